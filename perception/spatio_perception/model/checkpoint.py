@@ -1,0 +1,83 @@
+"""A checkpoint is a folder: ``spatio.json`` and ``weights.safetensors``. It holds no backbone."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+
+import torch
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from spatio_perception.model import hub
+from spatio_perception.model.config import ModelConfig
+from spatio_perception.model.smolvlm import SmolVLM
+from spatio_perception.model.spatiolm import SpatioLM
+from spatio_robot import SpatioError
+from spatio_robot.storage import atomic_path, read_document, write_document
+
+SHIPPED = Path(__file__).parents[1] / "weights"
+CONFIG_FILE, WEIGHTS_FILE = "spatio.json", "weights.safetensors"
+_DTYPES = {"auto": torch.float32, "float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+def save_checkpoint(model: SpatioLM, folder: Path) -> None:
+    weights = {name: tensor.half().contiguous().cpu() for name, tensor in model.state_dict().items()}
+    with atomic_path(folder / WEIGHTS_FILE) as scratch:
+        save_file(weights, scratch)
+    write_document(folder / CONFIG_FILE, model.config.model_dump())
+
+
+def locate(name: str | Path | None) -> Path:
+    """The folder of a checkpoint, given as a folder or a hub id. None is the shipped one."""
+    if name is None:
+        return SHIPPED
+    path = Path(name)
+    if not path.exists() and (path.is_absolute() or len(path.parts) != 2 or path.parent.is_dir()):
+        raise SpatioError(f"There is no model at {name}. Give a checkpoint's folder or hub id.")
+    folder = path if path.exists() else hub.fetch(str(name))
+    if not (folder / CONFIG_FILE).is_file():
+        raise SpatioError(f"{name} is not a Spatio checkpoint: it has no {CONFIG_FILE}.")
+    return folder
+
+
+def read_config(folder: Path) -> ModelConfig:
+    try:
+        return ModelConfig(**read_document(folder / CONFIG_FILE))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise SpatioError(f"{folder / CONFIG_FILE}: {problem['loc'][0]}: {problem['msg']}.") from error
+
+
+def fingerprint(folder: Path) -> str:
+    """Identifies the weights in results."""
+    return hashlib.sha256((folder / WEIGHTS_FILE).read_bytes()).hexdigest()[:16]
+
+
+def load_weights(model: SpatioLM, folder: Path) -> None:
+    try:
+        model.load_state_dict(load_file(folder / WEIGHTS_FILE))
+    except (OSError, SafetensorError, RuntimeError) as error:
+        reason = " ".join(str(error).split())[:200]
+        raise SpatioError(f"{folder / WEIGHTS_FILE} is damaged or does not fit {CONFIG_FILE}: {reason}") from error
+
+
+def load_backbone(name: str, device: str = "auto", dtype: str = "auto") -> SmolVLM:
+    if dtype not in _DTYPES:
+        raise SpatioError(f"Unknown dtype {dtype!r}. Choose from {', '.join(_DTYPES)}.")
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise SpatioError(f"The device {device!r} is not available here. Use --device cpu.") from error
+    return SmolVLM.load(name, torch.device(device), _DTYPES[dtype])
+
+
+def load_checkpoint(folder: Path, device: str = "auto", dtype: str = "auto") -> SpatioLM:
+    """The model, ready for inference."""
+    config = read_config(folder)
+    model = SpatioLM(load_backbone(config.backbone, device, dtype), config)
+    load_weights(model, folder)
+    return model.eval()

@@ -1,0 +1,98 @@
+"""Writing results so that a kill, a full disk or a second run never costs the user anything."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from spatio_robot.errors import SpatioError
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which becomes ``path`` if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.stem}.{os.getpid()}.part{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_document(path: Path, content: Mapping[str, Any]) -> None:
+    """Write one of our JSON files, stamped with the format's version."""
+    write_text(path, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2) + "\n")
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    """Read a file that ``write_document`` wrote, without its version stamp."""
+    try:
+        content = json.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SpatioError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise SpatioError(f"{path} is not valid JSON: {error}.") from error
+    if not isinstance(content, dict) or "format_version" not in content:
+        raise SpatioError(f"{path} was not written by Spatio: it has no format_version.")
+    version = content.pop("format_version")
+    if version != FORMAT_VERSION:
+        raise SpatioError(
+            f"{path} has format_version {version!r}, and this Spatio reads {FORMAT_VERSION}. "
+            "Upgrade Spatio."
+        )
+    return content
+
+
+@contextmanager
+def job_folder(folder: Path, settings: Mapping[str, Any]) -> Iterator[None]:
+    """Hold ``folder`` for a resumable job. A new folder, or one with the same settings, will do."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise SpatioError(f"Another job is writing to {folder}. Wait for it to end.") from None
+    try:
+        _claim(folder, json.loads(json.dumps(settings)))
+        yield
+    finally:
+        lock.release()
+
+
+def _claim(folder: Path, settings: dict[str, Any]) -> None:
+    record = folder / "job.json"
+    if record.exists():
+        stored = read_document(record)
+        changed = sorted(key for key in {*stored, *settings} if stored.get(key) != settings.get(key))
+        if changed:
+            raise SpatioError(
+                f"{folder} holds a job with other settings ({', '.join(changed)}). "
+                "Choose another folder, or repeat the same settings to resume."
+            )
+    elif any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        raise SpatioError(f"{folder} already holds other files. Choose a new or empty folder.")
+    else:
+        write_document(record, settings)
+
+
+def unused_path(path: Path) -> Path:
+    """``path``, or the first of ``name-2``, ``name-3``, ... that does not exist yet."""
+    candidate, number = path, 1
+    while candidate.exists():
+        number += 1
+        candidate = path.with_name(f"{path.stem}-{number}{path.suffix}")
+    return candidate

@@ -1,0 +1,104 @@
+"""From a layout to a MuJoCo model."""
+
+from __future__ import annotations
+
+import mujoco
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from spatio_robot import SO101
+from spatio_sim.catalogue import SHAPES, Item
+from spatio_sim.layout import Layout
+from spatio_sim.room import HIDDEN_GROUP, SCENERY, add_room
+
+_GEOM = mujoco.mjtGeom
+_DENSITY = 600.0  # kg/m^3, wood
+_WALL = 0.003
+_WALL_PIECES = 12
+_MESH_SEGMENTS = 32
+
+
+def build_model(layout: Layout) -> mujoco.MjModel:
+    """Item i becomes the free body ``item{i}``, after the arm's joints in ``qpos``."""
+    spec = mujoco.MjSpec.from_file(str(SO101.mjcf))
+    spec.stat.extent, spec.stat.center = 1.0, [0.15, 0, 0.05]
+    spec.visual.map.znear, spec.visual.map.zfar = 0.05, 8.0
+    spec.visual.map.shadowscale = 0.35
+    spec.visual.quality.shadowsize = 1024
+    spec.visual.quality.offsamples = 0
+    spec.visual.quality.numslices, spec.visual.quality.numstacks = 20, 10
+    spec.visual.quality.numquads = 1
+    add_room(spec, layout.style)
+    for thing in layout.clutter:
+        spec.worldbody.add_geom(
+            type=getattr(_GEOM, f"mjGEOM_{thing.shape.upper()}"),
+            size=thing.size,
+            pos=thing.position,
+            quat=_quaternion("xyz", thing.euler),
+            rgba=[*thing.rgb, 1],
+        )
+    for index, item in enumerate(layout.items):
+        name = f"item{index}"
+        body = spec.worldbody.add_body(name=name, pos=item.position, quat=_quaternion("z", item.yaw))
+        body.add_freejoint()
+        if item.kind in SHAPES:
+            _add_shape(body, item)
+        else:
+            _add_container(spec, body, item, name)
+    return spec.compile()
+
+
+def _quaternion(axes: str, angles: float | tuple[float, ...]) -> np.ndarray:
+    return np.roll(Rotation.from_euler(axes, angles).as_quat(), 1)
+
+
+def _add_shape(body: mujoco.MjsBody, item: Item) -> None:
+    half = item.width / 2
+    shape, size = {
+        "cube": (_GEOM.mjGEOM_BOX, [half, half, half]),
+        "ball": (_GEOM.mjGEOM_SPHERE, [half, 0, 0]),
+        "cylinder": (_GEOM.mjGEOM_CYLINDER, [half, item.height / 2, 0]),
+    }[item.kind]
+    body.add_geom(type=shape, size=size, rgba=[*item.rgb, 1], density=_DENSITY)
+
+
+def _add_container(spec: mujoco.MjSpec, body: mujoco.MjsBody, item: Item, name: str) -> None:
+    """A smooth shell to look at, over a disc and a ring of slabs to collide with."""
+    rim, bottom, top = item.width / 2, -item.height / 2, item.height / 2
+    foot = rim * (0.68 if item.kind == "bowl" else 0.76)
+    floor = bottom + item.floor
+    profile = [(0, bottom), (foot, bottom), (rim, top), (rim - _WALL, top), (foot - 0.001, floor), (0, floor)]
+    _add_lathed_mesh(spec, name, profile)
+    body.add_geom(type=_GEOM.mjGEOM_MESH, meshname=name, rgba=[*item.rgb, 1], mass=0, **SCENERY)
+
+    body.add_geom(
+        type=_GEOM.mjGEOM_CYLINDER,
+        size=[foot, item.floor / 2, 0],
+        pos=[0, 0, bottom + item.floor / 2],
+        mass=0.15,
+        group=HIDDEN_GROUP,
+    )
+    run, rise = rim - foot, top - floor
+    middle = (rim + foot - _WALL) / 2
+    for angle in np.linspace(0, 2 * np.pi, _WALL_PIECES, endpoint=False):
+        body.add_geom(
+            type=_GEOM.mjGEOM_BOX,
+            size=[np.hypot(run, rise) / 2, rim * np.tan(np.pi / _WALL_PIECES), _WALL / 2],
+            pos=[middle * np.cos(angle), middle * np.sin(angle), (top + floor - _WALL) / 2],
+            quat=_quaternion("yz", (-np.arctan2(rise, run), angle)),
+            mass=0.004,
+            group=HIDDEN_GROUP,
+        )
+
+
+def _add_lathed_mesh(spec: mujoco.MjSpec, name: str, profile: list[tuple[float, float]]) -> None:
+    """Turn (radius, z) points round the z axis."""
+    angles = np.linspace(0, 2 * np.pi, _MESH_SEGMENTS, endpoint=False)
+    vertices = [(max(r, 1e-4) * np.cos(a), max(r, 1e-4) * np.sin(a), z) for r, z in profile for a in angles]
+    faces = []
+    for ring in range(len(profile) - 1):
+        for segment in range(_MESH_SEGMENTS):
+            here = ring * _MESH_SEGMENTS + segment
+            after = ring * _MESH_SEGMENTS + (segment + 1) % _MESH_SEGMENTS
+            faces += [here, after, after + _MESH_SEGMENTS, here, after + _MESH_SEGMENTS, here + _MESH_SEGMENTS]
+    spec.add_mesh(name=name, uservert=np.ravel(vertices).tolist(), userface=faces)

@@ -1,0 +1,132 @@
+"""Where everything stands: objects, clutter, the arm and the camera."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spatio_robot import SO101, Camera, Pose, SpatioError
+from spatio_sim.catalogue import Item
+
+PAN_AXIS = np.array([0.0388, 0.0])
+IMAGE_SIZES = ((512, 384), (512, 384), (512, 288), (480, 320), (400, 400))
+_FINGER_ROOM = 0.03
+
+
+@dataclass(frozen=True)
+class Region:
+    """A fan on the table round the arm's pan axis: radii in metres, half-angle in radians."""
+
+    near: float
+    far: float
+    half_angle: float
+
+    def sample(self, rng: np.random.Generator) -> np.ndarray:
+        radius = np.sqrt(rng.uniform(self.near**2, self.far**2))
+        angle = rng.uniform(-self.half_angle, self.half_angle)
+        return PAN_AXIS + radius * np.array([np.cos(angle), np.sin(angle)])
+
+
+WITHIN_REACH = Region(0.13, 0.24, 1.1)
+
+
+@dataclass(frozen=True)
+class Clutter:
+    """A nameless fixed thing. ``shape`` and ``size`` are those of a MuJoCo geom."""
+
+    shape: str
+    size: tuple[float, float, float]
+    position: tuple[float, float, float]
+    euler: tuple[float, float, float]
+    rgb: tuple[float, float, float]
+    radius: float
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that a world is built from. ``style`` seeds its looks; None is the plain studio."""
+
+    items: tuple[Item, ...]
+    joints: tuple[float, ...]
+    camera: Camera
+    style: int | None
+    clutter: tuple[Clutter, ...] = ()
+
+
+def _is_free(xy: np.ndarray, radius: float, others: Sequence[Item | Clutter]) -> bool:
+    return all(np.linalg.norm(xy - other.position[:2]) > radius + other.radius for other in others)
+
+
+def scatter(
+    rng: np.random.Generator,
+    items: Sequence[Item],
+    region: Region = WITHIN_REACH,
+    gap: float = _FINGER_ROOM,
+) -> list[Item]:
+    """The items, in order, at random places in the region with ``gap`` metres between them."""
+    for _ in range(200):
+        placed: dict[int, Item] = {}
+        for index in sorted(range(len(items)), key=lambda i: -items[i].radius):
+            spots = (region.sample(rng) for _ in range(60))
+            radius, others = items[index].radius + gap, list(placed.values())
+            spot = next((xy for xy in spots if _is_free(xy, radius, others)), None)
+            if spot is None:
+                break
+            placed[index] = items[index].at(*spot)
+        else:
+            return [placed[index] for index in range(len(items))]
+    raise SpatioError(f"These {len(items)} objects do not fit within the arm's reach. Name fewer.")
+
+
+def sample_clutter(
+    rng: np.random.Generator, count: int, region: Region, items: Sequence[Item]
+) -> tuple[Clutter, ...]:
+    """Up to ``count`` books, pens, bottles and the like, clear of the items."""
+    clutter: list[Clutter] = []
+    for _ in range(count):
+        u = rng.uniform
+        thin, tilt = u(0.004, 0.009), 0.0
+        shape, size = (
+            ("box", (u(0.035, 0.07), u(0.015, 0.05), u(0.001, 0.012))),
+            ("box", (u(0.025, 0.04), u(0.01, 0.03), u(0.03, 0.05))),
+            ("cylinder", (u(0.02, 0.035), u(0.04, 0.07), 0.0)),
+            ("ellipsoid", (u(0.035, 0.055), u(0.018, 0.028), u(0.008, 0.016))),
+            ("capsule", (thin, u(0.035, 0.07), 0.0)),
+        )[rng.integers(5)]
+        z, radius = size[2], float(np.hypot(*size[:2]))
+        if shape == "cylinder":
+            z, radius = size[1], size[0]
+        elif shape == "capsule":
+            z, tilt = thin, np.pi / 2
+        x, y = xy = region.sample(rng)
+        if _is_free(xy, radius + 0.01, [*items, *clutter]):
+            red, green, blue = u(0.05, 0.95, 3)
+            euler = (tilt, 0.0, u(0, np.pi))
+            clutter.append(Clutter(shape, size, (x, y, z), euler, (red, green, blue), radius))
+    return tuple(clutter)
+
+
+def sample_raised_joints(rng: np.random.Generator) -> tuple[float, ...]:
+    """An arm pose well above the objects."""
+    spread = np.array([0.9, 0.2, 0.25, 0.2, 1.5, 0.6])
+    return tuple(SO101.home + rng.uniform(-spread, spread))
+
+
+def sample_camera(rng: np.random.Generator, must_see: Sequence[Item] = ()) -> Camera:
+    """A camera 0.4 to 0.7 m away and 35 to 70 degrees down that frames 0.45 to 0.8 m of table."""
+    reach = np.array([[-1, 0, 0], [1, 0, 0], [0, -1, 0], [0, 1, 0], [0, 0, 1]])
+    outline = np.array([item.position + item.radius * reach for item in must_see]).reshape(-1, 3)
+    while True:
+        distance = rng.uniform(0.4, 0.7)
+        elevation, azimuth, roll = np.radians(rng.uniform([35, -100, -6], [70, 100, 6]))
+        target = rng.uniform([0.14, -0.04, 0.0], [0.22, 0.04, 0.04])
+        level = np.cos(elevation)
+        outward = np.array([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)])
+        pose = Pose.looking_at(target + distance * outward, target, roll)
+        field_of_view = 2 * np.arctan(rng.uniform(0.45, 0.8) / 2 / distance)
+        width, height = IMAGE_SIZES[rng.integers(len(IMAGE_SIZES))]
+        camera = Camera.from_field_of_view(width, height, field_of_view, pose)
+        if camera.contains(camera.project(pose.inverse().apply(outline))).all():
+            return camera

@@ -1,0 +1,123 @@
+"""One simulated table: physics, the robot's own senses, and the truth for labels and scoring."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import mujoco
+import numpy as np
+
+from spatio_robot import SO101, Camera, Pose
+from spatio_sim.builder import build_model
+from spatio_sim.catalogue import CONTAINERS, Item
+from spatio_sim.layout import Layout
+from spatio_sim.rendering import Renderer, Sensor
+from spatio_sim.room import HIDDEN_GROUP
+
+_JOINTS = len(SO101.joints)
+_DRAWN_GROUPS = (np.arange(6) < HIDDEN_GROUP).astype(np.uint8)
+
+
+class World:
+    """The MuJoCo world of one layout. Items are named by their index in ``layout.items``."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.model = build_model(layout)
+        self.data = mujoco.MjData(self.model)
+        self._bodies = [self.model.body(f"item{index}").id for index in range(len(layout.items))]
+        self._renderer: Renderer | None = None
+        self._sensor = Sensor()
+        if layout.style is not None:
+            self._sensor = Sensor.sample(np.random.default_rng([layout.style, 1]))
+        self.data.qpos[:_JOINTS] = self.data.ctrl[:] = layout.joints
+        mujoco.mj_forward(self.model, self.data)
+
+    @property
+    def time(self) -> float:
+        return float(self.data.time)
+
+    @property
+    def joints(self) -> np.ndarray:
+        return self.data.qpos[:_JOINTS].copy()
+
+    def step(self, target: np.ndarray, duration: float) -> None:
+        """Drive the servos towards ``target`` (radians) for ``duration`` seconds."""
+        steps = max(1, round(duration / self.model.opt.timestep))
+        # Servos ramp to a new goal. A jump would make these stiff ones hammer at each command.
+        for goal in np.linspace(self.data.ctrl.copy(), target, steps + 1)[1:]:
+            self.data.ctrl[:] = goal
+            mujoco.mj_step(self.model, self.data)
+
+    def render(self, camera: Camera | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Flawless RGB and true depth, from the robot's camera unless another is given."""
+        if self._renderer is None:
+            self._renderer = Renderer(self.model)
+        return self._renderer.render(self.data, camera or self.layout.camera)
+
+    def expose(self, rgb: np.ndarray) -> np.ndarray:
+        """Add the camera's blur and noise, which depend on the layout and the time alone."""
+        rng = np.random.default_rng([self.layout.style or 0, round(self.time * 1000)])
+        return self._sensor.expose(rgb, rng)
+
+    def photograph(self) -> np.ndarray:
+        """What the robot's camera delivers: (H, W, 3) uint8 RGB."""
+        return self.expose(self.render()[0])
+
+    def close(self) -> None:
+        if self._renderer is not None:
+            self._renderer.close()
+            self._renderer = None
+
+    def pose_of(self, index: int) -> Pose:
+        """``base_from_item``."""
+        body = self._bodies[index]
+        return Pose(self.data.xmat[body], self.data.xpos[body])
+
+    def item(self, index: int) -> Item:
+        """The item where it is now. Its yaw is that of whichever of its axes lies flattest."""
+        pose = self.pose_of(index)
+        x, y, z = pose.translation
+        axis = pose.rotation[:, np.argmin(np.abs(pose.rotation[2]).round(2))]
+        return replace(self.layout.items[index], position=(x, y, z), yaw=np.arctan2(axis[1], axis[0]))
+
+    def move_item(self, index: int, pose: Pose) -> None:
+        """Set a scene up. Nothing that moves objects during an episode may use this."""
+        start = self.model.jnt_qposadr[self.model.body_jntadr[self._bodies[index]]]
+        self.data.qpos[start : start + 7] = [*pose.translation, *np.roll(pose.quaternion_xyzw, 1)]
+        mujoco.mj_forward(self.model, self.data)
+
+    def speed_of(self, index: int) -> float:
+        """Metres per second."""
+        start = self.model.body_dofadr[self._bodies[index]]
+        return float(np.linalg.norm(self.data.qvel[start : start + 3]))
+
+    def contacts_of(self, index: int) -> dict[int | str, float]:
+        """What touches the item (another's index, "arm" or "table") and how deeply, in metres."""
+        own, arm = self._bodies[index], self.model.body("base").id
+        depths: dict[int | str, float] = {}
+        for contact in self.data.contact:
+            bodies = self.model.body_rootid[self.model.geom_bodyid[contact.geom]].tolist()
+            if own in bodies:
+                other = bodies[1 - bodies.index(own)]
+                name: int | str = "arm" if other == arm else "table"
+                if other in self._bodies:
+                    name = self._bodies.index(other)
+                depths[name] = max(depths.get(name, 0.0), -float(contact.dist))
+        return depths
+
+    def visible_share(self, index: int) -> float:
+        """About how much of the item the robot's camera sees, from 0 to 1."""
+        item, camera = self.layout.items[index], self.layout.camera
+        signs = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
+        points = 0.26 * signs * [item.width, item.width, item.height]
+        if item.kind in CONTAINERS:
+            points[:, 2] = item.floor - item.height / 2
+            points[::2, :2] /= 2
+        points = self.pose_of(index).apply(points)
+        framed = camera.contains(camera.project(camera.pose.inverse().apply(points)))
+        eye, hit, seen = camera.pose.translation.copy(), np.zeros(1, np.int32), 0
+        for point in points[framed]:
+            mujoco.mj_ray(self.model, self.data, eye, point - eye, _DRAWN_GROUPS, 1, -1, hit)
+            seen += int(self.model.geom_bodyid[hit[0]] == self._bodies[index])
+        return seen / len(points)
