@@ -1,0 +1,7 @@
+"""Policies, and the loop that runs them on an arm."""
+
+from spatio_policies.loop import run_policy
+from spatio_policies.policy import Eyes, Outcome, Policy
+from spatio_policies.skills import SkillsPolicy
+
+__all__ = ["Eyes", "Outcome", "Policy", "SkillsPolicy", "run_policy"]

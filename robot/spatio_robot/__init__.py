@@ -1,7 +1,26 @@
 """Frames, cameras, kinematics, the arm interface and the safety guard."""
 
+from spatio_robot.arm import CONTROL_PERIOD, Arm, JointState
 from spatio_robot.camera import Camera
+from spatio_robot.camera_file import load_camera
 from spatio_robot.description import SO101, ArmDescription
 from spatio_robot.errors import SpatioError, UnsafeCommandError
 from spatio_robot.frames import Pose
+from spatio_robot.guard import Guard, Workspace
 from spatio_robot.kinematics import Kinematics
+
+__all__ = [
+    "CONTROL_PERIOD",
+    "SO101",
+    "Arm",
+    "ArmDescription",
+    "Camera",
+    "Guard",
+    "JointState",
+    "Kinematics",
+    "Pose",
+    "SpatioError",
+    "UnsafeCommandError",
+    "Workspace",
+    "load_camera",
+]

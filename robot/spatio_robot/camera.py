@@ -17,7 +17,8 @@ class Camera:
     """Intrinsics in pixels and, where known, the optical frame's pose in the arm's base frame.
 
     ``distortion`` holds OpenCV's coefficients (k1, k2, p1, p2, k3, ...). ``project`` and ``rays``
-    work in the ideal image that ``undistort`` returns.
+    work in the ideal image that ``undistort`` returns. ``table_height`` is the z of the table's
+    top in the base frame, in metres.
     """
 
     width: int
@@ -28,6 +29,7 @@ class Camera:
     cy: float
     distortion: tuple[float, ...] = ()
     base_from_camera: Pose | None = None
+    table_height: float = 0.0
 
     @classmethod
     def from_field_of_view(

@@ -53,5 +53,14 @@ class Pose:
         """Transform (..., 3) points."""
         return np.asarray(points) @ self.rotation.T + self.translation
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pose) and self._values() == other._values()
+
+    def __hash__(self) -> int:
+        return hash(self._values())
+
+    def _values(self) -> tuple[float, ...]:
+        return (*self.rotation.flat, *self.translation)
+
     def __matmul__(self, other: Pose) -> Pose:
         return Pose(self.rotation @ other.rotation, self.apply(other.translation))

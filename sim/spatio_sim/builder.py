@@ -24,7 +24,7 @@ def build_model(layout: Layout) -> mujoco.MjModel:
     spec.stat.extent, spec.stat.center = 1.0, [0.15, 0, 0.05]
     spec.visual.map.znear, spec.visual.map.zfar = 0.05, 8.0
     spec.visual.map.shadowscale = 0.35
-    spec.visual.quality.shadowsize = 1024
+    spec.visual.quality.shadowsize = 2048 if layout.style is None else 1024
     spec.visual.quality.offsamples = 0
     spec.visual.quality.numslices, spec.visual.quality.numstacks = 20, 10
     spec.visual.quality.numquads = 1

@@ -40,10 +40,11 @@ class Item:
     height: float
     position: tuple[float, float, float]
     yaw: float
+    alias: str | None = None  # what the user called it
 
     @property
     def name(self) -> str:
-        return f"{self.colour} {self.kind}"
+        return self.alias or f"{self.colour} {self.kind}"
 
     @property
     def radius(self) -> float:
@@ -72,7 +73,7 @@ def sample_item(rng: np.random.Generator, kind: str, colour: str | None = None) 
 
 
 def parse_items(rng: np.random.Generator, listing: str) -> list[Item]:
-    """Items from a list such as ``"red cube, bowl"``. A missing colour is chosen at random."""
+    """Items from a list such as ``"red cube, bowl"``. With no colour, a container is white."""
     entries = [entry.lower().split() for entry in listing.split(",") if entry.strip()]
     if not 1 <= len(entries) <= MAX_ITEMS:
         raise SpatioError(f"The table takes 1 to {MAX_ITEMS} objects, and {len(entries)} were named.")
@@ -82,4 +83,7 @@ def parse_items(rng: np.random.Generator, listing: str) -> list[Item]:
                 f"The simulator has no {' '.join([*colour, kind])!r}. Name an optional colour "
                 f"({', '.join(COLOURS)}) and a kind ({', '.join(KINDS)}), with commas between objects."
             )
-    return [sample_item(rng, kind, *colour) for *colour, kind in entries]
+    return [
+        replace(sample_item(rng, kind, *(colour or ["white"] * (kind in CONTAINERS))), alias=" ".join([*colour, kind]))
+        for *colour, kind in entries
+    ]

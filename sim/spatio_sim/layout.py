@@ -114,7 +114,7 @@ def sample_raised_joints(rng: np.random.Generator) -> tuple[float, ...]:
     return tuple(SO101.home + rng.uniform(-spread, spread))
 
 
-def sample_camera(rng: np.random.Generator, must_see: Sequence[Item] = ()) -> Camera:
+def sample_camera(rng: np.random.Generator, must_see: Sequence[Item] = (), size: tuple[int, int] | None = None) -> Camera:
     """A camera 0.4 to 0.7 m away and 35 to 70 degrees down that frames 0.45 to 0.8 m of table."""
     reach = np.array([[-1, 0, 0], [1, 0, 0], [0, -1, 0], [0, 1, 0], [0, 0, 1]])
     outline = np.array([item.position + item.radius * reach for item in must_see]).reshape(-1, 3)
@@ -126,7 +126,8 @@ def sample_camera(rng: np.random.Generator, must_see: Sequence[Item] = ()) -> Ca
         outward = np.array([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)])
         pose = Pose.looking_at(target + distance * outward, target, roll)
         field_of_view = 2 * np.arctan(rng.uniform(0.45, 0.8) / 2 / distance)
-        width, height = IMAGE_SIZES[rng.integers(len(IMAGE_SIZES))]
+        drawn = IMAGE_SIZES[rng.integers(len(IMAGE_SIZES))]
+        width, height = size or drawn
         camera = Camera.from_field_of_view(width, height, field_of_view, pose)
         if camera.contains(camera.project(pose.inverse().apply(outline))).all():
             return camera

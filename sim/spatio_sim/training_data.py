@@ -11,6 +11,7 @@ from spatio_robot import SO101, Kinematics
 from spatio_robot.progress import track
 from spatio_robot.storage import job_folder
 from spatio_sim.catalogue import COLOURS, KINDS
+from spatio_sim.language.sentences import training_sentence
 from spatio_sim.training_scenes import sample_training_world
 from spatio_sim.world import World
 
@@ -28,7 +29,8 @@ def generate_dataset(folder: Path, frames: int, sentences: int, seed: int) -> No
             rgb, depth = world.render()
             dataset.write_frame(index, world.expose(rgb), _label(world, depth))
             world.close()
-        #SENTENCES
+        rng = _stream(seed, _SENTENCE_STREAM)
+        dataset.write_sentences(training_sentence(rng) for _ in range(sentences))
         dataset.finish(frames, KINDS, COLOURS)
 
 

@@ -74,6 +74,10 @@ class World:
         body = self._bodies[index]
         return Pose(self.data.xmat[body], self.data.xpos[body])
 
+    def item_positions(self) -> np.ndarray:
+        """(N, 3) centres."""
+        return self.data.xpos[self._bodies]
+
     def item(self, index: int) -> Item:
         """The item where it is now. Its yaw is that of whichever of its axes lies flattest."""
         pose = self.pose_of(index)
@@ -94,16 +98,14 @@ class World:
 
     def contacts_of(self, index: int) -> dict[int | str, float]:
         """What touches the item (another's index, "arm" or "table") and how deeply, in metres."""
-        own, arm = self._bodies[index], self.model.body("base").id
+        contacts = self.data.contact
+        roots = self.model.body_rootid[self.model.geom_bodyid[contacts.geom]]
+        names: dict[int, int | str] = {body: number for number, body in enumerate(self._bodies)}
+        names[self.model.body("base").id] = "arm"
         depths: dict[int | str, float] = {}
-        for contact in self.data.contact:
-            bodies = self.model.body_rootid[self.model.geom_bodyid[contact.geom]].tolist()
-            if own in bodies:
-                other = bodies[1 - bodies.index(own)]
-                name: int | str = "arm" if other == arm else "table"
-                if other in self._bodies:
-                    name = self._bodies.index(other)
-                depths[name] = max(depths.get(name, 0.0), -float(contact.dist))
+        for row, side in np.argwhere(roots == self._bodies[index]):
+            name = names.get(roots[row, 1 - side], "table")
+            depths[name] = max(depths.get(name, 0.0), -float(contacts.dist[row]))
         return depths
 
     def visible_share(self, index: int) -> float:

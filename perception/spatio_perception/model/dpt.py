@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spatio_perception.model.grids import Expand, coordinates
+from spatio_robot import Camera
 
 _WIDTHS = (64, 64, 48, 24)  # coarse to fine
 _CONTEXT = 128
@@ -102,6 +103,11 @@ class DualDPT(nn.Module):
         raw_depth = self.depth_chain(pyramid, summary, torch.cat([shape_hint, 4 * focal.log()[:, None]], dim=1))
         depth = 0.6 * focal[:, None, None] * raw_depth[:, 0].exp()
         return Geometry(depth, _confidence(raw_depth[:, 1]), rays, _confidence(raw_rays[:, 6]), focal)
+
+
+def lens_of(camera: Camera) -> tuple[float, float]:
+    """The view's width over its height, and the focal length in image widths."""
+    return camera.width / camera.height * camera.fy / camera.fx, camera.fx / camera.width
 
 
 def pinhole_rays(side: int, aspect: Tensor, focal: Tensor) -> Tensor:

@@ -5,18 +5,22 @@ from __future__ import annotations
 from contextlib import nullcontext
 from dataclasses import dataclass
 
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from spatio_perception.model.backbone import Backbone
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.dpt import DualDPT, Geometry
+from spatio_perception.model.dpt import DualDPT, Geometry, lens_of
 from spatio_perception.model.grids import to_map
-from spatio_perception.model.instances import InstanceHead, InstanceMaps
-from spatio_perception.model.prefix import Prefix, vision_prompt
+from spatio_perception.model.instances import Instance, InstanceHead, InstanceMaps, decode_instances
+from spatio_perception.model.prefix import Prefix, compute_prefix, vision_prompt
 from spatio_perception.model.reader import Reader, Reading, clean_text, decode_reading, text_states
 from spatio_perception.model.spatio_vision import SpatioVision
+from spatio_robot import Camera
 
 _CONDITION_PATCH_WIDTH = 32
 
@@ -27,6 +31,15 @@ class Prediction:
 
     geometry: Geometry
     instances: InstanceMaps
+
+
+class Sight(NamedTuple):
+    """One image's prediction, in plain arrays."""
+
+    depth: np.ndarray  # (h, w) metres
+    confidence: np.ndarray  # (h, w) from 0 to 1
+    focal: float  # in image widths
+    instances: list[Instance]
 
 
 class Condition(nn.Module):
@@ -114,6 +127,24 @@ class SpatioLM(nn.Module):
         hooks = self.spatio_vision.attached(backbone, condition, ids == backbone.image_token_id)
         with hooks if spatial else nullcontext():
             return backbone.model(inputs_embeds=backbone.embed(ids, tokens[None])).logits[0]
+
+    @torch.no_grad()
+    def look(self, image: np.ndarray, camera: Camera | None) -> Sight:
+        """One pass over an undistorted uint8 RGB image."""
+        pixels = self.backbone.pixels([image], self.config.image_size)[None]
+        aspect, focal = (image.shape[1] / image.shape[0], None) if camera is None else lens_of(camera)
+        prediction = self(
+            compute_prefix(self.backbone, self.config, pixels),
+            self.encoder_mean.new_tensor([aspect]),
+            None if focal is None else self.encoder_mean.new_tensor([focal]),
+        )
+        geometry = prediction.geometry
+        return Sight(
+            geometry.depth[0].cpu().numpy(),
+            1 - 1 / geometry.depth_confidence[0].cpu().numpy(),
+            float(geometry.focal[0]),
+            decode_instances(prediction.instances, 0),
+        )
 
     @torch.no_grad()
     def read(self, text: str) -> Reading:

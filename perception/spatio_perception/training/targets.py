@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from spatio_perception.model.dpt import lens_of
 from spatio_perception.model.instances import LARGE_WIDTH, SLOTS, TYPICAL_EXTENT
 from spatio_perception.training.dataset import FrameLabels
 
@@ -24,14 +25,14 @@ def frame_targets(labels: FrameLabels, cells: int) -> dict[str, np.ndarray]:
     optical = camera.pose.inverse().apply(objects.position)
     centre = (camera.project(optical) + 0.5) / [camera.width, camera.height] * cells
     slot = (objects.size[:, 0] > LARGE_WIDTH).astype(int)
-    focal = camera.fx / camera.width
+    aspect, focal = lens_of(camera)
     extent = objects.size * focal / optical[:, 2:].clip(min=0.01)
     sight = objects.position - camera.pose.translation
     heading = 4 * (objects.yaw - np.arctan2(sight[:, 1], sight[:, 0]))
     lift = (objects.position[:, 2] / objects.size[:, 1] - 0.5).clip(min=0)
     return {
         "depth": cv2.resize(labels.depth, (2 * cells, 2 * cells), interpolation=cv2.INTER_AREA),
-        "aspect": np.array(camera.width / camera.height * camera.fy / camera.fx),
+        "aspect": np.array(aspect),
         "focal": np.array(focal),
         "owner": _owners(centre, slot, objects.visible >= _MIN_VISIBLE, cells),
         "centre": centre,

@@ -7,7 +7,7 @@
   <option timestep="0.002" integrator="implicitfast" cone="elliptic" impratio="10" noslip_iterations="3"/>
 
   <default>
-    <geom condim="6" friction="1 0.005 0.0005" solref="0.01 1" solimp="0.95 0.99 0.001"/>
+    <geom condim="6" friction="1 0.005 0.0005" solref="0.006 1" solimp="0.95 0.99 0.001"/>
     <default class="arm">
       <joint axis="0 0 1" damping="0.6" frictionloss="0.052" armature="0.028"/>
       <position kp="998.22" kv="2.731" forcerange="-3.35 3.35" inheritrange="1"/>

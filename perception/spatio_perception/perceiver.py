@@ -1,0 +1,111 @@
+"""The model put to work: one RGB image in, a Scene out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from spatio_perception import cloud
+from spatio_perception.images import check_rgb
+from spatio_perception.placement import place_instance
+from spatio_perception.scene import BASE_FRAME, OPTICAL_FRAME, Intent, Scene, SceneObject
+from spatio_robot import Camera
+
+if TYPE_CHECKING:
+    from spatio_perception.model.instances import Instance
+    from spatio_perception.model.reader import Phrase, Reading
+    from spatio_perception.model.spatiolm import SpatioLM
+
+FOUND = 0.5  # the least score that counts as a match
+_UNDERSTOOD = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Perception:
+    """One pass. The maps have the image's size."""
+
+    scene: Scene
+    image: np.ndarray  # (H, W, 3) uint8, undistorted
+    camera: Camera  # the calibration, or else the one that fits the predicted rays
+    depth: np.ndarray  # (H, W) float32 metres, aligned to the table if ``aligned``
+    raw_depth: np.ndarray  # as the model gave it
+    confidence: np.ndarray  # (H, W) float32 from 0 to 1
+    aligned: bool
+
+
+class Perceiver:
+    """Holds a loaded model. It keeps no memory of earlier images."""
+
+    def __init__(self, model: SpatioLM) -> None:
+        self._model = model
+        self._read: Callable[[str], Reading] = lru_cache(maxsize=256)(model.read)
+
+    @classmethod
+    def load(cls, model: str | Path | None = None, device: str = "auto", dtype: str = "auto") -> Perceiver:
+        """``model`` is a checkpoint's folder or hub id. The default is the shipped one."""
+        from spatio_perception.model.checkpoint import load_checkpoint, locate
+
+        return cls(load_checkpoint(locate(model), device, dtype))
+
+    def perceive(
+        self,
+        image: np.ndarray,
+        camera: Camera | None = None,
+        *,
+        find: Sequence[str] = (),
+        instruction: str | None = None,
+        stamp: float = 0.0,
+    ) -> Perception:
+        """Look at (H, W, 3) uint8 RGB. Match the phrases in ``find``, and the instruction's."""
+        check_rgb(image)
+        intent, phrases = (None, {}) if instruction is None else self._understand(instruction)
+        for query in find:
+            reading = self._read(query)
+            # "The cube behind the bowl" must not match just any cube.
+            phrases[query] = None if reading.verb == "other" else reading.object
+        height, width = image.shape[:2]
+        if camera is not None:
+            camera.check_size(image)
+            image = camera.undistort(image)
+        sight = self._model.look(image, camera)
+        camera = camera or Camera.from_field_of_view(width, height, 2 * np.arctan(0.5 / sight.focal))
+
+        posed = camera.base_from_camera is not None
+        aligned = cloud.align_to_table(sight.depth, camera) if posed else None
+        depth = sight.depth if aligned is None else aligned
+        placed = [(found, place_instance(found, camera, depth, self._model.config)) for found in sight.instances]
+        objects = tuple(thing for _, thing in placed if thing.confidence >= FOUND)
+        scene = Scene(
+            stamp,
+            BASE_FRAME if posed else OPTICAL_FRAME,
+            objects,
+            {text: _matches(phrase, placed) if phrase else () for text, phrase in phrases.items()},
+            np.empty((0, 3)) if aligned is None else cloud.find_obstacles(aligned, camera, objects),
+            intent,
+            camera.table_height,
+        )
+        depth, raw, confidence = (cv2.resize(small, (width, height)) for small in (depth, sight.depth, sight.confidence))
+        return Perception(scene, image, camera, depth, raw, confidence, aligned is not None)
+
+    def _understand(self, instruction: str) -> tuple[Intent, dict[str, Phrase | None]]:
+        reading = self._read(instruction)
+        target, destination = reading.object, reading.destination
+        whole = {"lift": target and not destination, "put": target and destination}.get(reading.verb)
+        if not (whole and target and reading.confidence >= _UNDERSTOOD):
+            return Intent(instruction, None, None, None), {}
+        phrases = [target, destination] if destination else [target]
+        unknown = tuple(phrase.text for phrase in phrases if not phrase.known)
+        intent = Intent(instruction, reading.verb, target.text, destination.text if destination else None, unknown)
+        return intent, {phrase.text: phrase for phrase in phrases}
+
+
+def _matches(phrase: Phrase, placed: Sequence[tuple[Instance, SceneObject]]) -> tuple[SceneObject, ...]:
+    scored = (replace(thing, confidence=phrase.score(instance)) for instance, thing in placed)
+    found = (thing for thing in scored if thing.confidence >= FOUND)
+    return tuple(sorted(found, key=lambda thing: -thing.confidence))

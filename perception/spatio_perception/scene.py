@@ -1,0 +1,75 @@
+"""What the robot knows about its table at one instant."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+BASE_FRAME, OPTICAL_FRAME = "base_link", "camera_optical_frame"
+_HOLLOW_KINDS = ("bowl", "plate")
+
+
+@dataclass(frozen=True, eq=False)
+class SceneObject:
+    """An upright thing. Metres and radians, in the scene's frame."""
+
+    kind: str
+    colour: str
+    confidence: float  # that it is there and, as a match, that it fits the phrase
+    position: np.ndarray  # (3,) its centre
+    width: float
+    height: float
+    yaw: float  # about the vertical, modulo a quarter turn; it means nothing for round things
+    pixel: np.ndarray  # (2,) u and v of its centre in the undistorted image
+
+    @property
+    def label(self) -> str:
+        return f"{self.colour} {self.kind}"
+
+    @property
+    def hollow(self) -> bool:
+        """Whether things go into it, and not on top of it."""
+        return self.kind in _HOLLOW_KINDS
+
+    @property
+    def top(self) -> float:
+        return float(self.position[2] + self.height / 2)
+
+    @property
+    def underside(self) -> float:
+        return float(self.position[2] - self.height / 2)
+
+    def distance_to(self, point: np.ndarray) -> float:
+        """Across the table, from its centre."""
+        return float(np.linalg.norm(self.position[:2] - point[:2]))
+
+
+@dataclass(frozen=True)
+class Intent:
+    """An instruction as understood. The phrases are keys of ``Scene.matches``."""
+
+    instruction: str
+    verb: str | None  # "lift" or "put"; None for anything else, or if the model is unsure
+    object: str | None
+    destination: str | None
+    unknown: tuple[str, ...] = ()  # the phrases with words that the weights do not know
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """In the arm's base frame if the camera's pose is known, and else in the optical frame."""
+
+    stamp: float  # when the image was taken, in seconds
+    frame: str
+    objects: tuple[SceneObject, ...]  # everything recognised
+    matches: Mapping[str, tuple[SceneObject, ...]]  # for each phrase asked about, best first
+    # (N, 3) points that stand above the table and belong to none of the objects, the arm included.
+    obstacles: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    intent: Intent | None = None
+    table_height: float = 0.0
+
+    def best(self, phrase: str) -> SceneObject | None:
+        """The best match for a phrase that was asked about, or None if it is absent."""
+        return next(iter(self.matches[phrase]), None)

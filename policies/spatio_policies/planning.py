@@ -1,0 +1,125 @@
+"""The geometry of a pick and a place: which way to turn the gripper, and the joints to pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from spatio_perception import Scene, SceneObject
+from spatio_robot import Kinematics, Pose
+
+_SIDE_CLEARANCE = 0.008  # between the fixed pad and the object, on the way down
+_TIP_CLEARANCE = 0.005
+_DROP = 0.002
+_CONTAINER_FLOOR = 0.005
+_CARRY_HEIGHTS = (0.1, 0.14)  # of the tool above the table: the least and the most
+# A short arm points straight down only near the table, so higher up it leans outwards.
+_TILTS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.8)
+_MAX_GRASP_TILT = 0.3
+_ENOUGH_ROOM = 0.015
+
+
+@dataclass(frozen=True, eq=False)
+class Visit:
+    """Joint waypoints from carrying height down to the object, and a small move across there."""
+
+    descent: Sequence[np.ndarray]
+    across: np.ndarray
+    grip_height: float  # of the tool above the object's underside
+
+
+class Planner:
+    def __init__(self, kinematics: Kinematics, scene: Scene) -> None:
+        self._kinematics, self._scene = kinematics, scene
+        self._gripper = kinematics.description.gripper
+        tallest = max((thing.top for thing in scene.objects), default=0.0) - scene.table_height
+        self._carry_height = scene.table_height + float(np.clip(tallest + 0.05, *_CARRY_HEIGHTS))
+
+    def pick(self, thing: SceneObject, skip: int = 0) -> Visit | None:
+        """The best reachable grasp, or a later one if ``skip`` have failed. None if out of reach."""
+        table = self._scene.table_height
+        z = max(thing.position[2], max(thing.underside, table) + self._gripper.tip_length + _TIP_CLEARANCE)
+        centre = np.append(thing.position[:2], z)
+        step = np.pi / 2 if thing.kind == "cube" else np.pi / 6
+        yaws = self._rank(thing.yaw + np.arange(0, 2 * np.pi - 1e-6, step), centre, thing.width, [thing])
+        half = thing.width / 2
+        for yaw in np.roll(yaws, -skip)[:4]:
+            if visit := self._visit(centre, yaw, half + _SIDE_CLEARANCE, half + 0.002, z - thing.underside):
+                return visit
+        return None
+
+    def place(self, thing: SceneObject, grasp: Visit, destination: SceneObject) -> Visit | None:
+        """Set a held thing down in or on the destination. None if that is out of reach."""
+        level = destination.underside + _CONTAINER_FLOOR if destination.hollow else destination.top
+        centre = np.append(self._spot(thing, destination), level + _DROP + grasp.grip_height)
+        half = thing.width / 2
+        for yaw in self._rank(np.arange(12) * np.pi / 6, centre, thing.width, [thing, destination])[:4]:
+            if visit := self._visit(centre, yaw, half, half + 0.004, grasp.grip_height):
+                return visit
+        return None
+
+    def _others(self, besides: Sequence[SceneObject]) -> list[SceneObject]:
+        return [
+            other
+            for other in self._scene.objects
+            if not any(np.array_equal(other.position, thing.position) for thing in besides)
+        ]
+
+    def _spot(self, thing: SceneObject, destination: SceneObject) -> np.ndarray:
+        """The middle of the destination, unless it is a container with something there."""
+        middle = destination.position[:2]
+        inside = [other for other in self._others([thing, destination]) if other.distance_to(middle) < destination.width / 2]
+        if not (destination.hollow and inside):
+            return middle
+        angles = np.arange(12) * np.pi / 6
+        spots = middle + max(0.0, 0.35 * destination.width - thing.width / 2) * np.column_stack([np.cos(angles), np.sin(angles)])
+        return max([middle, *spots], key=lambda spot: min(other.distance_to(spot) for other in inside))
+
+    def _rank(self, yaws: np.ndarray, centre: np.ndarray, width: float, besides: Sequence[SceneObject]) -> np.ndarray:
+        """Headings of the jaw, best first: room for both fingers, then little wrist roll."""
+        others = [other for other in self._others(besides) if other.distance_to(centre) > other.width / 2]
+        points = self._scene.obstacles
+        points = points[points[:, 2] < centre[2] + 0.04, :2]
+        centres = np.concatenate([np.reshape([other.position[:2] for other in others], (-1, 2)), points])
+        radii = np.concatenate([[0.6 * other.width for other in others], np.zeros(len(points))])
+
+        def cost(yaw: float) -> float:
+            along = np.array([-width / 2 - 0.018, width / 2 + 0.012, width / 2 + 0.035])
+            fingers = centre[:2] + along[:, None] * [np.cos(yaw), np.sin(yaw)]
+            room = (np.linalg.norm(fingers[:, None] - centres, axis=-1) - radii).min(initial=_ENOUGH_ROOM)
+            roll = abs((yaw - self._bearing(centre) + np.pi) % (2 * np.pi) - np.pi)
+            return float(0.002 * roll + (roll > 2.6) - room)
+
+        return np.array(sorted(yaws, key=cost))
+
+    def _bearing(self, point: np.ndarray) -> float:
+        x, y = point[:2] - self._kinematics.pan_axis
+        return float(np.arctan2(y, x))
+
+    def _visit(self, centre: np.ndarray, yaw: float, offset: float, then: float, grip_height: float) -> Visit | None:
+        """The fixed pad comes down ``offset`` from the centre, and moves to ``then`` from it."""
+        bearing = self._bearing(centre)
+        outward_lean = np.array([np.sin(bearing), -np.cos(bearing), 0])
+
+        def solve(z: float, pad: float, tilts: Sequence[float], start: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+            for tilt in tilts:
+                rotation = (Rotation.from_rotvec(tilt * outward_lean) * Rotation.from_euler("z", yaw)).as_matrix()
+                tool = Pose(rotation, np.append(centre[:2], z) - pad * rotation[:, 0])
+                if (joints := self._kinematics.solve(tool, start)) is not None:
+                    yield tilt, joints
+
+        top = max(self._carry_height, centre[2] + 0.05)
+        joints, tilt, ascent = np.array(self._kinematics.description.ready), 0.0, []
+        tilts = [tilt for tilt in _TILTS if tilt <= _MAX_GRASP_TILT]
+        for z in (centre[2], centre[2] + 0.012, centre[2] + 0.028, (centre[2] + 0.028 + top) / 2, top):
+            solution = next(solve(z, offset, tilts, joints), None)
+            if solution is None:
+                return None
+            tilt, joints = solution
+            ascent.append(solution)
+            tilts = [steeper for steeper in _TILTS if steeper >= tilt]
+        across = next(solve(centre[2], then, [ascent[0][0]], ascent[0][1]), None)
+        return Visit([joints for _, joints in reversed(ascent)], across[1], grip_height) if across else None

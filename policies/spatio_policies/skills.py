@@ -1,0 +1,181 @@
+"""Pick and place from a Scene.
+
+The skill is written as a generator that yields one joint target per control period. So it reads
+from top to bottom, and yet never blocks the control loop while it waits for perception.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from spatio_perception import Scene, SceneObject
+from spatio_policies.goals import Goal, choose_goal, rests_on
+from spatio_policies.planning import Planner, Visit
+from spatio_policies.policy import Eyes, Outcome
+from spatio_robot import CONTROL_PERIOD, JointState, Kinematics
+from spatio_robot.trajectory import smooth_path
+
+T = TypeVar("T")
+Motion = Generator[np.ndarray, None, T]
+
+ATTEMPTS = 3
+_TRAVEL, _CAREFUL = 0.7, 0.35  # shares of the arm's top speed
+_SWING = 1.2  # how far the base turns to take the arm out of the picture
+_RELEASE = 0.3  # how far the jaw opens to let go
+_ARRIVED = 0.03
+
+
+class SkillsPolicy:
+    """Lifts an object, or puts it in or on another. ``goal`` is its latest choice of objects."""
+
+    def __init__(self, kinematics: Kinematics, eyes: Eyes, instruction: str) -> None:
+        self._kinematics, self._eyes, self._instruction = kinematics, eyes, instruction
+        self._arm = kinematics.description
+        self._motion: Motion[Outcome] | None = None
+        self._outcome: Outcome | None = None
+        self.activity = "starting"
+        self.goal: Goal | None = None
+
+    def step(self, state: JointState) -> np.ndarray | Outcome:
+        self._state = state
+        if self._motion is None:
+            self._command = state.positions.clip(self._kinematics.lower, self._kinematics.upper)
+            self._motion = self._carry_out()
+        if self._outcome is None:
+            try:
+                self._command = next(self._motion)
+            except StopIteration as stop:
+                self._outcome = stop.value
+        return self._outcome or self._command
+
+    def _carry_out(self) -> Motion[Outcome]:
+        scene = yield from self._look()
+        failure = None
+        for attempt in range(ATTEMPTS):
+            goal = choose_goal(scene, self._arm.gripper.max_width)
+            if isinstance(goal, Outcome) and goal.code == "absent" and scene.intent and not scene.intent.unknown:
+                scene = yield from self._look_past_the_arm()
+                goal = choose_goal(scene, self._arm.gripper.max_width)
+            if isinstance(goal, Outcome):
+                return Outcome(failure.code, f"{failure.reason} {goal.reason}") if failure and goal.code != "done" else goal
+            self.goal = goal
+            failure, scene = yield from self._attempt(goal, scene, attempt)
+            if failure.code not in ("missed_grasp", "misplaced"):
+                return failure
+        assert failure is not None
+        return Outcome(failure.code, f"{failure.reason} Gave up after {ATTEMPTS} attempts.")
+
+    def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[tuple[Outcome, Scene]]:
+        """One try, and the latest scene after it. Nothing moves unless all of it is in reach."""
+        thing, destination = goal.object, goal.destination
+        planner = Planner(self._kinematics, scene)
+        grasp = planner.pick(thing, skip=attempt)
+        release = planner.place(thing, grasp, destination) if grasp and destination else None
+        if grasp is None or (destination and release is None):
+            far = destination if grasp and destination else thing
+            distance = far.distance_to(self._kinematics.pan_axis)
+            return Outcome("out_of_reach", f"The {far.label} is out of reach, {distance * 100:.0f} cm from the arm's base."), scene
+
+        yield from self._pick(grasp, thing.label)
+        if release and destination and self._holding():
+            self.activity = f"carrying it to the {destination.label}"
+            yield from self._move([release.descent[0]], _TRAVEL)
+        if not self._holding():
+            yield from self._go_home()
+            return Outcome("missed_grasp", f"The gripper did not hold the {thing.label}."), (yield from self._look())
+        if release is None:
+            return (yield from self._verify_lift(goal, grasp))
+        yield from self._set_down(release)
+        return (yield from self._verify_put(goal, twins=len(_matches(scene)) - 1))
+
+    def _pick(self, grasp: Visit, label: str) -> Motion[None]:
+        gripper = self._arm.gripper
+        self.activity = f"reaching for the {label}"
+        yield from self._move([grasp.descent[0]], _TRAVEL, jaw=gripper.open)
+        yield from self._move(grasp.descent[1:], _CAREFUL)
+        self.activity = f"grasping the {label}"
+        yield from self._move([grasp.across], _CAREFUL, at_least=0.25)
+        yield from self._move([grasp.across], _CAREFUL, jaw=gripper.closed, at_least=0.9)
+        self.activity = f"lifting the {label}"
+        yield from self._move(grasp.descent[-2::-1], _CAREFUL)
+
+    def _set_down(self, release: Visit) -> Motion[None]:
+        self.activity = "setting it down"
+        yield from self._move(release.descent[1:], _CAREFUL, at_least=0.9)
+        # The jaw is stalled short of its command. Opening from the command would fling it open.
+        stalled = self._state.positions[-1]
+        yield from self._move([self._command], _TRAVEL, jaw=stalled, at_least=0.2)
+        opened = stalled + np.copysign(_RELEASE, self._arm.gripper.open - self._arm.gripper.closed)
+        yield from self._move([release.across], _CAREFUL, jaw=opened, at_least=0.5)
+        clear = release.across - release.descent[-1]
+        yield from self._move([release.descent[-2] + clear, release.descent[-3] + clear, release.descent[0]], _CAREFUL)
+
+    def _verify_lift(self, goal: Goal, grasp: Visit) -> Motion[tuple[Outcome, Scene]]:
+        thing = goal.object
+        scene = yield from self._look()
+        left_behind = any(
+            thing.distance_to(other.position) < thing.width / 2 and other.underside < thing.underside + 0.01
+            for other in _matches(scene)
+        )
+        if self._holding() and not left_behind:
+            return Outcome("done", f"Lifted the {thing.label}."), scene
+        if self._holding():
+            yield from self._set_down(grasp)
+        yield from self._go_home()
+        return Outcome("missed_grasp", f"The {thing.label} stayed on the table."), (yield from self._look())
+
+    def _verify_put(self, goal: Goal, twins: int) -> Motion[tuple[Outcome, Scene]]:
+        thing, destination = goal.object, goal.destination
+        assert destination is not None
+        where = f"{'in' if destination.kind == 'bowl' else 'on'} the {destination.label}"
+        yield from self._go_home()
+        for look in (self._look, self._look_past_the_arm):
+            scene = yield from look()
+            if any(rests_on(other, destination) for other in _matches(scene)):
+                return Outcome("done", f"Put the {thing.label} {where}."), scene
+        # A twin that was there all along is no sign of a miss, and must not be moved as well.
+        if len(_matches(scene)) <= twins:
+            return Outcome("unverified", f"Let go of the {thing.label} {where}, but cannot see it there."), scene
+        return Outcome("misplaced", f"The {thing.label} did not stay {where}."), scene
+
+    def _holding(self) -> bool:
+        gripper = self._arm.gripper
+        return bool(abs(self._state.positions[-1] - gripper.closed) > abs(gripper.empty_below - gripper.closed))
+
+    def _look(self) -> Motion[Scene]:
+        self.activity = "looking"
+        since = self._state.stamp
+        while (scene := self._eyes.look(self._instruction, since)) is None:
+            yield self._command
+        yield self._command
+        return scene
+
+    def _look_past_the_arm(self) -> Motion[Scene]:
+        self.activity = "moving out of the camera's way"
+        aside = np.array(self._arm.home)
+        aside[0] -= np.copysign(_SWING, self._command[0] - aside[0])
+        yield from self._move([aside], _TRAVEL)
+        return (yield from self._look())
+
+    def _go_home(self) -> Motion[None]:
+        self.activity = "moving clear"
+        yield from self._move([np.array(self._arm.home)], _TRAVEL, jaw=self._arm.gripper.open)
+
+    def _move(self, waypoints: Sequence[np.ndarray], speed: float, jaw: float | None = None, at_least: float = 0.3) -> Motion[None]:
+        """Follow the waypoints, with the jaw going to ``jaw`` or left as it is, and settle."""
+        points = np.array([self._command, *waypoints])
+        points[1:, -1] = self._command[-1] if jaw is None else jaw
+        points = points.clip(self._kinematics.lower, self._kinematics.upper)
+        yield from smooth_path(list(points), speed * self._arm.max_speed, at_least)
+        for _ in range(round(1 / CONTROL_PERIOD)):
+            if np.abs(self._state.positions - self._command)[:-1].max() < _ARRIVED:
+                return
+            yield self._command
+
+
+def _matches(scene: Scene) -> tuple[SceneObject, ...]:
+    """Every instance of the instruction's object."""
+    return scene.matches[scene.intent.object] if scene.intent and scene.intent.object else ()

@@ -1,0 +1,24 @@
+"""The interface of anything that moves: a simulated arm, or a real one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+CONTROL_PERIOD = 1 / 30
+
+
+@dataclass(frozen=True, eq=False)
+class JointState:
+    positions: np.ndarray  # radians, in the order of the arm's description
+    stamp: float  # seconds, on the same clock as the camera
+
+
+class Arm(Protocol):
+    def read(self) -> JointState:
+        """The measured joints."""
+
+    def send(self, target: np.ndarray) -> None:
+        """Start towards a target that the guard has admitted, and return a control period later."""

@@ -1,0 +1,101 @@
+"""The tasks as Gymnasium environments: ``spatio/Lift-v0``, ``Place-v0`` and ``Stack-v0``."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from spatio_robot import CONTROL_PERIOD, SO101, Guard, Kinematics, SpatioError, UnsafeCommandError
+from spatio_sim.tasks import TASKS, check_task, sample_episode
+from spatio_sim.world import World
+
+_SETTLED_STEPS = 15
+_LIMIT_GIVE = 0.1  # joint limits are soft, so a reading can lie just past one
+
+
+class TableEnv(gymnasium.Env):
+    """An action is six joint targets, each from -1 to 1 across its range, 30 times a second.
+
+    An observation has ``pixels`` and ``agent_pos`` (radians). ``info`` has the ``instruction``,
+    the ``camera``'s calibration, ``is_success``, and what the guard ``refused``, if anything.
+    The reward is 1 once the task has stayed done for half a second, which ends the episode.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / CONTROL_PERIOD)}  # noqa: RUF012
+
+    def __init__(self, task: str, image_size: tuple[int, int] = (512, 384), render_mode: str | None = None) -> None:
+        check_task(task)
+        width, height = image_size
+        if not (64 <= min(image_size) <= max(image_size) <= 2048 and 0.5 <= width / height <= 2):
+            raise SpatioError(f"image_size {image_size} must be 64 to 2048 pixels a side, and at most 2:1.")
+        self._action, self._image_size, self.render_mode = task, image_size, render_mode
+        self._kinematics = Kinematics(SO101)
+        self._world: World | None = None
+        lower, upper = (bound.astype(np.float32) for bound in (self._kinematics.lower, self._kinematics.upper))
+        self.action_space = spaces.Box(-1, 1, lower.shape, np.float32)
+        self.observation_space = spaces.Dict(
+            pixels=spaces.Box(0, 255, (height, width, 3), np.uint8),
+            agent_pos=spaces.Box(lower - _LIMIT_GIVE, upper + _LIMIT_GIVE),
+        )
+
+    @property
+    def world(self) -> World:
+        """The simulator's truth, for labels and scoring."""
+        if self._world is None:
+            raise gymnasium.error.ResetNeeded("Call reset() first.")
+        return self._world
+
+    def action_for(self, joints: np.ndarray) -> np.ndarray:
+        """The action that asks for these joint angles."""
+        lower, upper = self._kinematics.lower, self._kinematics.upper
+        return (2 * (joints - lower) / (upper - lower) - 1).astype(np.float32)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        super().reset(seed=seed)
+        self.close()
+        self.episode = sample_episode(self._action, self.np_random, image_size=self._image_size)
+        self._world = World(self.episode.layout)
+        self._guard = Guard(self._kinematics, self.world.joints)
+        self._steps_done = 0
+        return self._observe(), self._info("")
+
+    def step(self, action: np.ndarray) -> tuple[dict[str, np.ndarray], float, bool, bool, dict[str, Any]]:
+        world, refused = self.world, ""
+        lower, upper = self._kinematics.lower, self._kinematics.upper
+        if np.shape(action) != lower.shape:
+            raise SpatioError(f"An action has shape {lower.shape}, not {np.shape(action)}.")
+        try:
+            self._guard.admit(lower + (np.asarray(action, float) + 1) / 2 * (upper - lower))
+        except UnsafeCommandError as error:
+            refused = str(error)
+        world.step(self._guard.last, CONTROL_PERIOD)
+        assert self.episode.task is not None
+        self._steps_done = self._steps_done + 1 if self.episode.task.achieved(world) else 0
+        info = self._info(refused)
+        return self._observe(), float(info["is_success"]), info["is_success"], False, info
+
+    def _observe(self) -> dict[str, np.ndarray]:
+        return {"pixels": self.world.photograph(), "agent_pos": self.world.joints.astype(np.float32)}
+
+    def _info(self, refused: str) -> dict[str, Any]:
+        return {
+            "instruction": self.episode.instruction,
+            "camera": self.episode.layout.camera,
+            "is_success": self._steps_done >= _SETTLED_STEPS,
+            "refused": refused,
+        }
+
+    def render(self) -> Any:
+        return self.world.photograph() if self.render_mode == "rgb_array" else None
+
+    def close(self) -> None:
+        if self._world is not None:
+            self._world.close()
+
+
+def register_environments() -> None:
+    for task in TASKS:
+        gymnasium.register(f"spatio/{task.title()}-v0", f"{__name__}:TableEnv", max_episode_steps=1200, kwargs={"task": task})

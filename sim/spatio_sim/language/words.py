@@ -1,0 +1,40 @@
+"""The words that fill the templates. They are training labels: no policy ever sees these lists."""
+
+NOUNS = {
+    "cube": ("cube", "cube", "cube", "block"),
+    "ball": ("ball", "ball", "ball", "sphere"),
+    "cylinder": ("cylinder",),
+    "bowl": ("bowl",),
+    "plate": ("plate",),
+    "any": ("object", "thing", "item", "one"),
+}
+COLOUR_SYNONYMS = {"purple": ("purple", "purple", "purple", "violet")}
+IDLE_ADJECTIVES = ("small", "little", "wooden", "plastic", "toy")
+STRAY_WORDS = """
+actually again alright also anyway basically calmly cleanly delicately directly exactly finally firmly
+here honestly immediately indeed kindly maybe nicely obviously oh once perhaps precisely promptly
+properly really safely securely simply smoothly softly somehow soon steadily straight swiftly today
+uh um well yes
+""".split()
+
+# Nothing on the table goes by these names, so the reader learns to call them unknown.
+OTHER_NOUNS = """
+apple bag banana basket battery bead bell bin board bolt book bottle box bracelet brick brush bucket
+button cable camera can candle cap card carrot carton cat chair clip coaster coin comb cone container
+cookie cork crate crayon cup dice disc dish dog doll drawer duck egg envelope eraser flask flower fork
+glass glove hammer hat jar jug kettle key knife ladle lamp laptop lemon lid magnet marker mat mouse
+nail napkin nut pan paper peach pear pen pencil phone pillow pin pitcher pot potato prism pyramid rack
+remote ring rock rod rope ruler saucer scissors screw shelf shoe sink soap sock sponge spoon star
+stone strawberry tape teapot tile tin tomato towel tray triangle tub tube vase wallet watch wheel
+wrench cubes balls cylinders blocks bowls plates objects things hand finger face
+""".split()
+OTHER_ADJECTIVES = """
+black grey gray brown pink cyan teal gold golden silver beige magenta maroon navy transparent striped
+spotted metal glass left right leftmost rightmost nearest closest farthest biggest smallest largest
+tallest top bottom middle second third other last broken heavy non-red wrong far near front back
+""".split()
+
+# For benchmarks alone: never in a training sentence.
+HELD_OUT_NOUNS = (
+    "mug", "stapler", "screwdriver", "teddy", "spatula", "avocado", "notebook", "tumbler", "wedge", "pliers",
+)  # fmt: skip

@@ -1,0 +1,82 @@
+"""Running a policy in a world, and keeping what is needed to judge and replay it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from spatio_perception import SceneObject
+from spatio_policies import Eyes, Outcome, SkillsPolicy, run_policy
+from spatio_robot import CONTROL_PERIOD, SO101, Guard, JointState, Kinematics
+from spatio_sim.tasks import Task
+from spatio_sim.world import World
+
+_SETTLE_SECONDS = 2.0
+_RAISED = 0.02
+
+
+class SimulatedArm:
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def read(self) -> JointState:
+        return JointState(self._world.joints, self._world.time)
+
+    def send(self, target: np.ndarray) -> None:
+        self._world.step(target, CONTROL_PERIOD)
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    time: float
+    qpos: np.ndarray
+    activity: str
+
+
+@dataclass(frozen=True)
+class Rollout:
+    outcome: Outcome
+    understood: Task | None  # the simulator's items where the policy first saw its goal
+    moved: int | None  # the item that rose highest, if any left the table
+    penetration: float  # the deepest that the arm pressed into the understood object, metres
+    snapshots: list[Snapshot]
+
+
+def roll_out(world: World, eyes: Eyes, instruction: str, on_tick: Callable[[], None] | None = None) -> Rollout:
+    """Run the skills policy to its end, then hold the arm until things have settled."""
+    kinematics, arm = Kinematics(SO101), SimulatedArm(world)
+    policy, guard = SkillsPolicy(kinematics, eyes, instruction), Guard(kinematics, world.joints)
+    snapshots = [Snapshot(world.time, world.data.qpos.copy(), policy.activity)]
+    start = world.item_positions()
+    rise = np.zeros(len(start))
+    understood: Task | None = None
+    penetration = 0.0
+
+    def record() -> None:
+        nonlocal understood, penetration
+        snapshots.append(Snapshot(world.time, world.data.qpos.copy(), policy.activity))
+        np.maximum(rise, (world.item_positions() - start)[:, 2], out=rise)
+        if understood is None and (goal := policy.goal):
+            destination = nearest_item(world, goal.destination) if goal.destination else None
+            understood = Task(goal.action, nearest_item(world, goal.object), destination)
+        if understood:
+            penetration = max(penetration, world.contacts_of(understood.object).get("arm", 0.0))
+        if on_tick:
+            on_tick()
+
+    outcome = run_policy(policy, arm, guard, on_tick=record)
+    policy.activity = "finished"
+    for _ in range(round(_SETTLE_SECONDS / CONTROL_PERIOD)):
+        arm.send(guard.last)
+        record()
+    moved = int(rise.argmax()) if rise.max() > _RAISED else None
+    return Rollout(outcome, understood, moved, penetration, snapshots)
+
+
+def nearest_item(world: World, thing: SceneObject) -> int:
+    """The item that a perceived object stands for. Width tells a bowl from what lies in it."""
+    widths = np.array([item.width for item in world.layout.items])
+    distances = np.linalg.norm(world.item_positions() - thing.position, axis=1)
+    return int((distances + np.abs(widths - thing.width) / 2).argmin())

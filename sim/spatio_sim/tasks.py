@@ -1,0 +1,121 @@
+"""The tasks: what an episode asks for, and whether the world shows it done."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spatio_robot import SpatioError
+from spatio_sim.catalogue import CONTAINERS, SHAPE_COLOURS, SHAPES, Item, sample_item
+from spatio_sim.language.sentences import NounPhrase, instruction, pick
+from spatio_sim.layout import Layout, Region, sample_camera, sample_clutter, sample_raised_joints, scatter
+from spatio_sim.world import World
+
+TASKS = ("lift", "place", "stack")
+LIFT_HEIGHT = 0.05
+_SUPPORTS = {"lift": (), "place": CONTAINERS, "stack": ("cube", "cylinder")}
+_AT_REST = 0.01  # m/s
+_BEYOND_REACH = Region(0.38, 0.5, 2.0)
+
+
+@dataclass(frozen=True)
+class Task:
+    """``object`` and ``destination`` index the layout's items."""
+
+    action: str
+    object: int
+    destination: int | None
+
+    def achieved(self, world: World) -> bool:
+        """Whether it is done at this instant, with the object at rest."""
+        touching = set(world.contacts_of(self.object))
+        if world.speed_of(self.object) > _AT_REST:
+            return False
+        if self.destination is None:
+            item = world.item(self.object)
+            return touching == {"arm"} and item.position[2] - item.height / 2 > LIFT_HEIGHT
+        return not touching & {"arm", "table"} and support_of(world, self.object) == self.destination
+
+
+def support_of(world: World, index: int) -> int | None:
+    """The item that this one lies in, or stands on."""
+    item = world.item(index)
+    for other in world.contacts_of(index):
+        if isinstance(other, int):
+            below = world.item(other)
+            rise = item.position[2] - below.position[2]
+            if below.kind in CONTAINERS:
+                within = np.linalg.norm(np.subtract(item.position, below.position)[:2]) < below.width / 2
+                if within and world.pose_of(other).rotation[2, 2] > 0.9:
+                    return other
+            elif rise > 0.4 * (item.height + below.height):
+                return other
+    return None
+
+
+@dataclass(frozen=True)
+class Episode:
+    layout: Layout
+    instruction: str
+    task: Task | None  # None when the instruction is the user's own
+
+
+def check_task(action: str) -> None:
+    if action not in TASKS:
+        raise SpatioError(f"Unknown task {action!r}. Choose from {', '.join(TASKS)}.")
+
+
+def sample_episode(
+    action: str, rng: np.random.Generator, phrasing: str = "held-out", image_size: tuple[int, int] | None = None
+) -> Episode:
+    """Three to five small objects, often alike in colour or shape, and up to two containers."""
+    check_task(action)
+    shapes = [sample_item(rng, pick(rng, SHAPES))]
+    count = rng.integers(3, 6)
+    while len(shapes) < count:
+        kind = pick(rng, _SUPPORTS["stack"] if action == "stack" and len(shapes) == 1 else SHAPES)
+        colour = shapes[0].colour if rng.random() < 0.3 else pick(rng, SHAPE_COLOURS)
+        if all((colour, kind) != (other.colour, other.kind) for other in shapes):
+            shapes.append(sample_item(rng, kind, colour))
+    containers = int(action == "place") + int(rng.random() < 0.3)
+    items = shapes + [sample_item(rng, str(kind)) for kind in rng.permutation(CONTAINERS)[:containers]]
+    return pose_task(action, sample_layout(rng, items, image_size), rng, phrasing)
+
+
+def sample_layout(rng: np.random.Generator, items: Sequence[Item], image_size: tuple[int, int] | None = None) -> Layout:
+    """These items, within reach and within the picture, in a random room."""
+    placed = scatter(rng, items)
+    clutter = sample_clutter(rng, int(rng.integers(4)), _BEYOND_REACH, placed)
+    camera = sample_camera(rng, placed, image_size)
+    return Layout(tuple(placed), sample_raised_joints(rng), camera, int(rng.integers(2**63)), clutter)
+
+
+def pose_task(action: str, layout: Layout, rng: np.random.Generator, phrasing: str = "held-out") -> Episode:
+    """Ask for the action on the first objects that suit it."""
+    check_task(action)
+    items = layout.items
+    pairs = (
+        (target, destination)
+        for target, item in enumerate(items)
+        for destination in ([None] if action == "lift" else range(len(items)))
+        if item.kind in SHAPES and destination != target
+        if destination is None or items[destination].kind in _SUPPORTS[action]
+    )
+    pair = next(pairs, None)
+    if pair is None:
+        needs = f", and a {' or '.join(_SUPPORTS[action])} to put it on" if _SUPPORTS[action] else ""
+        raise SpatioError(f"The {action} task needs a cube, ball or cylinder{needs}.")
+    target, destination = pair
+    place = None if destination is None else _describe(rng, items[destination], items)
+    text = instruction(rng, phrasing, _describe(rng, items[target], items), place)
+    return Episode(layout, text, Task(action, target, destination))
+
+
+def _describe(rng: np.random.Generator, item: Item, items: Sequence[Item]) -> NounPhrase:
+    """The colour is sometimes left out where the kind says enough."""
+    alone = sum(other.kind == item.kind for other in items) == 1
+    if alone and rng.random() < (0.7 if item.kind in CONTAINERS else 0.2):
+        return NounPhrase(f"the {item.kind}", "any", item.kind)
+    return NounPhrase(f"the {item.colour} {item.kind}", item.colour, item.kind)
