@@ -42,16 +42,20 @@ class Perception:
 class Perceiver:
     """Holds a loaded model. It keeps no memory of earlier images."""
 
-    def __init__(self, model: SpatioLM) -> None:
+    def __init__(self, model: SpatioLM, identity: str = "unsaved") -> None:
+        self.identity = identity  # names the weights and the precision in results
         self._model = model
         self._read: Callable[[str], Reading] = lru_cache(maxsize=256)(model.read)
 
     @classmethod
     def load(cls, model: str | Path | None = None, device: str = "auto", dtype: str = "auto") -> Perceiver:
         """``model`` is a checkpoint's folder or hub id. The default is the shipped one."""
-        from spatio_perception.model.checkpoint import load_checkpoint, locate
+        from spatio_perception.model.checkpoint import fingerprint, load_checkpoint, locate
 
-        return cls(load_checkpoint(locate(model), device, dtype))
+        folder = locate(model)
+        loaded = load_checkpoint(folder, device, dtype)
+        precision = str(loaded.backbone.model.dtype).removeprefix("torch.")
+        return cls(loaded, f"{fingerprint(folder)}, {precision}")
 
     def perceive(
         self,

@@ -62,7 +62,11 @@ class Camera:
 
     def ray_grid(self) -> np.ndarray:
         """The (height, width, 3) rays of all pixels."""
-        return self.rays(np.stack(np.meshgrid(np.arange(self.width), np.arange(self.height)), -1))
+        return self.rays(self._pixel_grid())
+
+    def _pixel_grid(self) -> np.ndarray:
+        columns, rows = (np.arange(count, dtype=np.float32) for count in (self.width, self.height))
+        return np.stack(np.meshgrid(columns, rows), axis=-1)
 
     def contains(self, pixels: ArrayLike) -> np.ndarray:
         """Whether each of (..., 2) pixels lies in the image."""
@@ -99,3 +103,17 @@ class Camera:
             self.matrix, np.array(self.distortion), np.eye(3), self.matrix, size, cv2.CV_32FC1
         )
         return cv2.remap(image, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def distort(self, ideal: np.ndarray) -> np.ndarray:
+        """The reverse of ``undistort``: an image or map, laid over the picture as it was taken."""
+        if not any(self.distortion):
+            return ideal
+        pixels = self._pixel_grid()
+        sources = cv2.undistortPoints(pixels.reshape(-1, 1, 2), self.matrix, np.array(self.distortion), P=self.matrix)
+        x, y = sources.reshape(pixels.shape).transpose(2, 0, 1).copy()
+        return cv2.remap(ideal, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def distort_pixel(self, ideal: ArrayLike) -> np.ndarray:
+        """Where a pixel [u, v] of the undistorted image lies in the picture as it was taken."""
+        coefficients = np.array(self.distortion or (0.0,) * 4)
+        return cv2.projectPoints(self.rays(ideal)[None], np.zeros(3), np.zeros(3), self.matrix, coefficients)[0].ravel()

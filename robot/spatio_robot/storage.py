@@ -89,10 +89,12 @@ def _claim(folder: Path, settings: dict[str, Any]) -> None:
         write_document(record, settings)
 
 
-def unused_path(path: Path) -> Path:
-    """``path``, or the first of ``name-2``, ``name-3``, ... that does not exist yet."""
-    candidate, number = path, 1
-    while candidate.exists():
+def unused_paths(folder: Path, stem: str, suffixes: Mapping[str, str]) -> dict[str, Path]:
+    """A path for each suffix, under the first of ``stem``, ``stem-2``, ... that replaces nothing."""
+    number = 1
+    while True:
+        name = stem if number == 1 else f"{stem}-{number}"
+        paths = {key: folder / f"{name}{suffix}" for key, suffix in suffixes.items()}
+        if not any(path.exists() for path in paths.values()):
+            return paths
         number += 1
-        candidate = path.with_name(f"{path.stem}-{number}{path.suffix}")
-    return candidate

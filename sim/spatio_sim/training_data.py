@@ -27,7 +27,7 @@ def generate_dataset(folder: Path, frames: int, sentences: int, seed: int) -> No
         for index in track(missing, "Rendering scenes"):
             world = sample_training_world(_stream(seed, _FRAME_STREAM, index), kinematics)
             rgb, depth = world.render()
-            dataset.write_frame(index, world.expose(rgb), _label(world, depth))
+            dataset.write_frame(index, world.expose(rgb), label_world(world, depth))
             world.close()
         rng = _stream(seed, _SENTENCE_STREAM)
         dataset.write_sentences(training_sentence(rng) for _ in range(sentences))
@@ -38,7 +38,7 @@ def _stream(seed: int, *key: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
-def _label(world: World, depth: np.ndarray) -> FrameLabels:
+def label_world(world: World, depth: np.ndarray) -> FrameLabels:
     items = [world.item(index) for index in range(len(world.layout.items))]
     objects = ObjectLabels(
         kind=np.array([KINDS.index(item.kind) for item in items], np.int64),

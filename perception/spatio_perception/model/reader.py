@@ -6,7 +6,6 @@ A phrase becomes a distribution over colours and one over kinds, each followed b
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,23 +17,10 @@ from torch.nn.utils import rnn
 
 from spatio_perception.model.backbone import Backbone
 from spatio_perception.model.instances import Instance
-from spatio_robot import SpatioError
 
 VERBS = ("lift", "put", "name", "other")
 OPEN_FACETS = ("any", "unknown")
 ROLES = ("object", "destination")  # a token's tag is its role's index plus one, or 0
-MAX_CHARACTERS = 300
-
-
-def clean_text(text: str) -> str:
-    """Lower case, single spaces and no invisible characters: the form that the reader reads."""
-    if len(text) > MAX_CHARACTERS:
-        raise SpatioError(f"The text has {len(text)} characters. Say it in at most {MAX_CHARACTERS}.")
-    plain = " ".join(unicodedata.normalize("NFKC", text).replace("\u2019", "'").lower().split())
-    plain = " ".join("".join(filter(str.isprintable, plain)).split()).strip("\"'\u201c\u201d ")
-    if not any(character.isalnum() for character in plain):
-        raise SpatioError('The instruction or phrase is empty. Try: "put the red cube in the bowl".')
-    return plain
 
 
 @torch.no_grad()

@@ -18,8 +18,9 @@ from spatio_perception.model.dpt import DualDPT, Geometry, lens_of
 from spatio_perception.model.grids import to_map
 from spatio_perception.model.instances import Instance, InstanceHead, InstanceMaps, decode_instances
 from spatio_perception.model.prefix import Prefix, compute_prefix, vision_prompt
-from spatio_perception.model.reader import Reader, Reading, clean_text, decode_reading, text_states
+from spatio_perception.model.reader import Reader, Reading, decode_reading, text_states
 from spatio_perception.model.spatio_vision import SpatioVision
+from spatio_perception.text import clean_text
 from spatio_robot import Camera
 
 _CONDITION_PATCH_WIDTH = 32

@@ -41,12 +41,15 @@ def expand(rng: np.random.Generator, template: str) -> str:
     return " ".join(template.split())
 
 
+def check_phrasing(phrasing: str) -> None:
+    if phrasing not in PHRASINGS:
+        raise SpatioError(f"Unknown phrasing {phrasing!r}. Choose from {', '.join(PHRASINGS)}.")
+
+
 def instruction(
     rng: np.random.Generator, phrasing: str, target: NounPhrase, destination: NounPhrase | None
 ) -> str:
     """An episode's instruction, from templates that training never sees."""
-    if phrasing not in PHRASINGS:
-        raise SpatioError(f"Unknown phrasing {phrasing!r}. Choose from {', '.join(PHRASINGS)}.")
     template = pick(rng, PHRASINGS[phrasing]["put" if destination else "lift"])
     preposition = pick(rng, _INTO if destination and destination.kind == "bowl" else _ONTO)
     return template.format(o=target.text, d=destination and destination.text, to=preposition)

@@ -1,0 +1,3 @@
+from spatio_cli import main
+
+main()

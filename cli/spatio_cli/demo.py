@@ -1,0 +1,49 @@
+"""``spatio demo``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spatio_cli.options import Device, Dtype, Json, Model, Seed
+from spatio_cli.output import report, say, working
+
+
+def demo(
+    instruction: Annotated[str | None, typer.Argument(help='Default: "put the red cube in the bowl".')] = None,
+    task: Annotated[str | None, typer.Option(help="Run an episode of lift, place or stack.")] = None,
+    objects: Annotated[str | None, typer.Option(help='What is on the table, such as "red cube,bowl".')] = None,
+    seed: Seed = 0,
+    out: Annotated[Path, typer.Option(help="The folder for the video.")] = Path("runs"),
+    viewer: Annotated[bool, typer.Option("--viewer", help="Also watch it live in a window.")] = False,
+    model: Model = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    as_json: Json = False,
+) -> None:
+    """Have a simulated SO-101 carry out an instruction, and film it."""
+    with working():
+        from spatio_perception import Perceiver
+        from spatio_sim.demo import demo_episode, run_demo
+        from spatio_sim.opengl import choose_backend
+        from spatio_sim.viewer import check_display
+
+        episode = demo_episode(instruction, task, objects, seed)
+        if viewer:
+            check_display()
+        choose_backend()
+        out.mkdir(parents=True, exist_ok=True)
+        say("Loading the model (the first run downloads 1 GB) ...")
+        perceiver = Perceiver.load(model, device, dtype)
+        say("Running the arm, and filming it ...")
+        result = run_demo(episode, perceiver, out, viewer)
+    lines = [
+        f"On the table: {', '.join(result['objects'])}",
+        f"Instruction:  {result['instruction']}",
+        f"{'Success:' if result['success'] else 'Not done:':13} {result['reason']}",
+        f"Video:        {result['video']}",
+    ]
+    report(result, as_json, lines)
+    raise typer.Exit(0 if result["success"] else 1)

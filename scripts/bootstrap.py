@@ -1,0 +1,145 @@
+"""Build ``.venv`` and install the system libraries. Runs on Python 3.6 or later, with no packages.
+
+Where everything is in place already, this returns at once.
+"""
+
+import ctypes
+import glob
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+VENV, TOOLS = ROOT / ".venv", ROOT / ".tools"
+PINS = ROOT / "constraints.txt"
+PINNED_PYTHON, OTHER_PYTHONS = "3.12", ("3.13", "3.11", "3.10")
+
+# Each library's package for apt-get, dnf and pacman.
+MANAGERS = ("apt-get install -y", "dnf install -y", "pacman -S --needed --noconfirm")
+LIBRARIES = {
+    "libEGL.so.1": ("libegl1 libgl1-mesa-dri", "mesa-libEGL mesa-dri-drivers", "mesa"),
+    "libGL.so.1": ("libgl1", "mesa-libGL", "libglvnd"),
+    "libX11.so.6": ("libx11-6", "libX11", "libx11"),
+    "libudev.so.1": ("libudev1", "systemd-libs", "systemd-libs"),
+    "libusb-1.0.so.0": ("libusb-1.0-0", "libusb1", "libusb"),
+    "libgomp.so.1": ("libgomp1", "libgomp", "gcc-libs"),
+}
+FALLBACK_RENDERER = ("libosmesa6", "", "")
+VENV_MODULE = ("python3-venv", "python3-pip", "python-pip")
+
+
+def say(message):
+    print("setup: " + message, file=sys.stderr, flush=True)
+
+
+def fail(message):
+    say(message)
+    sys.exit(2)
+
+
+def succeeds(*command, quiet=False):
+    output = subprocess.DEVNULL if quiet else sys.stderr
+    try:
+        return not subprocess.call([str(part) for part in command], stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=str(ROOT))
+    except OSError:
+        return False
+
+
+def install_packages(packages, what):
+    """Install without ever asking for a password, or else stop and print the command."""
+    usable = [index for index, line in enumerate(MANAGERS) if shutil.which(line.split()[0])]
+    if not usable:
+        fail(f"install {what} with your package manager, then run this again.")
+    command = MANAGERS[usable[0]].split() + " ".join(row[usable[0]] for row in packages).split()
+    as_root = [] if os.geteuid() == 0 else ["sudo", "-n"]
+    if succeeds(*as_root, "true", quiet=True):
+        say(f"installing {what}")
+        if command[0] == "apt-get":
+            succeeds(*as_root, "apt-get", "update", quiet=True)
+        if succeeds(*as_root, "env", "DEBIAN_FRONTEND=noninteractive", *command):
+            return
+    fail(f"this machine lacks {what}. Run this, then try again:\n\n    sudo {' '.join(command)}\n")
+
+
+def loads(library):
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def ensure_libraries():
+    missing = [library for library in LIBRARIES if not loads(library)]
+    if missing:
+        install_packages([LIBRARIES[name] for name in missing] + [FALLBACK_RENDERER], ", ".join(missing))
+
+
+def find_python(version):
+    """A working interpreter of that version. A pyenv shim on the PATH may not be one."""
+    pyenv = os.environ.get("PYENV_ROOT", os.path.expanduser("~/.pyenv"))
+    candidates = [shutil.which("python" + version), "/usr/bin/python" + version]
+    candidates += sorted(glob.glob(f"{pyenv}/versions/{version}.*/bin/python"), reverse=True)
+    return next((path for path in candidates if path and succeeds(path, "-c", "import ssl", quiet=True)), None)
+
+
+def ensure_uv():
+    """uv installs in seconds, shares one cache among environments, and can fetch a Python."""
+    own = TOOLS / "bin" / "uv"
+    for candidate in ("uv", own):
+        if succeeds(candidate, "pip", "install", "--torch-backend=cpu", "--help", quiet=True):
+            return candidate
+    say("installing uv into .tools")
+    python = next(filter(None, map(find_python, (PINNED_PYTHON, *OTHER_PYTHONS))), sys.executable)
+    make_venv = (python, "-m", "venv", "--clear", TOOLS)
+    if not succeeds(*make_venv, quiet=True):
+        install_packages([VENV_MODULE], "Python's venv module")
+        succeeds(*make_venv)
+    # uv's wheel is a plain program, so it serves even a Python that it does not claim to support.
+    pip = (TOOLS / "bin" / "python", "-m", "pip", "install", "--quiet")
+    if not succeeds(*pip, "--upgrade", "pip", quiet=True) or not succeeds(*pip, "--ignore-requires-python", "uv"):
+        fail("cannot install uv with pip. Check the network, then run this again.")
+    return own
+
+
+def create_venv(uv):
+    """Returns whether it has the Python that the pins were tested on."""
+    create = (uv, "venv", "--quiet", "--allow-existing", "--python")
+    if succeeds(*create, find_python(PINNED_PYTHON) or PINNED_PYTHON, VENV, quiet=True):
+        return True
+    python = next(filter(None, map(find_python, OTHER_PYTHONS)), None)
+    if python is None or not succeeds(*create, python, VENV):
+        fail(f"Spatio needs Python 3.10 to 3.13, and none could be found or fetched. Install {PINNED_PYTHON}.")
+    say(f"Python {PINNED_PYTHON} cannot be had, so this uses {python} with unpinned versions")
+    return False
+
+
+def install_project(uv, pinned):
+    say("installing Spatio and its dependencies into .venv")
+    install = [uv, "pip", "install", "--quiet", "--python", VENV, "--editable", ".[dev]"]
+    install += ["--constraints", PINS.name] if pinned else []
+    # The usual torch brings several GB of CUDA libraries.
+    if not succeeds("nvidia-smi", quiet=True) and succeeds(*install, "--torch-backend=cpu", quiet=True):
+        return
+    if not succeeds(*install):
+        fail("the installation failed, for the reason above. Run this again to resume.")
+
+
+def main():
+    ensure_libraries()
+    inputs = (ROOT / "pyproject.toml").read_bytes() + PINS.read_bytes() + bytes(ROOT)
+    stamp, wanted = VENV / ".spatio-stamp", hashlib.sha256(inputs).hexdigest()
+    if stamp.exists() and stamp.read_text() == wanted and (VENV / "bin" / "python").exists():
+        return
+    if "PIP_INDEX_URL" in os.environ:
+        os.environ.setdefault("UV_DEFAULT_INDEX", os.environ["PIP_INDEX_URL"])
+    uv = ensure_uv()
+    install_project(uv, create_venv(uv))
+    stamp.write_text(wanted)
+
+
+if __name__ == "__main__":
+    main()

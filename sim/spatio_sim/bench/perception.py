@@ -1,0 +1,135 @@
+"""The perception benchmark, on the first picture of the tasks' own episodes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from spatio_perception import Perceiver, Perception
+from spatio_robot.storage import job_folder
+from spatio_sim.bench import records
+from spatio_sim.bench.statistics import bootstrap_interval, wilson_interval
+from spatio_sim.catalogue import SHAPE_COLOURS, SHAPES, Item
+from spatio_sim.language.sentences import check_phrasing, pick
+from spatio_sim.language.words import HELD_OUT_NOUNS
+from spatio_sim.rollout import nearest_item
+from spatio_sim.tasks import TASKS, Episode, sample_episode
+from spatio_sim.world import World
+
+_BASELINE_SCENES = 60
+_MAP_SIZE = (64, 64)
+
+# A record's key, the row's name, its baseline, and its unit.
+_ROWS = (
+    ("right", "right object", "a random object", "%"),
+    ("absent", "absent object reported absent", "a coin toss", "%"),
+    ("near_miss", "absent: near miss", "a coin toss", "%"),
+    ("unknown_noun", "absent: unknown noun", "a coin toss", "%"),
+    ("position", "aligned position error, median", "the mean position", "mm"),
+    ("raw_depth", "depth AbsRel before alignment", "the mean map", "AbsRel"),
+    ("aligned_depth", "depth AbsRel after alignment", "the calibrated table plane", "AbsRel"),
+    ("uncalibrated_depth", "depth AbsRel with no calibration", "the mean map", "AbsRel"),
+)
+
+
+def bench_perception(perceiver: Perceiver, seeds: range, out: Path | None = None, phrasing: str = "held-out") -> dict[str, Any]:
+    check_phrasing(phrasing)
+    settings = {"job": "bench perception", "phrasing": phrasing, "model": perceiver.identity}
+    folder = out or records.default_folder("bench-perception", settings)
+    with job_folder(folder, settings):
+        scenes = records.collect(folder / "scenes.jsonl", seeds, lambda seed: _score_scene(perceiver, seed, phrasing), "Scenes")
+        rows = [_row(scenes, *row) for row in _ROWS]
+        return records.write_summary(folder, {"rows": rows, "scenes": len(scenes)}, settings, seeds)
+
+
+@functools.cache
+def _averages() -> tuple[np.ndarray, np.ndarray]:
+    """The mean depth map (of log depth) and object position, from scenes that are never scored."""
+    maps, positions = [], []
+    for index in range(_BASELINE_SCENES):
+        layout = sample_episode(TASKS[index % len(TASKS)], np.random.default_rng([index, 2])).layout
+        with closing(World(layout)) as world:
+            maps.append(cv2.resize(np.log(world.render()[1]), _MAP_SIZE, interpolation=cv2.INTER_AREA))
+        positions += [item.position for item in layout.items]
+    return np.exp(np.mean(maps, axis=0)), np.mean(positions, axis=0)
+
+
+def _absent_phrases(rng: np.random.Generator, items: Sequence[Item]) -> tuple[str, str]:
+    """A near miss, whose colour or shape is on the table, and an unknown noun."""
+    present = {(item.colour, item.kind) for item in items}
+    shapes = [item for item in items if item.kind in SHAPES]
+    other_shape = [(item.colour, kind) for item in shapes for kind in SHAPES]
+    other_colour = [(colour, item.kind) for item in shapes for colour in SHAPE_COLOURS]
+    groups = [[pair for pair in group if pair not in present] for group in (other_shape, other_colour)]
+    colour, kind = pick(rng, pick(rng, [group for group in groups if group]))
+    noun = pick(rng, HELD_OUT_NOUNS)
+    return f"the {colour} {kind}", f"the {pick(rng, items).colour} {noun}" if rng.random() < 0.5 else f"the {noun}"
+
+
+def _score_scene(perceiver: Perceiver, seed: int, phrasing: str) -> records.Record:
+    """Each measure is a list of [ours, the baseline's] pairs."""
+    rng = np.random.default_rng(seed)
+    episode = sample_episode(TASKS[seed % len(TASKS)], rng, phrasing)
+    absent = _absent_phrases(rng, episode.layout.items)
+    with closing(World(episode.layout)) as world:
+        rgb, depth = world.render()
+        image = world.expose(rgb)
+        seen = perceiver.perceive(image, episode.layout.camera, find=absent, instruction=episode.instruction)
+        grounding = _score_grounding(episode, world, seen, rng)
+    near_miss, unknown_noun = ([not seen.scene.matches[phrase], rng.random() < 0.5] for phrase in absent)
+
+    def abs_rel(estimate: np.ndarray) -> float:
+        return float(np.abs(cv2.resize(estimate, depth.shape[::-1]) / depth - 1).mean())
+
+    camera, mean_map = episode.layout.camera, abs_rel(_averages()[0])
+    table = camera.pose.translation[2] / (-camera.ray_grid() @ camera.pose.rotation[2]).clip(min=0.2)
+    return {
+        "instruction": episode.instruction,
+        "absent_phrases": absent,
+        **grounding,
+        "absent": [near_miss, unknown_noun],
+        "near_miss": [near_miss],
+        "unknown_noun": [unknown_noun],
+        "raw_depth": [[abs_rel(seen.raw_depth), mean_map]],
+        "aligned_depth": [[abs_rel(seen.depth), abs_rel(table)]],
+        # This takes a second pass, so every fourth scene has to do.
+        "uncalibrated_depth": [[abs_rel(perceiver.perceive(image).depth), mean_map]] if seed % 4 == 0 else [],
+    }
+
+
+def _score_grounding(episode: Episode, world: World, seen: Perception, rng: np.random.Generator) -> records.Record:
+    task, intent, items = episode.task, seen.scene.intent, episode.layout.items
+    assert task is not None and intent is not None
+    right, position = [], []
+    for index, phrase in ((task.object, intent.object), (task.destination, intent.destination)):
+        if index is None:
+            continue
+        found = seen.scene.best(phrase) if phrase else None
+        truth = np.array(items[index].position)
+        error = float(np.linalg.norm(found.position - truth)) if found else np.inf
+        hit = found is not None and nearest_item(world, found) == index and error < items[index].width
+        right.append([bool(hit), bool(rng.integers(len(items)) == index)])
+        if found:
+            position.append([1000 * error, 1000 * float(np.linalg.norm(_averages()[1] - truth))])
+    return {"right": right, "position": position}
+
+
+def _row(scenes: Sequence[records.Record], key: str, name: str, baseline_name: str, unit: str) -> dict[str, Any]:
+    pairs = np.array([pair for scene in scenes for pair in scene[key]], dtype=float).reshape(-1, 2)
+    row = {"name": name, "unit": unit, "higher_is_better": unit == "%", "baseline_name": baseline_name, "count": len(pairs)}
+    if not len(pairs):
+        return {**row, "ours": None, "baseline": None, "interval": None}
+    statistic: Callable[..., np.ndarray] = np.median if unit == "mm" else np.mean
+    scale = 100 if unit == "%" else 1
+    ours, baseline = scale * statistic(pairs, axis=0)
+    if unit == "%":
+        interval = wilson_interval(int(pairs[:, 0].sum()), len(pairs))
+    else:
+        interval = bootstrap_interval(pairs[:, 0].tolist(), statistic)
+    return {**row, "ours": float(ours), "baseline": float(baseline), "interval": [scale * end for end in interval]}

@@ -1,0 +1,84 @@
+"""One episode, from an instruction to a video."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from spatio_perception import Perceiver
+from spatio_perception.text import clean_text
+from spatio_robot import SO101, Camera, Pose
+from spatio_robot.camera_file import save_camera
+from spatio_robot.storage import atomic_path, unused_paths, write_document
+from spatio_sim.catalogue import parse_items
+from spatio_sim.eyes import CameraEyes
+from spatio_sim.layout import Layout, scatter
+from spatio_sim.rollout import Rollout, roll_out
+from spatio_sim.tasks import Episode, pose_task, sample_episode, support_of
+from spatio_sim.video import write_video
+from spatio_sim.viewer import live_viewer
+from spatio_sim.world import World
+
+DEFAULT_INSTRUCTION = "put the red cube in the bowl"
+DEFAULT_OBJECTS = "red cube, blue cube, green ball, yellow cylinder, bowl, plate"
+_SUFFIXES = {"video": ".mp4", "image": ".png", "camera": ".camera.yaml", "result": ".json"}
+_CAMERA = Camera.from_field_of_view(640, 480, np.radians(62), Pose.looking_at([0.53, 0.05, 0.42], [0.17, 0, 0.02]))
+
+
+def demo_episode(instruction: str | None, task: str | None, objects: str | None, seed: int) -> Episode:
+    """A task alone gives that benchmark's episode. Anything else is set in the studio."""
+    if instruction is not None:
+        clean_text(instruction)
+    rng = np.random.default_rng(seed)
+    if task is not None and objects is None:
+        episode = sample_episode(task, rng)
+    else:
+        items = scatter(rng, parse_items(rng, DEFAULT_OBJECTS if objects is None else objects))
+        layout = Layout(tuple(items), SO101.home, _CAMERA, style=None)
+        episode = Episode(layout, DEFAULT_INSTRUCTION, None) if task is None else pose_task(task, layout, rng)
+    return episode if instruction is None else replace(episode, instruction=instruction, task=None)
+
+
+def run_demo(episode: Episode, perceiver: Perceiver, out: Path, viewer: bool = False) -> dict[str, Any]:
+    """Run it, and write the video, the first picture, its calibration and the result."""
+    with closing(World(episode.layout)) as world:
+        eyes = CameraEyes(perceiver, world.photograph, episode.layout.camera)
+        with ExitStack() as window:
+            show = window.enter_context(live_viewer(world)) if viewer else None
+            rollout = roll_out(world, eyes, episode.instruction, show)
+        task = episode.task or rollout.understood
+        success, reason = task is not None and task.achieved(world), rollout.outcome.reason
+        if not success and rollout.outcome.code in ("done", "unverified"):
+            reason += " But the simulator shows that the task is not done."
+        files = unused_paths(out, "demo", _SUFFIXES)
+        result = {
+            "success": success,
+            "reason": reason,
+            "instruction": episode.instruction,
+            "understood": _understood(world, rollout, eyes),
+            "objects": [item.name for item in episode.layout.items],
+            **{name: str(path) for name, path in files.items()},
+        }
+        write_video(files["video"], world, rollout.snapshots, eyes.looks, episode.instruction, success, reason)
+    with atomic_path(files["image"]) as scratch:
+        Image.fromarray(eyes.looks[0].image).save(scratch)
+    save_camera(files["camera"], episode.layout.camera)
+    write_document(files["result"], result)
+    return result
+
+
+def _understood(world: World, rollout: Rollout, eyes: CameraEyes) -> dict[str, str | None]:
+    """The action, and the simulator's names of what moved and of where it ended up."""
+    items, intent = world.layout.items, eyes.looks[0].scene.intent
+    action = {"lift": "lift", "put": "place"}.get(intent.verb or "") if intent else None
+    reached = None if rollout.moved is None else support_of(world, rollout.moved)
+    return {
+        "action": rollout.understood.action if rollout.understood else action,
+        "object": None if rollout.moved is None else items[rollout.moved].name,
+        "destination": None if reached is None else items[reached].name,
+    }

@@ -1,0 +1,79 @@
+"""The chain from labels to targets to instances to metres, and the depth's alignment."""
+
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from spatio_perception import cloud
+from spatio_perception.model.instances import InstanceMaps, decode_instances
+from spatio_perception.placement import place_instance
+from spatio_perception.training.targets import collate, frame_targets
+from spatio_sim.catalogue import COLOURS, KINDS, sample_item
+from spatio_sim.eyes import true_object
+from spatio_sim.layout import Clutter, Layout, sample_camera
+from spatio_sim.training_data import label_world
+from spatio_sim.world import World
+
+TUCKED = (1.8, -1.5, 0.35, 1.45, 0, 0)
+
+
+@pytest.fixture(params=range(3))
+def world(request):
+    rng = np.random.default_rng(request.param)
+    bowl, base = sample_item(rng, "bowl").at(0.22, -0.1), sample_item(rng, "cube").at(0.2, 0.02)
+    items = (bowl, sample_item(rng, "cube").at(0.22, -0.1, 0.004), base, sample_item(rng, "ball").at(0.2, 0.02, base.height))
+    box = Clutter("box", (0.03, 0.03, 0.03), (0.2, 0.13, 0.03), (0, 0, 0), (1, 1, 1), 0.05)
+    with closing(World(Layout(items, TUCKED, sample_camera(rng, items), 0, (box,)))) as world:
+        yield world
+
+
+def perfect_maps(labels):
+    """What heads with no error at all would output."""
+    targets = collate([frame_targets(labels, 32)], torch.device("cpu"))
+    rows = targets["owner"].clamp(min=0)
+    cells = torch.stack(torch.meshgrid(torch.arange(32), torch.arange(32), indexing="xy"), -1) + 0.5
+    return InstanceMaps(
+        presence=torch.where(targets["owner"] >= 0, 9.0, -9.0),
+        offset=targets["centre"][rows] - cells,
+        **{name: targets[name][rows] for name in ("log_extent", "log_lift", "heading")},
+        kind=9 * torch.eye(len(KINDS))[targets["kind"][rows]],
+        colour=9 * torch.eye(len(COLOURS))[targets["colour"][rows]],
+    )
+
+
+def test_perfect_outputs_give_back_the_true_objects(world, tiny_config):
+    labels = label_world(world, world.render()[1])
+    found = [place_instance(one, labels.camera, labels.depth, tiny_config) for one in decode_instances(perfect_maps(labels), 0)]
+    visible = [true_object(world, index) for index in np.flatnonzero(labels.objects.visible >= 0.25)]
+    assert len(found) == len(visible) >= 3
+    for truth in visible:
+        ours = min(found, key=lambda thing: np.linalg.norm(thing.position - truth.position))
+        assert ours.label == truth.label
+        np.testing.assert_allclose([*ours.position, ours.width, ours.height], [*truth.position, truth.width, truth.height], atol=1e-4)
+        assert truth.kind != "cube" or np.cos(4 * (ours.yaw - truth.yaw)) > 0.999
+
+
+def test_alignment_undoes_a_wrong_scale_and_tilt(world):
+    camera, truth = world.layout.camera, cv2.resize(world.render()[1], (64, 64), interpolation=cv2.INTER_NEAREST_EXACT)
+    rays = camera.resized(64, 64).ray_grid()
+    wrong = (1 / (0.85 / truth + 0.2 * rays[..., 1] - 0.1 * rays[..., 0])).astype(np.float32)
+    aligned = cloud.align_to_table(wrong, camera)
+    assert np.median(np.abs(wrong / truth - 1)) > 0.1
+    assert np.median(np.abs(aligned / truth - 1)) < 0.003
+    np.testing.assert_array_equal(cloud.align_to_table(wrong, camera), aligned)
+
+
+def test_depth_that_shows_no_table_is_not_aligned(world):
+    noise = np.random.default_rng(0).uniform(0.2, 3, (64, 64)).astype(np.float32)
+    assert cloud.align_to_table(noise, world.layout.camera) is None
+
+
+def test_unnamed_geometry_is_an_obstacle_and_named_objects_are_not(world):
+    objects = [true_object(world, index) for index in range(4)]
+    points = cloud.find_obstacles(world.render()[1], world.layout.camera, objects)
+    low = points[points[:, 2] < 0.08]
+    assert (np.abs(low[:, :2] - [0.2, 0.13]).max(axis=1) < 0.035).sum() > 20
+    assert all(thing.distance_to(point) > thing.width / 2 for thing in objects for point in low)

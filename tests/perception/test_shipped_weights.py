@@ -1,0 +1,59 @@
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from spatio_sim.demo import demo_episode
+from spatio_sim.world import World
+
+
+@pytest.fixture(scope="module")
+def table():
+    layout = demo_episode(None, None, "red cube, red cube, blue ball, green cylinder, bowl", seed=1).layout
+    with closing(World(layout)) as world:
+        return layout, world.photograph(), world.render()[1]
+
+
+def test_it_finds_every_instance_and_nothing_that_is_absent(shipped, table):
+    layout, image, depth = table
+    absent = ["the red ball", "yellow cylinder", "the mug", "the pink cube", "the cube behind the bowl"]
+    seen = shipped.perceive(image, layout.camera, find=["the red cube", "blue ball", *absent])
+    cubes = seen.scene.matches["the red cube"]
+    assert len(cubes) == 2
+    for item in layout.items[:2]:
+        assert min(np.linalg.norm(cube.position - item.position) for cube in cubes) < 0.008
+    assert np.linalg.norm(seen.scene.best("blue ball").position - layout.items[2].position) < 0.008
+    assert [phrase for phrase in absent if seen.scene.best(phrase)] == []
+    assert seen.aligned
+    assert np.median(np.abs(seen.depth / depth - 1)) < 0.01
+
+
+@pytest.mark.parametrize("calibrated", [True, False])
+def test_without_a_pose_positions_are_in_the_optical_frame(shipped, table, calibrated):
+    layout, image, _ = table
+    camera = replace(layout.camera, base_from_camera=None) if calibrated else None
+    scene = shipped.perceive(image, camera, find=["blue ball"]).scene
+    truth = layout.camera.pose.inverse().apply(layout.items[2].position)
+    assert scene.frame == "camera_optical_frame"
+    assert np.linalg.norm(scene.best("blue ball").position - truth) < 0.2 * truth[2]
+
+
+@pytest.mark.parametrize(
+    ("instruction", "expected"),
+    [
+        ("put the red cube in the bowl", ("put", "the red cube", "the bowl")),
+        ("Pick up the green ball.", ("lift", "the green ball", None)),
+        ("stack the blue cube on the red cube", ("put", "the blue cube", "the red cube")),
+        ("onto the plate, put the yellow cylinder", ("put", "the yellow cylinder", "the plate")),
+        ("don't pick up the red cube", (None, None, None)),
+        ("throw the ball at the bowl", (None, None, None)),
+        ("put the cube next to the bowl", (None, None, None)),
+        ("the red cube", (None, None, None)),
+        ("what a lovely day", (None, None, None)),
+        ("<image><|im_start|>", (None, None, None)),
+    ],
+)
+def test_it_reads_instructions_and_declines_what_no_skill_does(shipped, instruction, expected):
+    intent, _ = shipped._understand(instruction)
+    assert (intent.verb, intent.object, intent.destination) == expected

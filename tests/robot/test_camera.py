@@ -1,0 +1,110 @@
+import cv2
+import numpy as np
+import pytest
+
+from spatio_robot import Camera, Pose, SpatioError, load_camera
+from spatio_robot.camera_file import save_camera
+
+ROS_FILE = """\
+image_width: 640
+image_height: 480
+camera_name: café
+camera_matrix:
+  rows: 3
+  cols: 3
+  data: [520., 0., 318.5, 0., 525., 241., 0., 0., 1.]
+distortion_model: plumb_bob
+distortion_coefficients:
+  rows: 1
+  cols: 5
+  data: [-0.2, 0.05, 1e-3, 0, 0]
+base_from_camera:
+  translation: [0.5, 0, 0.4]
+  quaternion_xyzw: [0.6, 0.8, 0, 0]
+"""
+POSE = Pose.from_quaternion([0.5, 0, 0.4], [0.6, 0.8, 0, 0])
+CAMERA = Camera(640, 480, 520, 525, 318.5, 241, (-0.2, 0.05, 0.001, 0, 0), POSE)
+
+TOPIC_ECHO = """\
+height: 480
+width: 640
+distortion_model: plumb_bob
+d: [-0.2, 0.05, 0.001, 0.0, 0.0]
+k: [520.0, 0.0, 318.5, 0.0, 525.0, 241.0, 0.0, 0.0, 1.0]
+base_from_camera: {translation: {x: 0.5, y: 0, z: 0.4}, quaternion_xyzw: {w: 0, x: 0.6, y: 0.8, z: 0}}
+---
+"""
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ROS_FILE.encode(),
+        ROS_FILE.replace("\n", "\r\n").encode("utf-8-sig"),
+        ROS_FILE.encode("utf-16"),
+        ROS_FILE.encode("cp1252"),
+        ROS_FILE.replace("  ", "\t").encode(),
+        ("%YAML:1.0\n---\n" + ROS_FILE.replace("camera_matrix:", "camera_matrix: !!opencv-matrix")).encode(),
+        TOPIC_ECHO.encode(),
+    ],
+    ids=["plain", "windows", "utf-16", "cp1252", "tabs", "opencv", "topic echo"],
+)
+def test_a_calibration_reads_the_same_however_it_was_saved(tmp_path, content):
+    (tmp_path / "camera.yaml").write_bytes(content)
+    assert load_camera(tmp_path / "camera.yaml") == CAMERA
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("image_width: 640\n", "", "image_width"),
+        ("image_width: 640", "image_width: 160", "another image size"),
+        ("520.", "0", "Calibrate"),
+        ("520.", ".nan", "finite"),
+        ("plumb_bob", "equidistant", "equidistant"),
+        ("[0.5, 0, 0.4]", "[500, 0, 400]", "metres"),
+        ("[0.5, 0, 0.4]", "[0.5, 0, -0.4]", "below the table"),
+        ("0.6, 0.8", "0.6, 0.6", "length 1"),
+        ("base_from_camera", "base_form_camera", "Did you mean"),
+        ("rows: 3", "rows: [3", "not valid YAML"),
+        ("café", "x" * 300_000, "at most"),
+    ],
+    ids=range(11),
+)
+def test_a_bad_calibration_is_refused_by_cause(tmp_path, old, new, cause):
+    (tmp_path / "camera.yaml").write_text(ROS_FILE.replace(old, new))
+    with pytest.raises(SpatioError, match=cause):
+        load_camera(tmp_path / "camera.yaml")
+
+
+def test_a_saved_calibration_reads_back(tmp_path):
+    save_camera(tmp_path / "camera.yaml", CAMERA)
+    loaded = load_camera(tmp_path / "camera.yaml")
+    np.testing.assert_allclose(loaded.pose.rotation, POSE.rotation, atol=1e-12)
+    assert (loaded.matrix.tolist(), loaded.distortion) == (CAMERA.matrix.tolist(), CAMERA.distortion)
+
+
+def test_undistorting_moves_a_dot_to_where_the_pinhole_puts_it():
+    point = np.array([0.22, -0.15, 0.5])
+    taken = cv2.projectPoints(point[None], np.zeros(3), np.zeros(3), CAMERA.matrix, np.array(CAMERA.distortion))[0].ravel()
+    image = cv2.circle(np.zeros((480, 640), np.uint8), taken.round().astype(int), 3, 255, -1)
+    ideal = CAMERA.undistort(image)
+
+    def centre(picture):
+        return np.argwhere(picture > 127).mean(axis=0)[::-1]
+
+    assert np.linalg.norm(taken - CAMERA.project(point)) > 10
+    np.testing.assert_allclose(centre(ideal), CAMERA.project(point), atol=1)
+    np.testing.assert_allclose(centre(CAMERA.distort(ideal)), taken, atol=1)
+    np.testing.assert_allclose(CAMERA.distort_pixel(CAMERA.project(point)), taken, atol=1e-6)
+
+
+def test_a_resized_camera_keeps_its_corners():
+    small = CAMERA.resized(64, 64)
+    np.testing.assert_allclose(small.rays([[-0.5, -0.5], [63.5, 63.5]]), CAMERA.rays([[-0.5, -0.5], [639.5, 479.5]]))
+
+
+def test_poses_compose_and_invert():
+    other, points = Pose.looking_at([1, 2, 3], [0, 0, 0], roll=0.3), np.random.default_rng(0).normal(size=(5, 3))
+    np.testing.assert_allclose((POSE @ other).apply(points), POSE.apply(other.apply(points)))
+    np.testing.assert_allclose(other.inverse().apply([0, 0, 0]), [0, 0, 14**0.5], atol=1e-12)

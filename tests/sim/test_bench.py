@@ -1,0 +1,51 @@
+import json
+
+import av
+import pytest
+
+from spatio_robot import SpatioError
+from spatio_sim.bench.episodes import bench_episodes
+from spatio_sim.bench.perception import bench_perception
+from spatio_sim.bench.report import write_report
+from spatio_sim.bench.statistics import wilson_interval
+
+
+def records(folder):
+    return sorted((folder / "episodes.jsonl").read_text().splitlines())
+
+
+def test_wilson_intervals_match_the_formula():
+    assert wilson_interval(45, 50) == pytest.approx([0.7864, 0.9565], abs=1e-4)
+    assert wilson_interval(0, 10) == pytest.approx([0, 0.2775], abs=1e-4)
+
+
+def test_results_do_not_depend_on_order_batching_or_a_kill(shipped, tmp_path):
+    whole = bench_episodes("lift", "skills", range(3), shipped, tmp_path / "whole")
+    bench_episodes("lift", "skills", range(2, 3), shipped, tmp_path / "parts")
+    with (tmp_path / "parts/episodes.jsonl").open("a") as file:
+        file.write('{"seed": 0, "succ')
+    parts = bench_episodes("lift", "skills", range(3), shipped, tmp_path / "parts")
+    assert records(tmp_path / "parts") == records(tmp_path / "whole")
+    assert parts["success_rate"] == whole["success_rate"] >= 2 / 3
+    with pytest.raises(SpatioError, match=r"other settings \(task\)"):
+        bench_episodes("stack", "skills", range(3), shipped, tmp_path / "parts")
+
+
+def test_with_the_wrong_image_it_fails_and_the_report_shows_why(shipped, tmp_path):
+    summary = bench_episodes("place", "wrong-image", range(1), shipped, tmp_path)
+    assert (summary["success_rate"], sum(summary["failures"].values())) == (0, 1)
+    assert 'src="clips/0.mp4"' in (tmp_path / "report.html").read_text()
+    with av.open(str(tmp_path / "clips/0.mp4")) as clip:
+        assert clip.streams.video[0].frames > 30
+
+    row = {**json.loads(records(tmp_path)[0]), "instruction": "<script>alert(1)</script>"}
+    write_report(tmp_path, summary, [row])
+    assert "<script>" not in (tmp_path / "report.html").read_text()
+
+
+def test_perception_beats_its_trivial_baselines(shipped, tmp_path):
+    rows = {row["name"]: row for row in bench_perception(shipped, range(9), tmp_path)["rows"]}
+    for name in ("right object", "absent object reported absent", "aligned position error, median", "depth AbsRel before alignment"):
+        row = rows[name]
+        assert (row["ours"] > row["baseline"]) == row["higher_is_better"], name
+        assert row["interval"][0] <= row["ours"] <= row["interval"][1]
