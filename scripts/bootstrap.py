@@ -1,19 +1,20 @@
 """Build ``.venv`` and install the system libraries. Runs on Python 3.6 or later, with no packages.
 
-Where everything is in place already, this returns at once.
+With ``--ros`` it builds ``.venv-ros`` too. Where everything is in place already, this returns at once.
 """
 
 import ctypes
-import glob
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-VENV, TOOLS = ROOT / ".venv", ROOT / ".tools"
+VENV, ROS_VENV, TOOLS = ROOT / ".venv", ROOT / ".venv-ros", ROOT / ".tools"
+ROS_WHEELS = ROOT / "tests" / "ros" / "requirements.txt"
 PINS = ROOT / "constraints.txt"
 PINNED_PYTHON, OTHER_PYTHONS = "3.12", ("3.13", "3.11", "3.10")
 
@@ -43,7 +44,13 @@ def fail(message):
 def succeeds(*command, quiet=False):
     output = subprocess.DEVNULL if quiet else sys.stderr
     try:
-        return not subprocess.call([str(part) for part in command], stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=str(ROOT))
+        return not subprocess.call(
+            [str(part) for part in command],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd=str(ROOT),
+        )
     except OSError:
         return False
 
@@ -75,15 +82,20 @@ def loads(library):
 def ensure_libraries():
     missing = [library for library in LIBRARIES if not loads(library)]
     if missing:
-        install_packages([LIBRARIES[name] for name in missing] + [FALLBACK_RENDERER], ", ".join(missing))
+        install_packages(
+            [LIBRARIES[name] for name in missing] + [FALLBACK_RENDERER], ", ".join(missing)
+        )
 
 
 def find_python(version):
     """A working interpreter of that version. A pyenv shim on the PATH may not be one."""
-    pyenv = os.environ.get("PYENV_ROOT", os.path.expanduser("~/.pyenv"))
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     candidates = [shutil.which("python" + version), "/usr/bin/python" + version]
-    candidates += sorted(glob.glob(f"{pyenv}/versions/{version}.*/bin/python"), reverse=True)
-    return next((path for path in candidates if path and succeeds(path, "-c", "import ssl", quiet=True)), None)
+    candidates += sorted(pyenv.glob(f"versions/{version}.*/bin/python"), reverse=True)
+    return next(
+        (path for path in candidates if path and succeeds(path, "-c", "import ssl", quiet=True)),
+        None,
+    )
 
 
 def ensure_uv():
@@ -100,7 +112,7 @@ def ensure_uv():
         succeeds(*make_venv)
     # uv's wheel is a plain program, so it serves even a Python that it does not claim to support.
     pip = (TOOLS / "bin" / "python", "-m", "pip", "install", "--quiet")
-    if not succeeds(*pip, "--upgrade", "pip", quiet=True) or not succeeds(*pip, "--ignore-requires-python", "uv"):
+    if not all(succeeds(*pip, *what, quiet=True) for what in (["--upgrade", "pip"], ["--ignore-requires-python", "uv"])):
         fail("cannot install uv with pip. Check the network, then run this again.")
     return own
 
@@ -112,7 +124,9 @@ def create_venv(uv):
         return True
     python = next(filter(None, map(find_python, OTHER_PYTHONS)), None)
     if python is None or not succeeds(*create, python, VENV):
-        fail(f"Spatio needs Python 3.10 to 3.13, and none could be found or fetched. Install {PINNED_PYTHON}.")
+        fail(
+            f"Spatio needs Python 3.10 to 3.13, and none could be found or fetched. Install {PINNED_PYTHON}."
+        )
     say(f"Python {PINNED_PYTHON} cannot be had, so this uses {python} with unpinned versions")
     return False
 
@@ -120,25 +134,62 @@ def create_venv(uv):
 def install_project(uv, pinned):
     say("installing Spatio and its dependencies into .venv")
     install = [uv, "pip", "install", "--quiet", "--python", VENV, "--editable", ".[dev]"]
+    install += ["--reinstall-package", "spatio-robotics"]
     install += ["--constraints", PINS.name] if pinned else []
     # The usual torch brings several GB of CUDA libraries.
-    if not succeeds("nvidia-smi", quiet=True) and succeeds(*install, "--torch-backend=cpu", quiet=True):
+    if not succeeds("nvidia-smi", quiet=True) and succeeds(
+        *install, "--torch-backend=cpu", quiet=True
+    ):
         return
     if not succeeds(*install):
         fail("the installation failed, for the reason above. Run this again to resume.")
 
 
+def install_ros(uv):
+    """ROS's wheels restart every Python beside them, so they get an environment of their own."""
+    packages = VENV / "lib" / f"python{PINNED_PYTHON}" / "site-packages"
+    if platform.machine() != "x86_64" or not packages.is_dir():
+        say(
+            f"the ROS wheels need x86_64 and Python {PINNED_PYTHON}, so the ROS tests need a sourced ROS"
+        )
+        return
+    say("installing ROS 2 for the tests into .venv-ros")
+    created = succeeds(
+        uv, "venv", "--quiet", "--allow-existing", "--python", VENV / "bin" / "python", ROS_VENV
+    )
+    install = (uv, "pip", "install", "--quiet", "--python", ROS_VENV, "--constraints", PINS.name)
+    if not (created and succeeds(*install, "--requirements", ROS_WHEELS.relative_to(ROOT))):
+        fail("the installation failed, for the reason above. Run this again to resume.")
+    borrowed = ROS_VENV / packages.relative_to(VENV) / "spatio.pth"
+    borrowed.write_text(f"import site; site.addsitedir({str(packages)!r})\n")
+
+
+def unless_current(venv, inputs, install):
+    stamp = venv / ".spatio-stamp"
+    wanted = hashlib.sha256(
+        b"".join(path.read_bytes() for path in inputs) + bytes(ROOT)
+    ).hexdigest()
+    if not (stamp.exists() and stamp.read_text() == wanted and (venv / "bin" / "python").exists()):
+        install(ensure_uv())
+        if venv.is_dir():
+            stamp.write_text(wanted)
+
+
 def main():
     ensure_libraries()
-    inputs = (ROOT / "pyproject.toml").read_bytes() + PINS.read_bytes() + bytes(ROOT)
-    stamp, wanted = VENV / ".spatio-stamp", hashlib.sha256(inputs).hexdigest()
-    if stamp.exists() and stamp.read_text() == wanted and (VENV / "bin" / "python").exists():
-        return
     if "PIP_INDEX_URL" in os.environ:
         os.environ.setdefault("UV_DEFAULT_INDEX", os.environ["PIP_INDEX_URL"])
-    uv = ensure_uv()
-    install_project(uv, create_venv(uv))
-    stamp.write_text(wanted)
+    # Even an editable install copies the launch files.
+    copied = sorted(
+        path for path in (ROOT / "launch").rglob("*") if path.is_file() and path.suffix != ".pyc"
+    )
+    unless_current(
+        VENV,
+        [ROOT / "pyproject.toml", PINS, *copied],
+        lambda uv: install_project(uv, create_venv(uv)),
+    )
+    if "--ros" in sys.argv:
+        unless_current(ROS_VENV, [ROS_WHEELS, PINS], install_ros)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
-
 from spatio_robot import SO101, Kinematics
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -37,13 +36,18 @@ def shipped():
 def tiny_backbone(tmp_path_factory):
     """The folder of a real SmolVLM class with a few thousand random weights."""
     import torch
+    from spatio_sim.language.sentences import training_sentence
     from tokenizers import ByteLevelBPETokenizer
     from transformers import PreTrainedTokenizerFast, SmolVLMConfig, SmolVLMForConditionalGeneration
 
-    from spatio_sim.language.sentences import training_sentence
-
     rng = np.random.default_rng(0)
-    special = ["<|im_start|>", "<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>"]
+    special = [
+        "<|im_start|>",
+        "<image>",
+        "<fake_token_around_image>",
+        "<global-img>",
+        "<end_of_utterance>",
+    ]
     bpe = ByteLevelBPETokenizer()
     texts = [" " + training_sentence(rng).text for _ in range(500)]
     bpe.train_from_iterator(texts, vocab_size=900, special_tokens=special, show_progress=False)
@@ -51,7 +55,13 @@ def tiny_backbone(tmp_path_factory):
     layers = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2}
     config = SmolVLMConfig(
         vision_config={**layers, "num_hidden_layers": 3, "image_size": 64, "patch_size": 8},
-        text_config={**layers, "num_hidden_layers": 6, "num_key_value_heads": 1, "vocab_size": 900, "model_type": "llama"},
+        text_config={
+            **layers,
+            "num_hidden_layers": 6,
+            "num_key_value_heads": 1,
+            "vocab_size": 900,
+            "model_type": "llama",
+        },
         scale_factor=4,
         image_token_id=special.index("<image>"),
         pad_token_id=0,
@@ -89,6 +99,8 @@ def spatio(tmp_path):
 
     def run(*arguments, env=None):
         command = [sys.executable, "-m", "spatio_cli", *map(str, arguments)]
-        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=600)
+        return subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=600
+        )
 
     return run

@@ -13,12 +13,16 @@ from spatio_cli.output import report, table, working
 MAX_EPISODES = 100_000
 
 Out = Annotated[Path | None, typer.Option(help="The folder for the results. The same one resumes.")]
-Phrasing = Annotated[str, typer.Option(help="Sentence templates: held-out, or validation for tuning.")]
+Phrasing = Annotated[
+    str, typer.Option(help="Sentence templates: held-out, or validation for tuning.")
+]
 
 
 def sim(
     task: Annotated[str, typer.Option(help="lift, place or stack.")],
-    policy: Annotated[str, typer.Option(help="skills; oracle (true poses); or wrong-image (a control).")] = "skills",
+    policy: Annotated[
+        str, typer.Option(help="skills; oracle (true poses); or wrong-image (a control).")
+    ] = "skills",
     episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 50,
     seed: Seed = 0,
     out: Out = None,
@@ -36,10 +40,13 @@ def sim(
 
         check_settings(task, policy, phrasing)
         perceiver = None if policy == "oracle" else Perceiver.load(model, device, dtype)
-        summary = bench_episodes(task, policy, range(seed, seed + episodes), perceiver, out, phrasing, clips)
+        summary = bench_episodes(
+            task, policy, range(seed, seed + episodes), perceiver, out, phrasing, clips
+        )
     low, high = summary["interval"]
     lines = [
-        f"{task}, {policy}: {summary['success_rate']:.0%} of {episodes} episodes (95 % interval {low:.0%} to {high:.0%})",
+        f"{task}, {policy}: {summary['success_rate']:.0%} of {episodes} episodes "
+        f"(95 % interval {low:.0%} to {high:.0%})",
         *(f"  {cause}: {count}" for cause, count in summary["failures"].items()),
         f"Report: {summary['report']}",
     ]
@@ -61,12 +68,23 @@ def perception(
         from spatio_perception import Perceiver
         from spatio_sim.bench.perception import bench_perception
 
-        summary = bench_perception(Perceiver.load(model, device, dtype), range(seed, seed + scenes), out, phrasing)
+        summary = bench_perception(
+            Perceiver.load(model, device, dtype), range(seed, seed + scenes), out, phrasing
+        )
     rows = [_cells(row) for row in summary["rows"] if row["count"]]
     report(summary, as_json, table([["", "ours", "95 % interval", "of", "baseline", ""], *rows]))
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
     digits, unit = (3, "") if row["unit"] == "AbsRel" else (1, f" {row['unit']}")
-    ours, low, high, baseline = (f"{value:.{digits}f}" for value in (row["ours"], *row["interval"], row["baseline"]))
-    return [row["name"], ours + unit, f"{low} to {high}", str(row["count"]), baseline + unit, row["baseline_name"]]
+    ours, low, high, baseline = (
+        f"{value:.{digits}f}" for value in (row["ours"], *row["interval"], row["baseline"])
+    )
+    return [
+        row["name"],
+        ours + unit,
+        f"{low} to {high}",
+        str(row["count"]),
+        baseline + unit,
+        row["baseline_name"],
+    ]

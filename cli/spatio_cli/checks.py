@@ -78,7 +78,6 @@ def _model(model: str | None, device: str, dtype: str) -> str:
     import time
 
     import numpy as np
-
     from spatio_perception.model import checkpoint
 
     loaded = checkpoint.load_checkpoint(checkpoint.locate(model), device, dtype)
@@ -86,4 +85,5 @@ def _model(model: str | None, device: str, dtype: str) -> str:
     if not np.isfinite(loaded.look(np.full((480, 640, 3), 128, np.uint8), None).depth).all():
         raise RuntimeError("the depth is not finite; try --dtype float32")
     elapsed = time.perf_counter() - started
-    return f"{elapsed:.1f} s a pass on {loaded.backbone.device}, torch {version('torch')}, transformers {version('transformers')}"
+    libraries = f"torch {version('torch')}, transformers {version('transformers')}"
+    return f"{elapsed:.1f} s a pass on {loaded.backbone.device}, {libraries}"

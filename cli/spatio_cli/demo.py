@@ -12,12 +12,20 @@ from spatio_cli.output import report, say, working
 
 
 def demo(
-    instruction: Annotated[str | None, typer.Argument(help='Default: "put the red cube in the bowl".')] = None,
-    task: Annotated[str | None, typer.Option(help="Run an episode of lift, place or stack.")] = None,
-    objects: Annotated[str | None, typer.Option(help='What is on the table, such as "red cube,bowl".')] = None,
+    instruction: Annotated[
+        str | None, typer.Argument(help='Default: "put the red cube in the bowl".')
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(help="Run an episode of lift, place or stack.")
+    ] = None,
+    objects: Annotated[
+        str | None, typer.Option(help='What is on the table, such as "red cube,bowl".')
+    ] = None,
     seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="The folder for the video.")] = Path("runs"),
-    viewer: Annotated[bool, typer.Option("--viewer", help="Also watch it live in a window.")] = False,
+    viewer: Annotated[
+        bool, typer.Option("--viewer", help="Also watch it live in a window.")
+    ] = False,
     model: Model = None,
     device: Device = "auto",
     dtype: Dtype = "auto",

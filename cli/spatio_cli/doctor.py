@@ -8,7 +8,9 @@ from spatio_cli.options import Device, Dtype, Json, Model
 from spatio_cli.output import report, table, working
 
 
-def doctor(model: Model = None, device: Device = "auto", dtype: Dtype = "auto", as_json: Json = False) -> None:
+def doctor(
+    model: Model = None, device: Device = "auto", dtype: Dtype = "auto", as_json: Json = False
+) -> None:
     """Try each part of the installation, and name the fix for any that fails."""
     from spatio_cli.checks import run_checks
 

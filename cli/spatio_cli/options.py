@@ -9,7 +9,13 @@ import typer
 MAX_SEED = 2**32 - 1
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else.")]
-Model = Annotated[str | None, typer.Option(help="A checkpoint's folder or hub id. Default: the shipped weights.")]
+Model = Annotated[
+    str | None, typer.Option(help="A checkpoint's folder or hub id. Default: the shipped weights.")
+]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
-Dtype = Annotated[str, typer.Option(help="The backbone's precision: auto, float32, bfloat16 or float16.")]
-Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, help="The random seed; for a benchmark, the first.")]
+Dtype = Annotated[
+    str, typer.Option(help="The backbone's precision: auto, float32, bfloat16 or float16.")
+]
+Seed = Annotated[
+    int, typer.Option(min=0, max=MAX_SEED, help="The random seed; for a benchmark, the first.")
+]

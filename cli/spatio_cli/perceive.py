@@ -13,8 +13,13 @@ from spatio_cli.output import report, working
 
 def perceive(
     images: Annotated[list[Path], typer.Argument(help="Image files.")],
-    camera: Annotated[Path | None, typer.Option(help="A ROS camera_info YAML, optionally with base_from_camera.")] = None,
-    find: Annotated[list[str] | None, typer.Option(help='A phrase to look for, such as "the red cube". Repeatable.')] = None,
+    camera: Annotated[
+        Path | None, typer.Option(help="A ROS camera_info YAML, optionally with base_from_camera.")
+    ] = None,
+    find: Annotated[
+        list[str] | None,
+        typer.Option(help='A phrase to look for, such as "the red cube". Repeatable.'),
+    ] = None,
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("runs"),
     model: Model = None,
     device: Device = "auto",
@@ -34,7 +39,9 @@ def perceive(
         check_images(images, calibration)
         out.mkdir(parents=True, exist_ok=True)
         perceiver = Perceiver.load(model, device, dtype)
-        results = [perceive_file(perceiver, image, calibration, find or (), out) for image in images]
+        results = [
+            perceive_file(perceiver, image, calibration, find or (), out) for image in images
+        ]
     report(results, as_json, [line for result in results for line in _describe(result)])
 
 
@@ -43,7 +50,9 @@ def _describe(result: dict[str, Any]) -> list[str]:
     for found in result["objects"]:
         if found["found"]:
             position = ", ".join(f"{value:.3f}" for value in found["position"])
-            lines.append(f"  {found['query']}: ({position}) m in {found['frame']}, confidence {found['confidence']:.2f}")
+            lines.append(
+                f"  {found['query']}: ({position}) m in {found['frame']}, confidence {found['confidence']:.2f}"
+            )
         else:
             lines.append(f"  {found['query']}: not found")
     return lines + [f"  {name}: {result[name]}" for name in ("depth", "cloud", "overlay")]

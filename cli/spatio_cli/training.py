@@ -15,8 +15,10 @@ DATA = Path("runs/data")
 
 def scenes(
     out: Annotated[Path, typer.Option(help="The folder for the set. The same one resumes.")] = DATA,
-    frames: Annotated[int, typer.Option(min=4, max=1_000_000, help="How many pictures.")] = 7200,
-    sentences: Annotated[int, typer.Option(min=4, max=1_000_000, help="How many sentences.")] = 20000,
+    frames: Annotated[int, typer.Option(min=4, max=1_000_000, help="How many pictures.")] = 6000,
+    sentences: Annotated[
+        int, typer.Option(min=4, max=1_000_000, help="How many sentences.")
+    ] = 20000,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -31,10 +33,21 @@ def scenes(
 
 def train(
     data: Annotated[Path, typer.Option(help="A set made by spatio data.")] = DATA,
-    out: Annotated[Path, typer.Option(help="The folder for the run. The same one resumes.")] = Path("runs/train"),
-    until: Annotated[str, typer.Option(help="The last stage: features, reader, module, heads or ablations.")] = "heads",
-    effort: Annotated[float, typer.Option(min=0.001, max=100, help="Multiplies every stage's epochs.")] = 1.0,
-    backbone: Annotated[str | None, typer.Option(help="Another SmolVLM, as a hub id or a folder.")] = None,
+    out: Annotated[Path, typer.Option(help="The folder for the run. The same one resumes.")] = Path(
+        "runs/train"
+    ),
+    until: Annotated[
+        str,
+        typer.Option(
+            help="The last stage: features, reader, module, heads, close-up or ablations."
+        ),
+    ] = "close-up",
+    effort: Annotated[
+        float, typer.Option(min=0.001, max=100, help="Multiplies every stage's epochs.")
+    ] = 1.0,
+    backbone: Annotated[
+        str | None, typer.Option(help="Another SmolVLM, as a hub id or a folder.")
+    ] = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,

@@ -8,10 +8,10 @@ from typing import Any
 
 import cv2
 import numpy as np
-
-from spatio_perception.scene import SceneObject
 from spatio_robot import Camera, SpatioError
 from spatio_robot.storage import atomic_path
+
+from spatio_perception.scene import SceneObject
 
 INSTALL_COMMAND = "sudo apt-get install -y libegl1 libgl1 libx11-6 libudev1 libusb-1.0-0 libgomp1"
 _WORK_RADIUS = 0.6  # of the table round the arm's base
@@ -26,7 +26,9 @@ def import_open3d() -> Any:
     try:
         import open3d
     except (ImportError, OSError) as error:
-        raise SpatioError(f"Open3D cannot load ({error}). Install its libraries: {INSTALL_COMMAND}") from error
+        raise SpatioError(
+            f"Open3D cannot load ({error}). Install its libraries: {INSTALL_COMMAND}"
+        ) from error
     return open3d
 
 
@@ -34,7 +36,9 @@ def depth_to_cloud(depth: np.ndarray, camera: Camera) -> Any:
     """An Open3D cloud in the optical frame, a point per pixel, from (h, w) metres at any size."""
     o3d = import_open3d()
     small = camera.resized(depth.shape[1], depth.shape[0])
-    intrinsics = o3d.camera.PinholeCameraIntrinsic(small.width, small.height, small.fx, small.fy, small.cx, small.cy)
+    intrinsics = o3d.camera.PinholeCameraIntrinsic(
+        small.width, small.height, small.fx, small.fy, small.cx, small.cy
+    )
     image = o3d.geometry.Image(np.ascontiguousarray(depth, dtype=np.float32))
     return o3d.geometry.PointCloud.create_from_depth_image(
         image, intrinsics, depth_scale=1.0, depth_trunc=_MAX_DEPTH, project_valid_depth_only=False
@@ -59,7 +63,9 @@ def align_to_table(depth: np.ndarray, camera: Camera) -> np.ndarray | None:
     import_open3d().utility.random.seed(0)
     # Without early stopping, the result does not depend on how Open3D's threads are scheduled.
     plane, inliers = cloud.segment_plane(_PLANE_TOLERANCE, 3, 100, probability=1.0)
-    if len(inliers) < _MIN_TABLE_POINTS or abs(plane[:3] @ pose.rotation[2]) < np.cos(np.radians(35)):
+    if len(inliers) < _MIN_TABLE_POINTS or abs(plane[:3] @ pose.rotation[2]) < np.cos(
+        np.radians(35)
+    ):
         return None
     fitted = rays @ plane[:3] / -plane[3]
     typical = np.median((fitted / calibrated.clip(min=1e-6))[over_table])
@@ -74,9 +80,13 @@ def find_obstacles(depth: np.ndarray, camera: Camera, objects: Sequence[SceneObj
     jump = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 0.08 * depth
     cloud = depth_to_cloud(depth, camera).select_by_index(np.flatnonzero(~jump))
     points = camera.pose.apply(np.asarray(cloud.voxel_down_sample(_VOXEL).points))
-    keep = (points[:, 2] > camera.table_height + _OBSTACLE_HEIGHT) & (np.linalg.norm(points[:, :2], axis=1) < _WORK_RADIUS)
+    keep = (points[:, 2] > camera.table_height + _OBSTACLE_HEIGHT) & (
+        np.linalg.norm(points[:, :2], axis=1) < _WORK_RADIUS
+    )
     for thing in objects:
-        beside = np.linalg.norm(points[:, :2] - thing.position[:2], axis=1) > 0.71 * thing.width + _VOXEL
+        beside = (
+            np.linalg.norm(points[:, :2] - thing.position[:2], axis=1) > 0.71 * thing.width + _VOXEL
+        )
         keep &= beside | (points[:, 2] > thing.top + 2 * _VOXEL)
     return points[keep][np.lexsort(points[keep].T)]
 
@@ -87,7 +97,9 @@ def write_ply(path: Path, depth: np.ndarray, image: np.ndarray, camera: Camera) 
     scale = min(1.0, 640 / max(depth.shape))
     size = max(1, round(depth.shape[1] * scale)), max(1, round(depth.shape[0] * scale))
     cloud = depth_to_cloud(cv2.resize(depth, size, interpolation=cv2.INTER_AREA), camera)
-    cloud.colors = o3d.utility.Vector3dVector(cv2.resize(image, size, interpolation=cv2.INTER_AREA).reshape(-1, 3) / 255)
+    cloud.colors = o3d.utility.Vector3dVector(
+        cv2.resize(image, size, interpolation=cv2.INTER_AREA).reshape(-1, 3) / 255
+    )
     if camera.base_from_camera is not None:
         cloud.points = o3d.utility.Vector3dVector(camera.pose.apply(np.asarray(cloud.points)))
     with atomic_path(path) as scratch:

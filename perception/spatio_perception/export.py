@@ -8,15 +8,20 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
+from spatio_robot import Camera, SpatioError
+from spatio_robot.storage import atomic_path, unused_paths
 
 from spatio_perception.cloud import write_ply
 from spatio_perception.images import load_image
 from spatio_perception.overlay import draw_depth, draw_overlay
 from spatio_perception.perceiver import Perceiver, Perception
-from spatio_robot import Camera, SpatioError
-from spatio_robot.storage import atomic_path, unused_paths
 
-_SUFFIXES = {"depth": ".depth.npy", "depth_image": ".depth.png", "cloud": ".cloud.ply", "overlay": ".overlay.png"}
+_SUFFIXES = {
+    "depth": ".depth.npy",
+    "depth_image": ".depth.png",
+    "cloud": ".cloud.ply",
+    "overlay": ".overlay.png",
+}
 
 
 def check_images(paths: Sequence[Path], camera: Camera | None) -> None:
@@ -30,14 +35,19 @@ def check_images(paths: Sequence[Path], camera: Camera | None) -> None:
             raise SpatioError(f"{path}: {error}") from error
 
 
-def perceive_file(perceiver: Perceiver, path: Path, camera: Camera | None, find: Sequence[str], out: Path) -> dict[str, Any]:
+def perceive_file(
+    perceiver: Perceiver, path: Path, camera: Camera | None, find: Sequence[str], out: Path
+) -> dict[str, Any]:
     """Write one image's results under a name that is still free, and describe them."""
     perception = perceiver.perceive(load_image(path), camera, find=find)
     files = unused_paths(out, path.stem, _SUFFIXES)
     depth = perception.camera.distort(perception.depth)
     with atomic_path(files["depth"]) as scratch:
         np.save(scratch, depth)
-    for name, picture in (("depth_image", draw_depth(depth)), ("overlay", draw_overlay(perception))):
+    for name, picture in (
+        ("depth_image", draw_depth(depth)),
+        ("overlay", draw_overlay(perception)),
+    ):
         with atomic_path(files[name]) as scratch:
             Image.fromarray(picture).save(scratch)
     write_ply(files["cloud"], perception.depth, perception.image, perception.camera)
@@ -60,5 +70,15 @@ def _describe(perception: Perception, query: str) -> dict[str, Any]:
         }
         for thing in scene.matches[query]
     ]
-    best = instances[0] if instances else {"label": None, "pixel": None, "position": None, "confidence": 0.0}
-    return {"query": query, "found": bool(instances), **best, "frame": scene.frame, "instances": instances}
+    best = (
+        instances[0]
+        if instances
+        else {"label": None, "pixel": None, "position": None, "confidence": 0.0}
+    )
+    return {
+        "query": query,
+        "found": bool(instances),
+        **best,
+        "frame": scene.frame,
+        "instances": instances,
+    }

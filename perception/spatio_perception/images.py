@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import warnings
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
-
 from spatio_robot import SpatioError
 
 MIN_SIDE = 16
@@ -16,20 +16,27 @@ MAX_PIXELS = 64_000_000
 
 def load_image(path: Path | str) -> np.ndarray:
     """(H, W, 3) uint8 RGB, upright as a viewer would show it, with transparency over white."""
+    return read_image(path, name=str(path))
+
+
+def read_image(source: Path | str | IO[bytes], name: str) -> np.ndarray:
+    """``load_image`` for a file or a stream, which errors call by ``name``."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            with Image.open(path) as image:
-                _check_size(*image.size, name=str(path))
+            with Image.open(source) as image:
+                _check_size(*image.size, name=name)
                 return _to_rgb(ImageOps.exif_transpose(image))
     except Image.DecompressionBombError as error:
-        raise SpatioError(f"{path} has over {MAX_PIXELS:,} pixels. Scale it down.") from error
+        raise SpatioError(f"{name} has over {MAX_PIXELS:,} pixels. Scale it down.") from error
     except UnidentifiedImageError as error:
-        raise SpatioError(f"{path} is not an image that can be read. Use PNG or JPEG.") from error
+        raise SpatioError(f"{name} is not an image that can be read. Use PNG or JPEG.") from error
     except (OSError, SyntaxError, ValueError) as error:
         if isinstance(error, OSError) and error.errno:
-            raise SpatioError(f"Cannot read {path}: {error.strerror}.") from error
-        raise SpatioError(f"{path} is truncated or damaged ({error}). Copy or save it again.") from error
+            raise SpatioError(f"Cannot read {name}: {error.strerror}.") from error
+        raise SpatioError(
+            f"{name} is truncated or damaged ({error}). Copy or save it again."
+        ) from error
 
 
 def _check_size(width: int, height: int, name: str) -> None:

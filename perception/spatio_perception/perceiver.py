@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
+from spatio_robot import Camera
 
 from spatio_perception import cloud
+from spatio_perception.depth_sensor import fuse_sensor, register_sensor
 from spatio_perception.images import check_rgb
 from spatio_perception.placement import place_instance
 from spatio_perception.scene import BASE_FRAME, OPTICAL_FRAME, Intent, Scene, SceneObject
-from spatio_robot import Camera
+from spatio_perception.text import clean_text
 
 if TYPE_CHECKING:
     from spatio_perception.model.instances import Instance
@@ -33,7 +35,7 @@ class Perception:
     scene: Scene
     image: np.ndarray  # (H, W, 3) uint8, undistorted
     camera: Camera  # the calibration, or else the one that fits the predicted rays
-    depth: np.ndarray  # (H, W) float32 metres, aligned to the table if ``aligned``
+    depth: np.ndarray  # (H, W) float32 metres, aligned to the table or a sensor if ``aligned``
     raw_depth: np.ndarray  # as the model gave it
     confidence: np.ndarray  # (H, W) float32 from 0 to 1
     aligned: bool
@@ -48,7 +50,9 @@ class Perceiver:
         self._read: Callable[[str], Reading] = lru_cache(maxsize=256)(model.read)
 
     @classmethod
-    def load(cls, model: str | Path | None = None, device: str = "auto", dtype: str = "auto") -> Perceiver:
+    def load(
+        cls, model: str | Path | None = None, device: str = "auto", dtype: str = "auto"
+    ) -> Perceiver:
         """``model`` is a checkpoint's folder or hub id. The default is the shipped one."""
         from spatio_perception.model.checkpoint import fingerprint, load_checkpoint, locate
 
@@ -64,9 +68,13 @@ class Perceiver:
         *,
         find: Sequence[str] = (),
         instruction: str | None = None,
+        sensor_depth: np.ndarray | None = None,
         stamp: float = 0.0,
     ) -> Perception:
-        """Look at (H, W, 3) uint8 RGB. Match the phrases in ``find``, and the instruction's."""
+        """Look at (H, W, 3) uint8 RGB. Match the phrases in ``find``, and the instruction's.
+
+        ``sensor_depth`` is a depth camera's metres, registered to the image, with NaN in its holes.
+        """
         check_rgb(image)
         intent, phrases = (None, {}) if instruction is None else self._understand(instruction)
         for query in find:
@@ -78,38 +86,65 @@ class Perceiver:
             camera.check_size(image)
             image = camera.undistort(image)
         sight = self._model.look(image, camera)
-        camera = camera or Camera.from_field_of_view(width, height, 2 * np.arctan(0.5 / sight.focal))
+        camera = camera or Camera.from_field_of_view(
+            width, height, 2 * np.arctan(0.5 / sight.focal)
+        )
 
         posed = camera.base_from_camera is not None
         aligned = cloud.align_to_table(sight.depth, camera) if posed else None
         depth = sight.depth if aligned is None else aligned
-        placed = [(found, place_instance(found, camera, depth, self._model.config)) for found in sight.instances]
+        sensor = None if sensor_depth is None else register_sensor(sensor_depth, camera)
+        if sensor is not None:
+            depth = fuse_sensor(depth, sensor)
+        placed = [
+            (found, place_instance(found, camera, depth, self._model.config, sensor))
+            for found in sight.instances
+        ]
         objects = tuple(thing for _, thing in placed if thing.confidence >= FOUND)
+        metric = aligned is not None or sensor is not None
         scene = Scene(
             stamp,
             BASE_FRAME if posed else OPTICAL_FRAME,
             objects,
             {text: _matches(phrase, placed) if phrase else () for text, phrase in phrases.items()},
-            np.empty((0, 3)) if aligned is None else cloud.find_obstacles(aligned, camera, objects),
+            cloud.find_obstacles(depth, camera, objects) if posed and metric else np.empty((0, 3)),
             intent,
             camera.table_height,
         )
-        depth, raw, confidence = (cv2.resize(small, (width, height)) for small in (depth, sight.depth, sight.confidence))
-        return Perception(scene, image, camera, depth, raw, confidence, aligned is not None)
+        depth, raw, confidence = (
+            cv2.resize(small, (width, height)) for small in (depth, sight.depth, sight.confidence)
+        )
+        return Perception(scene, image, camera, depth, raw, confidence, metric)
+
+    def answer(self, image: np.ndarray, question: str, max_new_tokens: int = 48) -> str:
+        """The backbone's answer about an image, with the SV module off."""
+        check_rgb(image)
+        clean_text(question)
+        return self._model.backbone.answer(image, question.strip(), max_new_tokens)
 
     def _understand(self, instruction: str) -> tuple[Intent, dict[str, Phrase | None]]:
         reading = self._read(instruction)
         target, destination = reading.object, reading.destination
-        whole = {"lift": target and not destination, "put": target and destination}.get(reading.verb)
+        whole = {"lift": target and not destination, "put": target and destination}.get(
+            reading.verb
+        )
         if not (whole and target and reading.confidence >= _UNDERSTOOD):
             return Intent(instruction, None, None, None), {}
         phrases = [target, destination] if destination else [target]
         unknown = tuple(phrase.text for phrase in phrases if not phrase.known)
-        intent = Intent(instruction, reading.verb, target.text, destination.text if destination else None, unknown)
+        intent = Intent(
+            instruction,
+            reading.verb,
+            target.text,
+            destination.text if destination else None,
+            unknown,
+        )
         return intent, {phrase.text: phrase for phrase in phrases}
 
 
-def _matches(phrase: Phrase, placed: Sequence[tuple[Instance, SceneObject]]) -> tuple[SceneObject, ...]:
+def _matches(
+    phrase: Phrase, placed: Sequence[tuple[Instance, SceneObject]]
+) -> tuple[SceneObject, ...]:
     scored = (replace(thing, confidence=phrase.score(instance)) for instance, thing in placed)
     found = (thing for thing in scored if thing.confidence >= FOUND)
     return tuple(sorted(found, key=lambda thing: -thing.confidence))

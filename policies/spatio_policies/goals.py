@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-
 from spatio_perception import Scene, SceneObject
 from spatio_perception.scene import BASE_FRAME
+
 from spatio_policies.policy import Outcome
 
 
@@ -27,7 +27,10 @@ def rests_on(thing: SceneObject, support: SceneObject) -> bool:
     """Whether the thing lies in the container, or stands on the other object."""
     if support.hollow:
         return not thing.hollow and support.distance_to(thing.position) < support.width / 2
-    return support.distance_to(thing.position) < 0.8 * support.width and thing.underside > support.position[2]
+    return (
+        support.distance_to(thing.position) < 0.8 * support.width
+        and thing.underside > support.position[2]
+    )
 
 
 def choose_goal(scene: Scene, max_width: float) -> Goal | Outcome:
@@ -40,12 +43,20 @@ def choose_goal(scene: Scene, max_width: float) -> Goal | Outcome:
             'or put one in or on another, as in "put the red cube in the bowl".',
         )
     if scene.frame != BASE_FRAME:
-        return Outcome("impossible", "The camera's pose is unknown. Add base_from_camera to its calibration.")
+        return Outcome(
+            "impossible", "The camera's pose is unknown. Add base_from_camera to its calibration."
+        )
     for phrase in filter(None, (intent.object, intent.destination)):
         if not scene.matches[phrase]:
-            why = ": the model does not know those words" if phrase in intent.unknown else " on the table"
+            why = (
+                ": the model does not know those words"
+                if phrase in intent.unknown
+                else " on the table"
+            )
             return Outcome("absent", f'Cannot find "{phrase}"{why}.')
-    destinations: tuple[SceneObject | None, ...] = scene.matches[intent.destination] if intent.destination else (None,)
+    destinations: tuple[SceneObject | None, ...] = (
+        scene.matches[intent.destination] if intent.destination else (None,)
+    )
     goals = [Goal(thing, place) for thing in scene.matches[intent.object] for place in destinations]
     objections = [_objection(goal, scene, max_width) for goal in goals]
     usable = (goal for goal, objection in zip(goals, objections, strict=True) if objection is None)
@@ -57,7 +68,10 @@ def _objection(goal: Goal, scene: Scene, max_width: float) -> Outcome | None:
     if place and np.array_equal(thing.position, place.position):
         return Outcome("impossible", f"The {thing.label} cannot go on itself.")
     if thing.width > max_width:
-        return Outcome("impossible", f"The {thing.label} is {thing.width * 100:.0f} cm wide, too wide for the gripper.")
+        return Outcome(
+            "impossible",
+            f"The {thing.label} is {thing.width * 100:.0f} cm wide, too wide for the gripper.",
+        )
     if place and rests_on(thing, place):
         return Outcome("done", f"The {thing.label} is already there.")
     if place and place.kind == "ball":
@@ -65,5 +79,8 @@ def _objection(goal: Goal, scene: Scene, max_width: float) -> Outcome | None:
     for support in filter(None, (thing, place)):
         for other in scene.objects:
             if not support.hollow and rests_on(other, support):
-                return Outcome("impossible", f"The {other.label} is on top of the {support.label}. Move it first.")
+                return Outcome(
+                    "impossible",
+                    f"The {other.label} is on top of the {support.label}. Move it first.",
+                )
     return None

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from spatio_policies.policy import Outcome, Policy
 from spatio_robot import Arm, Guard, UnsafeCommandError
+
+from spatio_policies.policy import Outcome, Policy
 
 
 def run_policy(
-    policy: Policy, arm: Arm, guard: Guard, time_limit: float = 90.0, on_tick: Callable[[], None] | None = None
+    policy: Policy,
+    arm: Arm,
+    guard: Guard,
+    time_limit: float = 90.0,
+    on_tick: Callable[[], None] | None = None,
 ) -> Outcome:
     """Drive the arm, through the guard, until the policy ends or so many seconds have passed."""
     deadline = arm.read().stamp + time_limit

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-
 from spatio_perception import Scene, SceneObject
 from spatio_robot import Kinematics, Pose
 
@@ -41,13 +40,20 @@ class Planner:
     def pick(self, thing: SceneObject, skip: int = 0) -> Visit | None:
         """The best reachable grasp, or a later one if ``skip`` have failed. None if out of reach."""
         table = self._scene.table_height
-        z = max(thing.position[2], max(thing.underside, table) + self._gripper.tip_length + _TIP_CLEARANCE)
+        z = max(
+            thing.position[2],
+            max(thing.underside, table) + self._gripper.tip_length + _TIP_CLEARANCE,
+        )
         centre = np.append(thing.position[:2], z)
         step = np.pi / 2 if thing.kind == "cube" else np.pi / 6
-        yaws = self._rank(thing.yaw + np.arange(0, 2 * np.pi - 1e-6, step), centre, thing.width, [thing])
+        yaws = self._rank(
+            thing.yaw + np.arange(0, 2 * np.pi - 1e-6, step), centre, thing.width, [thing]
+        )
         half = thing.width / 2
         for yaw in np.roll(yaws, -skip)[:4]:
-            if visit := self._visit(centre, yaw, half + _SIDE_CLEARANCE, half + 0.002, z - thing.underside):
+            if visit := self._visit(
+                centre, yaw, half + _SIDE_CLEARANCE, half + 0.002, z - thing.underside
+            ):
                 return visit
         return None
 
@@ -56,7 +62,9 @@ class Planner:
         level = destination.underside + _CONTAINER_FLOOR if destination.hollow else destination.top
         centre = np.append(self._spot(thing, destination), level + _DROP + grasp.grip_height)
         half = thing.width / 2
-        for yaw in self._rank(np.arange(12) * np.pi / 6, centre, thing.width, [thing, destination])[:4]:
+        for yaw in self._rank(np.arange(12) * np.pi / 6, centre, thing.width, [thing, destination])[
+            :4
+        ]:
             if visit := self._visit(centre, yaw, half, half + 0.004, grasp.grip_height):
                 return visit
         return None
@@ -71,25 +79,41 @@ class Planner:
     def _spot(self, thing: SceneObject, destination: SceneObject) -> np.ndarray:
         """The middle of the destination, unless it is a container with something there."""
         middle = destination.position[:2]
-        inside = [other for other in self._others([thing, destination]) if other.distance_to(middle) < destination.width / 2]
+        inside = [
+            other
+            for other in self._others([thing, destination])
+            if other.distance_to(middle) < destination.width / 2
+        ]
         if not (destination.hollow and inside):
             return middle
         angles = np.arange(12) * np.pi / 6
-        spots = middle + max(0.0, 0.35 * destination.width - thing.width / 2) * np.column_stack([np.cos(angles), np.sin(angles)])
-        return max([middle, *spots], key=lambda spot: min(other.distance_to(spot) for other in inside))
+        spots = middle + max(0.0, 0.35 * destination.width - thing.width / 2) * np.column_stack(
+            [np.cos(angles), np.sin(angles)]
+        )
+        return max(
+            [middle, *spots], key=lambda spot: min(other.distance_to(spot) for other in inside)
+        )
 
-    def _rank(self, yaws: np.ndarray, centre: np.ndarray, width: float, besides: Sequence[SceneObject]) -> np.ndarray:
+    def _rank(
+        self, yaws: np.ndarray, centre: np.ndarray, width: float, besides: Sequence[SceneObject]
+    ) -> np.ndarray:
         """Headings of the jaw, best first: room for both fingers, then little wrist roll."""
-        others = [other for other in self._others(besides) if other.distance_to(centre) > other.width / 2]
+        others = [
+            other for other in self._others(besides) if other.distance_to(centre) > other.width / 2
+        ]
         points = self._scene.obstacles
         points = points[points[:, 2] < centre[2] + 0.04, :2]
-        centres = np.concatenate([np.reshape([other.position[:2] for other in others], (-1, 2)), points])
+        centres = np.concatenate(
+            [np.reshape([other.position[:2] for other in others], (-1, 2)), points]
+        )
         radii = np.concatenate([[0.6 * other.width for other in others], np.zeros(len(points))])
 
         def cost(yaw: float) -> float:
             along = np.array([-width / 2 - 0.018, width / 2 + 0.012, width / 2 + 0.035])
             fingers = centre[:2] + along[:, None] * [np.cos(yaw), np.sin(yaw)]
-            room = (np.linalg.norm(fingers[:, None] - centres, axis=-1) - radii).min(initial=_ENOUGH_ROOM)
+            room = (np.linalg.norm(fingers[:, None] - centres, axis=-1) - radii).min(
+                initial=_ENOUGH_ROOM
+            )
             roll = abs((yaw - self._bearing(centre) + np.pi) % (2 * np.pi) - np.pi)
             return float(0.002 * roll + (roll > 2.6) - room)
 
@@ -99,14 +123,22 @@ class Planner:
         x, y = point[:2] - self._kinematics.pan_axis
         return float(np.arctan2(y, x))
 
-    def _visit(self, centre: np.ndarray, yaw: float, offset: float, then: float, grip_height: float) -> Visit | None:
+    def _visit(
+        self, centre: np.ndarray, yaw: float, offset: float, then: float, grip_height: float
+    ) -> Visit | None:
         """The fixed pad comes down ``offset`` from the centre, and moves to ``then`` from it."""
+        if self._gripper.centred:
+            offset = then = 0.0
         bearing = self._bearing(centre)
         outward_lean = np.array([np.sin(bearing), -np.cos(bearing), 0])
 
-        def solve(z: float, pad: float, tilts: Sequence[float], start: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+        def solve(
+            z: float, pad: float, tilts: Sequence[float], start: np.ndarray
+        ) -> Iterator[tuple[float, np.ndarray]]:
             for tilt in tilts:
-                rotation = (Rotation.from_rotvec(tilt * outward_lean) * Rotation.from_euler("z", yaw)).as_matrix()
+                rotation = (
+                    Rotation.from_rotvec(tilt * outward_lean) * Rotation.from_euler("z", yaw)
+                ).as_matrix()
                 tool = Pose(rotation, np.append(centre[:2], z) - pad * rotation[:, 0])
                 if (joints := self._kinematics.solve(tool, start)) is not None:
                     yield tilt, joints
@@ -114,7 +146,13 @@ class Planner:
         top = max(self._carry_height, centre[2] + 0.05)
         joints, tilt, ascent = np.array(self._kinematics.description.ready), 0.0, []
         tilts = [tilt for tilt in _TILTS if tilt <= _MAX_GRASP_TILT]
-        for z in (centre[2], centre[2] + 0.012, centre[2] + 0.028, (centre[2] + 0.028 + top) / 2, top):
+        for z in (
+            centre[2],
+            centre[2] + 0.012,
+            centre[2] + 0.028,
+            (centre[2] + 0.028 + top) / 2,
+            top,
+        ):
             solution = next(solve(z, offset, tilts, joints), None)
             if solution is None:
                 return None
@@ -122,4 +160,8 @@ class Planner:
             ascent.append(solution)
             tilts = [steeper for steeper in _TILTS if steeper >= tilt]
         across = next(solve(centre[2], then, [ascent[0][0]], ascent[0][1]), None)
-        return Visit([joints for _, joints in reversed(ascent)], across[1], grip_height) if across else None
+        return (
+            Visit([joints for _, joints in reversed(ascent)], across[1], grip_height)
+            if across
+            else None
+        )

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-
 from spatio_perception import Scene
 from spatio_robot import JointState
 
@@ -16,7 +15,7 @@ class Outcome:
     """The policy's own account of how it ended.
 
     ``code`` is "done", "unverified", "not_understood", "absent", "out_of_reach", "impossible",
-    "missed_grasp", "misplaced", "unsafe" or "timeout".
+    "missed_grasp", "misplaced", "unsafe" or "timeout"; and under ROS "rejected", "cancelled" or "stopped".
     """
 
     code: str

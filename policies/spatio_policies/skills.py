@@ -10,13 +10,13 @@ from collections.abc import Generator, Sequence
 from typing import TypeVar
 
 import numpy as np
-
 from spatio_perception import Scene, SceneObject
+from spatio_robot import CONTROL_PERIOD, JointState, Kinematics
+from spatio_robot.trajectory import smooth_path
+
 from spatio_policies.goals import Goal, choose_goal, rests_on
 from spatio_policies.planning import Planner, Visit
 from spatio_policies.policy import Eyes, Outcome
-from spatio_robot import CONTROL_PERIOD, JointState, Kinematics
-from spatio_robot.trajectory import smooth_path
 
 T = TypeVar("T")
 Motion = Generator[np.ndarray, None, T]
@@ -24,18 +24,28 @@ Motion = Generator[np.ndarray, None, T]
 ATTEMPTS = 3
 _TRAVEL, _CAREFUL = 0.7, 0.35  # shares of the arm's top speed
 _SWING = 1.2  # how far the base turns to take the arm out of the picture
-_RELEASE = 0.3  # how far the jaw opens to let go
+_RELEASE = 0.4  # the share of its travel that the jaw opens to let go
 _ARRIVED = 0.03
 
 
 class SkillsPolicy:
     """Lifts an object, or puts it in or on another. ``goal`` is its latest choice of objects."""
 
-    def __init__(self, kinematics: Kinematics, eyes: Eyes, instruction: str) -> None:
+    def __init__(
+        self,
+        kinematics: Kinematics,
+        eyes: Eyes,
+        instruction: str,
+        after: SkillsPolicy | None = None,
+    ) -> None:
+        """``after`` is the policy that last drove the arm, and may have left it holding something."""
         self._kinematics, self._eyes, self._instruction = kinematics, eyes, instruction
         self._arm = kinematics.description
         self._motion: Motion[Outcome] | None = None
         self._outcome: Outcome | None = None
+        self._jaw: float | None = after._jaw if after else None
+        self._grasp: Visit | None = after._grasp if after else None  # of what is in the gripper
+        self._way_up: np.ndarray | None = after._way_up if after else None  # while among objects
         self.activity = "starting"
         self.goal: Goal | None = None
 
@@ -43,30 +53,62 @@ class SkillsPolicy:
         self._state = state
         if self._motion is None:
             self._command = state.positions.clip(self._kinematics.lower, self._kinematics.upper)
+            if self._jaw is not None:
+                # A grip is a command past where the jaw stalls. Its reading would let go.
+                self._command[-1] = self._jaw
             self._motion = self._carry_out()
         if self._outcome is None:
             try:
                 self._command = next(self._motion)
+                self._jaw = float(self._command[-1])
             except StopIteration as stop:
                 self._outcome = stop.value
         return self._outcome or self._command
 
     def _carry_out(self) -> Motion[Outcome]:
         scene = yield from self._look()
+        intent = scene.intent
+        if (
+            intent
+            and intent.verb
+            and not intent.unknown
+            and (self._grasp or self._way_up is not None)
+        ):
+            yield from self._finish_earlier_work()
+            scene = yield from self._look()
         failure = None
         for attempt in range(ATTEMPTS):
             goal = choose_goal(scene, self._arm.gripper.max_width)
-            if isinstance(goal, Outcome) and goal.code == "absent" and scene.intent and not scene.intent.unknown:
+            if (
+                isinstance(goal, Outcome)
+                and goal.code == "absent"
+                and scene.intent
+                and not scene.intent.unknown
+            ):
                 scene = yield from self._look_past_the_arm()
                 goal = choose_goal(scene, self._arm.gripper.max_width)
             if isinstance(goal, Outcome):
-                return Outcome(failure.code, f"{failure.reason} {goal.reason}") if failure and goal.code != "done" else goal
+                return (
+                    Outcome(failure.code, f"{failure.reason} {goal.reason}")
+                    if failure and goal.code != "done"
+                    else goal
+                )
             self.goal = goal
             failure, scene = yield from self._attempt(goal, scene, attempt)
             if failure.code not in ("missed_grasp", "misplaced"):
                 return failure
         assert failure is not None
         return Outcome(failure.code, f"{failure.reason} Gave up after {ATTEMPTS} attempts.")
+
+    def _finish_earlier_work(self) -> Motion[None]:
+        """Rise from among the objects, and put back whatever is still in the gripper."""
+        self.activity = "clearing up after the last instruction"
+        if self._way_up is not None:
+            yield from self._move([self._way_up], _CAREFUL)
+        if self._grasp and self._holding():
+            yield from self._move([self._grasp.descent[0]], _TRAVEL)
+            yield from self._set_down(self._grasp)
+        yield from self._go_home()
 
     def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[tuple[Outcome, Scene]]:
         """One try, and the latest scene after it. Nothing moves unless all of it is in reach."""
@@ -77,7 +119,10 @@ class SkillsPolicy:
         if grasp is None or (destination and release is None):
             far = destination if grasp and destination else thing
             distance = far.distance_to(self._kinematics.pan_axis)
-            return Outcome("out_of_reach", f"The {far.label} is out of reach, {distance * 100:.0f} cm from the arm's base."), scene
+            return Outcome(
+                "out_of_reach",
+                f"The {far.label} is out of reach, {distance * 100:.0f} cm from the arm's base.",
+            ), scene
 
         yield from self._pick(grasp, thing.label)
         if release and destination and self._holding():
@@ -85,7 +130,9 @@ class SkillsPolicy:
             yield from self._move([release.descent[0]], _TRAVEL)
         if not self._holding():
             yield from self._go_home()
-            return Outcome("missed_grasp", f"The gripper did not hold the {thing.label}."), (yield from self._look())
+            return Outcome("missed_grasp", f"The gripper did not hold the {thing.label}."), (
+                yield from self._look()
+            )
         if release is None:
             return (yield from self._verify_lift(goal, grasp))
         yield from self._set_down(release)
@@ -95,29 +142,37 @@ class SkillsPolicy:
         gripper = self._arm.gripper
         self.activity = f"reaching for the {label}"
         yield from self._move([grasp.descent[0]], _TRAVEL, jaw=gripper.open)
+        self._way_up = grasp.descent[0]
         yield from self._move(grasp.descent[1:], _CAREFUL)
         self.activity = f"grasping the {label}"
         yield from self._move([grasp.across], _CAREFUL, at_least=0.25)
         yield from self._move([grasp.across], _CAREFUL, jaw=gripper.closed, at_least=0.9)
+        self._grasp = grasp
         self.activity = f"lifting the {label}"
         yield from self._move(grasp.descent[-2::-1], _CAREFUL)
+        self._way_up = None
 
     def _set_down(self, release: Visit) -> Motion[None]:
         self.activity = "setting it down"
+        self._way_up = release.descent[0]
         yield from self._move(release.descent[1:], _CAREFUL, at_least=0.9)
         # The jaw is stalled short of its command. Opening from the command would fling it open.
-        stalled = self._state.positions[-1]
+        stalled, self._grasp = self._state.positions[-1], None
         yield from self._move([self._command], _TRAVEL, jaw=stalled, at_least=0.2)
-        opened = stalled + np.copysign(_RELEASE, self._arm.gripper.open - self._arm.gripper.closed)
+        opened = stalled + _RELEASE * (self._arm.gripper.open - self._arm.gripper.closed)
         yield from self._move([release.across], _CAREFUL, jaw=opened, at_least=0.5)
         clear = release.across - release.descent[-1]
-        yield from self._move([release.descent[-2] + clear, release.descent[-3] + clear, release.descent[0]], _CAREFUL)
+        yield from self._move(
+            [release.descent[-2] + clear, release.descent[-3] + clear, release.descent[0]], _CAREFUL
+        )
+        self._way_up = None
 
     def _verify_lift(self, goal: Goal, grasp: Visit) -> Motion[tuple[Outcome, Scene]]:
         thing = goal.object
         scene = yield from self._look()
         left_behind = any(
-            thing.distance_to(other.position) < thing.width / 2 and other.underside < thing.underside + 0.01
+            thing.distance_to(other.position) < thing.width / 2
+            and other.underside < thing.underside + 0.01
             for other in _matches(scene)
         )
         if self._holding() and not left_behind:
@@ -125,7 +180,9 @@ class SkillsPolicy:
         if self._holding():
             yield from self._set_down(grasp)
         yield from self._go_home()
-        return Outcome("missed_grasp", f"The {thing.label} stayed on the table."), (yield from self._look())
+        return Outcome("missed_grasp", f"The {thing.label} stayed on the table."), (
+            yield from self._look()
+        )
 
     def _verify_put(self, goal: Goal, twins: int) -> Motion[tuple[Outcome, Scene]]:
         thing, destination = goal.object, goal.destination
@@ -138,12 +195,17 @@ class SkillsPolicy:
                 return Outcome("done", f"Put the {thing.label} {where}."), scene
         # A twin that was there all along is no sign of a miss, and must not be moved as well.
         if len(_matches(scene)) <= twins:
-            return Outcome("unverified", f"Let go of the {thing.label} {where}, but cannot see it there."), scene
+            return Outcome(
+                "unverified", f"Let go of the {thing.label} {where}, but cannot see it there."
+            ), scene
         return Outcome("misplaced", f"The {thing.label} did not stay {where}."), scene
 
     def _holding(self) -> bool:
         gripper = self._arm.gripper
-        return bool(abs(self._state.positions[-1] - gripper.closed) > abs(gripper.empty_below - gripper.closed))
+        return bool(
+            abs(self._state.positions[-1] - gripper.closed)
+            > abs(gripper.empty_below - gripper.closed)
+        )
 
     def _look(self) -> Motion[Scene]:
         self.activity = "looking"
@@ -162,9 +224,16 @@ class SkillsPolicy:
 
     def _go_home(self) -> Motion[None]:
         self.activity = "moving clear"
+        self._grasp = self._way_up = None
         yield from self._move([np.array(self._arm.home)], _TRAVEL, jaw=self._arm.gripper.open)
 
-    def _move(self, waypoints: Sequence[np.ndarray], speed: float, jaw: float | None = None, at_least: float = 0.3) -> Motion[None]:
+    def _move(
+        self,
+        waypoints: Sequence[np.ndarray],
+        speed: float,
+        jaw: float | None = None,
+        at_least: float = 0.3,
+    ) -> Motion[None]:
         """Follow the waypoints, with the jaw going to ``jaw`` or left as it is, and settle."""
         points = np.array([self._command, *waypoints])
         points[1:, -1] = self._command[-1] if jaw is None else jaw

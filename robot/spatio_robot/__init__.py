@@ -1,12 +1,13 @@
 """Frames, cameras, kinematics, the arm interface and the safety guard."""
 
 from spatio_robot.arm import CONTROL_PERIOD, Arm, JointState
+from spatio_robot.arm_file import load_arm
 from spatio_robot.camera import Camera
 from spatio_robot.camera_file import load_camera
 from spatio_robot.description import SO101, ArmDescription
 from spatio_robot.errors import SpatioError, UnsafeCommandError
 from spatio_robot.frames import Pose
-from spatio_robot.guard import Guard, Workspace
+from spatio_robot.guard import Guard
 from spatio_robot.kinematics import Kinematics
 
 __all__ = [
@@ -21,6 +22,6 @@ __all__ = [
     "Pose",
     "SpatioError",
     "UnsafeCommandError",
-    "Workspace",
+    "load_arm",
     "load_camera",
 ]

@@ -37,7 +37,9 @@ class Camera:
     ) -> Camera:
         """An ideal camera with square pixels; ``horizontal`` is in radians."""
         focal = float(width / (2 * np.tan(horizontal / 2)))
-        return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, (), base_from_camera)
+        return cls(
+            width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, (), base_from_camera
+        )
 
     @property
     def matrix(self) -> np.ndarray:
@@ -47,7 +49,9 @@ class Camera:
     def pose(self) -> Pose:
         """``base_from_camera``, for callers that cannot do without it."""
         if self.base_from_camera is None:
-            raise SpatioError("The camera's pose is unknown: add base_from_camera to its calibration.")
+            raise SpatioError(
+                "The camera's pose is unknown: add base_from_camera to its calibration."
+            )
         return self.base_from_camera
 
     def project(self, points: ArrayLike) -> np.ndarray:
@@ -109,11 +113,15 @@ class Camera:
         if not any(self.distortion):
             return ideal
         pixels = self._pixel_grid()
-        sources = cv2.undistortPoints(pixels.reshape(-1, 1, 2), self.matrix, np.array(self.distortion), P=self.matrix)
+        sources = cv2.undistortPoints(
+            pixels.reshape(-1, 1, 2), self.matrix, np.array(self.distortion), P=self.matrix
+        )
         x, y = sources.reshape(pixels.shape).transpose(2, 0, 1).copy()
         return cv2.remap(ideal, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def distort_pixel(self, ideal: ArrayLike) -> np.ndarray:
         """Where a pixel [u, v] of the undistorted image lies in the picture as it was taken."""
         coefficients = np.array(self.distortion or (0.0,) * 4)
-        return cv2.projectPoints(self.rays(ideal)[None], np.zeros(3), np.zeros(3), self.matrix, coefficients)[0].ravel()
+        return cv2.projectPoints(
+            self.rays(ideal)[None], np.zeros(3), np.zeros(3), self.matrix, coefficients
+        )[0].ravel()

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import codecs
 import difflib
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import yaml
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
 
 from spatio_robot.camera import Camera
 from spatio_robot.errors import SpatioError
 from spatio_robot.frames import Pose
+from spatio_robot.settings_file import read_yaml, validate
 from spatio_robot.storage import write_text
 
-MAX_BYTES = 256 * 1024
 _MAX_DISTANCE = 10.0
 
 
@@ -47,9 +45,13 @@ class _CameraInfo(BaseModel):
 
     image_width: PositiveInt = Field(validation_alias=AliasChoices("image_width", "width"))
     image_height: PositiveInt = Field(validation_alias=AliasChoices("image_height", "height"))
-    camera_matrix: Numbers = Field(min_length=9, max_length=9, validation_alias=AliasChoices("camera_matrix", "k", "K"))
+    camera_matrix: Numbers = Field(
+        min_length=9, max_length=9, validation_alias=AliasChoices("camera_matrix", "k", "K")
+    )
     distortion_model: str = "plumb_bob"
-    distortion_coefficients: Numbers = Field([], validation_alias=AliasChoices("distortion_coefficients", "d", "D"))
+    distortion_coefficients: Numbers = Field(
+        [], validation_alias=AliasChoices("distortion_coefficients", "d", "D")
+    )
     base_from_camera: _PoseEntry | None = None
     table_height: float = Field(0.0, gt=-1, lt=1)
 
@@ -57,42 +59,56 @@ class _CameraInfo(BaseModel):
 def load_camera(path: Path | str) -> Camera:
     """Read a calibration. ``base_from_camera`` and ``table_height`` are optional, in metres."""
     try:
-        return camera_from_info(_read_yaml(Path(path)))
+        return camera_from_info(read_yaml(Path(path)))
     except SpatioError as error:
         raise SpatioError(f"{path}: {error}") from error
 
 
 def camera_from_info(content: Any) -> Camera:
     """A camera from the fields of a calibration file or of a ``CameraInfo`` message."""
-    if not isinstance(content, dict):
-        raise SpatioError("this is not a camera_info calibration: it holds no keys.")
+    info = validate(_CameraInfo, content)
     for meant in ("base_from_camera", "table_height"):
         # Other keys are other programs' business, but a misspelt pose must not pass for none.
         close = difflib.get_close_matches(meant, [str(key).lower() for key in content], 1, 0.85)
         if close and meant not in content:
             raise SpatioError(f"there is a key like {close[0]!r}. Did you mean {meant}?")
-    try:
-        info = _CameraInfo.model_validate(content)
-    except ValidationError as error:
-        problem = error.errors(include_input=False)[0]
-        raise SpatioError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from error
     fx, _, cx, _, fy, cy, *last_row = info.camera_matrix
     if fx <= 0 or fy <= 0 or last_row != [0, 0, 1]:
-        raise SpatioError("camera_matrix must be [fx, 0, cx, 0, fy, cy, 0, 0, 1] with fx and fy above 0. Calibrate the camera.")
+        raise SpatioError(
+            "camera_matrix must be [fx, 0, cx, 0, fy, cy, 0, 0, 1] with fx and fy above 0. Calibrate the camera."
+        )
     if not (0 < cx < info.image_width and 0 < cy < info.image_height):
-        raise SpatioError("camera_matrix puts the centre outside the image, so it is for another image size.")
+        raise SpatioError(
+            "camera_matrix puts the centre outside the image, so it is for another image size."
+        )
     pose = _pose(info.base_from_camera) if info.base_from_camera else None
     if pose is not None and pose.translation[2] <= info.table_height:
-        raise SpatioError("base_from_camera puts the camera below the table. Is it the inverse transform?")
-    return Camera(info.image_width, info.image_height, fx, fy, cx, cy, _distortion(info), pose, info.table_height)
+        raise SpatioError(
+            "base_from_camera puts the camera below the table. Is it the inverse transform?"
+        )
+    return Camera(
+        info.image_width,
+        info.image_height,
+        fx,
+        fy,
+        cx,
+        cy,
+        _distortion(info),
+        pose,
+        info.table_height,
+    )
 
 
 def _distortion(info: _CameraInfo) -> tuple[float, ...]:
     coefficients = tuple(info.distortion_coefficients)
     if info.distortion_model not in ("plumb_bob", "rational_polynomial", ""):
-        raise SpatioError(f"distortion_model {info.distortion_model!r} is not supported. Use plumb_bob or rational_polynomial.")
+        raise SpatioError(
+            f"distortion_model {info.distortion_model!r} is not supported. Use plumb_bob or rational_polynomial."
+        )
     if len(coefficients) not in (0, 4, 5, 8, 12, 14):
-        raise SpatioError(f"distortion_coefficients has {len(coefficients)} numbers, where 5 or 8 are expected.")
+        raise SpatioError(
+            f"distortion_coefficients has {len(coefficients)} numbers, where 5 or 8 are expected."
+        )
     return coefficients
 
 
@@ -100,26 +116,10 @@ def _pose(entry: _PoseEntry) -> Pose:
     if abs(np.linalg.norm(entry.quaternion_xyzw) - 1) > 0.01:
         raise SpatioError("base_from_camera.quaternion_xyzw must have length 1.")
     if np.linalg.norm(entry.translation) > _MAX_DISTANCE:
-        raise SpatioError(f"base_from_camera.translation is over {_MAX_DISTANCE:.0f} m away. Give it in metres.")
+        raise SpatioError(
+            f"base_from_camera.translation is over {_MAX_DISTANCE:.0f} m away. Give it in metres."
+        )
     return Pose.from_quaternion(entry.translation, entry.quaternion_xyzw)
-
-
-def _read_yaml(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise SpatioError(f"cannot read it: {error.strerror}.") from error
-    if len(raw) > MAX_BYTES:
-        raise SpatioError(f"a calibration is at most {MAX_BYTES // 1024} KB, so this is not one.")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = raw.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-    # OpenCV's header and tags, tabs, and the spaces of pasted text are not YAML but mean no harm.
-    text = re.sub(r"^%YAML.*|!!opencv-matrix|\x1a", "", text).replace("\xa0", " ").expandtabs(2)
-    try:
-        return next((document for document in yaml.safe_load_all(text) if document is not None), None)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise SpatioError(f"this is not valid YAML: {' '.join(str(error).split())[:200]}") from error
 
 
 def save_camera(path: Path, camera: Camera) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,30 +12,22 @@ from spatio_robot.kinematics import Kinematics
 _ROUNDING = 1e-6
 
 
-@dataclass(frozen=True)
-class Workspace:
-    """The box that the tool stays in and the table that all links stay above. Base frame, metres."""
-
-    lower: tuple[float, float] = (-0.15, -0.45)
-    upper: tuple[float, float] = (0.48, 0.45)
-    ceiling: float = 0.5
-    table_height: float = 0.0
-
-
 class Guard:
     """Slows a command that is too fast, and refuses one that is wrong in any other way."""
 
-    def __init__(self, kinematics: Kinematics, start: ArrayLike, workspace: Workspace | None = None) -> None:
+    def __init__(self, kinematics: Kinematics, start: ArrayLike) -> None:
         """``start`` is where the arm is now."""
         self._kinematics = kinematics
-        self._workspace = workspace or Workspace()
         self.last = self._finite(start)
 
     def admit(self, target: ArrayLike, period: float = CONTROL_PERIOD) -> np.ndarray:
         """What may be sent, ``period`` seconds after the last command. Raises if nothing may."""
         kinematics, goal = self._kinematics, self._finite(target)
         # An arm that starts out of bounds may stay or come back, and may go no further out.
-        lower, upper = np.minimum(kinematics.lower, self.last), np.maximum(kinematics.upper, self.last)
+        lower, upper = (
+            np.minimum(kinematics.lower, self.last),
+            np.maximum(kinematics.upper, self.last),
+        )
         for joint in np.flatnonzero((goal < lower - _ROUNDING) | (goal > upper + _ROUNDING)):
             raise UnsafeCommandError(
                 f"{kinematics.description.joints[joint]} was sent to {goal[joint]:.3f} rad, outside its "
@@ -60,12 +50,14 @@ class Guard:
         except (TypeError, ValueError):
             joints = np.empty(0)
         if joints.shape != (count,) or not np.isfinite(joints).all():
-            raise UnsafeCommandError(f"The arm needs {count} finite joint values, and got {values!r:.120}.")
+            raise UnsafeCommandError(
+                f"The arm needs {count} finite joint values, and got {values!r:.120}."
+            )
         return joints
 
     def _excess(self, joints: np.ndarray) -> dict[str, float]:
         """By how many metres each bound is broken."""
-        box = self._workspace
+        box = self._kinematics.description.workspace
         tool = self._kinematics.tool_pose(joints).translation
         outside = max(*(box.lower - tool[:2]), *(tool[:2] - box.upper), tool[2] - box.ceiling)
         lowest = self._kinematics.link_corners(joints)[..., 2].min()

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from spatio_robot.description import ArmDescription
 from spatio_robot.frames import Pose, frozen_array
 
+TOOL_SITE = "tool"
 POSITION_TOLERANCE = 0.001
 ANGLE_TOLERANCE = 0.06
 _CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
@@ -20,17 +21,20 @@ class Kinematics:
 
     def __init__(self, description: ArmDescription) -> None:
         self.description = description
-        self._model = model = mujoco.MjModel.from_xml_path(str(description.mjcf))
+        self._model = model = mujoco.MjModel.from_xml_string(description.mjcf)
         self._data = mujoco.MjData(model)
         ids = [model.joint(name).id for name in description.joints]
         self._addresses = model.jnt_qposadr[ids]
-        self.lower, self.upper = (frozen_array(bound) for bound in model.jnt_range[ids].T)
-        self._tool = model.site(description.tool).id
+        ranges = np.where(
+            model.jnt_limited[ids, None], model.jnt_range[ids], [-2 * np.pi, 2 * np.pi]
+        )
+        self.lower, self.upper = (frozen_array(bound) for bound in ranges.T)
+        self._tool = model.site(TOOL_SITE).id
         self._moving_geoms = np.flatnonzero(model.body_weldid[model.geom_bodyid] != 0)
         self._configuration = mink.Configuration(model)
         self._limits = [mink.ConfigurationLimit(model)]
         self._task = mink.FrameTask(
-            description.tool, "site", position_cost=1.0, orientation_cost=0.05, lm_damping=0.02
+            TOOL_SITE, "site", position_cost=1.0, orientation_cost=0.05, lm_damping=0.02
         )
         self._pose(np.zeros(len(ids)))
         self.pan_axis = frozen_array(self._data.xpos[model.jnt_bodyid[ids[0]], :2])
@@ -66,12 +70,19 @@ class Kinematics:
             mink.SE3.from_rotation_and_translation(rotation, base_from_tool.translation.copy())
         )
         for _ in range(60):
-            step = mink.solve_ik(self._configuration, [self._task], 1.0, "daqp", 1e-6, limits=self._limits)
-            self._configuration.integrate_inplace(step * min(1.0, 0.5 / (np.abs(step).max() + 1e-12)), 1.0)
+            step = mink.solve_ik(
+                self._configuration, [self._task], 1.0, "daqp", 1e-6, limits=self._limits
+            )
+            self._configuration.integrate_inplace(
+                step * min(1.0, 0.5 / (np.abs(step).max() + 1e-12)), 1.0
+            )
             if np.abs(step).max() < 1e-3:
                 break
         # Out of reach, mink settles on a near miss without saying so.
         error = self._task.compute_error(self._configuration)
-        if np.linalg.norm(error[:3]) > POSITION_TOLERANCE or np.linalg.norm(error[3:]) > ANGLE_TOLERANCE:
+        if (
+            np.linalg.norm(error[:3]) > POSITION_TOLERANCE
+            or np.linalg.norm(error[3:]) > ANGLE_TOLERANCE
+        ):
             return None
         return np.clip(self._configuration.q[self._addresses], self.lower, self.upper)

@@ -20,7 +20,9 @@ def track(items: Sequence[T], description: str) -> Iterator[T]:
     if not items:
         return
     if console.is_terminal:
-        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as bar:
+        with Progress(
+            *Progress.get_default_columns(), MofNCompleteColumn(), console=console
+        ) as bar:
             yield from bar.track(items, description=description)
         return
     started = reported = time.monotonic()

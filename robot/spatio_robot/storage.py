@@ -77,7 +77,9 @@ def _claim(folder: Path, settings: dict[str, Any]) -> None:
     record = folder / "job.json"
     if record.exists():
         stored = read_document(record)
-        changed = sorted(key for key in {*stored, *settings} if stored.get(key) != settings.get(key))
+        changed = sorted(
+            key for key in {*stored, *settings} if stored.get(key) != settings.get(key)
+        )
         if changed:
             raise SpatioError(
                 f"{folder} holds a job with other settings ({', '.join(changed)}). "

@@ -5,8 +5,8 @@ from __future__ import annotations
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
-
 from spatio_robot import SO101
+
 from spatio_sim.catalogue import SHAPES, Item
 from spatio_sim.layout import Layout
 from spatio_sim.room import HIDDEN_GROUP, SCENERY, add_room
@@ -20,7 +20,7 @@ _MESH_SEGMENTS = 32
 
 def build_model(layout: Layout) -> mujoco.MjModel:
     """Item i becomes the free body ``item{i}``, after the arm's joints in ``qpos``."""
-    spec = mujoco.MjSpec.from_file(str(SO101.mjcf))
+    spec = mujoco.MjSpec.from_string(SO101.mjcf)
     spec.stat.extent, spec.stat.center = 1.0, [0.15, 0, 0.05]
     spec.visual.map.znear, spec.visual.map.zfar = 0.05, 8.0
     spec.visual.map.shadowscale = 0.35
@@ -39,7 +39,9 @@ def build_model(layout: Layout) -> mujoco.MjModel:
         )
     for index, item in enumerate(layout.items):
         name = f"item{index}"
-        body = spec.worldbody.add_body(name=name, pos=item.position, quat=_quaternion("z", item.yaw))
+        body = spec.worldbody.add_body(
+            name=name, pos=item.position, quat=_quaternion("z", item.yaw)
+        )
         body.add_freejoint()
         if item.kind in SHAPES:
             _add_shape(body, item)
@@ -67,7 +69,14 @@ def _add_container(spec: mujoco.MjSpec, body: mujoco.MjsBody, item: Item, name: 
     rim, bottom, top = item.width / 2, -item.height / 2, item.height / 2
     foot = rim * (0.68 if item.kind == "bowl" else 0.76)
     floor = bottom + item.floor
-    profile = [(0, bottom), (foot, bottom), (rim, top), (rim - _WALL, top), (foot - 0.001, floor), (0, floor)]
+    profile = [
+        (0, bottom),
+        (foot, bottom),
+        (rim, top),
+        (rim - _WALL, top),
+        (foot - 0.001, floor),
+        (0, floor),
+    ]
     _add_lathed_mesh(spec, name, profile)
     body.add_geom(type=_GEOM.mjGEOM_MESH, meshname=name, rgba=[*item.rgb, 1], mass=0, **SCENERY)
 
@@ -94,11 +103,20 @@ def _add_container(spec: mujoco.MjSpec, body: mujoco.MjsBody, item: Item, name: 
 def _add_lathed_mesh(spec: mujoco.MjSpec, name: str, profile: list[tuple[float, float]]) -> None:
     """Turn (radius, z) points round the z axis."""
     angles = np.linspace(0, 2 * np.pi, _MESH_SEGMENTS, endpoint=False)
-    vertices = [(max(r, 1e-4) * np.cos(a), max(r, 1e-4) * np.sin(a), z) for r, z in profile for a in angles]
+    vertices = [
+        (max(r, 1e-4) * np.cos(a), max(r, 1e-4) * np.sin(a), z) for r, z in profile for a in angles
+    ]
     faces = []
     for ring in range(len(profile) - 1):
         for segment in range(_MESH_SEGMENTS):
             here = ring * _MESH_SEGMENTS + segment
             after = ring * _MESH_SEGMENTS + (segment + 1) % _MESH_SEGMENTS
-            faces += [here, after, after + _MESH_SEGMENTS, here, after + _MESH_SEGMENTS, here + _MESH_SEGMENTS]
+            faces += [
+                here,
+                after,
+                after + _MESH_SEGMENTS,
+                here,
+                after + _MESH_SEGMENTS,
+                here + _MESH_SEGMENTS,
+            ]
     spec.add_mesh(name=name, uservert=np.ravel(vertices).tolist(), userface=faces)

@@ -6,7 +6,6 @@ import colorsys
 from dataclasses import dataclass, replace
 
 import numpy as np
-
 from spatio_robot.errors import SpatioError
 
 SHAPES = ("cube", "ball", "cylinder")
@@ -76,7 +75,9 @@ def parse_items(rng: np.random.Generator, listing: str) -> list[Item]:
     """Items from a list such as ``"red cube, bowl"``. With no colour, a container is white."""
     entries = [entry.lower().split() for entry in listing.split(",") if entry.strip()]
     if not 1 <= len(entries) <= MAX_ITEMS:
-        raise SpatioError(f"The table takes 1 to {MAX_ITEMS} objects, and {len(entries)} were named.")
+        raise SpatioError(
+            f"The table takes 1 to {MAX_ITEMS} objects, and {len(entries)} were named."
+        )
     for *colour, kind in entries:
         if kind not in KINDS or len(colour) > 1 or (colour and colour[0] not in COLOURS):
             raise SpatioError(
@@ -84,6 +85,9 @@ def parse_items(rng: np.random.Generator, listing: str) -> list[Item]:
                 f"({', '.join(COLOURS)}) and a kind ({', '.join(KINDS)}), with commas between objects."
             )
     return [
-        replace(sample_item(rng, kind, *(colour or ["white"] * (kind in CONTAINERS))), alias=" ".join([*colour, kind]))
+        replace(
+            sample_item(rng, kind, *(colour or ["white"] * (kind in CONTAINERS))),
+            alias=" ".join([*colour, kind]),
+        )
         for *colour, kind in entries
     ]

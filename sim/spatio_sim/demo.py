@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-
 from spatio_perception import Perceiver
 from spatio_perception.text import clean_text
 from spatio_robot import SO101, Camera, Pose
 from spatio_robot.camera_file import save_camera
 from spatio_robot.storage import atomic_path, unused_paths, write_document
+
 from spatio_sim.catalogue import parse_items
 from spatio_sim.eyes import CameraEyes
 from spatio_sim.layout import Layout, scatter
@@ -27,10 +27,14 @@ from spatio_sim.world import World
 DEFAULT_INSTRUCTION = "put the red cube in the bowl"
 DEFAULT_OBJECTS = "red cube, blue cube, green ball, yellow cylinder, bowl, plate"
 _SUFFIXES = {"video": ".mp4", "image": ".png", "camera": ".camera.yaml", "result": ".json"}
-_CAMERA = Camera.from_field_of_view(640, 480, np.radians(62), Pose.looking_at([0.53, 0.05, 0.42], [0.17, 0, 0.02]))
+_CAMERA = Camera.from_field_of_view(
+    640, 480, np.radians(62), Pose.looking_at([0.53, 0.05, 0.42], [0.17, 0, 0.02])
+)
 
 
-def demo_episode(instruction: str | None, task: str | None, objects: str | None, seed: int) -> Episode:
+def demo_episode(
+    instruction: str | None, task: str | None, objects: str | None, seed: int
+) -> Episode:
     """A task alone gives that benchmark's episode. Anything else is set in the studio."""
     if instruction is not None:
         clean_text(instruction)
@@ -40,11 +44,17 @@ def demo_episode(instruction: str | None, task: str | None, objects: str | None,
     else:
         items = scatter(rng, parse_items(rng, DEFAULT_OBJECTS if objects is None else objects))
         layout = Layout(tuple(items), SO101.home, _CAMERA, style=None)
-        episode = Episode(layout, DEFAULT_INSTRUCTION, None) if task is None else pose_task(task, layout, rng)
+        episode = (
+            Episode(layout, DEFAULT_INSTRUCTION, None)
+            if task is None
+            else pose_task(task, layout, rng)
+        )
     return episode if instruction is None else replace(episode, instruction=instruction, task=None)
 
 
-def run_demo(episode: Episode, perceiver: Perceiver, out: Path, viewer: bool = False) -> dict[str, Any]:
+def run_demo(
+    episode: Episode, perceiver: Perceiver, out: Path, viewer: bool = False
+) -> dict[str, Any]:
     """Run it, and write the video, the first picture, its calibration and the result."""
     with closing(World(episode.layout)) as world:
         eyes = CameraEyes(perceiver, world.photograph, episode.layout.camera)
@@ -64,7 +74,15 @@ def run_demo(episode: Episode, perceiver: Perceiver, out: Path, viewer: bool = F
             "objects": [item.name for item in episode.layout.items],
             **{name: str(path) for name, path in files.items()},
         }
-        write_video(files["video"], world, rollout.snapshots, eyes.looks, episode.instruction, success, reason)
+        write_video(
+            files["video"],
+            world,
+            rollout.snapshots,
+            eyes.looks,
+            episode.instruction,
+            success,
+            reason,
+        )
     with atomic_path(files["image"]) as scratch:
         Image.fromarray(eyes.looks[0].image).save(scratch)
     save_camera(files["camera"], episode.layout.camera)

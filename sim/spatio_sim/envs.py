@@ -7,8 +7,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-
 from spatio_robot import CONTROL_PERIOD, SO101, Guard, Kinematics, SpatioError, UnsafeCommandError
+
 from spatio_sim.tasks import TASKS, check_task, sample_episode
 from spatio_sim.world import World
 
@@ -26,15 +26,21 @@ class TableEnv(gymnasium.Env):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / CONTROL_PERIOD)}  # noqa: RUF012
 
-    def __init__(self, task: str, image_size: tuple[int, int] = (512, 384), render_mode: str | None = None) -> None:
+    def __init__(
+        self, task: str, image_size: tuple[int, int] = (512, 384), render_mode: str | None = None
+    ) -> None:
         check_task(task)
         width, height = image_size
         if not (64 <= min(image_size) <= max(image_size) <= 2048 and 0.5 <= width / height <= 2):
-            raise SpatioError(f"image_size {image_size} must be 64 to 2048 pixels a side, and at most 2:1.")
+            raise SpatioError(
+                f"image_size {image_size} must be 64 to 2048 pixels a side, and at most 2:1."
+            )
         self._action, self._image_size, self.render_mode = task, image_size, render_mode
         self._kinematics = Kinematics(SO101)
         self._world: World | None = None
-        lower, upper = (bound.astype(np.float32) for bound in (self._kinematics.lower, self._kinematics.upper))
+        lower, upper = (
+            bound.astype(np.float32) for bound in (self._kinematics.lower, self._kinematics.upper)
+        )
         self.action_space = spaces.Box(-1, 1, lower.shape, np.float32)
         self.observation_space = spaces.Dict(
             pixels=spaces.Box(0, 255, (height, width, 3), np.uint8),
@@ -53,7 +59,9 @@ class TableEnv(gymnasium.Env):
         lower, upper = self._kinematics.lower, self._kinematics.upper
         return (2 * (joints - lower) / (upper - lower) - 1).astype(np.float32)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         super().reset(seed=seed)
         self.close()
         self.episode = sample_episode(self._action, self.np_random, image_size=self._image_size)
@@ -62,7 +70,9 @@ class TableEnv(gymnasium.Env):
         self._steps_done = 0
         return self._observe(), self._info("")
 
-    def step(self, action: np.ndarray) -> tuple[dict[str, np.ndarray], float, bool, bool, dict[str, Any]]:
+    def step(
+        self, action: np.ndarray
+    ) -> tuple[dict[str, np.ndarray], float, bool, bool, dict[str, Any]]:
         world, refused = self.world, ""
         lower, upper = self._kinematics.lower, self._kinematics.upper
         if np.shape(action) != lower.shape:
@@ -78,7 +88,10 @@ class TableEnv(gymnasium.Env):
         return self._observe(), float(info["is_success"]), info["is_success"], False, info
 
     def _observe(self) -> dict[str, np.ndarray]:
-        return {"pixels": self.world.photograph(), "agent_pos": self.world.joints.astype(np.float32)}
+        return {
+            "pixels": self.world.photograph(),
+            "agent_pos": self.world.joints.astype(np.float32),
+        }
 
     def _info(self, refused: str) -> dict[str, Any]:
         return {
@@ -98,4 +111,9 @@ class TableEnv(gymnasium.Env):
 
 def register_environments() -> None:
     for task in TASKS:
-        gymnasium.register(f"spatio/{task.title()}-v0", f"{__name__}:TableEnv", max_episode_steps=1200, kwargs={"task": task})
+        gymnasium.register(
+            f"spatio/{task.title()}-v0",
+            f"{__name__}:TableEnv",
+            max_episode_steps=1200,
+            kwargs={"task": task},
+        )

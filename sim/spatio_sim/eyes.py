@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-
 from spatio_perception import Intent, Perceiver, Perception, Scene, SceneObject
 from spatio_perception.scene import BASE_FRAME
 from spatio_robot import Camera
+
 from spatio_sim.tasks import Task
 from spatio_sim.world import World
 
@@ -16,13 +16,19 @@ from spatio_sim.world import World
 class CameraEyes:
     """The model on a camera's pictures. It is given a way to take one, and never the world."""
 
-    def __init__(self, perceiver: Perceiver, photograph: Callable[[], np.ndarray], camera: Camera) -> None:
+    def __init__(
+        self, perceiver: Perceiver, photograph: Callable[[], np.ndarray], camera: Camera
+    ) -> None:
         self._perceiver, self._photograph, self._camera = perceiver, photograph, camera
         self.looks: list[Perception] = []
 
     def look(self, instruction: str, since: float) -> Scene:
         # Simulated time stands still meanwhile, so the picture is of the moment asked for.
-        self.looks.append(self._perceiver.perceive(self._photograph(), self._camera, instruction=instruction, stamp=since))
+        self.looks.append(
+            self._perceiver.perceive(
+                self._photograph(), self._camera, instruction=instruction, stamp=since
+            )
+        )
         return self.looks[-1].scene
 
 
@@ -33,7 +39,9 @@ class OracleEyes:
         self._world, self._task = world, task
 
     def look(self, instruction: str, since: float) -> Scene:
-        objects = tuple(true_object(self._world, index) for index in range(len(self._world.layout.items)))
+        objects = tuple(
+            true_object(self._world, index) for index in range(len(self._world.layout.items))
+        )
         matches = {"object": (objects[self._task.object],)}
         intent = Intent(instruction, "lift", "object", None)
         if self._task.destination is not None:
@@ -45,4 +53,13 @@ class OracleEyes:
 def true_object(world: World, index: int) -> SceneObject:
     item, camera = world.item(index), world.layout.camera
     pixel = camera.project(camera.pose.inverse().apply(item.position))
-    return SceneObject(item.kind, item.colour, 1.0, np.array(item.position), item.width, item.height, item.yaw, pixel)
+    return SceneObject(
+        item.kind,
+        item.colour,
+        1.0,
+        np.array(item.position),
+        item.width,
+        item.height,
+        item.yaw,
+        pixel,
+    )

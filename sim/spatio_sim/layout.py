@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-
 from spatio_robot import SO101, Camera, Pose, SpatioError
+
 from spatio_sim.catalogue import Item
 
 PAN_AXIS = np.array([0.0388, 0.0])
@@ -114,7 +114,9 @@ def sample_raised_joints(rng: np.random.Generator) -> tuple[float, ...]:
     return tuple(SO101.home + rng.uniform(-spread, spread))
 
 
-def sample_camera(rng: np.random.Generator, must_see: Sequence[Item] = (), size: tuple[int, int] | None = None) -> Camera:
+def sample_camera(
+    rng: np.random.Generator, must_see: Sequence[Item] = (), size: tuple[int, int] | None = None
+) -> Camera:
     """A camera 0.4 to 0.7 m away and 35 to 70 degrees down that frames 0.45 to 0.8 m of table."""
     reach = np.array([[-1, 0, 0], [1, 0, 0], [0, -1, 0], [0, 1, 0], [0, 0, 1]])
     outline = np.array([item.position + item.radius * reach for item in must_see]).reshape(-1, 3)

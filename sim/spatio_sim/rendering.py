@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import cv2
 import mujoco
 import numpy as np
-
 from spatio_robot import Camera
+
 from spatio_sim import opengl
 
 
@@ -50,7 +50,9 @@ class Renderer:
         view.azimuth = np.degrees(np.arctan2(forward[1], forward[0]))
         view.elevation = np.degrees(np.arcsin(forward[2]))
         everything = mujoco.mjtCatBit.mjCAT_ALL
-        mujoco.mjv_updateScene(self._model, data, mujoco.MjvOption(), None, view, everything, self._scene)
+        mujoco.mjv_updateScene(
+            self._model, data, mujoco.MjvOption(), None, view, everything, self._scene
+        )
         for eye in self._scene.camera:
             near = eye.frustum_near
             eye.pos, eye.forward, eye.up = pose.translation, forward, -pose.rotation[:, 1]
@@ -79,6 +81,6 @@ class Sensor:
 
     def expose(self, rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         tones = (255 * np.linspace(0, 1, 256) ** self.gamma).astype(np.float32)
-        image = cv2.GaussianBlur(cv2.LUT(rgb, tones), (0, 0), self.blur)
+        image: np.ndarray = cv2.GaussianBlur(cv2.LUT(rgb, tones), (0, 0), self.blur)
         image += self.noise * rng.standard_normal(image.shape, dtype=np.float32)
         return image.round().clip(0, 255).astype(np.uint8)

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-
 from spatio_perception import SceneObject
 from spatio_policies import Eyes, Outcome, SkillsPolicy, run_policy
 from spatio_robot import CONTROL_PERIOD, SO101, Guard, JointState, Kinematics
+
 from spatio_sim.tasks import Task
 from spatio_sim.world import World
 
@@ -44,7 +44,9 @@ class Rollout:
     snapshots: list[Snapshot]
 
 
-def roll_out(world: World, eyes: Eyes, instruction: str, on_tick: Callable[[], None] | None = None) -> Rollout:
+def roll_out(
+    world: World, eyes: Eyes, instruction: str, on_tick: Callable[[], None] | None = None
+) -> Rollout:
     """Run the skills policy to its end, then hold the arm until things have settled."""
     kinematics, arm = Kinematics(SO101), SimulatedArm(world)
     policy, guard = SkillsPolicy(kinematics, eyes, instruction), Guard(kinematics, world.joints)

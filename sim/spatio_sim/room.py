@@ -49,7 +49,10 @@ def _add_random_room(spec: mujoco.MjSpec, rng: np.random.Generator) -> None:
     )
     warmth = rng.uniform(-0.12, 0.12)
     tint = rng.uniform(0.8, 1.35) * (1 + np.array([warmth, rng.uniform(-0.03, 0.03), -warmth]))
-    for strength, shadow in ((rng.uniform(0.25, 0.6), rng.random() < 0.7), (rng.uniform(0, 0.2), False)):
+    for strength, shadow in (
+        (rng.uniform(0.25, 0.6), rng.random() < 0.7),
+        (rng.uniform(0, 0.2), False),
+    ):
         towards = np.append(rng.uniform(-1, 1, 2), 1.0)
         _add_light(spec, towards, strength * tint, shadow)
     spec.visual.headlight.ambient = rng.uniform(0.15, 0.4) * tint
@@ -62,7 +65,11 @@ def _add_random_room(spec: mujoco.MjSpec, rng: np.random.Generator) -> None:
 
 def _add_surface(spec: mujoco.MjSpec, name: str, pixels: np.ndarray, repeat: float) -> None:
     texture = spec.add_texture(
-        name=name, type=mujoco.mjtTexture.mjTEXTURE_2D, width=len(pixels), height=len(pixels), nchannel=3
+        name=name,
+        type=mujoco.mjtTexture.mjTEXTURE_2D,
+        width=len(pixels),
+        height=len(pixels),
+        nchannel=3,
     )
     texture.data = pixels.tobytes()
     material = spec.add_material(name=name, texrepeat=[repeat] * 2, texuniform=True, specular=0.1)
@@ -78,12 +85,16 @@ def _add_furniture(
     room: float,
 ) -> None:
     body = spec.worldbody.add_body(pos=[*centre, 0], quat=[np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)])
-    body.add_geom(type=_BOX, size=[*half_size, 0.015], pos=[0, 0, -0.015], material="top", **SCENERY)
+    body.add_geom(
+        type=_BOX, size=[*half_size, 0.015], pos=[0, 0, -0.015], material="top", **SCENERY
+    )
     body.add_geom(type=_PLANE, size=[room, room, 1], pos=[0, 0, -drop], material="floor", **SCENERY)
     for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1)):
         facing = [2**0.5 / 2, y * 2**0.5 / 2, -x * 2**0.5 / 2, 0]
         position = [room * x, room * y, 0]
-        body.add_geom(type=_PLANE, size=[room, room, 1], pos=position, quat=facing, material="wall", **SCENERY)
+        body.add_geom(
+            type=_PLANE, size=[room, room, 1], pos=position, quat=facing, material="wall", **SCENERY
+        )
 
 
 def _add_light(spec: mujoco.MjSpec, towards: np.ndarray, colour: np.ndarray, shadow: bool) -> None:

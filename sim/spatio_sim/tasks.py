@@ -6,11 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-
 from spatio_robot import SpatioError
+
 from spatio_sim.catalogue import CONTAINERS, SHAPE_COLOURS, SHAPES, Item, sample_item
 from spatio_sim.language.sentences import NounPhrase, instruction, pick
-from spatio_sim.layout import Layout, Region, sample_camera, sample_clutter, sample_raised_joints, scatter
+from spatio_sim.layout import (
+    Layout,
+    Region,
+    sample_camera,
+    sample_clutter,
+    sample_raised_joints,
+    scatter,
+)
 from spatio_sim.world import World
 
 TASKS = ("lift", "place", "stack")
@@ -36,7 +43,9 @@ class Task:
         if self.destination is None:
             item = world.item(self.object)
             return touching == {"arm"} and item.position[2] - item.height / 2 > LIFT_HEIGHT
-        return not touching & {"arm", "table"} and support_of(world, self.object) == self.destination
+        return (
+            not touching & {"arm", "table"} and support_of(world, self.object) == self.destination
+        )
 
 
 def support_of(world: World, index: int) -> int | None:
@@ -47,7 +56,9 @@ def support_of(world: World, index: int) -> int | None:
             below = world.item(other)
             rise = item.position[2] - below.position[2]
             if below.kind in CONTAINERS:
-                within = np.linalg.norm(np.subtract(item.position, below.position)[:2]) < below.width / 2
+                within = (
+                    np.linalg.norm(np.subtract(item.position, below.position)[:2]) < below.width / 2
+                )
                 if within and world.pose_of(other).rotation[2, 2] > 0.9:
                     return other
             elif rise > 0.4 * (item.height + below.height):
@@ -68,7 +79,10 @@ def check_task(action: str) -> None:
 
 
 def sample_episode(
-    action: str, rng: np.random.Generator, phrasing: str = "held-out", image_size: tuple[int, int] | None = None
+    action: str,
+    rng: np.random.Generator,
+    phrasing: str = "held-out",
+    image_size: tuple[int, int] | None = None,
 ) -> Episode:
     """Three to five small objects, often alike in colour or shape, and up to two containers."""
     check_task(action)
@@ -80,19 +94,27 @@ def sample_episode(
         if all((colour, kind) != (other.colour, other.kind) for other in shapes):
             shapes.append(sample_item(rng, kind, colour))
     containers = int(action == "place") + int(rng.random() < 0.3)
-    items = shapes + [sample_item(rng, str(kind)) for kind in rng.permutation(CONTAINERS)[:containers]]
+    items = shapes + [
+        sample_item(rng, str(kind)) for kind in rng.permutation(CONTAINERS)[:containers]
+    ]
     return pose_task(action, sample_layout(rng, items, image_size), rng, phrasing)
 
 
-def sample_layout(rng: np.random.Generator, items: Sequence[Item], image_size: tuple[int, int] | None = None) -> Layout:
+def sample_layout(
+    rng: np.random.Generator, items: Sequence[Item], image_size: tuple[int, int] | None = None
+) -> Layout:
     """These items, within reach and within the picture, in a random room."""
     placed = scatter(rng, items)
     clutter = sample_clutter(rng, int(rng.integers(4)), _BEYOND_REACH, placed)
     camera = sample_camera(rng, placed, image_size)
-    return Layout(tuple(placed), sample_raised_joints(rng), camera, int(rng.integers(2**63)), clutter)
+    return Layout(
+        tuple(placed), sample_raised_joints(rng), camera, int(rng.integers(2**63)), clutter
+    )
 
 
-def pose_task(action: str, layout: Layout, rng: np.random.Generator, phrasing: str = "held-out") -> Episode:
+def pose_task(
+    action: str, layout: Layout, rng: np.random.Generator, phrasing: str = "held-out"
+) -> Episode:
     """Ask for the action on the first objects that suit it."""
     check_task(action)
     items = layout.items
@@ -105,7 +127,9 @@ def pose_task(action: str, layout: Layout, rng: np.random.Generator, phrasing: s
     )
     pair = next(pairs, None)
     if pair is None:
-        needs = f", and a {' or '.join(_SUPPORTS[action])} to put it on" if _SUPPORTS[action] else ""
+        needs = (
+            f", and a {' or '.join(_SUPPORTS[action])} to put it on" if _SUPPORTS[action] else ""
+        )
         raise SpatioError(f"The {action} task needs a cube, ball or cylinder{needs}.")
     target, destination = pair
     place = None if destination is None else _describe(rng, items[destination], items)

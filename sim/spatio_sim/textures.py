@@ -58,6 +58,8 @@ def wood(rng: np.random.Generator, light: float = 0.8) -> np.ndarray:
 def sample_texture(rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.25:
         return wood(rng, rng.uniform(0.35, 0.95))
-    first = np.array(colorsys.hsv_to_rgb(rng.random(), 0.7 * rng.random() ** 2, rng.triangular(0.1, 0.8, 1)))
+    first = np.array(
+        colorsys.hsv_to_rgb(rng.random(), 0.7 * rng.random() ** 2, rng.triangular(0.1, 0.8, 1))
+    )
     second = first + rng.uniform(-0.35, 0.35) + rng.normal(0, 0.06, 3)
     return _blend(_pattern(rng), first, second)

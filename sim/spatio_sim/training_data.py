@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
-
 from spatio_perception.training.dataset import Dataset, FrameLabels, ObjectLabels
 from spatio_robot import SO101, Kinematics
 from spatio_robot.progress import track
 from spatio_robot.storage import job_folder
+
 from spatio_sim.catalogue import COLOURS, KINDS
 from spatio_sim.language.sentences import training_sentence
 from spatio_sim.training_scenes import sample_training_world

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-
 from spatio_robot import SO101, Kinematics, Pose
+
 from spatio_sim.catalogue import CONTAINERS, SHAPES, Item, sample_item
 from spatio_sim.layout import (
     Layout,
@@ -26,7 +26,9 @@ def sample_training_world(rng: np.random.Generator, kinematics: Kinematics) -> W
     items = [sample_item(rng, str(kind)) for kind in rng.choice(CONTAINERS, rng.integers(3))]
     for _ in range(rng.choice([0, 2, 4, 6, 8, 10, 11], p=[0.02, 0.03, 0.1, 0.15, 0.25, 0.25, 0.2])):
         look_alike = items[-1].colour if items and rng.random() < 0.25 else "white"
-        items.append(sample_item(rng, str(rng.choice(SHAPES)), None if look_alike == "white" else look_alike))
+        items.append(
+            sample_item(rng, str(rng.choice(SHAPES)), None if look_alike == "white" else look_alike)
+        )
     items = scatter(rng, items, _TABLE, gap=rng.uniform(0.0, 0.02))
     items += [_on_top(rng, item) for item in items if rng.random() < _CHANCE_OF_LOAD[item.kind]]
     clutter = sample_clutter(rng, int(rng.integers(7)), _CLUTTERED, items)
@@ -58,9 +60,15 @@ def _on_top(rng: np.random.Generator, support: Item) -> Item:
 def _working_joints(rng: np.random.Generator, kinematics: Kinematics) -> np.ndarray:
     """The gripper over the table, pointing more or less down."""
     while True:
-        pan, lift, elbow, roll, jaw = rng.uniform([-1.3, -1.0, -1.0, -2.0, -0.15], [1.3, 1.0, 1.2, 2.0, 0.9])
+        pan, lift, elbow, roll, jaw = rng.uniform(
+            [-1.3, -1.0, -1.0, -2.0, -0.15], [1.3, 1.0, 1.2, 2.0, 0.9]
+        )
         wrist = np.pi / 2 - lift - elbow - rng.uniform(0, 0.9)
         joints = np.array([pan, lift, elbow, wrist, roll, jaw])
         x, y, z = kinematics.tool_pose(joints).translation
-        if abs(wrist) < kinematics.upper[SO101.joints.index("wrist_flex")] and 0.03 < z < 0.2 and np.hypot(x, y) < 0.32:
+        if (
+            abs(wrist) < kinematics.upper[SO101.joints.index("wrist_flex")]
+            and 0.03 < z < 0.2
+            and np.hypot(x, y) < 0.32
+        ):
             return joints

@@ -10,11 +10,11 @@ import av
 import mujoco
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
-
 from spatio_perception import Perception
 from spatio_perception.overlay import draw_depth, draw_overlay, font
 from spatio_robot import CONTROL_PERIOD, Camera, Pose
 from spatio_robot.storage import atomic_path
+
 from spatio_sim.rollout import Snapshot
 from spatio_sim.world import World
 
@@ -41,7 +41,9 @@ def write_video(
     """``detail`` is the scene's rendered pixels per shown pixel. The world ends as it was last."""
     every = round(1 / CONTROL_PERIOD / FPS)
     shown = snapshots[(len(snapshots) - 1) % every :: every]
-    spectator = Camera.from_field_of_view(round(_SCENE[2] * detail), round(_SCENE[3] * detail), 0.85, _SPECTATOR)
+    spectator = Camera.from_field_of_view(
+        round(_SCENE[2] * detail), round(_SCENE[3] * detail), 0.85, _SPECTATOR
+    )
     backdrop = functools.cache(lambda look: _backdrop(instruction, look))
 
     def frames() -> Iterator[Image.Image]:
@@ -65,18 +67,29 @@ def write_video(
 def _backdrop(instruction: str, look: Perception | None) -> Image.Image:
     frame = Image.new("RGB", _SIZE, _BACKGROUND)
     draw = ImageDraw.Draw(frame)
-    draw.text((20, 38), _shortened(f"\u201c{instruction}\u201d", 30, 1100), _INK, font(30), anchor="lm")
+    draw.text(
+        (20, 38), _shortened(f"\u201c{instruction}\u201d", 30, 1100), _INK, font(30), anchor="lm"
+    )
     draw.text((_SIZE[0] - 20, 38), "Spatio", _FAINT, font(24), anchor="rm")
     if look is None:
         _label(frame, _CAMERA[:2], "No camera: true poses", 16, _FAINT)
         return frame
     fitted = ImageOps.contain(Image.fromarray(look.image), _CAMERA[2:]).size
     panels = (
-        (_CAMERA, draw_overlay(look, (2 * fitted[0], 2 * fitted[1])), f"Camera, last look ({look.scene.stamp:.1f} s)"),
+        (
+            _CAMERA,
+            draw_overlay(look, (2 * fitted[0], 2 * fitted[1])),
+            f"Camera, last look ({look.scene.stamp:.1f} s)",
+        ),
         (_DEPTH, draw_depth(look.depth), "Predicted depth"),
     )
     for (left, top, *size), picture, title in panels:
-        panel = ImageOps.pad(Image.fromarray(picture), (size[0], size[1]), Image.Resampling.LANCZOS, color=_BACKGROUND)
+        panel = ImageOps.pad(
+            Image.fromarray(picture),
+            (size[0], size[1]),
+            Image.Resampling.LANCZOS,
+            color=_BACKGROUND,
+        )
         frame.paste(panel, (left, top))
         _label(frame, (left + 8, top + size[1] - 36), title, 16, _INK)
     return frame
@@ -89,19 +102,30 @@ def _shortened(text: str, size: int, width: int) -> str:
     return text
 
 
-def _label(frame: Image.Image, corner: tuple[int, int], text: str, size: int, colour: tuple[int, int, int]) -> None:
+def _label(
+    frame: Image.Image, corner: tuple[int, int], text: str, size: int, colour: tuple[int, int, int]
+) -> None:
     text, (left, top) = _shortened(text, size, _SCENE[2] - 50), corner
     draw = ImageDraw.Draw(frame)
-    draw.rounded_rectangle([left, top, left + font(size).getlength(text) + 20, top + 1.7 * size], 6, _BACKGROUND)
+    draw.rounded_rectangle(
+        [left, top, left + font(size).getlength(text) + 20, top + 1.7 * size], 6, _BACKGROUND
+    )
     draw.text((left + 10, top + 0.85 * size), text, colour, font(size), anchor="lm")
 
 
 def _encode(path: Path, frames: Iterable[Image.Image]) -> None:
-    with atomic_path(path) as scratch, av.open(str(scratch), "w", options={"movflags": "faststart"}) as container:
-        stream = container.add_stream("libx264", rate=FPS, options={"crf": "21", "preset": "veryfast"})
+    with (
+        atomic_path(path) as scratch,
+        av.open(str(scratch), "w", options={"movflags": "faststart"}) as container,
+    ):
+        stream = container.add_stream(
+            "libx264", rate=FPS, options={"crf": "21", "preset": "veryfast"}
+        )
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = _SIZE
         stream.pix_fmt = "yuv420p"
         for frame in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(frame), format="rgb24")))
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(np.asarray(frame), format="rgb24"))
+            )
         container.mux(stream.encode())

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from spatio_robot import CONTROL_PERIOD, SpatioError
+
 from spatio_sim.world import World
 
 
@@ -28,7 +29,9 @@ def live_viewer(world: World) -> Iterator[Callable[[], None]]:
     """Yields a function to call after each control period."""
     import mujoco.viewer
 
-    with mujoco.viewer.launch_passive(world.model, world.data, show_left_ui=False, show_right_ui=False) as window:
+    with mujoco.viewer.launch_passive(
+        world.model, world.data, show_left_ui=False, show_right_ui=False
+    ) as window:
         window.cam.distance, window.cam.azimuth, window.cam.elevation = 0.8, 140, -30
         shown = time.monotonic()
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import mujoco
 import numpy as np
-
 from spatio_robot import SO101, Camera, Pose
+
 from spatio_sim.builder import build_model
 from spatio_sim.catalogue import CONTAINERS, Item
 from spatio_sim.layout import Layout
@@ -83,7 +83,9 @@ class World:
         pose = self.pose_of(index)
         x, y, z = pose.translation
         axis = pose.rotation[:, np.argmin(np.abs(pose.rotation[2]).round(2))]
-        return replace(self.layout.items[index], position=(x, y, z), yaw=np.arctan2(axis[1], axis[0]))
+        return replace(
+            self.layout.items[index], position=(x, y, z), yaw=np.arctan2(axis[1], axis[0])
+        )
 
     def move_item(self, index: int, pose: Pose) -> None:
         """Set a scene up. Nothing that moves objects during an episode may use this."""

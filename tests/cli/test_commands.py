@@ -10,7 +10,6 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
-
 from spatio_perception.cloud import import_open3d
 from spatio_robot import Camera
 from spatio_robot.camera_file import save_camera
@@ -32,14 +31,35 @@ def test_the_demo_succeeds_and_its_picture_can_be_perceived(spatio, tmp_path):
         frames = [frame.to_ndarray(format="gray") for frame in video.decode(video=0)]
     assert np.abs(frames[0].astype(int) - frames[len(frames) // 2]).mean() > 1
 
-    done = spatio("perceive", result["image"], result["image"], "--camera", result["camera"], "--find", "green ball", "--find", "mug", "--json")
+    done = spatio(
+        "perceive",
+        result["image"],
+        result["image"],
+        "--camera",
+        result["camera"],
+        "--find",
+        "green ball",
+        "--find",
+        "mug",
+        "--json",
+    )
     first, second = json.loads(done.stdout)
     ball, mug = first["objects"]
     layout = demo_episode(None, None, None, 0).layout
     assert np.linalg.norm(np.subtract(ball["position"], layout.items[2].position)) < 0.008
-    assert (done.returncode, ball["frame"], mug["found"], mug["pixel"], mug["position"]) == (0, "base_link", False, None, None)
+    assert (done.returncode, ball["frame"], mug["found"], mug["pixel"], mug["position"]) == (
+        0,
+        "base_link",
+        False,
+        None,
+        None,
+    )
     depth = np.load(tmp_path / first["depth"])
-    assert (depth.shape, depth.dtype, first["depth"] != second["depth"]) == ((480, 640), np.float32, True)
+    assert (depth.shape, depth.dtype, first["depth"] != second["depth"]) == (
+        (480, 640),
+        np.float32,
+        True,
+    )
     cloud = import_open3d().io.read_point_cloud(str(tmp_path / first["cloud"]))
     assert abs(np.median(np.asarray(cloud.points)[:, 2])) < 0.005
 
@@ -52,7 +72,9 @@ def test_a_refused_demo_exits_1_with_the_reason(spatio):
 
 
 def test_a_benchmark_prints_only_its_json(spatio, tmp_path):
-    done = spatio("bench", "sim", "--task", "stack", "--policy", "oracle", "--episodes", 2, "--json")
+    done = spatio(
+        "bench", "sim", "--task", "stack", "--policy", "oracle", "--episodes", 2, "--json"
+    )
     result = json.loads(done.stdout)
     assert (done.returncode, result["episodes"], result["success_rate"]) == (0, 2, 1)
     assert (tmp_path / result["report"]).exists()
@@ -73,13 +95,18 @@ def test_doctor_passes_here(spatio):
         (["demo", "--out", "whole.png"], "whole.png"),
         (["perceive", "whole.png", "cut.png"], "cut.png is truncated"),
         (["perceive", "missing.png"], "missing.png"),
-        (["perceive", "whole.png", "--camera", "camera.yaml"], "for 640x480 images, but this image is 64x48"),
+        (
+            ["perceive", "whole.png", "--camera", "camera.yaml"],
+            "for 640x480 images, but this image is 64x48",
+        ),
         (["perceive", "whole.png", "--model", "nowhere"], "no model at nowhere"),
         (["bench", "sim", "--task", "lift", "--policy", "luck"], "oracle"),
     ],
 )
 def test_bad_input_gets_one_clear_error(spatio, tmp_path, arguments, cause):
-    Image.fromarray(np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)).save(tmp_path / "whole.png")
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)).save(
+        tmp_path / "whole.png"
+    )
     (tmp_path / "cut.png").write_bytes((tmp_path / "whole.png").read_bytes()[:3000])
     save_camera(tmp_path / "camera.yaml", Camera.from_field_of_view(640, 480, 1.0))
     done = spatio(*arguments, "--json")
@@ -91,7 +118,10 @@ def test_bad_input_gets_one_clear_error(spatio, tmp_path, arguments, cause):
 def test_no_network_for_the_first_download_is_explained(spatio, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}", "HF_HUB_CACHE": str(tmp_path / "hub")}
+        hub = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}",
+            "HF_HUB_CACHE": str(tmp_path / "hub"),
+        }
         done = spatio("demo", env={**os.environ, **hub})
     assert done.returncode == 2
     assert "first run needs the network" in done.stderr

@@ -2,7 +2,6 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
-
 from spatio_perception import load_image
 from spatio_perception.text import clean_text
 from spatio_robot import SpatioError
@@ -55,10 +54,15 @@ def test_absurd_sizes_are_refused(tmp_path, size):
 
 
 def test_pasted_text_reads_like_typed_text():
-    assert clean_text("\ufeff \u201cPick\u00a0UP the\tred\u200b cube\u201d\r\n") == "pick up the red cube"
+    assert (
+        clean_text("\ufeff \u201cPick\u00a0UP the\tred\u200b cube\u201d\r\n")
+        == "pick up the red cube"
+    )
 
 
-@pytest.mark.parametrize(("text", "cause"), [("", "empty"), (" \n...", "empty"), ("a" * 301, "at most 300")])
+@pytest.mark.parametrize(
+    ("text", "cause"), [("", "empty"), (" \n...", "empty"), ("a" * 301, "at most 300")]
+)
 def test_unusable_text_is_refused(text, cause):
     with pytest.raises(SpatioError, match=cause):
         clean_text(text)

@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pytest
 import torch
-
 from spatio_perception import Perceiver
 from spatio_perception.model import checkpoint
 from spatio_perception.model.prefix import compute_prefix
@@ -41,7 +40,9 @@ def stock_logits(backbone, pixels, text):
 @pytest.mark.parametrize("frames", [1, 3])
 def test_an_untrained_module_changes_no_logit(model, frames):
     pixels = torch.randn(frames, 3, 64, 64)
-    assert torch.equal(model.logits(pixels, "how far?"), stock_logits(model.backbone, pixels, "how far?"))
+    assert torch.equal(
+        model.logits(pixels, "how far?"), stock_logits(model.backbone, pixels, "how far?")
+    )
 
 
 def test_a_trained_module_changes_logits_only_while_it_is_on(model):
@@ -54,7 +55,10 @@ def test_a_trained_module_changes_logits_only_while_it_is_on(model):
 
 def test_the_shipped_module_switched_off_gives_the_real_backbone_exactly(shipped):
     model, pixels = shipped._model, torch.randn(1, 3, 256, 256)
-    assert torch.equal(model.logits(pixels, "What is this?", spatial=False), stock_logits(model.backbone, pixels, "What is this?"))
+    assert torch.equal(
+        model.logits(pixels, "What is this?", spatial=False),
+        stock_logits(model.backbone, pixels, "What is this?"),
+    )
 
 
 def test_stopping_at_the_last_tap_gives_the_states_of_a_whole_pass(model):
@@ -62,7 +66,9 @@ def test_stopping_at_the_last_tap_gives_the_states_of_a_whole_pass(model):
     prefix = compute_prefix(backbone, model.config, pixels[None])
     patches = model.standardise(prefix.encoder_states)
     is_vision = backbone.prompt_ids(2, 4, "where?") == backbone.image_token_id
-    with model.spatio_vision.attached(backbone, model.condition(patches[:, :, -1]), is_vision) as whole:
+    with model.spatio_vision.attached(
+        backbone, model.condition(patches[:, :, -1]), is_vision
+    ) as whole:
         stock_logits(backbone, pixels, "where?")
     torch.testing.assert_close(model.sv_states(patches, prefix.hidden), torch.stack(whole, dim=2))
 
@@ -72,7 +78,9 @@ def test_decoding_from_the_cache_matches_a_fresh_pass_with_the_module(model):
     ids = backbone.prompt_ids(1, 4, "where?")
     condition = model.condition(model.standardise(backbone.encode(pixels, (1, 2))[1])[None, :, -1])
     with model.spatio_vision.attached(backbone, condition, ids[:-1] == backbone.image_token_id):
-        prefill = backbone.model(input_ids=ids[None, :-1], pixel_values=pixels[None], use_cache=True)
+        prefill = backbone.model(
+            input_ids=ids[None, :-1], pixel_values=pixels[None], use_cache=True
+        )
         step = backbone.model(input_ids=ids[None, -1:], past_key_values=prefill.past_key_values)
     torch.testing.assert_close(step.logits[0, 0], model.logits(pixels, "where?")[-1])
 
@@ -110,7 +118,9 @@ def test_a_checkpoint_holds_no_backbone_and_loads_back(model, tmp_path):
     image = np.random.default_rng(0).integers(0, 256, (30, 50, 3), dtype=np.uint8)
     loaded = Perceiver.load(tmp_path, "cpu").perceive(image)
     np.testing.assert_allclose(loaded.depth, Perceiver(model).perceive(image).depth, rtol=0.02)
-    assert not {id(weight) for weight in model.backbone.model.parameters()} & set(map(id, model.parameters()))
+    assert not {id(weight) for weight in model.backbone.model.parameters()} & set(
+        map(id, model.parameters())
+    )
 
 
 def test_a_broken_checkpoint_is_named(model, tmp_path):

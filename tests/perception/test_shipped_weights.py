@@ -3,21 +3,28 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 from spatio_sim.demo import demo_episode
 from spatio_sim.world import World
 
 
 @pytest.fixture(scope="module")
 def table():
-    layout = demo_episode(None, None, "red cube, red cube, blue ball, green cylinder, bowl", seed=1).layout
+    layout = demo_episode(
+        None, None, "red cube, red cube, blue ball, green cylinder, bowl", seed=1
+    ).layout
     with closing(World(layout)) as world:
         return layout, world.photograph(), world.render()[1]
 
 
 def test_it_finds_every_instance_and_nothing_that_is_absent(shipped, table):
     layout, image, depth = table
-    absent = ["the red ball", "yellow cylinder", "the mug", "the pink cube", "the cube behind the bowl"]
+    absent = [
+        "the red ball",
+        "yellow cylinder",
+        "the mug",
+        "the pink cube",
+        "the cube behind the bowl",
+    ]
     seen = shipped.perceive(image, layout.camera, find=["the red cube", "blue ball", *absent])
     cubes = seen.scene.matches["the red cube"]
     assert len(cubes) == 2

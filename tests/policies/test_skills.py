@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 from spatio_perception import Intent
 from spatio_policies import Outcome, SkillsPolicy, run_policy
 from spatio_robot import SO101, Guard, Pose
@@ -38,7 +37,9 @@ class AlteredEyes(OracleEyes):
 
 def shifted(scene, offset):
     thing = replace(scene.best("object"), position=scene.best("object").position + offset)
-    return replace(scene, objects=(thing, *scene.objects[1:]), matches={**scene.matches, "object": (thing,)})
+    return replace(
+        scene, objects=(thing, *scene.objects[1:]), matches={**scene.matches, "object": (thing,)}
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -64,7 +65,9 @@ def test_friction_alone_holds_an_object_until_the_jaw_opens(kind):
 
 def test_a_missed_grasp_is_noticed_and_tried_again():
     world = world_of(("cube", 0.22, 0.08), ("bowl", 0.2, -0.1))
-    eyes = AlteredEyes(world, PLACE, lambda scene, count: shifted(scene, [0, 0.06 * (count == 0), 0]))
+    eyes = AlteredEyes(
+        world, PLACE, lambda scene, count: shifted(scene, [0, 0.06 * (count == 0), 0])
+    )
     assert roll_out(world, eyes, "").outcome.code == "done"
     assert PLACE.achieved(world)
     assert eyes.count == 2
@@ -72,7 +75,9 @@ def test_a_missed_grasp_is_noticed_and_tried_again():
 
 def test_it_gives_up_and_says_so_when_every_grasp_misses():
     world = world_of(("cube", 0.22, 0.0))
-    outcome = roll_out(world, AlteredEyes(world, LIFT, lambda scene, _: shifted(scene, [0, 0.08, 0])), "").outcome
+    outcome = roll_out(
+        world, AlteredEyes(world, LIFT, lambda scene, _: shifted(scene, [0, 0.08, 0])), ""
+    ).outcome
     assert outcome.code == "missed_grasp"
     assert "3 attempts" in outcome.reason
 
@@ -124,7 +129,9 @@ def test_an_absent_object_is_looked_for_behind_the_arm_and_then_refused():
 
 def test_an_instruction_that_was_not_understood_moves_nothing():
     world = world_of(("cube", 0.2, 0.0))
-    eyes = AlteredEyes(world, LIFT, lambda scene, _: replace(scene, intent=Intent("", None, None, None)))
+    eyes = AlteredEyes(
+        world, LIFT, lambda scene, _: replace(scene, intent=Intent("", None, None, None))
+    )
     assert roll_out(world, eyes, "").outcome.code == "not_understood"
     np.testing.assert_allclose(world.joints, SO101.home, atol=0.01)
 
@@ -132,7 +139,10 @@ def test_an_instruction_that_was_not_understood_moves_nothing():
 def test_the_arm_holds_still_while_perception_is_silent(kinematics):
     world = world_of(("cube", 0.2, 0.0))
     policy = SkillsPolicy(kinematics, AlteredEyes(world, LIFT, lambda *_: None), "")
-    assert run_policy(policy, SimulatedArm(world), Guard(kinematics, world.joints), time_limit=1).code == "timeout"
+    assert (
+        run_policy(policy, SimulatedArm(world), Guard(kinematics, world.joints), time_limit=1).code
+        == "timeout"
+    )
     np.testing.assert_allclose(world.joints, SO101.home, atol=0.01)
 
 
@@ -144,3 +154,13 @@ def test_the_loop_stops_a_policy_before_it_hits_the_table(kinematics):
     world = world_of(("cube", 0.1, 0.3))
     outcome = run_policy(Diver(), SimulatedArm(world), Guard(kinematics, world.joints))
     assert (outcome.code, "table" in outcome.reason) == ("unsafe", True)
+
+
+def test_what_the_last_instruction_lifted_is_put_back_before_the_next(kinematics):
+    world, policy = world_of(("ball", 0.22, 0.08), ("cube", 0.2, -0.08)), None
+    guard = Guard(kinematics, world.joints)
+    for task in (LIFT, Task("lift", 1, None)):
+        policy = SkillsPolicy(kinematics, OracleEyes(world, task), "", after=policy)
+        assert run_policy(policy, SimulatedArm(world), guard).code == "done"
+    assert set(world.contacts_of(1)) == {"arm"}
+    np.testing.assert_allclose(world.item(0).position, world.layout.items[0].position, atol=0.012)

@@ -1,7 +1,6 @@
 import cv2
 import numpy as np
 import pytest
-
 from spatio_robot import Camera, Pose, SpatioError, load_camera
 from spatio_robot.camera_file import save_camera
 
@@ -44,7 +43,10 @@ base_from_camera: {translation: {x: 0.5, y: 0, z: 0.4}, quaternion_xyzw: {w: 0, 
         ROS_FILE.encode("utf-16"),
         ROS_FILE.encode("cp1252"),
         ROS_FILE.replace("  ", "\t").encode(),
-        ("%YAML:1.0\n---\n" + ROS_FILE.replace("camera_matrix:", "camera_matrix: !!opencv-matrix")).encode(),
+        (
+            "%YAML:1.0\n---\n"
+            + ROS_FILE.replace("camera_matrix:", "camera_matrix: !!opencv-matrix")
+        ).encode(),
         TOPIC_ECHO.encode(),
     ],
     ids=["plain", "windows", "utf-16", "cp1252", "tabs", "opencv", "topic echo"],
@@ -81,12 +83,17 @@ def test_a_saved_calibration_reads_back(tmp_path):
     save_camera(tmp_path / "camera.yaml", CAMERA)
     loaded = load_camera(tmp_path / "camera.yaml")
     np.testing.assert_allclose(loaded.pose.rotation, POSE.rotation, atol=1e-12)
-    assert (loaded.matrix.tolist(), loaded.distortion) == (CAMERA.matrix.tolist(), CAMERA.distortion)
+    assert (loaded.matrix.tolist(), loaded.distortion) == (
+        CAMERA.matrix.tolist(),
+        CAMERA.distortion,
+    )
 
 
 def test_undistorting_moves_a_dot_to_where_the_pinhole_puts_it():
     point = np.array([0.22, -0.15, 0.5])
-    taken = cv2.projectPoints(point[None], np.zeros(3), np.zeros(3), CAMERA.matrix, np.array(CAMERA.distortion))[0].ravel()
+    taken = cv2.projectPoints(
+        point[None], np.zeros(3), np.zeros(3), CAMERA.matrix, np.array(CAMERA.distortion)
+    )[0].ravel()
     image = cv2.circle(np.zeros((480, 640), np.uint8), taken.round().astype(int), 3, 255, -1)
     ideal = CAMERA.undistort(image)
 
@@ -101,10 +108,15 @@ def test_undistorting_moves_a_dot_to_where_the_pinhole_puts_it():
 
 def test_a_resized_camera_keeps_its_corners():
     small = CAMERA.resized(64, 64)
-    np.testing.assert_allclose(small.rays([[-0.5, -0.5], [63.5, 63.5]]), CAMERA.rays([[-0.5, -0.5], [639.5, 479.5]]))
+    np.testing.assert_allclose(
+        small.rays([[-0.5, -0.5], [63.5, 63.5]]), CAMERA.rays([[-0.5, -0.5], [639.5, 479.5]])
+    )
 
 
 def test_poses_compose_and_invert():
-    other, points = Pose.looking_at([1, 2, 3], [0, 0, 0], roll=0.3), np.random.default_rng(0).normal(size=(5, 3))
+    other, points = (
+        Pose.looking_at([1, 2, 3], [0, 0, 0], roll=0.3),
+        np.random.default_rng(0).normal(size=(5, 3)),
+    )
     np.testing.assert_allclose((POSE @ other).apply(points), POSE.apply(other.apply(points)))
     np.testing.assert_allclose(other.inverse().apply([0, 0, 0]), [0, 0, 14**0.5], atol=1e-12)

@@ -1,9 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from spatio_robot import CONTROL_PERIOD, SO101, Guard, UnsafeCommandError, Workspace
+from spatio_robot import CONTROL_PERIOD, SO101, Guard, Kinematics, UnsafeCommandError
 from spatio_robot.trajectory import smooth_path
 
 wild = st.lists(st.floats(), max_size=8)
@@ -43,8 +44,9 @@ def test_a_refusal_names_its_cause(kinematics, target, cause):
             guard.admit(target)
 
 
-def test_an_arm_that_starts_too_low_may_rise_but_not_sink(kinematics):
-    guard = Guard(kinematics, SO101.ready, Workspace(table_height=0.1))
+def test_an_arm_that_starts_too_low_may_rise_but_not_sink():
+    raised_table = replace(SO101, workspace=replace(SO101.workspace, table_height=0.1))
+    guard = Guard(Kinematics(raised_table), SO101.ready)
     with pytest.raises(UnsafeCommandError, match="table"):
         guard.admit(SO101.ready + np.array([0, 0.05, 0, 0, 0, 0]))
     higher = SO101.ready - np.array([0, 0.05, 0, 0, 0, 0])
@@ -58,4 +60,6 @@ def test_a_smooth_path_keeps_to_its_speed_and_ends_at_rest_on_the_goal(waypoints
     assert speeds.max() <= 1.5 * 1.02
     assert max(speeds[0], speeds[-1]) < 0.15
     np.testing.assert_allclose(path[-1], waypoints[-1], atol=1e-6)
-    assert np.all((path >= np.min(waypoints, axis=0) - 1e-6) & (path <= np.max(waypoints, axis=0) + 1e-6))
+    assert np.all(
+        (path >= np.min(waypoints, axis=0) - 1e-6) & (path <= np.max(waypoints, axis=0) + 1e-6)
+    )

@@ -4,7 +4,6 @@ import mujoco
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-
 from spatio_robot import SO101, Pose
 
 
@@ -17,15 +16,21 @@ def urdf_poses(urdf, angles):
             if (parent := joint.find("parent").get("link")) in frames:
                 origin, step = joint.find("origin"), np.eye(4)
                 turn = Rotation.from_euler("z", angles.get(joint.get("name"), 0.0))
-                step[:3, :3] = (Rotation.from_euler("xyz", np.array(origin.get("rpy").split(), float)) * turn).as_matrix()
+                step[:3, :3] = (
+                    Rotation.from_euler("xyz", np.array(origin.get("rpy").split(), float)) * turn
+                ).as_matrix()
                 step[:3, 3] = np.array(origin.get("xyz").split(), float)
-                frames[joint.find("child").get("link")] = by_joint[joint.get("name")] = frames[parent] @ step
+                frames[joint.find("child").get("link")] = by_joint[joint.get("name")] = (
+                    frames[parent] @ step
+                )
     return by_joint
 
 
-def test_every_link_is_within_a_tenth_of_a_millimetre_of_the_makers_urdf(reference_data, kinematics):
+def test_every_link_is_within_a_tenth_of_a_millimetre_of_the_makers_urdf(
+    reference_data, kinematics
+):
     urdf = ElementTree.parse(reference_data / "so101" / "so101_new_calib.urdf").getroot()
-    model = mujoco.MjModel.from_xml_path(str(SO101.mjcf))
+    model = mujoco.MjModel.from_xml_string(SO101.mjcf)
     data = mujoco.MjData(model)
     for joints in np.random.default_rng(0).uniform(kinematics.lower, kinematics.upper, (100, 6)):
         data.qpos[:] = joints
@@ -44,9 +49,20 @@ def test_limits_masses_and_servos_are_the_makers(reference_data):
         for geom in body.findall("geom"):
             body.remove(geom)
     theirs = mujoco.MjModel.from_xml_string(ElementTree.tostring(root, encoding="unicode"))
-    ours = mujoco.MjModel.from_xml_path(str(SO101.mjcf))
-    for field in ("jnt_range", "body_mass", "body_inertia", "dof_damping", "dof_armature", "dof_frictionloss", "actuator_gainprm", "actuator_biasprm"):
-        np.testing.assert_allclose(getattr(ours, field), getattr(theirs, field), rtol=1e-4, err_msg=field)
+    ours = mujoco.MjModel.from_xml_string(SO101.mjcf)
+    for field in (
+        "jnt_range",
+        "body_mass",
+        "body_inertia",
+        "dof_damping",
+        "dof_armature",
+        "dof_frictionloss",
+        "actuator_gainprm",
+        "actuator_biasprm",
+    ):
+        np.testing.assert_allclose(
+            getattr(ours, field), getattr(theirs, field), rtol=1e-4, err_msg=field
+        )
     np.testing.assert_array_equal(ours.actuator_forcerange[:5], theirs.actuator_forcerange[:5])
 
 

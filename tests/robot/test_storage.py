@@ -1,5 +1,4 @@
 import pytest
-
 from spatio_robot import SpatioError
 from spatio_robot.storage import atomic_path, job_folder, read_document, unused_paths
 
@@ -33,4 +32,6 @@ def test_a_newer_format_is_refused(tmp_path):
 
 def test_results_take_a_name_that_none_of_their_files_has(tmp_path):
     (tmp_path / "a.png").touch()
-    assert unused_paths(tmp_path, "a", {"video": ".mp4", "image": ".png"})["video"].name == "a-2.mp4"
+    assert (
+        unused_paths(tmp_path, "a", {"video": ".mp4", "image": ".png"})["video"].name == "a-2.mp4"
+    )

@@ -2,7 +2,6 @@ import json
 
 import av
 import pytest
-
 from spatio_robot import SpatioError
 from spatio_sim.bench.episodes import bench_episodes
 from spatio_sim.bench.perception import bench_perception
@@ -45,7 +44,12 @@ def test_with_the_wrong_image_it_fails_and_the_report_shows_why(shipped, tmp_pat
 
 def test_perception_beats_its_trivial_baselines(shipped, tmp_path):
     rows = {row["name"]: row for row in bench_perception(shipped, range(9), tmp_path)["rows"]}
-    for name in ("right object", "absent object reported absent", "aligned position error, median", "depth AbsRel before alignment"):
+    for name in (
+        "right object",
+        "absent object reported absent",
+        "aligned position error, median",
+        "depth AbsRel before alignment",
+    ):
         row = rows[name]
         assert (row["ours"] > row["baseline"]) == row["higher_is_better"], name
         assert row["interval"][0] <= row["ours"] <= row["interval"][1]

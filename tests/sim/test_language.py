@@ -2,7 +2,6 @@ import re
 
 import numpy as np
 import pytest
-
 from spatio_perception.text import clean_text
 from spatio_sim.language import templates, words
 from spatio_sim.language.sentences import training_sentence
@@ -19,14 +18,24 @@ def as_pattern(template):
 
 
 def test_no_training_template_can_produce_a_held_out_one():
-    bodies = "|".join(as_pattern(template) for group in templates.TRAINING.values() for template in group)
-    grammar = re.compile(f"{as_pattern(templates.OPENINGS)}?({bodies}){as_pattern(templates.CLOSINGS)}?[.!?]?")
+    bodies = "|".join(
+        as_pattern(template) for group in templates.TRAINING.values() for template in group
+    )
+    grammar = re.compile(
+        f"{as_pattern(templates.OPENINGS)}?({bodies}){as_pattern(templates.CLOSINGS)}?[.!?]?"
+    )
     assert grammar.fullmatch("please put {o} {to} {d} for me.".replace(" ", ""))
     for split in (templates.HELD_OUT, templates.VALIDATION):
         for template in (*split["lift"], *split["put"]):
             tokens = template.split()
-            without_a_stray = [tokens[:i] + tokens[i + 1 :] for i, token in enumerate(tokens) if token in words.STRAY_WORDS]
-            assert not any(grammar.fullmatch("".join(form)) for form in (tokens, *without_a_stray)), template
+            without_a_stray = [
+                tokens[:i] + tokens[i + 1 :]
+                for i, token in enumerate(tokens)
+                if token in words.STRAY_WORDS
+            ]
+            assert not any(
+                grammar.fullmatch("".join(form)) for form in (tokens, *without_a_stray)
+            ), template
 
 
 def test_held_out_nouns_are_never_trained_on(sentences):
@@ -40,4 +49,6 @@ def test_sentences_are_clean_and_their_labels_point_at_the_right_words(sentences
         assert sentence.verb != "put" or (sentence.object and sentence.destination)
         for mention in filter(None, (sentence.object, sentence.destination)):
             if mention.kind != "unknown":
-                assert set(sentence.text[mention.start : mention.end].split()) & set(words.NOUNS[mention.kind])
+                assert set(sentence.text[mention.start : mention.end].split()) & set(
+                    words.NOUNS[mention.kind]
+                )

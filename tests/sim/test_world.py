@@ -11,7 +11,6 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from hypothesis import given
 from hypothesis import strategies as st
-
 from spatio_policies import Outcome, SkillsPolicy
 from spatio_robot import SO101, Camera, JointState, SpatioError
 from spatio_sim import opengl
@@ -33,7 +32,9 @@ def test_an_environment_rewards_a_finished_task_and_holds_on_a_bad_action(kinema
         observation, info = env.reset(seed=0)
         table = env.unwrapped
         assert "finite" in env.step(np.full(6, np.nan, np.float32))[4]["refused"]
-        policy = SkillsPolicy(kinematics, OracleEyes(table.world, table.episode.task), info["instruction"])
+        policy = SkillsPolicy(
+            kinematics, OracleEyes(table.world, table.episode.task), info["instruction"]
+        )
         rewards, done, truncated = [], False, False
         while not (done or truncated):
             result = policy.step(JointState(observation["agent_pos"], table.world.time))
@@ -58,7 +59,13 @@ def test_episodes_keep_to_their_stated_ranges(task, seed):
 
 @pytest.mark.parametrize(
     ("support", "x", "underside", "done"),
-    [("bowl", 0.2, 0.01, True), ("bowl", 0.28, 0.0, False), ("plate", 0.21, 0.01, True), ("cube", 0.2, 0.04, True), ("cube", 0.228, 0.04, False)],
+    [
+        ("bowl", 0.2, 0.01, True),
+        ("bowl", 0.28, 0.0, False),
+        ("plate", 0.21, 0.01, True),
+        ("cube", 0.2, 0.04, True),
+        ("cube", 0.228, 0.04, False),
+    ],
 )
 def test_success_is_judged_once_things_have_settled(support, x, underside, done):
     rng = np.random.default_rng(0)
@@ -75,8 +82,20 @@ def test_rendered_depth_agrees_with_ray_casting_for_an_off_centre_camera():
         depth = world.render()[1]
         errors = []
         for u, v in np.random.default_rng(0).integers([700, 500], size=(200, 2)):
-            ray, drawn = camera.pose.rotation @ camera.rays([u, v]), np.array([1, 1, 1, 0, 0, 0], np.uint8)
-            cast = mujoco.mj_ray(world.model, world.data, camera.pose.translation.copy(), ray, drawn, 1, -1, np.zeros(1, np.int32))
+            ray, drawn = (
+                camera.pose.rotation @ camera.rays([u, v]),
+                np.array([1, 1, 1, 0, 0, 0], np.uint8),
+            )
+            cast = mujoco.mj_ray(
+                world.model,
+                world.data,
+                camera.pose.translation.copy(),
+                ray,
+                drawn,
+                1,
+                -1,
+                np.zeros(1, np.int32),
+            )
             errors.append(abs(cast - depth[v, u]))
     assert np.percentile(errors, 90) < 1e-4
 
@@ -88,11 +107,16 @@ def test_objects_that_the_simulator_lacks_are_refused(listing):
 
 
 def test_rendering_falls_back_to_osmesa_where_egl_has_no_driver():
-    if subprocess.run([sys.executable, "-c", "import ctypes; ctypes.CDLL('libOSMesa.so.8')"], capture_output=True).returncode:
+    if subprocess.run(
+        [sys.executable, "-c", "import ctypes; ctypes.CDLL('libOSMesa.so.8')"], capture_output=True
+    ).returncode:
         pytest.skip("OSMesa is not installed")
     environment = {**os.environ, "__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent", "MUJOCO_GL": ""}
     program = "from spatio_cli.checks import _renderer; print(_renderer())"
-    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True).strip() == "osmesa"
+    assert (
+        subprocess.check_output([sys.executable, "-c", program], env=environment, text=True).strip()
+        == "osmesa"
+    )
 
 
 def test_with_no_renderer_the_error_gives_the_command(monkeypatch):

@@ -26,9 +26,11 @@ class Backbone(ABC):
     language_model: Any
     encoder_layers: Sequence[nn.Module]
     encoder_width: int
+    native_size: int  # of the images that it was trained on
     patch_size: int
     merge: int  # patches along the side of one vision token
     image_token_id: int
+    end_token_id: int
     pixel_mean: tuple[float, float, float]
     pixel_std: tuple[float, float, float]
 
@@ -69,7 +71,9 @@ class Backbone(ABC):
 
     def prompt_ids(self, frames: int, tokens_per_frame: int, text: str = "") -> Tensor:
         prompt = self.prompt(frames, tokens_per_frame, text)
-        return torch.tensor(self.tokenizer(prompt, add_special_tokens=False).input_ids, device=self.device)
+        return torch.tensor(
+            self.tokenizer(prompt, add_special_tokens=False).input_ids, device=self.device
+        )
 
     def embed(self, ids: Tensor, tokens: Tensor) -> Tensor:
         """One (L,) prompt and (B, F, tokens, width) vision tokens to (B, L, width) inputs."""
@@ -85,10 +89,32 @@ class Backbone(ABC):
             hidden = layer(hidden, position_embeddings=rotation)
         return hidden
 
+    @torch.no_grad()
+    def answer(self, image: np.ndarray, question: str, max_new_tokens: int) -> str:
+        """The frozen model's own greedy answer. It needs its native resolution to be right."""
+        tokens = self.vision_tokens(self.pixels([image], self.native_size))
+        # A question is text: it must not be able to spell a control token.
+        question = question.replace("<", "< ")
+        inputs = self.embed(self.prompt_ids(1, tokens.shape[1], question), tokens[None])
+        ids = self.model.generate(
+            inputs_embeds=inputs,
+            attention_mask=torch.ones(inputs.shape[:2], dtype=torch.long, device=self.device),
+            max_new_tokens=max_new_tokens,
+            do_sample=False,
+            use_cache=True,
+            eos_token_id=self.end_token_id,
+            pad_token_id=self.end_token_id,
+        )
+        return str(self.tokenizer.decode(ids[0], skip_special_tokens=True)).strip()
+
     def side_layer(self, width: int, heads: int, mlp_width: int) -> tuple[nn.Module, nn.Module]:
         """A new non-causal layer of the language model's own class, and its rotary embedding."""
         config = copy.deepcopy(self.language_model.config)
-        config.hidden_size, config.intermediate_size, config.head_dim = width, mlp_width, width // heads
+        config.hidden_size, config.intermediate_size, config.head_dim = (
+            width,
+            mlp_width,
+            width // heads,
+        )
         config.num_attention_heads = config.num_key_value_heads = heads
         layer = type(self.language_model.layers[0])(config, layer_idx=0)
         layer.self_attn.is_causal = False

@@ -6,24 +6,32 @@ import hashlib
 from pathlib import Path
 
 import torch
-from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
+from spatio_robot import SpatioError
+from spatio_robot.settings_file import validate
+from spatio_robot.storage import atomic_path, read_document, write_document
 
 from spatio_perception.model import hub
 from spatio_perception.model.config import ModelConfig
 from spatio_perception.model.smolvlm import SmolVLM
 from spatio_perception.model.spatiolm import SpatioLM
-from spatio_robot import SpatioError
-from spatio_robot.storage import atomic_path, read_document, write_document
 
 SHIPPED = Path(__file__).parents[1] / "weights"
 CONFIG_FILE, WEIGHTS_FILE = "spatio.json", "weights.safetensors"
-_DTYPES = {"auto": torch.float32, "float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+_DTYPES = {
+    "auto": torch.float32,
+    "float32": torch.float32,
+    "bfloat16": torch.bfloat16,
+    "float16": torch.float16,
+}
 
 
 def save_checkpoint(model: SpatioLM, folder: Path) -> None:
-    weights = {name: tensor.half().contiguous().cpu() for name, tensor in model.state_dict().items()}
+    weights = {
+        name: (tensor.half() if tensor.is_floating_point() else tensor).contiguous().cpu()
+        for name, tensor in model.state_dict().items()
+    }
     with atomic_path(folder / WEIGHTS_FILE) as scratch:
         save_file(weights, scratch)
     write_document(folder / CONFIG_FILE, model.config.model_dump())
@@ -43,11 +51,11 @@ def locate(name: str | Path | None) -> Path:
 
 
 def read_config(folder: Path) -> ModelConfig:
+    content = read_document(folder / CONFIG_FILE)
     try:
-        return ModelConfig(**read_document(folder / CONFIG_FILE))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise SpatioError(f"{folder / CONFIG_FILE}: {problem['loc'][0]}: {problem['msg']}.") from error
+        return validate(ModelConfig, content)
+    except SpatioError as error:
+        raise SpatioError(f"{folder / CONFIG_FILE}: {error}") from error
 
 
 def fingerprint(folder: Path) -> str:
@@ -60,7 +68,9 @@ def load_weights(model: SpatioLM, folder: Path) -> None:
         model.load_state_dict(load_file(folder / WEIGHTS_FILE))
     except (OSError, SafetensorError, RuntimeError) as error:
         reason = " ".join(str(error).split())[:200]
-        raise SpatioError(f"{folder / WEIGHTS_FILE} is damaged or does not fit {CONFIG_FILE}: {reason}") from error
+        raise SpatioError(
+            f"{folder / WEIGHTS_FILE} is damaged or does not fit {CONFIG_FILE}: {reason}"
+        ) from error
 
 
 def load_backbone(name: str, device: str = "auto", dtype: str = "auto") -> SmolVLM:
@@ -71,7 +81,9 @@ def load_backbone(name: str, device: str = "auto", dtype: str = "auto") -> SmolV
     try:
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise SpatioError(f"The device {device!r} is not available here. Use --device cpu.") from error
+        raise SpatioError(
+            f"The device {device!r} is not available here. Use --device cpu."
+        ) from error
     return SmolVLM.load(name, torch.device(device), _DTYPES[dtype])
 
 

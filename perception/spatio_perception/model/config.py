@@ -20,6 +20,7 @@ class ModelConfig(BaseModel):
     text_depth: int = 8  # language-model layers that text goes through
     kinds: tuple[str, ...] = ()
     colours: tuple[str, ...] = ()
-    # Turned off only to measure what each input of the heads is worth.
+    # Turned off only to measure what each part is worth.
     heads_read_sv: bool = True
     heads_read_skip: bool = True
+    use_close_up: bool = True

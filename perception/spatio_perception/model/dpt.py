@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
+from spatio_robot import Camera
 from torch import Tensor, nn
 from torch.nn import functional
 
 from spatio_perception.model.grids import Expand, coordinates
-from spatio_robot import Camera
 
 _WIDTHS = (64, 64, 48, 24)  # coarse to fine
 _CONTEXT = 128
-_POOLS = 4
+_POOLS = 8
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,9 @@ class Geometry:
 
     depth: Tensor  # (N, h, w) metres along the optical axis
     depth_confidence: Tensor  # (N, h, w)
-    rays: Tensor  # (N, 6, h / 2, w / 2): direction with z = 1, then origin, in the first frame's axes
+    rays: (
+        Tensor  # (N, 6, h / 2, w / 2): direction with z = 1, then origin, in the first frame's axes
+    )
     ray_confidence: Tensor  # (N, h / 2, w / 2)
     focal: Tensor  # (N,) in image widths: the given one, or else the one that fits the rays
 
@@ -35,13 +38,23 @@ class _Chain(nn.Module):
         super().__init__()
         widths = [width // narrowing for width in _WIDTHS]
         self.context = nn.Sequential(
-            nn.Linear(_CONTEXT + hints, _CONTEXT), nn.GELU(), nn.Linear(_CONTEXT, _CONTEXT), nn.GELU()
+            nn.Linear(_CONTEXT + hints, _CONTEXT),
+            nn.GELU(),
+            nn.Linear(_CONTEXT, _CONTEXT),
+            nn.GELU(),
         )
-        self.laterals = nn.ModuleList(nn.Conv2d(a + 2, b, 1) for a, b in zip(_WIDTHS, widths, strict=True))
+        self.laterals = nn.ModuleList(
+            nn.Conv2d(a + 2, b, 1) for a, b in zip(_WIDTHS, widths, strict=True)
+        )
         self.shifts = nn.ModuleList(nn.Linear(_CONTEXT, width) for width in widths)
-        self.carries = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in zip(widths, widths[1:], strict=False))
+        self.carries = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in pairwise(widths))
         self.refiners = nn.ModuleList(
-            nn.Sequential(nn.GELU(), nn.Conv2d(width, width, 3, padding=1), nn.GELU(), nn.Conv2d(width, width, 1))
+            nn.Sequential(
+                nn.GELU(),
+                nn.Conv2d(width, width, 3, padding=1),
+                nn.GELU(),
+                nn.Conv2d(width, width, 1),
+            )
             for width in widths
         )
         self.output = Expand(widths[-1], outputs, upscale)
@@ -58,7 +71,9 @@ class _Chain(nn.Module):
             lateral = self.laterals[level](features) + self.shifts[level](context)[..., None, None]
             if fused is not None:
                 carried = self.carries[level - 1](fused)
-                lateral = lateral + functional.interpolate(carried, features.shape[2:], mode="bilinear")
+                lateral = lateral + functional.interpolate(
+                    carried, features.shape[2:], mode="bilinear"
+                )
             fused = lateral + self.refiners[level](lateral)
         detail = self.output(fused)
         x, y = coordinates(detail.shape[-1], detail)
@@ -72,37 +87,63 @@ class DualDPT(nn.Module):
         super().__init__()
         factors = (1, max(1, merge // 2), merge, 2 * merge)
         self.reassemble = nn.ModuleList(
-            Expand(state_width, width, factor) for width, factor in zip(_WIDTHS, factors, strict=True)
+            Expand(state_width, width, factor)
+            for width, factor in zip(_WIDTHS, factors, strict=True)
         )
-        self.skips = nn.ModuleList([Expand(skip_width, _WIDTHS[2], 1), Expand(skip_width, _WIDTHS[3], 2)])
+        self.skips = nn.ModuleList(
+            [Expand(skip_width, _WIDTHS[2], 1), Expand(skip_width, _WIDTHS[3], 2)]
+        )
         self.pool = nn.Sequential(
-            nn.Conv2d(_WIDTHS[2] + 2, _CONTEXT, 3, padding=1), nn.GELU(), nn.Conv2d(_CONTEXT, _CONTEXT + _POOLS, 1)
+            nn.Conv2d(skip_width + _WIDTHS[2] + 2, _CONTEXT, 1),
+            nn.GELU(),
+            nn.Conv2d(_CONTEXT, _CONTEXT + _POOLS, 1),
         )
         self.depth_chain = _Chain(1, outputs=2, upscale=2, hints=2)
         self.ray_chain = _Chain(2, outputs=7, upscale=1, hints=1)
 
-    def forward(self, states: Sequence[Tensor], skip: Tensor, aspect: Tensor, focal: Tensor | None) -> Geometry:
+    def forward(
+        self, states: Sequence[Tensor], skip: Tensor, aspect: Tensor, focal: Tensor | None
+    ) -> Geometry:
         """``states`` are four maps, first tap first. ``aspect`` is (N,) width over height.
 
         Apparent size gives distance only up to the focal length, so depth is predicted in focal
         lengths and then multiplied by ``focal``: the calibrated one, or else the rays' own.
         """
-        pyramid = [layer(state) for layer, state in zip(self.reassemble, reversed(states), strict=True)]
-        pyramid[2:] = [level + layer(skip) for level, layer in zip(pyramid[2:], self.skips, strict=True)]
+        pyramid = [
+            layer(state) for layer, state in zip(self.reassemble, reversed(states), strict=True)
+        ]
+        pyramid[2:] = [
+            level + layer(skip) for level, layer in zip(pyramid[2:], self.skips, strict=True)
+        ]
         pyramid = [_with_coordinates(level) for level in pyramid]
-        values, logits = self.pool(pyramid[2]).flatten(2).split([_CONTEXT, _POOLS], dim=1)
-        summary = (values.unflatten(1, (_POOLS, -1)) * logits.softmax(-1)[:, :, None]).sum(-1).flatten(1)
+        values, logits = (
+            self.pool(torch.cat([skip, pyramid[2]], dim=1))
+            .flatten(2)
+            .split([_CONTEXT, _POOLS], dim=1)
+        )
+        if self.training:
+            # Each part of the picture has to give the scale, not the picture's identity.
+            logits = logits - 30 * (torch.rand_like(logits[:, :1]) < 0.3)
+        summary = (
+            (values.unflatten(1, (_POOLS, -1)) * logits.softmax(-1)[:, :, None]).sum(-1).flatten(1)
+        )
 
         shape_hint = 3 * aspect.log()[:, None] - 1
         raw_rays = self.ray_chain(pyramid, summary, shape_hint)
         unit_rays = pinhole_rays(raw_rays.shape[-1], aspect, torch.ones_like(aspect))
         rays = unit_rays + raw_rays[:, :6]
         if focal is None:
-            focal = unit_rays[:, :2].square().sum((1, 2, 3)) / (unit_rays * rays)[:, :2].sum((1, 2, 3))
+            focal = unit_rays[:, :2].square().sum((1, 2, 3)) / (unit_rays * rays)[:, :2].sum(
+                (1, 2, 3)
+            )
             focal = focal.clamp(0.2, 5)
-        raw_depth = self.depth_chain(pyramid, summary, torch.cat([shape_hint, 4 * focal.log()[:, None]], dim=1))
+        raw_depth = self.depth_chain(
+            pyramid, summary, torch.cat([shape_hint, 4 * focal.log()[:, None]], dim=1)
+        )
         depth = 0.6 * focal[:, None, None] * raw_depth[:, 0].exp()
-        return Geometry(depth, _confidence(raw_depth[:, 1]), rays, _confidence(raw_rays[:, 6]), focal)
+        return Geometry(
+            depth, _confidence(raw_depth[:, 1]), rays, _confidence(raw_rays[:, 6]), focal
+        )
 
 
 def lens_of(camera: Camera) -> tuple[float, float]:
@@ -114,7 +155,11 @@ def pinhole_rays(side: int, aspect: Tensor, focal: Tensor) -> Tensor:
     """The (N, 6, side, side) ray map of centred cameras at the origin."""
     x, y = coordinates(side, aspect) / 2
     rays = aspect.new_zeros(len(aspect), 6, side, side)
-    rays[:, 0], rays[:, 1], rays[:, 2] = x / focal[:, None, None], y / (focal * aspect)[:, None, None], 1
+    rays[:, 0], rays[:, 1], rays[:, 2] = (
+        x / focal[:, None, None],
+        y / (focal * aspect)[:, None, None],
+        1,
+    )
     return rays
 
 

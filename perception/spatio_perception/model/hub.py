@@ -18,7 +18,11 @@ def find_cached(name: str) -> Path | None:
     if Path(name).is_dir():
         return Path(name)
     try:
-        folder = Path(snapshot_download(name, allow_patterns=_FILES, ignore_patterns=_NOT_FILES, local_files_only=True))
+        folder = Path(
+            snapshot_download(
+                name, allow_patterns=_FILES, ignore_patterns=_NOT_FILES, local_files_only=True
+            )
+        )
     except (OSError, ValueError):
         return None
     # An interrupted download leaves a folder with only some of the files.
@@ -50,5 +54,7 @@ def load_frozen(model_class: Any, folder: Path, dtype: Any) -> Any:
     from transformers.utils import logging
 
     logging.disable_progress_bar()
-    model = model_class.from_pretrained(folder, dtype=dtype, attn_implementation="sdpa", use_safetensors=True)
+    model = model_class.from_pretrained(
+        folder, dtype=dtype, attn_implementation="sdpa", use_safetensors=True
+    )
     return model.eval().requires_grad_(False)

@@ -24,16 +24,23 @@ ROLES = ("object", "destination")  # a token's tag is its role's index plus one,
 
 
 @torch.no_grad()
-def text_states(backbone: Backbone, texts: Sequence[str], depth: int) -> tuple[list[Tensor], list[list[tuple[int, int]]]]:
+def text_states(
+    backbone: Backbone, texts: Sequence[str], depth: int
+) -> tuple[list[Tensor], list[list[tuple[int, int]]]]:
     """Per text: (tokens, 2 * width) embeddings and deep states, and each token's characters."""
     # The leading space makes the first word the same token as anywhere else.
     encoded = backbone.tokenizer(
-        [" " + text for text in texts], add_special_tokens=False, return_offsets_mapping=True, split_special_tokens=True
+        [" " + text for text in texts],
+        add_special_tokens=False,
+        return_offsets_mapping=True,
+        split_special_tokens=True,
     )
     first = backbone.prompt_ids(0, 0)[:1]  # the first position's state is an attention sink
     rows = [torch.cat([first, torch.tensor(ids, device=first.device)]) for ids in encoded.input_ids]
     # Attention is causal, so padding at the end changes nothing before it.
-    embedded = backbone.language_model.get_input_embeddings()(rnn.pad_sequence(rows, batch_first=True))
+    embedded = backbone.language_model.get_input_embeddings()(
+        rnn.pad_sequence(rows, batch_first=True)
+    )
     layers = (embedded.float(), backbone.run_layers(embedded, 0, depth).float())
     states = torch.cat([functional.layer_norm(layer, layer.shape[-1:]) for layer in layers], dim=-1)
     spans = [[(max(0, start - 1), end - 1) for start, end in row] for row in encoded.offset_mapping]
@@ -52,24 +59,36 @@ class Reader(nn.Module):
     def __init__(self, text_width: int, width: int, kinds: int, colours: int) -> None:
         super().__init__()
         self._facets = [kinds + len(OPEN_FACETS), colours + len(OPEN_FACETS)]
-        self.entry = nn.Sequential(nn.Dropout(0.15), nn.Linear(2 * text_width, width), nn.GELU(), nn.Dropout(0.1))
-        self.context = nn.LSTM(width, width // 2, num_layers=2, bidirectional=True, batch_first=True)
+        self.entry = nn.Sequential(
+            nn.Dropout(0.15), nn.Linear(2 * text_width, width), nn.GELU(), nn.Dropout(0.1)
+        )
+        self.context = nn.LSTM(
+            width, width // 2, num_layers=2, bidirectional=True, batch_first=True
+        )
         self.tags = nn.Linear(width, 1 + len(ROLES))
         self.verb = nn.Linear(width, len(VERBS))
         # Facets rest on the words themselves, so a new sentence pattern cannot recolour a thing.
-        self.words = nn.Sequential(nn.Linear(text_width, width), nn.GELU(), nn.Linear(width, width), nn.ReLU())
-        self.facets = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, sum(self._facets)))
+        self.words = nn.Sequential(
+            nn.Linear(text_width, width), nn.GELU(), nn.Linear(width, width), nn.ReLU()
+        )
+        self.facets = nn.Sequential(
+            nn.Linear(width, width), nn.GELU(), nn.Linear(width, sum(self._facets))
+        )
 
     def forward(self, states: Sequence[Tensor]) -> ReaderLogits:
         lengths = torch.tensor([len(rows) for rows in states])
         padded = rnn.pad_sequence(list(states), batch_first=True)
         real = (torch.arange(padded.shape[1]) < lengths[:, None]).to(padded.device)[..., None]
-        packed = rnn.pack_padded_sequence(self.entry(padded), lengths, batch_first=True, enforce_sorted=False)
+        packed = rnn.pack_padded_sequence(
+            self.entry(padded), lengths, batch_first=True, enforce_sorted=False
+        )
         context, _ = rnn.pad_packed_sequence(self.context(packed)[0], batch_first=True)
         tags = self.tags(context)
         in_role = (tags.softmax(-1)[..., 1:] * real).detach()
         words = self.words(padded.chunk(2, dim=-1)[0])
-        kind, colour = self.facets((in_role[..., None] * words[:, :, None]).amax(1)).split(self._facets, dim=-1)
+        kind, colour = self.facets((in_role[..., None] * words[:, :, None]).amax(1)).split(
+            self._facets, dim=-1
+        )
         return ReaderLogits(self.verb(context.masked_fill(~real, -1).amax(1)), tags, kind, colour)
 
 
@@ -110,7 +129,11 @@ def decode_reading(logits: ReaderLogits, text: str, spans: Sequence[tuple[int, i
     phrases: list[Phrase | None] = []
     for role in range(len(ROLES)):
         words = [span for span, tag in zip(spans, tags, strict=True) if tag == role + 1]
-        kind, colour = (facet[0, role].softmax(0).cpu().numpy() for facet in (logits.kind, logits.colour))
-        phrases.append(Phrase(text[words[0][0] : words[-1][1]].strip(), kind, colour) if words else None)
+        kind, colour = (
+            facet[0, role].softmax(0).cpu().numpy() for facet in (logits.kind, logits.colour)
+        )
+        phrases.append(
+            Phrase(text[words[0][0] : words[-1][1]].strip(), kind, colour) if words else None
+        )
     confidence, verb = logits.verb[0].softmax(0).max(0)
     return Reading(text, VERBS[int(verb)], float(confidence), *phrases)

@@ -20,6 +20,8 @@ class SmolVLM(Backbone):
         self.encoder_layers = model.model.vision_model.encoder.layers
         self.encoder_width = model.config.vision_config.hidden_size
         self.patch_size = model.config.vision_config.patch_size
+        self.native_size = model.config.vision_config.image_size
+        self.end_token_id = tokenizer.convert_tokens_to_ids("<end_of_utterance>")
         self.merge = model.config.scale_factor
         self.image_token_id = model.config.image_token_id
 

@@ -26,7 +26,9 @@ class SVBlock(nn.Module):
         super().__init__()
         self.narrow: nn.Module = nn.Identity()
         if width != backbone.width:
-            self.narrow = nn.Sequential(nn.RMSNorm(backbone.width), nn.Linear(backbone.width, width, bias=False))
+            self.narrow = nn.Sequential(
+                nn.RMSNorm(backbone.width), nn.Linear(backbone.width, width, bias=False)
+            )
         self.in_zero_proj = nn.Linear(width, width, bias=False)
         self.out_zero_proj = nn.Linear(width, backbone.width, bias=False)
         nn.init.zeros_(self.in_zero_proj.weight)
@@ -52,7 +54,9 @@ class SpatioVision(nn.Module):
         self.blocks = nn.ModuleList(SVBlock(backbone, width, heads) for _ in taps)
 
     @contextmanager
-    def attached(self, backbone: Backbone, condition: Tensor, is_vision: Tensor) -> Iterator[list[Tensor]]:
+    def attached(
+        self, backbone: Backbone, condition: Tensor, is_vision: Tensor
+    ) -> Iterator[list[Tensor]]:
         """Hook onto the language model for one prefill, and yield the list of the blocks' states.
 
         ``condition`` is (B, F, tokens, width); ``is_vision`` is (L,), true at the vision rows.

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from contextlib import nullcontext
 from dataclasses import dataclass
-
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from spatio_robot import Camera
 from torch import Tensor, nn
 from torch.nn import functional
 
 from spatio_perception.model.backbone import Backbone
+from spatio_perception.model.close_up import CloseUp
 from spatio_perception.model.config import ModelConfig
 from spatio_perception.model.dpt import DualDPT, Geometry, lens_of
 from spatio_perception.model.grids import to_map
-from spatio_perception.model.instances import Instance, InstanceHead, InstanceMaps, decode_instances
+from spatio_perception.model.instances import Attributes, Instance, InstanceHead, decode_instances
 from spatio_perception.model.prefix import Prefix, compute_prefix, vision_prompt
 from spatio_perception.model.reader import Reader, Reading, decode_reading, text_states
 from spatio_perception.model.spatio_vision import SpatioVision
 from spatio_perception.text import clean_text
-from spatio_robot import Camera
 
 _CONDITION_PATCH_WIDTH = 32
 
@@ -31,7 +31,7 @@ class Prediction:
     """For B * F frames, sample by sample."""
 
     geometry: Geometry
-    instances: InstanceMaps
+    instances: Attributes
 
 
 class Sight(NamedTuple):
@@ -54,7 +54,9 @@ class Condition(nn.Module):
 
     def forward(self, patches: Tensor) -> Tensor:
         """(B, F, patches, C) to (B, F, tokens, width)."""
-        grid = functional.pixel_unshuffle(to_map(self.per_patch(patches).flatten(0, 1)), self._merge)
+        grid = functional.pixel_unshuffle(
+            to_map(self.per_patch(patches).flatten(0, 1)), self._merge
+        )
         return self.merged(grid.flatten(2).mT).unflatten(0, patches.shape[:2])
 
 
@@ -64,23 +66,40 @@ class Heads(nn.Module):
     def __init__(self, backbone: Backbone, config: ModelConfig) -> None:
         super().__init__()
         self._config = config
-        self.skips = nn.ModuleList(nn.Linear(backbone.encoder_width, config.skip_width) for _ in config.encoder_depths)
-        self.dpt = DualDPT(config.sv_width, config.skip_width, backbone.merge)
+        self.skips = nn.ModuleList(
+            nn.Linear(backbone.encoder_width, config.skip_width) for _ in config.encoder_depths
+        )
+        self.dpt = DualDPT(config.sv_width, config.skip_width + config.head_width, backbone.merge)
         self.instances = InstanceHead(
-            config.sv_width, config.skip_width, config.head_width, backbone.merge, len(config.kinds), len(config.colours)
+            config.sv_width,
+            config.skip_width,
+            config.head_width,
+            backbone.merge,
+            len(config.kinds),
+            len(config.colours),
         )
 
-    def forward(self, states: Tensor, patches: Tensor, aspect: Tensor, focal: Tensor | None) -> Prediction:
+    def forward(
+        self, states: Tensor, patches: Tensor, aspect: Tensor, focal: Tensor | None
+    ) -> Prediction:
         """``states`` is (N, taps, tokens, width) and ``patches`` (N, depths, patches, C)."""
-        states = functional.layer_norm(states[:, -4:], states.shape[-1:]) * self._config.heads_read_sv
+        states = (
+            functional.layer_norm(states[:, -4:], states.shape[-1:]) * self._config.heads_read_sv
+        )
         # Sixteen tokens can tell every training frame apart, and would learn them by heart.
         maps = [to_map(state) for state in functional.dropout(states, 0.2, self.training).unbind(1)]
         if self._config.heads_read_skip:
-            rows = torch.stack([layer(patches[:, index]) for index, layer in enumerate(self.skips)]).sum(0)
+            rows = torch.stack(
+                [layer(patches[:, index]) for index, layer in enumerate(self.skips)]
+            ).sum(0)
         else:
             rows = patches.new_zeros(len(patches), patches.shape[2], self._config.skip_width)
-        skip = to_map(functional.gelu(rows))
-        return Prediction(self.dpt(maps, skip, aspect, focal), self.instances(maps, skip))
+        skip = to_map(functional.dropout(functional.gelu(rows), 0.1, self.training))
+        instances, features = self.instances(maps, skip)
+        # The apparent size of known things is the best cue to distance.
+        return Prediction(
+            self.dpt(maps, torch.cat([skip, features], dim=1), aspect, focal), instances
+        )
 
 
 class SpatioLM(nn.Module):
@@ -98,18 +117,27 @@ class SpatioLM(nn.Module):
         self.condition = Condition(backbone.encoder_width, backbone.merge, config.sv_width)
         self.spatio_vision = SpatioVision(backbone, config.taps, config.sv_width, config.sv_heads)
         self.heads = Heads(backbone, config)
-        self.reader = Reader(backbone.width, config.head_width, len(config.kinds), len(config.colours))
+        self.close_up = CloseUp(len(config.kinds), len(config.colours))
+        self.reader = Reader(
+            backbone.width, config.head_width, len(config.kinds), len(config.colours)
+        )
         self.to(backbone.device)
 
     def standardise(self, encoder_states: Tensor) -> Tensor:
         """A few of the encoder's channels are far larger than the rest."""
-        return torch.addcmul(-self.encoder_mean / self.encoder_scale, encoder_states.float(), 1 / self.encoder_scale)
+        return torch.addcmul(
+            -self.encoder_mean / self.encoder_scale, encoder_states.float(), 1 / self.encoder_scale
+        )
 
     def sv_states(self, patches: Tensor, hidden: Tensor) -> Tensor:
         """(B, F, taps, tokens, width), from standardised patches and ``Prefix.hidden``."""
         backbone, taps = self.backbone, self.config.taps
-        is_vision = vision_prompt(backbone, self.config, patches.shape[1]) == backbone.image_token_id
-        with self.spatio_vision.attached(backbone, self.condition(patches[:, :, -1]), is_vision) as states:
+        is_vision = (
+            vision_prompt(backbone, self.config, patches.shape[1]) == backbone.image_token_id
+        )
+        with self.spatio_vision.attached(
+            backbone, self.condition(patches[:, :, -1]), is_vision
+        ) as states:
             backbone.run_layers(hidden.to(backbone.model.dtype), taps[0], taps[-1] + 1)
         return torch.stack(states, dim=2)
 
@@ -133,18 +161,20 @@ class SpatioLM(nn.Module):
     def look(self, image: np.ndarray, camera: Camera | None) -> Sight:
         """One pass over an undistorted uint8 RGB image."""
         pixels = self.backbone.pixels([image], self.config.image_size)[None]
-        aspect, focal = (image.shape[1] / image.shape[0], None) if camera is None else lens_of(camera)
+        aspect, focal = (
+            (image.shape[1] / image.shape[0], None) if camera is None else lens_of(camera)
+        )
         prediction = self(
             compute_prefix(self.backbone, self.config, pixels),
             self.encoder_mean.new_tensor([aspect]),
             None if focal is None else self.encoder_mean.new_tensor([focal]),
         )
-        geometry = prediction.geometry
+        geometry, instances = prediction.geometry, decode_instances(prediction.instances, 0)
         return Sight(
             geometry.depth[0].cpu().numpy(),
             1 - 1 / geometry.depth_confidence[0].cpu().numpy(),
             float(geometry.focal[0]),
-            decode_instances(prediction.instances, 0),
+            self.close_up.refine(image, instances) if self.config.use_close_up else instances,
         )
 
     @torch.no_grad()

@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from safetensors.numpy import load_file, save_file
-
 from spatio_robot import Camera, Pose, SpatioError
 from spatio_robot.storage import atomic_path, read_document, write_document, write_text
 
@@ -58,6 +57,11 @@ class Sentence:
     destination: Mention | None
 
 
+def training_frames(frames: int) -> int:
+    """How many frames are trained on. The last few are kept for validation."""
+    return frames - max(1, min(192, frames // 20))
+
+
 class Dataset:
     """Reads and writes one folder."""
 
@@ -76,12 +80,18 @@ class Dataset:
         camera = labels.camera
         arrays = {
             "depth": labels.depth.astype(np.float16),
-            "intrinsics": np.array([camera.width, camera.height, camera.fx, camera.fy, camera.cx, camera.cy]),
-            "base_from_camera": np.concatenate([camera.pose.translation, camera.pose.quaternion_xyzw]),
+            "intrinsics": np.array(
+                [camera.width, camera.height, camera.fx, camera.fy, camera.cx, camera.cy]
+            ),
+            "base_from_camera": np.concatenate(
+                [camera.pose.translation, camera.pose.quaternion_xyzw]
+            ),
             **asdict(labels.objects),
         }
         with atomic_path(self._path(index, ".safetensors")) as scratch:
-            save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, scratch)
+            save_file(
+                {name: np.ascontiguousarray(array) for name, array in arrays.items()}, scratch
+            )
 
     def image_path(self, index: int) -> Path:
         return self._path(index, ".jpg")
@@ -110,7 +120,9 @@ class Dataset:
         ]
 
     def finish(self, frames: int, kinds: Sequence[str], colours: Sequence[str]) -> None:
-        write_document(self.folder / "dataset.json", {"frames": frames, "kinds": kinds, "colours": colours})
+        write_document(
+            self.folder / "dataset.json", {"frames": frames, "kinds": kinds, "colours": colours}
+        )
 
     def contents(self) -> tuple[int, tuple[str, ...], tuple[str, ...]]:
         """The number of frames, the kinds and the colours."""

@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
+from spatio_robot.progress import track
+from spatio_robot.storage import atomic_path
 from torch import Tensor
 
 from spatio_perception.images import load_image
@@ -17,8 +19,6 @@ from spatio_perception.model.config import ModelConfig
 from spatio_perception.model.prefix import compute_prefix
 from spatio_perception.training.dataset import Dataset
 from spatio_perception.training.teacher import TokenTeacher
-from spatio_robot.progress import track
-from spatio_robot.storage import atomic_path
 
 SHARD = 48
 _BATCH = 4
@@ -40,10 +40,19 @@ class FeatureCache:
         with safe_open(self._path(shard), "pt") as file:
             return int(file.get_slice("hidden").get_shape()[0])
 
-    def build(self, dataset: Dataset, frames: int, backbone: Backbone, config: ModelConfig, teacher_name: str) -> None:
+    def build(
+        self,
+        dataset: Dataset,
+        frames: int,
+        backbone: Backbone,
+        config: ModelConfig,
+        teacher_name: str,
+    ) -> None:
         """Compute whichever shards are missing."""
         shards = [range(start, min(start + SHARD, frames)) for start in range(0, frames, SHARD)]
-        missing = [rows for number, rows in enumerate(shards) if self._frames_in(number) < len(rows)]
+        missing = [
+            rows for number, rows in enumerate(shards) if self._frames_in(number) < len(rows)
+        ]
         if not missing:
             return
         teacher = TokenTeacher(teacher_name, backbone.device)
@@ -51,13 +60,20 @@ class FeatureCache:
         for rows in track(missing, f"Caching features ({SHARD} frames a step)"):
             parts: dict[str, list[Tensor]] = {"encoder_states": [], "hidden": [], "teacher": []}
             for start in range(0, len(rows), _BATCH):
-                images = [load_image(dataset.image_path(row)) for row in rows[start : start + _BATCH]]
-                prefix = compute_prefix(backbone, config, backbone.pixels(images, config.image_size)[:, None])
+                images = [
+                    load_image(dataset.image_path(row)) for row in rows[start : start + _BATCH]
+                ]
+                prefix = compute_prefix(
+                    backbone, config, backbone.pixels(images, config.image_size)[:, None]
+                )
                 parts["encoder_states"].append(prefix.encoder_states.half())
                 parts["hidden"].append(prefix.hidden.float())  # its outliers overflow 16 bits
                 parts["teacher"].append(teacher(images, side).half())
             with atomic_path(self._path(rows[0] // SHARD)) as scratch:
-                save_file({name: torch.cat(part).contiguous().cpu() for name, part in parts.items()}, scratch)
+                save_file(
+                    {name: torch.cat(part).contiguous().cpu() for name, part in parts.items()},
+                    scratch,
+                )
 
     def read(self, name: str, frames: Sequence[int]) -> Tensor:
         """One feature of these frames, as float32."""

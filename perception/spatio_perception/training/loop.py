@@ -11,11 +11,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
-from torch import Tensor, nn
-
 from spatio_robot import SpatioError
 from spatio_robot.progress import track
 from spatio_robot.storage import atomic_path
+from torch import Tensor, nn
 
 SAVE_PERIOD = 60.0
 
@@ -40,7 +39,10 @@ def fit(
     parameters = dict(parts.named_parameters())
     optimiser = torch.optim.AdamW(
         [
-            {"params": [p for p in parameters.values() if p.ndim > 1], "weight_decay": schedule.weight_decay},
+            {
+                "params": [p for p in parameters.values() if p.ndim > 1],
+                "weight_decay": schedule.weight_decay,
+            },
             {"params": [p for p in parameters.values() if p.ndim <= 1], "weight_decay": 0.0},
         ],
         betas=(0.9, 0.98),
@@ -48,7 +50,8 @@ def fit(
     )
     batches = math.ceil(samples / schedule.batch_size)
     steps = math.ceil(schedule.epochs * batches)
-    first = _restore(state_file, parameters, optimiser) if state_file.exists() else 0
+    tensors: dict[str, Tensor] = {**parameters, **dict(parts.named_buffers())}
+    first = _restore(state_file, tensors, optimiser) if state_file.exists() else 0
     parts.train()
     saved = time.monotonic()
     for step in track(range(first, steps), f"Training the {name}"):
@@ -56,21 +59,27 @@ def fit(
         order = np.random.default_rng(epoch).permutation(samples)
         torch.manual_seed(step)
         for group in optimiser.param_groups:
-            group["lr"] = schedule.learning_rate * min((step + 1) / (0.03 * steps), 1, (1 - step / steps) / 0.7)
+            group["lr"] = schedule.learning_rate * min(
+                (step + 1) / (0.03 * steps), 1, (1 - step / steps) / 0.7
+            )
         loss = loss_of(np.array_split(order, batches)[batch].tolist())
         if not loss.isfinite():
-            raise SpatioError(f"Training the {name} diverged at step {step}. Check the data set's labels.")
+            raise SpatioError(
+                f"Training the {name} diverged at step {step}. Check the data set's labels."
+            )
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(parameters.values(), 1.0)
         optimiser.step()
         if time.monotonic() - saved > SAVE_PERIOD or step + 1 == steps:
-            _save(state_file, parameters, optimiser, step + 1)
+            _save(state_file, tensors, optimiser, step + 1)
             saved = time.monotonic()
     parts.eval()
 
 
-def _save(path: Path, parameters: Mapping[str, Tensor], optimiser: torch.optim.Optimizer, step: int) -> None:
+def _save(
+    path: Path, parameters: Mapping[str, Tensor], optimiser: torch.optim.Optimizer, step: int
+) -> None:
     tensors = {"step": torch.tensor(step)}
     for name, parameter in parameters.items():
         for key, value in {"value": parameter, **optimiser.state.get(parameter, {})}.items():

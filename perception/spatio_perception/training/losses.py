@@ -2,15 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from spatio_perception.model.dpt import Geometry, pinhole_rays
-from spatio_perception.model.instances import InstanceMaps
-from spatio_perception.training.targets import EMPTY
+from spatio_perception.model.instances import Attributes
+from spatio_perception.training.targets import EMPTY, PER_OBJECT
 
 _CONFIDENCE_REWARD = 0.2
+# The paper has 0.1 for depth. Here it would be outweighed by the grounding losses.
+WEIGHTS = {
+    "token": 0.2,
+    "depth": 0.4,
+    "ray": 0.1,
+    "presence": 0.1,
+    "kind": 0.1,
+    "colour": 0.1,
+    "offset": 0.2,
+    "extent": 0.2,
+    "lift": 0.1,
+    "heading": 0.05,
+}
+
+
+def total(terms: Mapping[str, Tensor], weights: Mapping[str, float] = WEIGHTS) -> Tensor:
+    return torch.stack([weights[name] * term for name, term in terms.items()]).sum()
 
 
 def token_loss(student: Tensor, teacher: Tensor) -> Tensor:
@@ -30,7 +49,7 @@ def depth_loss(geometry: Geometry, truth: Tensor) -> Tensor:
     residual = geometry.depth.log() - truth.log()
     edges = residual.diff(dim=-1).abs().mean() + residual.diff(dim=-2).abs().mean()
     # A 3 cm object is a step of only 5 %, and obstacles are found by such steps.
-    return confident_error(residual.abs(), geometry.depth_confidence) + 10 * edges
+    return confident_error(residual.abs(), geometry.depth_confidence) + 5 * edges
 
 
 def ray_loss(geometry: Geometry, aspect: Tensor, focal: Tensor) -> Tensor:
@@ -39,21 +58,28 @@ def ray_loss(geometry: Geometry, aspect: Tensor, focal: Tensor) -> Tensor:
     return confident_error(error, geometry.ray_confidence)
 
 
-def instance_losses(maps: InstanceMaps, targets: dict[str, Tensor]) -> dict[str, Tensor]:
-    owner = targets["owner"]
-    on = owner >= 0
-    rows, count = owner[on], on.sum().clamp(min=1)
-    judged = owner >= EMPTY
-    presence = functional.binary_cross_entropy_with_logits(maps.presence[judged], on[judged].float(), reduction="sum")
-    cell = on.nonzero()[:, [3, 2]] + 0.5
-    heading = targets["heading"][rows]
-    sums = {
-        "presence": presence,
-        "kind": functional.cross_entropy(maps.kind[on], targets["kind"][rows], reduction="sum", label_smoothing=0.01),
-        "colour": functional.cross_entropy(maps.colour[on], targets["colour"][rows], reduction="sum", label_smoothing=0.01),
-        "offset": (maps.offset[on] + cell - targets["centre"][rows]).abs().sum(),
-        "extent": (maps.log_extent[on] - targets["log_extent"][rows]).abs().sum(),
-        "lift": (maps.log_lift[on] - targets["log_lift"][rows]).abs().sum(),
-        "heading": ((maps.heading[on] - heading).square().sum(1) * heading.square().sum(1)).sum(),
+def attribute_losses(predicted: Attributes, truth: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Mean losses over N places, each of which has a thing."""
+    lift = predicted.log_lift - truth["log_lift"]
+    has_heading = truth["heading"].square().sum(1)
+    per_place = {
+        "kind": functional.cross_entropy(predicted.kind, truth["kind"], reduction="none"),
+        "colour": functional.cross_entropy(predicted.colour, truth["colour"], reduction="none"),
+        "offset": (predicted.offset - truth["offset"]).abs().sum(1),
+        "extent": (predicted.log_extent - truth["log_extent"]).abs().sum(1),
+        # Most things lie on the table, so under L1 alone the head would say that all do.
+        "lift": 0.5 * lift.abs() + 2 * lift.square(),
+        "heading": (predicted.heading - truth["heading"]).square().sum(1) * has_heading,
     }
-    return {name: total / count for name, total in sums.items()}
+    return {name: values.sum() / max(1, len(values)) for name, values in per_place.items()}
+
+
+def instance_losses(maps: Attributes, targets: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    owner = targets["owner"]
+    on, judged = owner >= 0, owner >= EMPTY
+    presence = functional.binary_cross_entropy_with_logits(
+        maps.presence[judged], on[judged].float(), reduction="sum"
+    )
+    truth = {name: targets[name][owner[on]] for name in PER_OBJECT}
+    truth["offset"] = truth["centre"] - (on.nonzero()[:, [3, 2]] + 0.5)
+    return {"presence": presence / on.sum().clamp(min=1), **attribute_losses(maps.at(on), truth)}

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save_file
+from spatio_robot.progress import track
+from spatio_robot.storage import atomic_path
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
@@ -15,8 +17,6 @@ from spatio_perception.model.reader import OPEN_FACETS, VERBS, text_states
 from spatio_perception.model.spatiolm import SpatioLM
 from spatio_perception.training.dataset import Sentence
 from spatio_perception.training.loop import Schedule, fit
-from spatio_robot.progress import track
-from spatio_robot.storage import atomic_path
 
 _SHARD = 1024
 _BATCH = 64
@@ -24,14 +24,20 @@ _NO_LABEL = -100
 
 
 def train_reader(
-    model: SpatioLM, sentences: Sequence[Sentence], schedule: Schedule, cache: Path, state_file: Path
+    model: SpatioLM,
+    sentences: Sequence[Sentence],
+    schedule: Schedule,
+    cache: Path,
+    state_file: Path,
 ) -> None:
     # Neighbours of a length waste little on padding.
     sentences = sorted(sentences, key=lambda sentence: len(sentence.text))
     states: list[Tensor] = []
     tags: list[Tensor] = []
     for start in track(range(0, len(sentences), _SHARD), "Caching text states"):
-        shard = _cached_shard(model, sentences[start : start + _SHARD], cache / f"{start:07d}.safetensors")
+        shard = _cached_shard(
+            model, sentences[start : start + _SHARD], cache / f"{start:07d}.safetensors"
+        )
         states += shard["states"].split(shard["lengths"].tolist())
         tags += shard["tags"].split(shard["lengths"].tolist())
     device = model.backbone.device
@@ -41,7 +47,9 @@ def train_reader(
 
     def loss_of(rows: Sequence[int]) -> Tensor:
         logits = model.reader([states[row].to(device, torch.float32) for row in rows])
-        tagged = pad_sequence([tags[row] for row in rows], batch_first=True, padding_value=_NO_LABEL)
+        tagged = pad_sequence(
+            [tags[row] for row in rows], batch_first=True, padding_value=_NO_LABEL
+        )
         return (
             functional.cross_entropy(logits.verb, verbs[rows])
             + 3 * functional.cross_entropy(logits.tags.mT, tagged.to(device))
@@ -58,12 +66,25 @@ def _cached_shard(model: SpatioLM, sentences: Sequence[Sentence], path: Path) ->
         tags: list[int] = []
         for start in range(0, len(sentences), _BATCH):
             batch = sentences[start : start + _BATCH]
-            rows, spans = text_states(model.backbone, [sentence.text for sentence in batch], model.config.text_depth)
+            rows, spans = text_states(
+                model.backbone, [sentence.text for sentence in batch], model.config.text_depth
+            )
             states += rows
-            tags += [_tag(sentence, end) for sentence, tokens in zip(batch, spans, strict=True) for _, end in tokens]
+            tags += [
+                _tag(sentence, end)
+                for sentence, tokens in zip(batch, spans, strict=True)
+                for _, end in tokens
+            ]
         lengths = torch.tensor([len(rows) for rows in states])
         with atomic_path(path) as scratch:
-            save_file({"states": torch.cat(states).half().cpu(), "tags": torch.tensor(tags), "lengths": lengths}, scratch)
+            save_file(
+                {
+                    "states": torch.cat(states).half().cpu(),
+                    "tags": torch.tensor(tags),
+                    "lengths": lengths,
+                },
+                scratch,
+            )
     return load_file(path)
 
 

@@ -6,30 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
+from spatio_robot.progress import track
 from torch import Tensor, nn
 
 from spatio_perception.model.spatiolm import Prediction, SpatioLM
 from spatio_perception.training import losses
-from spatio_perception.training.dataset import Dataset
+from spatio_perception.training.dataset import Dataset, training_frames
 from spatio_perception.training.features import FeatureCache
 from spatio_perception.training.loop import Schedule, fit
 from spatio_perception.training.targets import collate, frame_targets
 from spatio_perception.training.whitening import Whitening, whitened
-from spatio_robot.progress import track
 
-# The first three are the paper's.
-LOSS_WEIGHTS = {
-    "token": 0.2,
-    "depth": 0.1,
-    "ray": 0.1,
-    "presence": 0.1,
-    "kind": 0.2,
-    "colour": 0.1,
-    "offset": 0.2,
-    "extent": 0.2,
-    "lift": 0.2,
-    "heading": 0.1,
-}
 _STATISTICS_FRAMES = 128
 _BATCH = 32
 
@@ -40,7 +27,7 @@ class VisionTrainer:
     def __init__(self, model: SpatioLM, dataset: Dataset, cache: FeatureCache, frames: int) -> None:
         self.model, self._cache = model, cache
         self._frames = frames
-        self._training = frames - max(1, min(192, frames // 20))
+        self._training = training_frames(frames)
         self._device = model.backbone.device
         cells = 2 * model.config.image_size // model.backbone.patch_size
         self._targets = [frame_targets(dataset.labels(frame), cells) for frame in range(frames)]
@@ -61,9 +48,13 @@ class VisionTrainer:
         skips = zip(self.model.heads.skips, whitenings, strict=True)
         return [*skips, (self.model.condition.per_patch, whitenings[-1])]
 
-    def _predict(self, frames: Sequence[int], states: Tensor, patches: Tensor) -> tuple[Prediction, dict[str, Tensor]]:
+    def _predict(
+        self, frames: Sequence[int], states: Tensor, patches: Tensor
+    ) -> tuple[Prediction, dict[str, Tensor]]:
         targets = collate([self._targets[frame] for frame in frames], self._device)
-        return self.model.heads(states[:, 0], patches[:, 0], targets["aspect"], targets["focal"]), targets
+        return self.model.heads(
+            states[:, 0], patches[:, 0], targets["aspect"], targets["focal"]
+        ), targets
 
     def train_module(self, schedule: Schedule, state_file: Path) -> None:
         """The SV module and the heads together, through the frozen layers between the taps."""
@@ -75,7 +66,9 @@ class VisionTrainer:
             patches = self._patches(frames)
             states = model.sv_states(patches, self._read("hidden", frames))
             token = losses.token_loss(states[:, :, -1].flatten(1, 2), self._read("teacher", frames))
-            return _weighted({"token": token, **_head_losses(*self._predict(frames, states, patches))})
+            return losses.total(
+                {"token": token, **_head_losses(*self._predict(frames, states, patches))}
+            )
 
         parts = nn.ModuleList([model.condition, model.spatio_vision, model.heads])
         with whitened(self._whitened_layers()):
@@ -85,27 +78,33 @@ class VisionTrainer:
     def sv_states(self, frames: range) -> Tensor:
         starts = track(range(0, len(frames), _BATCH), "Running the SV module")
         batches = (frames[start : start + _BATCH] for start in starts)
-        return torch.cat([self.model.sv_states(self._patches(batch), self._read("hidden", batch)) for batch in batches])
+        return torch.cat(
+            [
+                self.model.sv_states(self._patches(batch), self._read("hidden", batch))
+                for batch in batches
+            ]
+        )
 
     def train_heads(self, name: str, schedule: Schedule, state_file: Path) -> None:
         """The heads alone, on the frozen module's states, which is far cheaper."""
         states = self.sv_states(range(self._training))
 
         def loss_of(frames: Sequence[int]) -> Tensor:
-            return _weighted(_head_losses(*self._predict(frames, states[frames], self._patches(frames))))
+            return losses.total(
+                _head_losses(*self._predict(frames, states[frames], self._patches(frames)))
+            )
 
         with whitened(self._whitened_layers()[:-1]):
             fit(name, self.model.heads, loss_of, self._training, schedule, state_file)
 
     @torch.no_grad()
-    def validate(self) -> dict[str, float]:
+    def validate(self) -> dict[str, Tensor]:
         """The heads' losses and the depth's AbsRel on the held-out frames."""
         frames = range(self._training, self._frames)
         self.model.eval()
         prediction, targets = self._predict(frames, self.sv_states(frames), self._patches(frames))
         abs_rel = (prediction.geometry.depth / targets["depth"] - 1).abs().mean()
-        figures = {"abs_rel": abs_rel, **_head_losses(prediction, targets)}
-        return {name: round(float(value), 4) for name, value in figures.items()}
+        return {"abs_rel": abs_rel, **_head_losses(prediction, targets)}
 
 
 def _head_losses(prediction: Prediction, targets: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -114,7 +113,3 @@ def _head_losses(prediction: Prediction, targets: dict[str, Tensor]) -> dict[str
         "ray": losses.ray_loss(prediction.geometry, targets["aspect"], targets["focal"]),
         **losses.instance_losses(prediction.instances, targets),
     }
-
-
-def _weighted(terms: dict[str, Tensor]) -> Tensor:
-    return torch.stack([LOSS_WEIGHTS[name] * term for name, term in terms.items()]).sum()

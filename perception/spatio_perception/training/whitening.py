@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
-_RIDGE = 0.1
+_RIDGE = 0.3
 
 
 class Whitening(nn.Module):

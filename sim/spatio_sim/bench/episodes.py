@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
 from spatio_perception import Perceiver
 from spatio_policies import Eyes
 from spatio_robot import SpatioError
 from spatio_robot.storage import job_folder
+
 from spatio_sim.bench import records
 from spatio_sim.bench.report import write_report
 from spatio_sim.bench.statistics import wilson_interval
@@ -45,13 +45,21 @@ def bench_episodes(
 ) -> dict[str, Any]:
     """Run or resume. The oracle takes no ``perceiver``. The first ``clips`` failures are filmed."""
     check_settings(task, policy, phrasing)
-    settings = {"job": "bench sim", "task": task, "policy": policy, "phrasing": phrasing, "model": perceiver and perceiver.identity}
+    settings = {
+        "job": "bench sim",
+        "task": task,
+        "policy": policy,
+        "phrasing": phrasing,
+        "model": perceiver and perceiver.identity,
+    }
     folder = out or records.default_folder(f"bench-{task}-{policy}", settings)
 
     def run(seed: int) -> records.Record:
         episode = sample_episode(task, np.random.default_rng(seed), phrasing)
         film = len(list(folder.glob("clips/[0-9]*.mp4"))) < clips
-        return _run_episode(episode, seed, policy, perceiver, folder / "clips" / f"{seed}.mp4" if film else None)
+        return _run_episode(
+            episode, seed, policy, perceiver, folder / "clips" / f"{seed}.mp4" if film else None
+        )
 
     with job_folder(folder, settings):
         rows = records.collect(folder / "episodes.jsonl", seeds, run, f"{task} ({policy})")
@@ -60,7 +68,9 @@ def bench_episodes(
             "episodes": len(rows),
             "success_rate": successes / len(rows),
             "interval": wilson_interval(successes, len(rows)),
-            "failures": dict(Counter(row["cause"] for row in rows if not row["success"]).most_common()),
+            "failures": dict(
+                Counter(row["cause"] for row in rows if not row["success"]).most_common()
+            ),
             "report": str(folder / "report.html"),
         }
         summary = records.write_summary(folder, results, settings, seeds)
@@ -68,7 +78,9 @@ def bench_episodes(
     return summary
 
 
-def _eyes(episode: Episode, seed: int, policy: str, perceiver: Perceiver | None, world: World) -> Eyes:
+def _eyes(
+    episode: Episode, seed: int, policy: str, perceiver: Perceiver | None, world: World
+) -> Eyes:
     camera = episode.layout.camera
     if policy == "oracle":
         assert episode.task is not None
@@ -76,13 +88,17 @@ def _eyes(episode: Episode, seed: int, policy: str, perceiver: Perceiver | None,
     assert perceiver is not None
     if policy == "skills":
         return CameraEyes(perceiver, world.photograph, camera)
-    elsewhere = sample_layout(np.random.default_rng([seed, 1]), episode.layout.items, (camera.width, camera.height))
+    elsewhere = sample_layout(
+        np.random.default_rng([seed, 1]), episode.layout.items, (camera.width, camera.height)
+    )
     with closing(World(elsewhere)) as other:
         picture = other.photograph()
     return CameraEyes(perceiver, lambda: picture, camera)
 
 
-def _run_episode(episode: Episode, seed: int, policy: str, perceiver: Perceiver | None, clip: Path | None) -> records.Record:
+def _run_episode(
+    episode: Episode, seed: int, policy: str, perceiver: Perceiver | None, clip: Path | None
+) -> records.Record:
     assert episode.task is not None
     with closing(World(episode.layout)) as world:
         eyes = _eyes(episode, seed, policy, perceiver, world)
@@ -100,7 +116,16 @@ def _run_episode(episode: Episode, seed: int, policy: str, perceiver: Perceiver 
         }
         if clip and not success:
             looks = eyes.looks if isinstance(eyes, CameraEyes) else []
-            write_video(clip, world, rollout.snapshots, looks, episode.instruction, False, rollout.outcome.reason, detail=0.6)
+            write_video(
+                clip,
+                world,
+                rollout.snapshots,
+                looks,
+                episode.instruction,
+                False,
+                rollout.outcome.reason,
+                detail=0.6,
+            )
     return record
 
 
@@ -111,4 +136,6 @@ def _cause(task: Task, rollout: Rollout) -> str:
         return "wrong_object"
     if understood and understood != task:
         return "wrong_destination"
-    return "unnoticed_miss" if rollout.outcome.code in ("done", "unverified") else rollout.outcome.code
+    return (
+        "unnoticed_miss" if rollout.outcome.code in ("done", "unverified") else rollout.outcome.code
+    )

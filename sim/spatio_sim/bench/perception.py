@@ -10,9 +10,9 @@ from typing import Any
 
 import cv2
 import numpy as np
-
 from spatio_perception import Perceiver, Perception
 from spatio_robot.storage import job_folder
+
 from spatio_sim.bench import records
 from spatio_sim.bench.statistics import bootstrap_interval, wilson_interval
 from spatio_sim.catalogue import SHAPE_COLOURS, SHAPES, Item
@@ -38,12 +38,19 @@ _ROWS = (
 )
 
 
-def bench_perception(perceiver: Perceiver, seeds: range, out: Path | None = None, phrasing: str = "held-out") -> dict[str, Any]:
+def bench_perception(
+    perceiver: Perceiver, seeds: range, out: Path | None = None, phrasing: str = "held-out"
+) -> dict[str, Any]:
     check_phrasing(phrasing)
     settings = {"job": "bench perception", "phrasing": phrasing, "model": perceiver.identity}
     folder = out or records.default_folder("bench-perception", settings)
     with job_folder(folder, settings):
-        scenes = records.collect(folder / "scenes.jsonl", seeds, lambda seed: _score_scene(perceiver, seed, phrasing), "Scenes")
+        scenes = records.collect(
+            folder / "scenes.jsonl",
+            seeds,
+            lambda seed: _score_scene(perceiver, seed, phrasing),
+            "Scenes",
+        )
         rows = [_row(scenes, *row) for row in _ROWS]
         return records.write_summary(folder, {"rows": rows, "scenes": len(scenes)}, settings, seeds)
 
@@ -55,7 +62,9 @@ def _averages() -> tuple[np.ndarray, np.ndarray]:
     for index in range(_BASELINE_SCENES):
         layout = sample_episode(TASKS[index % len(TASKS)], np.random.default_rng([index, 2])).layout
         with closing(World(layout)) as world:
-            maps.append(cv2.resize(np.log(world.render()[1]), _MAP_SIZE, interpolation=cv2.INTER_AREA))
+            maps.append(
+                cv2.resize(np.log(world.render()[1]), _MAP_SIZE, interpolation=cv2.INTER_AREA)
+            )
         positions += [item.position for item in layout.items]
     return np.exp(np.mean(maps, axis=0)), np.mean(positions, axis=0)
 
@@ -66,10 +75,15 @@ def _absent_phrases(rng: np.random.Generator, items: Sequence[Item]) -> tuple[st
     shapes = [item for item in items if item.kind in SHAPES]
     other_shape = [(item.colour, kind) for item in shapes for kind in SHAPES]
     other_colour = [(colour, item.kind) for item in shapes for colour in SHAPE_COLOURS]
-    groups = [[pair for pair in group if pair not in present] for group in (other_shape, other_colour)]
+    groups = [
+        [pair for pair in group if pair not in present] for group in (other_shape, other_colour)
+    ]
     colour, kind = pick(rng, pick(rng, [group for group in groups if group]))
     noun = pick(rng, HELD_OUT_NOUNS)
-    return f"the {colour} {kind}", f"the {pick(rng, items).colour} {noun}" if rng.random() < 0.5 else f"the {noun}"
+    return (
+        f"the {colour} {kind}",
+        f"the {pick(rng, items).colour} {noun}" if rng.random() < 0.5 else f"the {noun}",
+    )
 
 
 def _score_scene(perceiver: Perceiver, seed: int, phrasing: str) -> records.Record:
@@ -80,15 +94,21 @@ def _score_scene(perceiver: Perceiver, seed: int, phrasing: str) -> records.Reco
     with closing(World(episode.layout)) as world:
         rgb, depth = world.render()
         image = world.expose(rgb)
-        seen = perceiver.perceive(image, episode.layout.camera, find=absent, instruction=episode.instruction)
+        seen = perceiver.perceive(
+            image, episode.layout.camera, find=absent, instruction=episode.instruction
+        )
         grounding = _score_grounding(episode, world, seen, rng)
-    near_miss, unknown_noun = ([not seen.scene.matches[phrase], rng.random() < 0.5] for phrase in absent)
+    near_miss, unknown_noun = (
+        [not seen.scene.matches[phrase], rng.random() < 0.5] for phrase in absent
+    )
 
     def abs_rel(estimate: np.ndarray) -> float:
         return float(np.abs(cv2.resize(estimate, depth.shape[::-1]) / depth - 1).mean())
 
     camera, mean_map = episode.layout.camera, abs_rel(_averages()[0])
-    table = camera.pose.translation[2] / (-camera.ray_grid() @ camera.pose.rotation[2]).clip(min=0.2)
+    table = camera.pose.translation[2] / (-camera.ray_grid() @ camera.pose.rotation[2]).clip(
+        min=0.2
+    )
     return {
         "instruction": episode.instruction,
         "absent_phrases": absent,
@@ -99,11 +119,15 @@ def _score_scene(perceiver: Perceiver, seed: int, phrasing: str) -> records.Reco
         "raw_depth": [[abs_rel(seen.raw_depth), mean_map]],
         "aligned_depth": [[abs_rel(seen.depth), abs_rel(table)]],
         # This takes a second pass, so every fourth scene has to do.
-        "uncalibrated_depth": [[abs_rel(perceiver.perceive(image).depth), mean_map]] if seed % 4 == 0 else [],
+        "uncalibrated_depth": [[abs_rel(perceiver.perceive(image).depth), mean_map]]
+        if seed % 4 == 0
+        else [],
     }
 
 
-def _score_grounding(episode: Episode, world: World, seen: Perception, rng: np.random.Generator) -> records.Record:
+def _score_grounding(
+    episode: Episode, world: World, seen: Perception, rng: np.random.Generator
+) -> records.Record:
     task, intent, items = episode.task, seen.scene.intent, episode.layout.items
     assert task is not None and intent is not None
     right, position = [], []
@@ -113,16 +137,26 @@ def _score_grounding(episode: Episode, world: World, seen: Perception, rng: np.r
         found = seen.scene.best(phrase) if phrase else None
         truth = np.array(items[index].position)
         error = float(np.linalg.norm(found.position - truth)) if found else np.inf
-        hit = found is not None and nearest_item(world, found) == index and error < items[index].width
+        hit = (
+            found is not None and nearest_item(world, found) == index and error < items[index].width
+        )
         right.append([bool(hit), bool(rng.integers(len(items)) == index)])
         if found:
             position.append([1000 * error, 1000 * float(np.linalg.norm(_averages()[1] - truth))])
     return {"right": right, "position": position}
 
 
-def _row(scenes: Sequence[records.Record], key: str, name: str, baseline_name: str, unit: str) -> dict[str, Any]:
+def _row(
+    scenes: Sequence[records.Record], key: str, name: str, baseline_name: str, unit: str
+) -> dict[str, Any]:
     pairs = np.array([pair for scene in scenes for pair in scene[key]], dtype=float).reshape(-1, 2)
-    row = {"name": name, "unit": unit, "higher_is_better": unit == "%", "baseline_name": baseline_name, "count": len(pairs)}
+    row = {
+        "name": name,
+        "unit": unit,
+        "higher_is_better": unit == "%",
+        "baseline_name": baseline_name,
+        "count": len(pairs),
+    }
     if not len(pairs):
         return {**row, "ours": None, "baseline": None, "interval": None}
     statistic: Callable[..., np.ndarray] = np.median if unit == "mm" else np.mean
@@ -132,4 +166,9 @@ def _row(scenes: Sequence[records.Record], key: str, name: str, baseline_name: s
         interval = wilson_interval(int(pairs[:, 0].sum()), len(pairs))
     else:
         interval = bootstrap_interval(pairs[:, 0].tolist(), statistic)
-    return {**row, "ours": float(ours), "baseline": float(baseline), "interval": [scale * end for end in interval]}
+    return {
+        **row,
+        "ours": float(ours),
+        "baseline": float(baseline),
+        "interval": [scale * end for end in interval],
+    }

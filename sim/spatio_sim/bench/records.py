@@ -21,11 +21,15 @@ _LIBRARIES = ("spatio-robotics", "torch", "transformers", "mujoco", "mink", "num
 
 def default_folder(name: str, settings: Mapping[str, Any]) -> Path:
     """The same settings give the same folder, so that repeating a command resumes it."""
-    digest = hashlib.sha256(json.dumps([settings, _versions()], sort_keys=True).encode()).hexdigest()
+    digest = hashlib.sha256(
+        json.dumps([settings, _versions()], sort_keys=True).encode()
+    ).hexdigest()
     return Path("runs") / f"{name}-{digest[:8]}"
 
 
-def collect(path: Path, seeds: Sequence[int], run: Callable[[int], Record], description: str) -> list[Record]:
+def collect(
+    path: Path, seeds: Sequence[int], run: Callable[[int], Record], description: str
+) -> list[Record]:
     """The record of each seed, from the file where it has one and from ``run`` where not."""
     records = _read(path)
     with path.open("a", encoding="utf-8") as file:
@@ -50,7 +54,9 @@ def _read(path: Path) -> dict[int, Record]:
                 record = json.loads(line)
                 records[record["seed"]] = record
         except (ValueError, KeyError, TypeError) as error:
-            raise SpatioError(f"{path}, line {number}, is damaged. Delete that line to run its seed again.") from error
+            raise SpatioError(
+                f"{path}, line {number}, is damaged. Delete that line to run its seed again."
+            ) from error
     os.truncate(path, len(whole))
     return records
 
@@ -59,7 +65,9 @@ def _versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
 
 
-def write_summary(folder: Path, results: Mapping[str, Any], settings: Mapping[str, Any], seeds: range) -> Record:
+def write_summary(
+    folder: Path, results: Mapping[str, Any], settings: Mapping[str, Any], seeds: range
+) -> Record:
     summary = {
         **results,
         "settings": dict(settings),

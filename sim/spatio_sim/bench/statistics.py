@@ -13,7 +13,9 @@ def wilson_interval(successes: int, trials: int) -> list[float]:
     return [float(interval.low), float(interval.high)]
 
 
-def bootstrap_interval(values: Sequence[float], statistic: Callable[..., np.ndarray]) -> list[float]:
+def bootstrap_interval(
+    values: Sequence[float], statistic: Callable[..., np.ndarray]
+) -> list[float]:
     """The percentile interval of a NumPy statistic, such as ``np.median``."""
     resamples = np.random.default_rng(0).choice(values, (2000, len(values)))
     return np.percentile(statistic(resamples, axis=1), [2.5, 97.5]).tolist()

@@ -8,18 +8,27 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-
 from spatio_perception.training.dataset import Mention, Sentence
 from spatio_robot import SpatioError
+
 from spatio_sim.catalogue import COLOURS
 from spatio_sim.language import templates, words
 
 T = TypeVar("T")
 
-PHRASINGS = {"held-out": templates.HELD_OUT, "validation": templates.VALIDATION}
+PHRASINGS: dict[str, Mapping[str, Sequence[str]]] = {"held-out": templates.HELD_OUT, "validation": templates.VALIDATION}
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _INTO, _ONTO = ("in", "into", "inside"), ("on", "onto", "on top of")
-_RARE_PREPOSITIONS = ("inside of", "within", "upon", "atop", "on to", "in to", "on the top of", "in the middle of")
+_RARE_PREPOSITIONS = (
+    "inside of",
+    "within",
+    "upon",
+    "atop",
+    "on to",
+    "in to",
+    "on the top of",
+    "in the middle of",
+)
 _VERB_SHARES = {"lift": 0.22, "put": 0.46, "name": 0.12, "other": 0.2}
 
 
@@ -31,7 +40,7 @@ class NounPhrase:
 
 
 def pick(rng: np.random.Generator, options: Sequence[T]) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def expand(rng: np.random.Generator, template: str) -> str:
@@ -65,7 +74,11 @@ def training_sentence(rng: np.random.Generator) -> Sentence:
     template = expand(rng, template + "(||||.|.|!|?)")
     if verb != "name" and rng.random() < 0.2:
         template = _with_stray_word(rng, template)
-    phrases = {"o": _noun_phrase(rng, 0.08), "d": _noun_phrase(rng, 0.55), "x": _noun_phrase(rng, 0.2)}
+    phrases = {
+        "o": _noun_phrase(rng, 0.08),
+        "d": _noun_phrase(rng, 0.55),
+        "x": _noun_phrase(rng, 0.2),
+    }
     suited = _INTO if phrases["d"].kind == "bowl" else _ONTO
     preposition = pick(rng, suited if rng.random() < 0.7 else _INTO + _ONTO + _RARE_PREPOSITIONS)
     return _fill(template.replace("{to}", preposition), verb, phrases)
@@ -76,7 +89,9 @@ def _fill(template: str, verb: str, phrases: Mapping[str, NounPhrase]) -> Senten
     for index, piece in enumerate(re.split(r"\{(\w)\}", template)):
         if index % 2:
             phrase = phrases[piece]
-            mentions[piece] = Mention(len(text), len(text) + len(phrase.text), phrase.colour, phrase.kind)
+            mentions[piece] = Mention(
+                len(text), len(text) + len(phrase.text), phrase.colour, phrase.kind
+            )
             piece = phrase.text
         text += piece
     return Sentence(text, verb, mentions.get("o"), mentions.get("d"))
@@ -90,13 +105,18 @@ def _with_stray_word(rng: np.random.Generator, template: str) -> str:
 
 
 def _made_up_word(rng: np.random.Generator) -> str:
-    syllables = (pick(rng, "bcdfghjklmnprstvwz") + pick(rng, "aeiou") + pick(rng, ["", *"lnrstdk"]) for _ in range(3))
+    syllables = (
+        pick(rng, "bcdfghjklmnprstvwz") + pick(rng, "aeiou") + pick(rng, ["", *"lnrstdk"])
+        for _ in range(3)
+    )
     word = "".join(list(syllables)[: rng.integers(1, 4)])
     return word + "x" if word in (*COLOURS, *words.HELD_OUT_NOUNS, *words.STRAY_WORDS) else word
 
 
 def _noun_phrase(rng: np.random.Generator, container_share: float) -> NounPhrase:
-    kind = pick(rng, ("bowl", "plate") if rng.random() < container_share else ("cube", "ball", "cylinder"))
+    kind = pick(
+        rng, ("bowl", "plate") if rng.random() < container_share else ("cube", "ball", "cylinder")
+    )
     kind = str(rng.choice([kind, "any", "unknown"], p=[0.72, 0.05, 0.23]))
     colour = str(rng.choice([pick(rng, COLOURS), "any", "unknown"], p=[0.63, 0.29, 0.08]))
     if kind == "any" and colour == "any":

@@ -11,7 +11,9 @@ _PUT = "(put|place|set|drop|move|lay|stack|put down|set down|deposit|position|tr
 _PUT_IT = "(put it|place it|set it|drop it|move it|lay it|stack it|set it down|put it down|leave it|release it|let it go|lower it|rest it|carry it|bring it|put that|deposit it|balance it)"
 _THEN = "( and|, then| and then|, and| then|;|.|. then|. now|, and after that|. next,|,)"
 _UP = "(up|off the table|into the air|in the air|up high|from the table|above the table|upwards|higher|off the ground|clear of the table|a little|off the surface|up off the desk)"
-_WANT = "(i want|i need|i'd like|i would like|we need|we want|let's have|let's get|let me see|i expect)"
+_WANT = (
+    "(i want|i need|i'd like|i would like|we need|we want|let's have|let's get|let me see|i expect)"
+)
 _MUST = "(should|must|needs to|has to|is to|ought to|will|can|is supposed to|is meant to)"
 _GOAL = "(your task is to|the goal is to|your job is to|the next step is to|all you have to do is|what i want is to|the plan is to)"
 
@@ -75,7 +77,9 @@ TRAINING = {
         "(the place|the spot|the destination|the target|the right place) for {o} is (|{to} ){d}",
         "(use|using|with|take) {d} as (the base|a base|the target|the destination|a stand)( for|, add| and add|, put down|, stack) {o}",
         "(build|make) (a tower|a stack|a pile)(:| with| of) {o} {to} {d}",
-        "(after|once you finish) (picking up|grabbing|lifting|taking) {o}(,|) " + _PUT_IT + " {to} {d}",
+        "(after|once you finish) (picking up|grabbing|lifting|taking) {o}(,|) "
+        + _PUT_IT
+        + " {to} {d}",
     ),
     "name": (
         "{o}",

@@ -1,0 +1,31 @@
+"""The model on any camera's topics."""
+
+from pathlib import Path
+
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
+
+from launch import LaunchDescription
+
+ARGUMENTS = {
+    "image": "The camera's Image topic. Its /compressed topic is read too.",
+    "camera_info": "The camera's CameraInfo topic.",
+    "depth_sensor": "A depth camera's topic, aligned to the colour image.",
+    "calibration": "A camera_info YAML, for what TF and CameraInfo do not give.",
+    "find": "Phrases to look for, with commas between.",
+    "model": "A checkpoint's folder or hub id. Default: the shipped weights.",
+    "rviz": "true to open RViz.",
+    "rviz_frame": "RViz's fixed frame. Default: base_link.",
+}
+
+
+def generate_launch_description():
+    node = str(Path(__file__).with_name("node.launch.py"))
+    return LaunchDescription(
+        [
+            *(
+                DeclareLaunchArgument(key, default_value="", description=text)
+                for key, text in ARGUMENTS.items()
+            ),
+            IncludeLaunchDescription(node, launch_arguments=[("node", "perception")]),
+        ]
+    )

@@ -1,0 +1,240 @@
+"""The perception node. Callbacks only take note; one worker thread runs the model."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Mapping
+
+from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
+from spatio_robot import SpatioError
+from spatio_robot.ros.messages import header, read_request, to_json, to_seconds
+from spatio_robot.ros.plumbing import (
+    ERROR,
+    LATCHED,
+    RELIABLE,
+    WARN,
+    Diagnostics,
+    Problem,
+    now,
+    parameter,
+    wall_timer,
+)
+from std_msgs.msg import Header, String
+
+from spatio_perception.cloud import import_open3d
+from spatio_perception.perceiver import Perceiver
+from spatio_perception.ros.inputs import CameraInputs
+from spatio_perception.ros.outputs import Outputs
+from spatio_perception.text import clean_text
+
+_HEARTBEAT_PERIOD = 0.1
+_MAX_QUESTIONS = 16
+_WORKER_NICENESS = 10
+
+
+class PerceptionNode(LifecycleNode):
+    def __init__(self) -> None:
+        super().__init__("perception")
+        self._model = parameter(
+            self, "model", "", "A checkpoint's folder or hub id. Empty is the shipped one."
+        )
+        self._device = parameter(self, "device", "auto", "auto, cpu, cuda or cuda:N.")
+        self._dtype = parameter(self, "dtype", "auto", "auto, float32, bfloat16 or float16.")
+        self._threads = parameter(
+            self, "threads", 0, "The model's CPU threads. 0 is all cores but one."
+        )
+        self._pass_timeout = parameter(
+            self, "pass_timeout", 60.0, "Seconds after which a pass counts as stuck."
+        )
+        find = parameter(
+            self, "find", "", "Phrases to look for in every image, with commas between."
+        )
+        self._find = [phrase.strip() for phrase in find.split(",") if phrase.strip()]
+        for phrase in self._find:
+            clean_text(phrase)
+        self._inputs = CameraInputs(self)
+        self._outputs = Outputs(self, self._inputs.base_frame)
+        self._answers = self.create_publisher(String, "answer", RELIABLE)
+        self._heartbeat = self.create_publisher(Header, "heartbeat", 1)
+        self.create_subscription(String, "question", self._on_question, RELIABLE)
+        # Left alone it grounds the latest instruction. A policy names the one that it is at.
+        self.create_subscription(String, "instruction", self._on_instruction, RELIABLE)
+        grounding = self.create_subscription(String, "grounding", self._on_grounding, LATCHED)
+        self._grounding_topic = grounding.topic_name
+        wall_timer(self, _HEARTBEAT_PERIOD, self._beat)
+        Diagnostics(self, self._assess)
+
+        self._perceiver: Perceiver | None = None
+        self._worker: threading.Thread | None = None
+        self._stopping = threading.Event()
+        self._instruction: tuple[object, str | None] = (None, None)
+        self._questions: deque[tuple[object, str]] = deque()
+        self._numbers = itertools.count(1)
+        self._problems: list[Problem] = []
+        self._load_error = ""
+        self._busy_since: float | None = None
+        self._passes: deque[tuple[float, float, float]] = deque(
+            maxlen=10
+        )  # end, latency, frame age
+        if parameter(self, "autostart", True, "Configure and activate without being asked."):
+            if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
+                raise SpatioError(self._load_error or "The model did not load.")
+            self.trigger_activate()
+
+    def on_configure(self, state: State) -> TransitionCallbackReturn:
+        try:
+            import_open3d()
+            self._perceiver, self._load_error = (
+                Perceiver.load(self._model or None, self._device, self._dtype),
+                "",
+            )
+        except SpatioError as error:
+            self._load_error = str(error)
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, state: State) -> TransitionCallbackReturn:
+        self._stopping.clear()
+        self._worker = threading.Thread(target=self._work, args=(self._perceiver,), daemon=True)
+        self._worker.start()
+        self.get_logger().info("The model is loaded and running.")
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: State | None = None) -> TransitionCallbackReturn:
+        self._stopping.set()
+        if self._worker:
+            self._worker.join()
+        self._worker = None
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: State | None = None) -> TransitionCallbackReturn:
+        self.on_deactivate()
+        self._perceiver = None
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_cleanup
+
+    def destroy_node(self) -> None:
+        self.on_cleanup()
+        super().destroy_node()
+
+    def _on_instruction(self, message: String) -> None:
+        if not self.count_publishers(self._grounding_topic):
+            self._on_grounding(message)
+
+    def _on_grounding(self, message: String) -> None:
+        try:
+            request_id, text = read_request(message, f"instruction-{next(self._numbers)}")
+            clean_text(text)
+            self._instruction = request_id, text
+        except SpatioError as error:
+            self.get_logger().warning(f"An instruction was ignored. {error}")
+
+    def _on_question(self, message: String) -> None:
+        request_id: str | int = f"question-{next(self._numbers)}"
+        try:
+            request_id, text = read_request(message, str(request_id))
+            if self._worker is None or len(self._questions) >= _MAX_QUESTIONS:
+                raise SpatioError(
+                    "The node is not active."
+                    if self._worker is None
+                    else "Too many questions are waiting."
+                )
+            self._questions.append((request_id, text))
+        except SpatioError as error:
+            self._answers.publish(
+                to_json(
+                    now(self),
+                    {"id": request_id, "question": None, "answer": None, "error": str(error)},
+                )
+            )
+
+    def _work(self, perceiver: Perceiver) -> None:
+        import torch
+
+        # Control comes first, also where the model has the cores to itself.
+        os.setpriority(
+            os.PRIO_PROCESS, threading.get_native_id(), max(os.nice(0), _WORKER_NICENESS)
+        )
+        torch.set_num_threads(
+            self._threads if self._threads > 0 else max(1, len(os.sched_getaffinity(0)) - 1)
+        )
+        while not self._stopping.is_set():
+            self._busy_since = time.monotonic()
+            try:
+                if self._questions:
+                    self._answer(perceiver, *self._questions.popleft())
+                if self._inputs.arrived.wait(0.1):
+                    self._perceive(perceiver)
+            except SpatioError as error:
+                self._problems = [(ERROR, str(error))]
+            except Exception as error:  # one bad frame must not end the thread
+                self.get_logger().error(traceback.format_exc(), throttle_duration_sec=10)
+                self._problems = [(ERROR, f"A pass failed: {error!r}.")]
+        self._busy_since = None
+
+    def _perceive(self, perceiver: Perceiver) -> None:
+        started, (request_id, instruction) = time.monotonic(), self._instruction
+        frame = self._inputs.newest()
+        stamp = to_seconds(frame.header.stamp)
+        seen = perceiver.perceive(
+            frame.image,
+            frame.camera,
+            find=self._find,
+            instruction=instruction,
+            sensor_depth=frame.sensor_depth,
+            stamp=stamp,
+        )
+        self._outputs.publish(seen, frame.header, request_id)
+        if seen.camera.base_from_camera and not seen.aligned:
+            frame.warnings.append(
+                (WARN, "The depth shows no table where the camera's pose puts it.")
+            )
+        self._problems = frame.warnings
+        self._passes.append((time.monotonic(), time.monotonic() - started, now(self) - stamp))
+
+    def _answer(self, perceiver: Perceiver, request_id: object, question: str) -> None:
+        stamp, answer, error = now(self), None, None
+        try:
+            frame = self._inputs.newest_image()
+            stamp, answer = to_seconds(frame.header.stamp), perceiver.answer(frame.image, question)
+        except SpatioError as problem:
+            error = str(problem)
+        self._answers.publish(
+            to_json(
+                stamp, {"id": request_id, "question": question, "answer": answer, "error": error}
+            )
+        )
+
+    def _current_problems(self) -> list[Problem]:
+        if self._worker is None:
+            return (
+                [(ERROR, self._load_error)]
+                if self._load_error
+                else [(WARN, "The node is not active.")]
+            )
+        since = self._busy_since
+        if since is not None and time.monotonic() - since > self._pass_timeout:
+            return [(ERROR, f"The model has been stuck for over {self._pass_timeout:g} s.")]
+        return self._inputs.silence() or self._problems
+
+    def _beat(self) -> None:
+        """The heartbeat says that it can see, not merely that it lives."""
+        if self._worker and all(level != ERROR for level, _ in self._current_problems()):
+            self._heartbeat.publish(header(now(self)))
+
+    def _assess(self) -> tuple[list[Problem], Mapping[str, object]]:
+        passes, figures = list(self._passes), {}
+        if passes:
+            first_start = passes[0][0] - passes[0][1]
+            figures = {
+                "rate_hz": round(len(passes) / (time.monotonic() - first_start), 2),
+                "latency_s": round(passes[-1][1], 3),
+                "frame_age_s": round(passes[-1][2], 3),
+            }
+        return self._current_problems(), figures

@@ -1,0 +1,127 @@
+"""A perception pass as messages, each with the image's own stamp and optical frame."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Point, Pose, PoseArray, Quaternion, Vector3
+from rclpy.node import Node
+from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import Image, PointCloud2, PointField
+from spatio_robot.ros.images import as_bytes, encode_image
+from spatio_robot.ros.messages import to_json
+from std_msgs.msg import ColorRGBA, Header, String
+from visualization_msgs.msg import Marker, MarkerArray
+
+from spatio_perception.overlay import draw_overlay
+from spatio_perception.perceiver import Perception
+from spatio_perception.scene import BASE_FRAME, SceneObject
+from spatio_perception.scene_json import scene_to_json
+
+_CLOUD_WIDTH = 160
+_SHAPES = {"cube": Marker.CUBE, "ball": Marker.SPHERE}
+
+
+class Outputs:
+    def __init__(self, node: Node, base_frame: str) -> None:
+        self._base_frame = base_frame
+        self._scene = node.create_publisher(String, "scene", 1)
+        makers: list[tuple[type, str, Callable[[Perception, Header], Any]]] = [
+            (PoseArray, "objects", _objects),
+            (
+                Image,
+                "depth",
+                lambda seen, header: encode_image(seen.camera.distort(seen.depth), header),
+            ),
+            (
+                Image,
+                "confidence",
+                lambda seen, header: encode_image(seen.camera.distort(seen.confidence), header),
+            ),
+            (PointCloud2, "points", _points),
+            (MarkerArray, "markers", _markers),
+            (Image, "overlay", lambda seen, header: encode_image(draw_overlay(seen), header)),
+        ]
+        self._topics = [
+            (node.create_publisher(kind, topic, 1), make) for kind, topic, make in makers
+        ]
+
+    def publish(self, seen: Perception, header: Header, request_id: object) -> None:
+        posed = seen.scene.frame == BASE_FRAME
+        frames = {
+            "frame_id": self._base_frame if posed else header.frame_id,
+            "optical_frame_id": header.frame_id,
+        }
+        self._scene.publish(
+            to_json(seen.scene.stamp, {"id": request_id, **frames, **scene_to_json(seen.scene)})
+        )
+        for publisher, make in self._topics:
+            if publisher.get_subscription_count():
+                publisher.publish(make(seen, header))
+
+
+def _pose(seen: Perception, thing: SceneObject, rise: float = 0.0) -> Pose:
+    """In the optical frame. Without the camera's pose, up is taken to be the top of the image."""
+    position, rotation = thing.position - [0, rise, 0], Rotation.from_euler("x", np.pi / 2)
+    if (base_from_camera := seen.camera.base_from_camera) is not None:
+        position = base_from_camera.inverse().apply(thing.position + np.array([0, 0, rise]))
+        rotation = Rotation.from_matrix(base_from_camera.rotation.T.copy()) * Rotation.from_euler(
+            "z", thing.yaw
+        )
+    return Pose(
+        position=Point(**dict(zip("xyz", position.tolist(), strict=True))),
+        orientation=Quaternion(**dict(zip("xyzw", rotation.as_quat().tolist(), strict=True))),
+    )
+
+
+def _objects(seen: Perception, header: Header) -> PoseArray:
+    """In the order of the scene's objects, which have the labels."""
+    return PoseArray(header=header, poses=[_pose(seen, thing) for thing in seen.scene.objects])
+
+
+def _markers(seen: Perception, header: Header) -> MarkerArray:
+    asked = {tuple(thing.position) for things in seen.scene.matches.values() for thing in things}
+    markers = [Marker(header=header, action=Marker.DELETEALL)]
+    for index, thing in enumerate(seen.scene.objects):
+        pale = 0.2 if tuple(thing.position) in asked else 1.0
+        shape = Marker(
+            header=header, ns="shapes", id=index, type=_SHAPES.get(thing.kind, Marker.CYLINDER)
+        )
+        shape.pose, shape.color = _pose(seen, thing), ColorRGBA(r=pale, g=1.0, b=pale, a=0.6)
+        shape.scale = Vector3(x=thing.width, y=thing.width, z=thing.height)
+        label = Marker(
+            header=header, ns="labels", id=index, type=Marker.TEXT_VIEW_FACING, text=thing.label
+        )
+        label.pose, label.color = (
+            _pose(seen, thing, thing.height / 2 + 0.015),
+            ColorRGBA(r=pale, g=1.0, b=pale, a=1.0),
+        )
+        label.scale = Vector3(z=0.015)
+        markers += [shape, label]
+    return MarkerArray(markers=markers)
+
+
+def _points(seen: Perception, header: Header) -> PointCloud2:
+    """An organised cloud of every few pixels."""
+    stride = max(1, seen.camera.width // _CLOUD_WIDTH)
+    rows, columns = np.mgrid[0 : seen.camera.height : stride, 0 : seen.camera.width : stride]
+    points = np.zeros(rows.shape, [("xyz", "<f4", 3), ("bgra", "u1", 4)])
+    points["xyz"] = (
+        seen.camera.rays(np.stack([columns, rows], axis=-1)) * seen.depth[rows, columns, None]
+    )
+    points["bgra"][..., :3] = seen.image[rows, columns, ::-1]
+    return PointCloud2(
+        header=header,
+        height=points.shape[0],
+        width=points.shape[1],
+        fields=[
+            PointField(name=name, offset=4 * index, datatype=PointField.FLOAT32, count=1)
+            for index, name in enumerate(("x", "y", "z", "rgb"))
+        ],
+        point_step=points.itemsize,
+        row_step=points[0].nbytes,
+        data=as_bytes(points),
+        is_dense=True,
+    )

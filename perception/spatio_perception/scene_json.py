@@ -1,0 +1,80 @@
+"""A Scene as plain JSON values, for other processes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from spatio_robot import SpatioError
+
+from spatio_perception.scene import Intent, Scene, SceneObject
+
+
+def scene_to_json(scene: Scene) -> dict[str, Any]:
+    return {
+        "stamp": scene.stamp,
+        "frame": scene.frame,
+        "table_height": scene.table_height,
+        "intent": scene.intent and asdict(scene.intent),
+        "objects": [_object_to_json(thing) for thing in scene.objects],
+        "matches": {
+            phrase: [_object_to_json(thing) for thing in things]
+            for phrase, things in scene.matches.items()
+        },
+        "obstacles": scene.obstacles.round(3).tolist(),
+    }
+
+
+def _object_to_json(thing: SceneObject) -> dict[str, Any]:
+    return {
+        "label": thing.label,
+        **vars(thing),
+        "position": thing.position.tolist(),
+        "pixel": thing.pixel.tolist(),
+    }
+
+
+def scene_from_json(content: Mapping[str, Any]) -> Scene:
+    """Refuses anything incomplete or not finite, since an arm may move on it."""
+    try:
+        intent = content["intent"] and Intent(
+            **{**content["intent"], "unknown": tuple(content["intent"]["unknown"])}
+        )
+        matches = {
+            phrase: tuple(map(_object_from_json, things))
+            for phrase, things in content["matches"].items()
+        }
+        if intent and not {intent.object, intent.destination} <= {None, *matches}:
+            raise ValueError("the intent's phrases have no matches")
+        stamp, table_height = _finite([content["stamp"], content["table_height"]], 2).tolist()
+        objects = tuple(map(_object_from_json, content["objects"]))
+        return Scene(
+            stamp,
+            content["frame"],
+            objects,
+            matches,
+            _finite(content["obstacles"], -1, 3),
+            intent,
+            table_height,
+        )
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise SpatioError(f"A scene message is malformed: {error!r}.") from error
+
+
+def _object_from_json(content: Mapping[str, Any]) -> SceneObject:
+    confidence, width, height, yaw = _finite(
+        [content[key] for key in ("confidence", "width", "height", "yaw")], 4
+    ).tolist()
+    position, pixel = _finite(content["position"], 3), _finite(content["pixel"], 2)
+    return SceneObject(
+        content["kind"], content["colour"], confidence, position, width, height, yaw, pixel
+    )
+
+
+def _finite(values: Any, *shape: int) -> np.ndarray:
+    array = np.array(values, dtype=float).reshape(shape)
+    if not np.isfinite(array).all():
+        raise ValueError("a number is not finite")
+    return array

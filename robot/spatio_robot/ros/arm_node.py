@@ -1,0 +1,154 @@
+"""Nodes that own an arm. Whatever sends them commands, they apply the guard themselves."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+import numpy as np
+from rclpy.node import Node
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+from spatio_robot.arm import CONTROL_PERIOD
+from spatio_robot.arm_file import load_arm
+from spatio_robot.description import ArmDescription
+from spatio_robot.errors import SpatioError
+from spatio_robot.kinematics import Kinematics
+from spatio_robot.ros.joint_reader import JointReader
+from spatio_robot.ros.messages import in_order, to_json, to_seconds, to_trajectory
+from spatio_robot.ros.plumbing import (
+    ERROR,
+    LATCHED,
+    NEWEST,
+    Diagnostics,
+    Problem,
+    now,
+    parameter,
+    wall_timer,
+)
+from spatio_robot.supervisor import ESTOP_REASON, Supervisor
+
+_TICK = CONTROL_PERIOD / 2
+_STATUS_PERIOD = 0.25
+
+
+class GuardedArmNode(Node, ABC):
+    """A subclass calls ``serve`` once it can be measured and driven."""
+
+    @abstractmethod
+    def measure(self) -> np.ndarray:
+        """The joints now. Raises ``SpatioError`` if they are not known."""
+
+    @abstractmethod
+    def drive(self, target: np.ndarray, following: bool) -> None:
+        """Called 60 times a second. While not ``following`` commands, the target is a hold."""
+
+    def serve(self, arm: ArmDescription) -> None:
+        self._kinematics = Kinematics(arm)
+        self._timeout = parameter(
+            self, "command_timeout", 0.3, "Seconds without a command after which the arm holds."
+        )
+        self._supervisor: Supervisor | None = None
+        self._stop_asked, self._fault = False, "Starting."
+        self._announced: tuple[tuple[str, str], float] = ("", ""), 0.0
+        self._status = self.create_publisher(String, "arm_status", LATCHED)
+        self.create_subscription(JointTrajectory, "joint_trajectory", self._on_command, NEWEST)
+        self.create_service(Trigger, "estop", self._on_estop)
+        self.create_service(Trigger, "reset", self._on_reset)
+        wall_timer(self, _TICK, self._tick)
+        Diagnostics(self, self._assess)
+
+    def start_afresh(self) -> None:
+        """Forget the last command, as when the arm is replaced. An emergency stop stays on."""
+        self._supervisor = None
+
+    def _on_command(self, message: JointTrajectory) -> None:
+        if self._supervisor is None:
+            return
+        try:
+            if len(message.points) != 1:
+                raise SpatioError(
+                    f"It has {len(message.points)} points. Stream one point a message."
+                )
+            stamp = to_seconds(message.header.stamp)
+            if stamp and abs(now(self) - stamp) > self._timeout:
+                raise SpatioError("Its stamp is not recent. Check the clocks and use_sim_time.")
+            target = in_order(
+                self._kinematics.description.joints,
+                message.joint_names,
+                message.points[0].positions,
+            )
+            self._supervisor.command(target, self.measure(), time.monotonic())
+        except SpatioError as error:
+            self._supervisor.refuse(f"A command was refused. {error}")
+
+    def _on_estop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._stop_asked = True
+        self._tick()
+        response.success, response.message = True, ESTOP_REASON
+        return response
+
+    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._stop_asked = False
+        if self._supervisor:
+            self._supervisor.reset()
+        response.success, response.message = True, "Released. The arm holds until it is commanded."
+        return response
+
+    def _tick(self) -> None:
+        try:
+            measured, self._fault = self.measure(), ""
+        except SpatioError as error:
+            self._fault = str(error)
+            if self._supervisor:
+                self._supervisor.refuse(self._fault)
+        else:
+            self._supervisor = self._supervisor or Supervisor(
+                self._kinematics, measured, self._timeout
+            )
+            if self._stop_asked and self._supervisor.state != "estop":
+                self._supervisor.estop(measured)
+            self.drive(self._supervisor.tick(time.monotonic()), self._supervisor.state == "moving")
+        state = self._state()
+        if state != self._announced[0] or time.monotonic() - self._announced[1] > _STATUS_PERIOD:
+            self._announced = state, time.monotonic()
+            self._status.publish(to_json(now(self), {"state": state[0], "reason": state[1]}))
+
+    def _state(self) -> tuple[str, str]:
+        if self._stop_asked:
+            return "estop", ESTOP_REASON
+        if self._fault or self._supervisor is None:
+            return "fault", self._fault
+        return self._supervisor.state, self._supervisor.reason
+
+    def _assess(self) -> tuple[list[Problem], Mapping[str, object]]:
+        state, reason = self._state()
+        return [] if state in ("holding", "moving") else [(ERROR, reason)], {"state": state}
+
+
+class ArmNode(GuardedArmNode):
+    """A ros2_control arm, behind a joint trajectory controller that includes the gripper."""
+
+    def __init__(self) -> None:
+        super().__init__("arm")
+        self._arm = load_arm(
+            parameter(self, "arm", "so101", "so101, or a YAML file that describes the arm.")
+        )
+        self._joints = JointReader(self, self._arm.joints)
+        self._controller = self.create_publisher(JointTrajectory, "controller/joint_trajectory", 1)
+        self._following = False
+        self.serve(self._arm)
+
+    def measure(self) -> np.ndarray:
+        return self._joints.read()
+
+    def drive(self, target: np.ndarray, following: bool) -> None:
+        # The controller keeps its last point, so a hold is sent once, and nothing at start-up.
+        if following or self._following:
+            self._controller.publish(
+                to_trajectory(self._arm.joints, target, 0.0, 2 * CONTROL_PERIOD)
+            )
+        self._following = following

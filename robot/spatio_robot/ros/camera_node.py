@@ -1,0 +1,99 @@
+"""Publishing a camera: the part that the simulator shares, and the webcam's node."""
+
+from __future__ import annotations
+
+import threading
+
+import cv2
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, Image
+
+from spatio_robot.camera import Camera
+from spatio_robot.camera_file import load_camera
+from spatio_robot.errors import SpatioError
+from spatio_robot.ros.images import encode_image, to_camera_info
+from spatio_robot.ros.messages import header
+from spatio_robot.ros.plumbing import ERROR, Diagnostics, now, parameter
+from spatio_robot.ros.transforms import StaticTransform
+
+
+class CameraPublisher:
+    def __init__(self, node: Node) -> None:
+        self._frame = parameter(node, "camera_frame", "camera_optical_frame", "The images' frame.")
+        self._base = parameter(node, "base_frame", "base_link", "The arm's base frame.")
+        self._images = node.create_publisher(Image, "image", 1)
+        self._infos = node.create_publisher(CameraInfo, "camera_info", 1)
+        self._transform = StaticTransform(node)
+        self._camera: Camera | None = None
+
+    def publish(self, image: np.ndarray, camera: Camera | None, stamp: float) -> None:
+        if camera and camera != self._camera and camera.base_from_camera:
+            self._transform.publish(camera.base_from_camera, self._base, self._frame)
+        self._camera = camera
+        if camera:
+            self._infos.publish(to_camera_info(camera, header(stamp, self._frame)))
+        self._images.publish(encode_image(image, header(stamp, self._frame)))
+
+
+class CameraNode(Node):
+    """A webcam, or a video file played round and round. It reopens a device that goes away."""
+
+    def __init__(self) -> None:
+        super().__init__("camera")
+        self._device = parameter(
+            self, "webcam", "/dev/video0", "A webcam's path or index, or a video file."
+        )
+        self._rate = parameter(self, "rate", 10.0, "The most images to publish in a second.")
+        calibration = parameter(
+            self, "calibration", "", "A camera_info YAML. It also sets the image size."
+        )
+        self._camera = load_camera(calibration) if calibration else None
+        self._publisher = CameraPublisher(self)
+        self._problem = ""
+        Diagnostics(
+            self,
+            lambda: ([(ERROR, self._problem)] if self._problem else [], {"device": self._device}),
+        )
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            capture = cv2.VideoCapture(
+                int(self._device) if self._device.isdigit() else self._device
+            )
+            try:
+                self._stream(capture)
+            except SpatioError as error:
+                self._problem = str(error)
+                self._stopping.wait(1.0)
+            finally:
+                capture.release()
+
+    def _stream(self, capture: cv2.VideoCapture) -> None:
+        if self._camera:
+            capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._camera.width)
+            capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self._camera.height)
+        is_file, published = capture.get(cv2.CAP_PROP_FRAME_COUNT) > 0, None
+        # A live camera is read at its full rate, or old frames would wait in its buffer.
+        while not self._stopping.wait(1 / self._rate if is_file else 0) and capture.grab():
+            stamp = now(self)
+            if published is None or is_file or stamp - published >= 0.95 / self._rate:
+                decoded, bgr = capture.retrieve()
+                if not decoded:
+                    break
+                if self._camera:
+                    self._camera.check_size(bgr)
+                self._publisher.publish(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), self._camera, stamp)
+                published, self._problem = stamp, ""
+        if published is None and not self._stopping.is_set():
+            raise SpatioError(
+                f"The camera {self._device} gives no images. Is it plugged in, and free?"
+            )
+
+    def destroy_node(self) -> None:
+        self._stopping.set()
+        self._thread.join(3.0)
+        super().destroy_node()

@@ -1,0 +1,49 @@
+"""The latest ``joint_states``, and whether they can be trusted."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import JointState
+
+from spatio_robot.errors import SpatioError
+from spatio_robot.ros.messages import in_order, to_seconds
+from spatio_robot.ros.plumbing import now, parameter
+
+
+class JointReader:
+    """Joints may come in several messages, as when the gripper has a driver of its own."""
+
+    def __init__(self, node: Node, joints: Sequence[str]) -> None:
+        self._node, self._joints = node, joints
+        self._timeout = parameter(
+            node, "joint_timeout", 0.5, "Seconds after which joint readings are stale."
+        )
+        self._latest: dict[str, tuple[float, float, float]] = {}  # position, stamp, time of arrival
+        node.create_subscription(JointState, "joint_states", self._receive, qos_profile_sensor_data)
+
+    def _receive(self, message: JointState) -> None:
+        stamp = to_seconds(message.header.stamp) or now(self._node)
+        for name, position in zip(message.name, message.position, strict=False):
+            if name in self._joints:
+                self._latest[name] = position, stamp, time.monotonic()
+
+    def read(self) -> np.ndarray:
+        """The positions in the arm's order. Raises, with the cause, if they are missing or stale."""
+        if not self._latest:
+            raise SpatioError(f"No joint_states with {', '.join(self._joints)} yet.")
+        positions, stamps, arrivals = zip(*self._latest.values(), strict=True)
+        if time.monotonic() - min(arrivals) > self._timeout:
+            raise SpatioError("joint_states is stale: it has stopped arriving.")
+        if abs(now(self._node) - min(stamps)) > self._timeout:
+            raise SpatioError(
+                "joint_states is stale by its stamps. Check the clocks and use_sim_time."
+            )
+        try:
+            return in_order(self._joints, list(self._latest), positions)
+        except SpatioError as error:
+            raise SpatioError(f"joint_states is unusable. {error}") from error

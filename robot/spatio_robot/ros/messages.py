@@ -1,0 +1,83 @@
+"""Times, joints and JSON, to and from standard messages."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Duration, Time
+from std_msgs.msg import Header, String
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from spatio_robot.errors import SpatioError
+from spatio_robot.storage import FORMAT_VERSION
+
+_MAX_REQUEST = 4096
+
+
+def to_seconds(stamp: Time) -> float:
+    return float(stamp.sec + stamp.nanosec / 1e9)
+
+
+def to_stamp(seconds: float) -> Time:
+    return Time(sec=int(seconds), nanosec=int(seconds % 1 * 1e9))
+
+
+def header(seconds: float, frame: str = "") -> Header:
+    return Header(stamp=to_stamp(seconds), frame_id=frame)
+
+
+def to_json(stamp: float, content: Mapping[str, Any]) -> String:
+    return String(data=json.dumps({"format_version": FORMAT_VERSION, "stamp": stamp, **content}))
+
+
+def from_json(message: String) -> dict[str, Any]:
+    try:
+        content = json.loads(message.data)
+    except (ValueError, RecursionError) as error:
+        raise SpatioError(f"The message is not JSON: {error}.") from error
+    if (
+        not isinstance(content, dict)
+        or content.get("format_version", FORMAT_VERSION) != FORMAT_VERSION
+    ):
+        raise SpatioError(f"The message is not a JSON object of format_version {FORMAT_VERSION}.")
+    return content
+
+
+def read_request(message: String, default_id: str) -> tuple[str | int, str]:
+    """The id and the words of plain text, or of ``{"id": ..., "text": ...}``."""
+    if len(message.data) > _MAX_REQUEST:
+        raise SpatioError(f"The request has over {_MAX_REQUEST} characters.")
+    if not message.data.lstrip().startswith("{"):
+        return default_id, message.data
+    content = from_json(message)
+    request_id, text = content.get("id", default_id), content.get("text")
+    if not isinstance(text, str) or not isinstance(request_id, str | int):
+        raise SpatioError('A JSON request is {"id": "any name", "text": "the words"}.')
+    return request_id, text
+
+
+def in_order(joints: Sequence[str], names: Sequence[str], values: Sequence[float]) -> np.ndarray:
+    """The values of these joints, from a message that may list more, in any order."""
+    by_name = dict(zip(names, values, strict=False))
+    missing = [joint for joint in joints if joint not in by_name]
+    if missing or len(names) != len(values):
+        raise SpatioError(
+            f"It lacks a position for {', '.join(missing) or 'a joint that it names'}."
+        )
+    ordered = np.array([by_name[joint] for joint in joints])
+    if not np.isfinite(ordered).all():
+        raise SpatioError("It has a position that is not finite.")
+    return ordered
+
+
+def to_trajectory(
+    joints: Sequence[str], target: np.ndarray, stamp: float, duration: float
+) -> JointTrajectory:
+    """One point, to be reached in ``duration``. A zero stamp means "from now"."""
+    point = JointTrajectoryPoint(
+        positions=target.tolist(), time_from_start=Duration(nanosec=int(duration * 1e9))
+    )
+    return JointTrajectory(header=header(stamp), joint_names=list(joints), points=[point])

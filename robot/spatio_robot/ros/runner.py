@@ -1,0 +1,45 @@
+"""The ``main`` of every node."""
+
+from __future__ import annotations
+
+import importlib
+import signal
+import sys
+
+from spatio_robot.errors import SpatioError
+
+
+def run_node(target: str) -> None:
+    """Spin the node class named as ``module:Class`` until Ctrl+C or SIGTERM."""
+    try:
+        import rclpy
+        import rclpy.executors
+        from rclpy.signals import SignalHandlerOptions
+    except ImportError as error:
+        sys.exit(f"error: ROS 2 is not available ({error}). Source its setup file first.")
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    module, name = target.split(":")
+    node, status = None, 0
+    try:
+        # rclpy's own handlers would close the context under a callback that is publishing.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = getattr(importlib.import_module(module), name)()
+        stopping: list[int] = []
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda received, _: stopping.append(received))
+        executor = rclpy.executors.SingleThreadedExecutor()
+        executor.add_node(node)
+        while not stopping:
+            executor.spin_once(timeout_sec=0.1)
+    except KeyboardInterrupt:
+        pass
+    except SpatioError as error:
+        print(f"error: {error}", file=sys.stderr)
+        status = 2
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        if node is not None:
+            node.destroy_node()
+        rclpy.try_shutdown()
+    sys.exit(status)

@@ -1,0 +1,50 @@
+"""Reading users' YAML files. Errors leave it to the caller to name the file."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from spatio_robot.errors import SpatioError
+
+MAX_BYTES = 256 * 1024
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def read_yaml(path: Path) -> Any:
+    """The file's first document, however an editor or another program saved it."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SpatioError(f"cannot read it: {error.strerror}.") from error
+    if len(raw) > MAX_BYTES:
+        raise SpatioError(f"a settings file is at most {MAX_BYTES // 1024} KB, so this is not one.")
+    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = raw.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    # OpenCV's header and tags, tabs, and the spaces of pasted text are not YAML but mean no harm.
+    text = re.sub(r"^%YAML.*|!!opencv-matrix|\x1a", "", text).replace("\xa0", " ").expandtabs(2)
+    try:
+        return next(
+            (document for document in yaml.safe_load_all(text) if document is not None), None
+        )
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise SpatioError(
+            f"this is not valid YAML: {' '.join(str(error).split())[:200]}"
+        ) from error
+
+
+def validate(schema: type[Schema], content: Any) -> Schema:
+    """The content as that schema, or an error that names the first bad key."""
+    if not isinstance(content, dict):
+        raise SpatioError("it holds no keys.")
+    try:
+        return schema.model_validate(content)
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        raise SpatioError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from error

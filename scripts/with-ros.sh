@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Runs a Python that has rclpy (a sourced ROS's, or else the test wheels'), on loopback alone.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+python=$root/.venv/bin/python
+if ! "$python" -c "import rclpy" 2>/dev/null && [ -x "$root/.venv-ros/bin/python" ]; then
+  python=$root/.venv-ros/bin/python
+fi
+export AMENT_PREFIX_PATH=$root/.venv${AMENT_PREFIX_PATH:+:$AMENT_PREFIX_PATH}
+
+# The tests' DDS profile already keeps to loopback. A network namespace makes sure of it.
+if unshare -rn ip link set lo up 2>/dev/null; then
+  # There is no network inside, so the model is fetched first.
+  "$python" -c "
+from spatio_perception.model import checkpoint, hub
+hub.fetch(checkpoint.read_config(checkpoint.SHIPPED).backbone)"
+  exec unshare -rn sh -c 'ip link set lo up && exec "$@"' sh "$python" "$@"
+fi
+exec "$python" "$@"

@@ -1,0 +1,295 @@
+"""One or two nodes at a time, with the probe standing in for the rest."""
+
+import array
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseArray
+from harness import CONFIG
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState, PointCloud2
+from spatio_perception import Intent, Scene, SceneObject
+from spatio_perception.scene_json import scene_to_json
+from spatio_robot import SO101, Kinematics, load_arm
+from spatio_robot.camera_file import save_camera
+from spatio_robot.ros import images
+from spatio_robot.ros.messages import header, to_json, to_seconds, to_trajectory
+from spatio_sim.demo import demo_episode
+from spatio_sim.world import World
+from std_msgs.msg import Header, String
+from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import MarkerArray
+
+
+@pytest.fixture(scope="module")
+def table():
+    layout = demo_episode(None, None, None, 0).layout
+    with closing(World(layout)) as world:
+        return layout, world.photograph(), world.render()[1]
+
+
+class FakeCamera:
+    """Publishes whichever of its messages are set, with a fresh stamp, ten times a second."""
+
+    def __init__(self, stack):
+        self.messages, self.stamps = {}, set()
+        self._stack = stack
+        stack.every(0.1, self._publish)
+
+    def _publish(self):
+        stamped = header(time.time(), "lens")
+        self.stamps.add(to_seconds(stamped.stamp))
+        for topic, message in dict(self.messages).items():
+            message.header = stamped
+            self._stack.publisher(topic, type(message)).publish(message)
+
+
+def test_perception_names_each_fault_of_its_camera_and_survives(stack, table):
+    layout, picture, _ = table
+    camera, good = FakeCamera(stack), images.encode_image(picture, Header())
+    stack.listen("heartbeat", Header)
+    stack.start("perception")
+    assert stack.diagnostic("perception", "camera is silent").level == DiagnosticStatus.ERROR
+    assert not stack.heard["heartbeat"]
+
+    camera.messages = {"image": good}
+    assert stack.diagnostic("perception", "No CameraInfo").level == DiagnosticStatus.WARN
+    bayer, short = images.encode_image(picture, Header()), images.encode_image(picture, Header())
+    bayer.encoding, short.data = "bayer_rggb8", array.array("B", bytes(1000))
+    small = images.to_camera_info(layout.camera.resized(320, 240), Header())
+    for messages, words in (
+        ({"image": bayer}, "Unknown image encoding 'bayer_rggb8'"),
+        ({"image": short}, "buffer is short"),
+        (
+            {"image/compressed": CompressedImage(format="jpeg", data=array.array("B", b"junk"))},
+            "not an image",
+        ),
+        ({"image": good, "camera_info": small}, "calibration is for 320x240"),
+    ):
+        camera.messages = messages
+        assert stack.diagnostic("perception", words).level == DiagnosticStatus.ERROR
+
+    camera.messages = {"image": good, "camera_info": images.to_camera_info(layout.camera, Header())}
+    figures = {pair.key for pair in stack.diagnostic("perception", "camera's pose").values}
+    assert figures == {"rate_hz", "latency_s", "frame_age_s"}
+    stack.next("heartbeat")
+    assert stack.interrupt() == {"perception": 0}
+
+
+def test_perception_publishes_everything_from_a_remapped_distorted_compressed_camera(
+    stack, table, tmp_path
+):
+    layout, picture, depth = table
+    lens = replace(layout.camera, distortion=(-0.25, 0.0, 0.0, 0.0, 0.0))
+    save_camera(tmp_path / "pose.yaml", layout.camera)
+    jpeg = cv2.imencode(".jpg", lens.distort(picture)[..., ::-1])[1]
+    camera = FakeCamera(stack)
+    camera.messages = {
+        "front/image_raw/compressed": CompressedImage(format="jpeg", data=images.as_bytes(jpeg)),
+        "camera_info": images.to_camera_info(lens, Header()),
+    }
+    kinds = {
+        "depth": Image,
+        "confidence": Image,
+        "overlay": Image,
+        "points": PointCloud2,
+        "objects": PoseArray,
+    }
+    for topic, kind in {**kinds, "markers": MarkerArray, "scene": String, "answer": String}.items():
+        stack.listen(topic, kind)
+    stack.start(
+        "perception",
+        {"image": "front/image_raw"},
+        calibration=str(tmp_path / "pose.yaml"),
+        find="green ball",
+        autostart=False,
+    )
+    stack.diagnostic("perception", "not active")
+    assert not stack.heard["scene"]
+    for step in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE):
+        assert stack.call(
+            "perception/change_state",
+            ChangeState,
+            ChangeState.Request(transition=Transition(id=step)),
+        ).success
+
+    for topic in kinds:
+        stamped = stack.first(topic).header
+        assert (stamped.frame_id, to_seconds(stamped.stamp) in camera.stamps) == ("lens", True)
+    poses = stack.next("objects")
+    scene = stack.first("scene", lambda scene: scene["stamp"] == to_seconds(poses.header.stamp))
+    ball = poses.poses[[thing["label"] for thing in scene["objects"]].index("green ball")].position
+    truth = layout.items[2].position
+    assert np.linalg.norm(layout.camera.pose.apply([ball.x, ball.y, ball.z]) - truth) < 0.008
+    assert np.linalg.norm(np.subtract(scene["matches"]["green ball"][0]["position"], truth)) < 0.008
+    assert "green ball" in [marker.text for marker in stack.first("markers").markers]
+    cloud = np.frombuffer(stack.first("points").data, "<f4").reshape(-1, 4)[:, :3]
+    assert abs(np.median(layout.camera.pose.apply(cloud)[:, 2])) < 0.005
+
+    def depth_error(message):
+        return np.abs(images.decode_depth(message) / lens.distort(depth) - 1).mean()
+
+    unaided = depth_error(stack.first("depth"))
+    camera.messages = {
+        **camera.messages,
+        "depth_sensor": images.encode_image(lens.distort(depth), Header()),
+    }
+    stack.next("depth", lambda message: depth_error(message) < unaided / 2)
+
+    stack.wait_for(stack.publisher("question", String).get_subscription_count)
+    stack.publisher("question", String).publish(
+        String(data='{"id": 7, "text": "What colour is the ball?"}')
+    )
+    answer = stack.first("answer")
+    assert (answer["id"], "green" in answer["answer"].lower()) == (7, True)
+
+
+def test_the_camera_node_plays_a_video_with_its_calibration(stack, table, tmp_path):
+    layout, picture, _ = table
+    video = cv2.VideoWriter(
+        str(tmp_path / "table.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (640, 480)
+    )
+    video.write(picture[..., ::-1].copy())
+    video.release()
+    save_camera(tmp_path / "lens.yaml", layout.camera)
+    stack.listen("image", Image)
+    stack.listen("camera_info", CameraInfo)
+    stack.start(
+        "camera", webcam=str(tmp_path / "table.avi"), calibration=str(tmp_path / "lens.yaml")
+    )
+    assert np.abs(images.decode_colour(stack.first("image")).astype(int) - picture).mean() < 5
+    assert stack.first("camera_info").k[0] == layout.camera.fx
+    (tmp_path / "table.avi").unlink()
+    stack.diagnostic("camera", "gives no images")
+    assert stack.interrupt() == {"camera": 0}
+
+
+def test_the_simulator_guards_its_commands_holds_without_them_and_latches_a_stop(stack):
+    stack.listen("joint_states", JointState)
+    stack.listen("arm_status", String)
+    stack.start("simulator")
+    commands, target = stack.publisher("joint_trajectory", JointTrajectory), [None]
+    stack.every(
+        1 / 30,
+        lambda: (
+            target[0]
+            and commands.publish(to_trajectory(SO101.joints, np.array(target[0]), 0, 0.03))
+        ),
+    )
+
+    def pan():
+        return stack.next("joint_states").position[0]
+
+    for bad, words in (([45.0, 0, 0, 0, 0, 0], "outside its range"), ([np.nan] * 6, "not finite")):
+        target[0] = bad
+        stack.next("arm_status", lambda status, words=words: words in status["reason"])
+        assert abs(pan()) < 0.01
+
+    assert stack.call("estop").success
+    target[0] = [1.9, *SO101.home[1:]]
+    time.sleep(1)
+    assert (abs(pan()) < 0.01, stack.next("arm_status")["state"]) == (True, "estop")
+    target[0] = None
+    stack.call("reset")
+    commands.publish(to_trajectory(SO101.joints, np.array([1.9, *SO101.home[1:]]), 0, 0.03))
+    stack.first("arm_status", lambda status: "Commands have stopped" in status["reason"])
+    time.sleep(0.5)
+    assert 0.05 < pan() < 1.3
+
+
+class FakeController:
+    """A trajectory controller that tracks perfectly, with a cube that stalls the fingers."""
+
+    def __init__(self, stack, arm, cube):
+        self.arm, self.cube, self.kinematics = arm, cube, Kinematics(arm)
+        self.joints, self.path, self.silent = np.array(arm.home), [], False
+        self._states = stack.publisher("joint_states", JointState)
+        stack.node.create_subscription(
+            JointTrajectory, "trajectory_controller/joint_trajectory", self._follow, 10
+        )
+        stack.every(0.02, self._publish)
+
+    def _follow(self, message):
+        assert (tuple(message.joint_names), to_seconds(message.header.stamp)) == (
+            self.arm.joints,
+            0,
+        )
+        joints = np.array(message.points[0].positions)
+        tool = self.kinematics.tool_pose(joints).translation
+        if np.linalg.norm(tool - self.cube) < 0.004 and joints[-1] < 0.015:
+            joints[-1] = 0.015
+        if joints[-1] == 0.015 == self.joints[-1] or (
+            self.joints[-1] == 0.015 and joints[-1] < 0.015
+        ):
+            self.cube, joints[-1] = tool, 0.015
+        self.joints = joints
+        self.path.append(joints)
+
+    def _publish(self):
+        if not self.silent:
+            names, positions = ["spare", *self.arm.joints[::-1]], [0.0, *self.joints[::-1].tolist()]
+            self._states.publish(
+                JointState(header=header(time.time()), name=names, position=positions)
+            )
+
+
+def test_a_six_joint_ros2_control_arm_stacks_and_holds_while_its_joints_are_stale(stack):
+    file, instruction = str(CONFIG / "example_arm.yaml"), "put the cube on the other"
+    controller = FakeController(stack, load_arm(file), cube=np.array([0.3, 0.1, 0.015]))
+    scenes, heartbeat, age = (
+        stack.publisher("scene", String),
+        stack.publisher("heartbeat", Header),
+        [60],
+    )
+
+    def perceive():
+        cube, base = (
+            SceneObject("cube", "red", 1.0, np.array(at), 0.03, 0.03, 0.3, np.zeros(2))
+            for at in (controller.cube, (0.28, -0.15, 0.015))
+        )
+        scene = Scene(
+            time.time() - age[0],
+            "base_link",
+            (cube, base),
+            {"a": (cube,), "b": (base,)},
+            intent=Intent(instruction, "put", "a", "b"),
+        )
+        scenes.publish(to_json(scene.stamp, scene_to_json(scene)))
+        heartbeat.publish(Header())
+
+    stack.every(0.2, perceive)
+    stack.start(
+        "arm", {"controller/joint_trajectory": "trajectory_controller/joint_trajectory"}, arm=file
+    )
+    stack.start("policy", arm=file)
+    request = stack.instruct(instruction)
+    stack.status(request, "running", words="max_scene_age")
+    np.testing.assert_allclose(controller.joints, controller.arm.home)
+    age[0] = 0
+
+    stack.status(request, "running", words="carrying")
+    controller.silent = True
+    stack.status(request, "holding", words="stale")
+    time.sleep(0.3)
+    held = controller.joints
+    time.sleep(0.7)
+    np.testing.assert_array_equal(controller.joints, held)
+    controller.silent = False
+
+    assert stack.outcome(request)["state"] == "succeeded", stack.logs()
+    np.testing.assert_allclose(controller.cube, [0.28, -0.15, 0.047], atol=0.003)
+    assert np.abs(np.diff(controller.path, axis=0)).max() < 0.3
+    assert stack.interrupt() == {"arm": 0, "policy": 0}
+
+
+def test_a_bad_parameter_ends_the_node_with_one_error(stack):
+    stack.start("policy", max_scene_age="soon")
+    assert stack.processes["policy"].wait(60) == 2
+    assert "max_scene_age must be of type float" in stack.logs()
+    assert "Traceback" not in stack.logs()
