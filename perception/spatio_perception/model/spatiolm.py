@@ -21,6 +21,7 @@ from spatio_perception.model.instances import Attributes, Instance, InstanceHead
 from spatio_perception.model.prefix import Prefix, compute_prefix, vision_prompt
 from spatio_perception.model.reader import Reader, Reading, decode_reading, text_states
 from spatio_perception.model.spatio_vision import SpatioVision
+from spatio_perception.model.speed import fast_products
 from spatio_perception.text import clean_text
 
 _CONDITION_PATCH_WIDTH = 32
@@ -158,6 +159,7 @@ class SpatioLM(nn.Module):
             return backbone.model(inputs_embeds=backbone.embed(ids, tokens[None])).logits[0]
 
     @torch.no_grad()
+    @fast_products()
     def look(self, image: np.ndarray, camera: Camera | None) -> Sight:
         """One pass over an undistorted uint8 RGB image."""
         pixels = self.backbone.pixels([image], self.config.image_size)[None]

@@ -23,6 +23,7 @@ from torch import Tensor
 from spatio_perception.model import checkpoint
 from spatio_perception.model.config import ModelConfig
 from spatio_perception.model.spatiolm import Heads, SpatioLM
+from spatio_perception.model.speed import fast_products
 from spatio_perception.training.crops import CloseUpTrainer
 from spatio_perception.training.dataset import Dataset
 from spatio_perception.training.features import FeatureCache
@@ -84,7 +85,7 @@ def train(
         "frames": frames,
         "data": _digest(dataset),
     }
-    with job_folder(out, settings):
+    with job_folder(out, settings), fast_products():
         torch.manual_seed(0)
         model = SpatioLM(checkpoint.load_backbone(config.backbone, device, dtype), config)
         return _Run(model, dataset, frames, recipe, out).through(
