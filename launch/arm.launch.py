@@ -1,34 +1,73 @@
-"""The whole loop on hardware, behind a ros2_control joint trajectory controller."""
+"""The whole loop on hardware: an SO-101 on its port, or an arm behind a trajectory controller."""
 
+import atexit
+import shutil
+import tempfile
 from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
+from launch.actions import (
+    DeclareLaunchArgument,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+    RegisterEventHandler,
+)
+from launch.event_handlers import OnProcessIO
 
 from launch import LaunchDescription
 
 HERE = Path(__file__).parent
 ARGUMENTS = {
     "instruction": ("", "An instruction to carry out at start-up."),
-    "arm": ("", "so101 (the default), or a YAML file like config/example_arm.yaml."),
+    "port": ("", "An SO-101's serial port. It needs id and calibration too."),
+    "id": ("", "The SO-101's id in LeRobot."),
+    "rehearse": ("", "true to use the emulated SO-101 and its camera."),
+    "objects": ("", "What is on a rehearsal's table."),
+    "arm": ("", "A ros2_control arm: so101, or a YAML file like config/example_arm.yaml."),
     "controller": (
         "joint_trajectory_controller/joint_trajectory",
         "The controller's command topic.",
     ),
     "joint_states": ("", "The arm's JointState topic."),
     "webcam": ("", "The webcam to start unless image is given. Default: /dev/video0."),
+    "allow_unfamiliar": ("", "true to move even if the picture is unlike the training set's."),
 }
 
 
-def start_nodes(context):
-    nodes = (
-        ["arm", "policy"]
-        if context.launch_configurations.get("image")
-        else ["arm", "policy", "camera"]
+def node(name):
+    return IncludeLaunchDescription(str(HERE / "node.launch.py"), launch_arguments=[("node", name)])
+
+
+def rehearsal(context):
+    """The emulator, and the driver once the emulator's port exists."""
+    folder = Path(tempfile.mkdtemp(prefix="spatio-rehearsal-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    context.launch_configurations.update(
+        folder=str(folder),
+        port=str(folder / "port"),
+        id=str(folder / "ranges.json"),
+        calibration=str(folder / "calibration.yaml"),
     )
-    return [
-        IncludeLaunchDescription(str(HERE / "node.launch.py"), launch_arguments=[("node", name)])
-        for name in nodes
-    ]
+    waiting = [node("so101")]
+
+    def start_driver(_):
+        return waiting.pop() if waiting and (folder / "port").exists() else None
+
+    return [RegisterEventHandler(OnProcessIO(on_stderr=start_driver, on_stdout=start_driver)), node("emulator")]
+
+
+def start_nodes(context):
+    given = {key: value for key, value in context.launch_configurations.items() if value}
+    rehearse = given.get("rehearse", "").lower() == "true"
+    if rehearse + ("port" in given) + ("arm" in given) != 1:
+        raise ValueError(
+            "Choose one arm: port:=PORT for an SO-101, arm:=FILE for ros2_control, or rehearse:=true."
+        )
+    if rehearse:
+        nodes = rehearsal(context)
+    else:
+        nodes = [node("so101" if "port" in given else "arm")]
+        nodes += [] if "image" in given else [node("camera")]
+    return [*nodes, node("policy")]
 
 
 def generate_launch_description():
@@ -38,7 +77,7 @@ def generate_launch_description():
                 DeclareLaunchArgument(key, default_value=value, description=text)
                 for key, (value, text) in ARGUMENTS.items()
             ),
-            IncludeLaunchDescription(str(HERE / "perception.launch.py")),
             OpaqueFunction(function=start_nodes),
+            IncludeLaunchDescription(str(HERE / "perception.launch.py")),
         ]
     )

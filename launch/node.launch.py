@@ -19,8 +19,10 @@ DDS_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FIL
 # The launch arguments that are parameters of each node, and the topics that arguments remap.
 PARAMETERS = {
     "perception": ("model", "calibration", "find"),
-    "policy": ("instruction", "arm"),
+    "policy": ("instruction", "arm", "allow_unfamiliar"),
     "arm": ("arm",),
+    "so101": ("port", "id", "calibration"),
+    "emulator": ("folder", "objects"),
     "camera": ("calibration", "webcam"),
     "simulator": ("task", "objects", "seed", "calibration"),
 }
@@ -34,22 +36,26 @@ TOPICS = {
 FILES = ("params_file", "dds_profile")
 
 
+def parameter(key, text):
+    if key in ("use_sim_time", "allow_unfamiliar"):
+        if text.lower() not in ("true", "false"):
+            raise ValueError(f"{key}:={text} must be true or false.")
+        return text.lower() == "true"
+    if key == "seed":
+        return int(text)
+    # As text, so that an instruction such as "no: [wait]" is never read as YAML.
+    return ParameterValue([TextSubstitution(text=text)], value_type=str)
+
+
 def start(context):
     given = {key: value for key, value in context.launch_configurations.items() if value != ""}
     for key in FILES:
         if key in given and not Path(given[key]).expanduser().is_file():
             raise FileNotFoundError(f"{key}:={given[key]} is not a file.")
     name = given["node"]
-    # As text, so that an instruction such as "no: [wait]" is never read as YAML.
     overrides = {
-        key: int(given[key])
-        if key == "seed"
-        else ParameterValue([TextSubstitution(text=given[key])], value_type=str)
-        for key in PARAMETERS[name]
-        if key in given
+        key: parameter(key, given[key]) for key in (*PARAMETERS[name], "use_sim_time") if key in given
     }
-    if "use_sim_time" in given:
-        overrides["use_sim_time"] = given["use_sim_time"].lower() == "true"
     profile = (
         given.get("dds_profile")
         or os.environ.get(DDS_VARIABLES[0])
@@ -68,10 +74,10 @@ def start(context):
         Node(
             package="spatio_robotics",
             executable=f"{name}_node",
-            name=name,
+            name="arm" if name == "so101" else name,
             parameters=[*files, overrides],
             remappings=[(topic, given[key]) for key, topic in TOPICS.items() if key in given],
-            # The model finishes its pass before it exits.
+            # The model finishes its pass, and an SO-101 parks, before it exits.
             sigterm_timeout="30",
             **common,
         )

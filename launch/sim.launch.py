@@ -27,6 +27,7 @@ def generate_launch_description():
                 for key, text in ARGUMENTS.items()
             ),
             SetLaunchConfiguration("calibration", str(calibration)),
+            SetLaunchConfiguration("allow_unfamiliar", "true"),  # nothing real can be hurt
             IncludeLaunchDescription(str(HERE / "perception.launch.py")),
             IncludeLaunchDescription(
                 str(HERE / "node.launch.py"), launch_arguments=[("node", "simulator")]

@@ -133,7 +133,7 @@ def create_venv(uv):
 
 def install_project(uv, pinned):
     say("installing Spatio and its dependencies into .venv")
-    install = [uv, "pip", "install", "--quiet", "--python", VENV, "--editable", ".[dev]"]
+    install = [uv, "pip", "install", "--quiet", "--python", VENV, "--editable", ".[dev,lerobot]"]
     install += ["--reinstall-package", "spatio-robotics"]
     install += ["--constraints", PINS.name] if pinned else []
     # The usual torch brings several GB of CUDA libraries.

@@ -6,9 +6,9 @@ import sys
 
 import typer
 
-from spatio_cli import bench, demo, doctor, perceive, training
+from spatio_cli import arm, bench, demo, doctor, perceive, training
 
-BAD_INPUT = 2
+FAILED, BAD_INPUT = 1, 2
 
 
 def _group(summary: str) -> typer.Typer:
@@ -29,10 +29,15 @@ def build_app() -> typer.Typer:
     benchmarks = _group("Measure the model and the policies.")
     benchmarks.command()(bench.sim)
     benchmarks.command()(bench.perception)
+    benchmarks.command()(bench.arm)
     app.add_typer(benchmarks, name="bench")
     data = _group("Make training data.")
     data.command()(training.scenes)
     app.add_typer(data, name="data")
+    hardware = _group("Set up and drive an SO-101, or its emulator.")
+    for action in (arm.run, arm.calibrate_camera, arm.park, arm.release, arm.emulate):
+        hardware.command()(action)
+    app.add_typer(hardware, name="arm")
     return app
 
 
@@ -40,9 +45,9 @@ def main() -> None:
     try:
         build_app()(prog_name="spatio")
     except Exception as error:
-        from spatio_robot import SpatioError
+        from spatio_robot import SafetyStopError, SpatioError
 
         if not isinstance(error, SpatioError | OSError):
             raise
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        sys.exit(FAILED if isinstance(error, SafetyStopError) else BAD_INPUT)

@@ -43,14 +43,47 @@ def sim(
         summary = bench_episodes(
             task, policy, range(seed, seed + episodes), perceiver, out, phrasing, clips
         )
-    low, high = summary["interval"]
     lines = [
-        f"{task}, {policy}: {summary['success_rate']:.0%} of {episodes} episodes "
-        f"(95 % interval {low:.0%} to {high:.0%})",
+        f"{task}, {policy}: {_success(summary)}",
         *(f"  {cause}: {count}" for cause, count in summary["failures"].items()),
         f"Report: {summary['report']}",
     ]
     report(summary, as_json, lines)
+
+
+def arm(
+    episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 20,
+    noise: Annotated[
+        float, typer.Option(min=0, max=0.2, help="The share of replies lost, damaged or late.")
+    ] = 0.0,
+    calibrate: Annotated[
+        bool, typer.Option(help="Without it: the true camera, and no joint offsets.")
+    ] = True,
+    seed: Seed = 0,
+    out: Out = None,
+    phrasing: Phrasing = "held-out",
+    model: Model = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    as_json: Json = False,
+) -> None:
+    """Calibrate an emulated SO-101 with hidden flaws, and run place through the real driver."""
+    with working():
+        from spatio_perception import Perceiver
+        from spatio_sim.bench.emulated import bench_emulated
+
+        perceiver, seeds = Perceiver.load(model, device, dtype), range(seed, seed + episodes)
+        summary = bench_emulated(perceiver, seeds, out, phrasing, noise, calibrate)
+    failures = [f"  seed {failed}: {reason}" for failed, reason in summary["failures"].items()]
+    report(summary, as_json, [f"place, emulated arm: {_success(summary)}", *failures])
+
+
+def _success(summary: dict[str, Any]) -> str:
+    low, high = summary["interval"]
+    return (
+        f"{summary['success_rate']:.0%} of {summary['episodes']} episodes "
+        f"(95 % interval {low:.0%} to {high:.0%})"
+    )
 
 
 def perception(

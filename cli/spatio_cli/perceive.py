@@ -47,6 +47,8 @@ def perceive(
 
 def _describe(result: dict[str, Any]) -> list[str]:
     lines = [result["image"]]
+    if not result["familiar"]:
+        lines.append("  warning: this is unlike the pictures that the model was trained on")
     for found in result["objects"]:
         if found["found"]:
             position = ", ".join(f"{value:.3f}" for value in found["position"])

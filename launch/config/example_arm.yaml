@@ -9,6 +9,7 @@ tool: {link: hand, xyz: [0, 0, 0.08], rpy: [0, 3.14159265, 0]}
 home: [0, -0.5, 1.4, 0, 1.5, 0, 0.03]  # out of the camera's way
 ready: [0, 0.3, 1.7, 0, 1.14, 0, 0.03]  # pointing down over the table
 max_speed: 2.0  # rad/s
+max_acceleration: 30.0  # rad/s^2
 gripper:
   open: 0.03
   closed: 0.0

@@ -16,6 +16,7 @@
     joint_timeout: 0.5
     max_scene_age: 10.0
     give_up_after: 120.0
+    allow_unfamiliar: false
 
 /**/arm:
   ros__parameters:

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from spatio_robot import Camera, SpatioError
 from spatio_robot.storage import atomic_path, unused_paths
 
 from spatio_perception.cloud import write_ply
-from spatio_perception.images import load_image
+from spatio_perception.images import load_image, save_image
 from spatio_perception.overlay import draw_depth, draw_overlay
 from spatio_perception.perceiver import Perceiver, Perception
 
@@ -44,17 +43,15 @@ def perceive_file(
     depth = perception.camera.distort(perception.depth)
     with atomic_path(files["depth"]) as scratch:
         np.save(scratch, depth)
-    for name, picture in (
-        ("depth_image", draw_depth(depth)),
-        ("overlay", draw_overlay(perception)),
-    ):
-        with atomic_path(files[name]) as scratch:
-            Image.fromarray(picture).save(scratch)
+    save_image(files["depth_image"], draw_depth(depth))
+    save_image(files["overlay"], draw_overlay(perception))
     write_ply(files["cloud"], perception.depth, perception.image, perception.camera)
     return {
         "image": str(path),
         **{name: str(file) for name, file in files.items()},
         "aligned": perception.aligned,
+        "familiar": perception.scene.familiar,
+        "novelty": round(perception.novelty, 3),
         "objects": [_describe(perception, query) for query in find],
     }
 

@@ -9,6 +9,7 @@ from typing import IO
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 from spatio_robot import SpatioError
+from spatio_robot.storage import atomic_path
 
 MIN_SIDE = 16
 MAX_PIXELS = 64_000_000
@@ -56,6 +57,11 @@ def _to_rgb(image: Image.Image) -> np.ndarray:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.array(image.convert("RGB"))
+
+
+def save_image(path: Path, image: np.ndarray) -> None:
+    with atomic_path(path) as scratch:
+        Image.fromarray(image).save(scratch)
 
 
 def check_rgb(image: np.ndarray) -> None:

@@ -39,6 +39,7 @@ class Perception:
     raw_depth: np.ndarray  # as the model gave it
     confidence: np.ndarray  # (H, W) float32 from 0 to 1
     aligned: bool
+    novelty: float  # how unlike the training set the picture is; up to 1 is familiar
 
 
 class Perceiver:
@@ -110,11 +111,12 @@ class Perceiver:
             cloud.find_obstacles(depth, camera, objects) if posed and metric else np.empty((0, 3)),
             intent,
             camera.table_height,
+            sight.novelty <= 1,
         )
         depth, raw, confidence = (
             cv2.resize(small, (width, height)) for small in (depth, sight.depth, sight.confidence)
         )
-        return Perception(scene, image, camera, depth, raw, confidence, metric)
+        return Perception(scene, image, camera, depth, raw, confidence, metric, sight.novelty)
 
     def answer(self, image: np.ndarray, question: str, max_new_tokens: int = 48) -> str:
         """The backbone's answer about an image, with the SV module off."""

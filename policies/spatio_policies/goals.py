@@ -10,6 +10,12 @@ from spatio_perception.scene import BASE_FRAME
 
 from spatio_policies.policy import Outcome
 
+UNFAMILIAR = Outcome(
+    "unfamiliar",
+    "The picture is unlike those that the model was trained on, so what it sees cannot be "
+    "trusted. Adapt the model to this table, or override with allow-unfamiliar.",
+)
+
 
 @dataclass(frozen=True)
 class Goal:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 
-from spatio_robot import Arm, Guard, UnsafeCommandError
+from spatio_robot import Arm, Guard, SafetyStopError, UnsafeCommandError
 
 from spatio_policies.policy import Outcome, Policy
 
@@ -16,17 +17,33 @@ def run_policy(
     time_limit: float = 90.0,
     on_tick: Callable[[], None] | None = None,
 ) -> Outcome:
-    """Drive the arm, through the guard, until the policy ends or so many seconds have passed."""
-    deadline = arm.read().stamp + time_limit
-    while (state := arm.read()).stamp < deadline:
-        result = policy.step(state)
-        if isinstance(result, Outcome):
-            return result
+    """Drive the arm, through the guard, until the policy ends or so many seconds have passed.
+
+    It ends with the arm at rest. ``on_tick`` may raise ``SafetyStopError`` to stop the arm.
+    """
+    state = arm.read()
+    deadline = state.stamp + time_limit
+    outcome = Outcome("timeout", f"The task was not finished within {time_limit:.0f} s.")
+    try:
         try:
-            command = guard.admit(result)
+            while (state := arm.read()).stamp < deadline:
+                guard.watch(state)
+                result = policy.step(state)
+                if isinstance(result, Outcome):
+                    outcome = result
+                    break
+                arm.send(guard.admit(result))
+                if on_tick:
+                    on_tick()
         except UnsafeCommandError as error:
-            return Outcome("unsafe", f"The guard stopped the arm. {error}")
-        arm.send(command)
-        if on_tick:
-            on_tick()
-    return Outcome("timeout", f"The task was not finished within {time_limit:.0f} s.")
+            if isinstance(error, SafetyStopError):
+                raise
+            outcome = Outcome("unsafe", f"The guard stopped the arm. {error}")
+        while not guard.at_rest:
+            arm.send(guard.brake())
+    except SafetyStopError as error:
+        guard.stop(error, state.positions)
+        with suppress(SafetyStopError):
+            arm.send(guard.last)
+        return Outcome("stopped", f"Safety stop. {error}")
+    return outcome

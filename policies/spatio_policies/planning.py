@@ -10,6 +10,9 @@ from scipy.spatial.transform import Rotation
 from spatio_perception import Scene, SceneObject
 from spatio_robot import Kinematics, Pose
 
+from spatio_policies.goals import Goal
+from spatio_policies.policy import Outcome
+
 _SIDE_CLEARANCE = 0.008  # between the fixed pad and the object, on the way down
 _TIP_CLEARANCE = 0.005
 _DROP = 0.002
@@ -36,6 +39,21 @@ class Planner:
         self._gripper = kinematics.description.gripper
         tallest = max((thing.top for thing in scene.objects), default=0.0) - scene.table_height
         self._carry_height = scene.table_height + float(np.clip(tallest + 0.05, *_CARRY_HEIGHTS))
+
+    def visits(self, goal: Goal, skip: int = 0) -> tuple[Visit, Visit | None] | Outcome:
+        """The grasp and, unless it is a lift, the release. Or else which is out of reach."""
+        grasp, far = self.pick(goal.object, skip), goal.object
+        if grasp and goal.destination is None:
+            return grasp, None
+        if grasp and goal.destination:
+            if release := self.place(goal.object, grasp, goal.destination):
+                return grasp, release
+            far = goal.destination
+        distance = far.distance_to(self._kinematics.pan_axis)
+        return Outcome(
+            "out_of_reach",
+            f"The {far.label} is out of reach, {distance * 100:.0f} cm from the arm's base.",
+        )
 
     def pick(self, thing: SceneObject, skip: int = 0) -> Visit | None:
         """The best reachable grasp, or a later one if ``skip`` have failed. None if out of reach."""

@@ -12,9 +12,10 @@ from typing import TypeVar
 import numpy as np
 from spatio_perception import Scene, SceneObject
 from spatio_robot import CONTROL_PERIOD, JointState, Kinematics
+from spatio_robot.parking import ARRIVED, raised
 from spatio_robot.trajectory import smooth_path
 
-from spatio_policies.goals import Goal, choose_goal, rests_on
+from spatio_policies.goals import UNFAMILIAR, Goal, choose_goal, rests_on
 from spatio_policies.planning import Planner, Visit
 from spatio_policies.policy import Eyes, Outcome
 
@@ -25,7 +26,14 @@ ATTEMPTS = 3
 _TRAVEL, _CAREFUL = 0.7, 0.35  # shares of the arm's top speed
 _SWING = 1.2  # how far the base turns to take the arm out of the picture
 _RELEASE = 0.4  # the share of its travel that the jaw opens to let go
-_ARRIVED = 0.03
+_LOW = 0.08  # a tool below this height could sweep objects aside
+
+
+class _GiveUpError(Exception):
+    """Ends the motion from any depth."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
 
 
 class SkillsPolicy:
@@ -37,10 +45,14 @@ class SkillsPolicy:
         eyes: Eyes,
         instruction: str,
         after: SkillsPolicy | None = None,
+        only_familiar: bool = False,
     ) -> None:
-        """``after`` is the policy that last drove the arm, and may have left it holding something."""
+        """``after`` is the policy that last drove the arm, and may have left it holding something.
+
+        With ``only_familiar`` it ends at the first picture that the model does not find familiar.
+        """
         self._kinematics, self._eyes, self._instruction = kinematics, eyes, instruction
-        self._arm = kinematics.description
+        self._arm, self._only_familiar = kinematics.description, only_familiar
         self._motion: Motion[Outcome] | None = None
         self._outcome: Outcome | None = None
         self._jaw: float | None = after._jaw if after else None
@@ -48,6 +60,7 @@ class SkillsPolicy:
         self._way_up: np.ndarray | None = after._way_up if after else None  # while among objects
         self.activity = "starting"
         self.goal: Goal | None = None
+        self.has_moved = False
 
     def step(self, state: JointState) -> np.ndarray | Outcome:
         self._state = state
@@ -63,7 +76,19 @@ class SkillsPolicy:
                 self._jaw = float(self._command[-1])
             except StopIteration as stop:
                 self._outcome = stop.value
+            except _GiveUpError as error:
+                self._outcome = error.outcome
         return self._outcome or self._command
+
+    def clear_up(self) -> None:
+        """After an outcome, make the next steps put back whatever is still in the gripper."""
+
+        def motion() -> Motion[Outcome]:
+            if self._grasp:
+                yield from self._finish_earlier_work()
+            return Outcome("done", "The gripper is empty.")
+
+        self._motion, self._outcome = motion(), None
 
     def _carry_out(self) -> Motion[Outcome]:
         scene = yield from self._look()
@@ -102,7 +127,7 @@ class SkillsPolicy:
 
     def _finish_earlier_work(self) -> Motion[None]:
         """Rise from among the objects, and put back whatever is still in the gripper."""
-        self.activity = "clearing up after the last instruction"
+        self.activity = "clearing up"
         if self._way_up is not None:
             yield from self._move([self._way_up], _CAREFUL)
         if self._grasp and self._holding():
@@ -113,17 +138,11 @@ class SkillsPolicy:
     def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[tuple[Outcome, Scene]]:
         """One try, and the latest scene after it. Nothing moves unless all of it is in reach."""
         thing, destination = goal.object, goal.destination
-        planner = Planner(self._kinematics, scene)
-        grasp = planner.pick(thing, skip=attempt)
-        release = planner.place(thing, grasp, destination) if grasp and destination else None
-        if grasp is None or (destination and release is None):
-            far = destination if grasp and destination else thing
-            distance = far.distance_to(self._kinematics.pan_axis)
-            return Outcome(
-                "out_of_reach",
-                f"The {far.label} is out of reach, {distance * 100:.0f} cm from the arm's base.",
-            ), scene
-
+        visits = Planner(self._kinematics, scene).visits(goal, skip=attempt)
+        if isinstance(visits, Outcome):
+            return visits, scene
+        grasp, release = visits
+        yield from self._unfold()
         yield from self._pick(grasp, thing.label)
         if release and destination and self._holding():
             self.activity = f"carrying it to the {destination.label}"
@@ -212,15 +231,24 @@ class SkillsPolicy:
         since = self._state.stamp
         while (scene := self._eyes.look(self._instruction, since)) is None:
             yield self._command
+        if self._only_familiar and not scene.familiar:
+            raise _GiveUpError(UNFAMILIAR)
         yield self._command
         return scene
 
     def _look_past_the_arm(self) -> Motion[Scene]:
+        yield from self._unfold()
         self.activity = "moving out of the camera's way"
         aside = np.array(self._arm.home)
         aside[0] -= np.copysign(_SWING, self._command[0] - aside[0])
         yield from self._move([aside], _TRAVEL)
         return (yield from self._look())
+
+    def _unfold(self) -> Motion[None]:
+        height = self._kinematics.tool_pose(self._command).translation[2]
+        if height < self._arm.workspace.table_height + _LOW:
+            self.activity = "unfolding"
+            yield from self._move([raised(self._arm, self._command)], _TRAVEL)
 
     def _go_home(self) -> Motion[None]:
         self.activity = "moving clear"
@@ -238,11 +266,13 @@ class SkillsPolicy:
         points = np.array([self._command, *waypoints])
         points[1:, -1] = self._command[-1] if jaw is None else jaw
         points = points.clip(self._kinematics.lower, self._kinematics.upper)
+        self.has_moved = True
         yield from smooth_path(list(points), speed * self._arm.max_speed, at_least)
         for _ in range(round(1 / CONTROL_PERIOD)):
-            if np.abs(self._state.positions - self._command)[:-1].max() < _ARRIVED:
+            if np.abs(self._state.positions - self._command)[:-1].max() < ARRIVED:
                 return
             yield self._command
+        raise _GiveUpError(Outcome("unsafe", "The arm did not get to where it was sent."))
 
 
 def _matches(scene: Scene) -> tuple[SceneObject, ...]:

@@ -5,7 +5,7 @@ from spatio_robot.arm_file import load_arm
 from spatio_robot.camera import Camera
 from spatio_robot.camera_file import load_camera
 from spatio_robot.description import SO101, ArmDescription
-from spatio_robot.errors import SpatioError, UnsafeCommandError
+from spatio_robot.errors import SafetyStopError, SpatioError, UnsafeCommandError
 from spatio_robot.frames import Pose
 from spatio_robot.guard import Guard
 from spatio_robot.kinematics import Kinematics
@@ -20,6 +20,7 @@ __all__ = [
     "JointState",
     "Kinematics",
     "Pose",
+    "SafetyStopError",
     "SpatioError",
     "UnsafeCommandError",
     "load_arm",

@@ -44,6 +44,7 @@ class _ArmFile(_Strict):
     home: tuple[float, ...]
     ready: tuple[float, ...]
     max_speed: PositiveFloat = Field(le=_MAX_SPEED)
+    max_acceleration: PositiveFloat = Field(ArmDescription.max_acceleration, ge=1, le=200)
     gripper: Gripper
     workspace: Workspace
 
@@ -65,6 +66,7 @@ def load_arm(name: str | Path) -> ArmDescription:
             entry.max_speed,
             entry.gripper,
             entry.workspace,
+            entry.max_acceleration,
         )
         _check(arm)
     except SpatioError as error:

@@ -46,6 +46,11 @@ class Camera:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
     @property
+    def coefficients(self) -> np.ndarray:
+        """``distortion``, as OpenCV takes it."""
+        return np.array(self.distortion or (0.0,) * 5)
+
+    @property
     def pose(self) -> Pose:
         """``base_from_camera``, for callers that cannot do without it."""
         if self.base_from_camera is None:
@@ -104,7 +109,7 @@ class Camera:
             return image
         size = (self.width, self.height)
         maps = cv2.initUndistortRectifyMap(
-            self.matrix, np.array(self.distortion), np.eye(3), self.matrix, size, cv2.CV_32FC1
+            self.matrix, self.coefficients, np.eye(3), self.matrix, size, cv2.CV_32FC1
         )
         return cv2.remap(image, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
@@ -112,16 +117,17 @@ class Camera:
         """The reverse of ``undistort``: an image or map, laid over the picture as it was taken."""
         if not any(self.distortion):
             return ideal
-        pixels = self._pixel_grid()
-        sources = cv2.undistortPoints(
-            pixels.reshape(-1, 1, 2), self.matrix, np.array(self.distortion), P=self.matrix
-        )
-        x, y = sources.reshape(pixels.shape).transpose(2, 0, 1).copy()
+        x, y = self.undistort_pixels(self._pixel_grid()).transpose(2, 0, 1).copy()
         return cv2.remap(ideal, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def undistort_pixels(self, taken: np.ndarray) -> np.ndarray:
+        """Where (..., 2) pixels of the picture as it was taken lie in the undistorted image."""
+        return cv2.undistortPoints(
+            taken.reshape(-1, 1, 2), self.matrix, self.coefficients, P=self.matrix
+        ).reshape(taken.shape)
 
     def distort_pixel(self, ideal: ArrayLike) -> np.ndarray:
         """Where a pixel [u, v] of the undistorted image lies in the picture as it was taken."""
-        coefficients = np.array(self.distortion or (0.0,) * 4)
         return cv2.projectPoints(
-            self.rays(ideal)[None], np.zeros(3), np.zeros(3), self.matrix, coefficients
+            self.rays(ideal)[None], np.zeros(3), np.zeros(3), self.matrix, self.coefficients
         )[0].ravel()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -122,8 +123,8 @@ def _pose(entry: _PoseEntry) -> Pose:
     return Pose.from_quaternion(entry.translation, entry.quaternion_xyzw)
 
 
-def save_camera(path: Path, camera: Camera) -> None:
-    distortion = list(camera.distortion or (0.0,) * 5)
+def save_camera(path: Path, camera: Camera, more: Mapping[str, Any] | None = None) -> None:
+    distortion = camera.coefficients.tolist()
     content: dict[str, Any] = {
         "image_width": camera.width,
         "image_height": camera.height,
@@ -137,4 +138,4 @@ def save_camera(path: Path, camera: Camera) -> None:
             "quaternion_xyzw": pose.quaternion_xyzw.tolist(),
         }
         content["table_height"] = camera.table_height
-    write_text(path, yaml.safe_dump(content, sort_keys=False, default_flow_style=None))
+    write_text(path, yaml.safe_dump({**content, **(more or {})}, sort_keys=False, default_flow_style=None))

@@ -44,6 +44,9 @@ class ArmDescription:
     max_speed: float  # rad/s, each joint
     gripper: Gripper
     workspace: Workspace
+    max_acceleration: float = 30.0  # rad/s^2, each joint
+    rest: tuple[float, ...] | None = None  # folded, so that it stays put without torque
+    limits: tuple[tuple[float, float], ...] | None = None  # one arm's own, within the model's
 
 
 SO101 = ArmDescription(
@@ -55,4 +58,5 @@ SO101 = ArmDescription(
     max_speed=3.0,
     gripper=Gripper(open=0.6, closed=-0.15, empty_below=-0.02, max_width=0.045, tip_length=0.009),
     workspace=Workspace(lower=(-0.15, -0.45), upper=(0.48, 0.45), ceiling=0.5),
+    rest=(0.0, -1.7, 1.5, 1.25, 0.0, 0.0),
 )

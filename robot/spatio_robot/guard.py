@@ -5,46 +5,84 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spatio_robot.arm import CONTROL_PERIOD
-from spatio_robot.errors import UnsafeCommandError
+from spatio_robot.arm import CONTROL_PERIOD, JointState
+from spatio_robot.errors import SafetyStopError, UnsafeCommandError
 from spatio_robot.kinematics import Kinematics
+from spatio_robot.monitor import Monitor
 
 _ROUNDING = 1e-6
 
 
 class Guard:
-    """Slows a command that is too fast, and refuses one that is wrong in any other way."""
+    """Slows a command that is too fast or too sudden, and refuses one that is otherwise wrong.
 
-    def __init__(self, kinematics: Kinematics, start: ArrayLike) -> None:
-        """``start`` is where the arm is now."""
-        self._kinematics = kinematics
+    A command is admitted only if the arm can brake from it within all bounds. So after a refusal,
+    or when commands stop, sending ``brake()`` until ``at_rest`` is always safe.
+    """
+
+    def __init__(self, kinematics: Kinematics, start: ArrayLike, mind_heat: bool = True) -> None:
+        """``start`` is where the arm stands now."""
+        self._kinematics, self._arm = kinematics, kinematics.description
+        self._monitor = Monitor(self._arm.joints, mind_heat)
         self.last = self._finite(start)
+        self._velocity = np.zeros_like(self.last)
+        self.stopped: SafetyStopError | None = None
+
+    @property
+    def at_rest(self) -> bool:
+        return not self._velocity.any()
 
     def admit(self, target: ArrayLike, period: float = CONTROL_PERIOD) -> np.ndarray:
         """What may be sent, ``period`` seconds after the last command. Raises if nothing may."""
-        kinematics, goal = self._kinematics, self._finite(target)
-        # An arm that starts out of bounds may stay or come back, and may go no further out.
-        lower, upper = (
-            np.minimum(kinematics.lower, self.last),
-            np.maximum(kinematics.upper, self.last),
-        )
-        for joint in np.flatnonzero((goal < lower - _ROUNDING) | (goal > upper + _ROUNDING)):
-            raise UnsafeCommandError(
-                f"{kinematics.description.joints[joint]} was sent to {goal[joint]:.3f} rad, outside its "
-                f"range of {kinematics.lower[joint]:.3f} to {kinematics.upper[joint]:.3f}."
-            )
-        step = goal.clip(lower, upper) - self.last
+        if self.stopped:
+            raise self.stopped
+        gap = self._within_limits(self._finite(target)) - self.last
+        change = self._arm.max_acceleration * period
         # Scaling the whole step keeps its direction.
-        allowed = kinematics.description.max_speed * period
-        command = self.last + step * min(1.0, allowed / max(np.abs(step).max(), _ROUNDING))
-        for place, excess in self._excess(command).items():
-            if excess > 0 and excess > self._excess(self.last)[place]:
-                raise UnsafeCommandError(f"The command would take the arm {place}.")
-        self.last = command
+        speed = np.abs(gap) / max(period, np.abs(gap).max() / self._arm.max_speed)
+        stoppable = np.sqrt(change**2 + 2 * self._arm.max_acceleration * np.abs(gap)) - change
+        velocity = np.clip(
+            np.sign(gap) * np.minimum(speed, stoppable),
+            self._velocity - change,
+            self._velocity + change,
+        )
+        command = self.last + velocity * period
+        self._check_way_to_rest(command, velocity)
+        self.last, self._velocity = command, velocity
         return command.copy()
 
+    def brake(self, period: float = CONTROL_PERIOD) -> np.ndarray:
+        """The next command on the quickest way to a standstill."""
+        self._velocity = self._slowed(self._velocity, period)
+        self.last = self.last + self._velocity * period
+        return self.last.copy()
+
+    def watch(self, state: JointState, commanded: bool = True) -> None:
+        """Raises, and stays stopped, on lasting overload, heat or (if ``commanded``) lag."""
+        try:
+            if not self.stopped:
+                self._monitor.check(state, self.last if commanded else state.positions)
+        except SafetyStopError as error:
+            self.stop(error, state.positions)
+        if self.stopped:
+            raise self.stopped
+
+    def stop(self, cause: SafetyStopError, measured: np.ndarray) -> None:
+        """Admit nothing until ``reset``. ``last`` becomes the measured pose, so nothing pushes."""
+        self.restart_from(measured)
+        self.stopped = cause
+
+    def reset(self) -> None:
+        self.stopped = None
+
+    def restart_from(self, measured: np.ndarray, keep_grip: bool = True) -> None:
+        """Take the arm to stand here. A gripper that lost its command would let go."""
+        self.last = self._finite([*measured[:-1], (self.last if keep_grip else measured)[-1]])
+        self._velocity = np.zeros_like(self.last)
+        self._monitor.forget()
+
     def _finite(self, values: ArrayLike) -> np.ndarray:
-        count = len(self._kinematics.lower)
+        count = len(self._arm.joints)
         try:
             joints = np.array(values, dtype=np.float64)
         except (TypeError, ValueError):
@@ -55,10 +93,40 @@ class Guard:
             )
         return joints
 
+    def _within_limits(self, goal: np.ndarray) -> np.ndarray:
+        lower, upper = self._kinematics.lower, self._kinematics.upper
+        # An arm that starts out of bounds may stay or come back, and may go no further out.
+        least, most = np.minimum(lower, self.last), np.maximum(upper, self.last)
+        for joint in np.flatnonzero((goal < least - _ROUNDING) | (goal > most + _ROUNDING)):
+            raise UnsafeCommandError(
+                f"{self._arm.joints[joint]} was sent to {goal[joint]:.3f} rad, outside its "
+                f"range of {lower[joint]:.3f} to {upper[joint]:.3f}."
+            )
+        return goal.clip(least, most)
+
+    def _slowed(self, velocity: np.ndarray, period: float) -> np.ndarray:
+        change = self._arm.max_acceleration * period
+        return velocity - velocity.clip(-change, change)
+
+    def _check_way_to_rest(self, command: np.ndarray, velocity: np.ndarray) -> None:
+        # Braking in finer steps goes further, and in the limit this far.
+        way = [command + velocity * np.abs(velocity) / (2 * self._arm.max_acceleration)]
+        while velocity.any():
+            way.append(command)
+            velocity = self._slowed(velocity, CONTROL_PERIOD)
+            command = command + velocity * CONTROL_PERIOD
+        for joints in way:
+            for place, excess in self._excess(joints).items():
+                if excess > 0 and excess > self._excess(self.last)[place]:
+                    raise UnsafeCommandError(f"The command would take the arm {place}.")
+
     def _excess(self, joints: np.ndarray) -> dict[str, float]:
         """By how many metres each bound is broken."""
-        box = self._kinematics.description.workspace
-        tool = self._kinematics.tool_pose(joints).translation
-        outside = max(*(box.lower - tool[:2]), *(tool[:2] - box.upper), tool[2] - box.ceiling)
-        lowest = self._kinematics.link_corners(joints)[..., 2].min()
-        return {"out of its workspace": outside, "into the table": box.table_height - lowest}
+        box, body = self._arm.workspace, self._kinematics.extent(joints)
+        x, y, z = body.tool
+        outside = max(box.lower[0] - x, box.lower[1] - y, x - box.upper[0], y - box.upper[1])
+        return {
+            "out of its workspace": max(outside, z - box.ceiling),
+            "into the table": box.table_height - body.lowest,
+            "into itself": body.overlap,
+        }

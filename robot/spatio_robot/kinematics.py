@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import mink
 import mujoco
 import numpy as np
@@ -13,7 +15,22 @@ from spatio_robot.frames import Pose, frozen_array
 TOOL_SITE = "tool"
 POSITION_TOLERANCE = 0.001
 ANGLE_TOLERANCE = 0.06
-_CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
+
+
+class Extent(NamedTuple):
+    """What the guard needs to know of a pose, in metres."""
+
+    tool: np.ndarray  # (3,) its position
+    lowest: float  # the z of the moving links' lowest point, with a box round each shape
+    overlap: float  # the deepest that two links press into one another
+
+
+def _compile_with_self_contacts(mjcf: str) -> mujoco.MjModel:
+    spec = mujoco.MjSpec.from_string(mjcf)
+    for body in spec.bodies:
+        for geom in body.geoms:
+            geom.contype = geom.conaffinity = int(body.name != "world")
+    return spec.compile()
 
 
 class Kinematics:
@@ -21,13 +38,15 @@ class Kinematics:
 
     def __init__(self, description: ArmDescription) -> None:
         self.description = description
-        self._model = model = mujoco.MjModel.from_xml_string(description.mjcf)
+        self._model = model = _compile_with_self_contacts(description.mjcf)
         self._data = mujoco.MjData(model)
         ids = [model.joint(name).id for name in description.joints]
         self._addresses = model.jnt_qposadr[ids]
         ranges = np.where(
             model.jnt_limited[ids, None], model.jnt_range[ids], [-2 * np.pi, 2 * np.pi]
         )
+        if description.limits is not None:
+            ranges = model.jnt_range[ids] = np.clip(description.limits, *ranges.T[..., None])
         self.lower, self.upper = (frozen_array(bound) for bound in ranges.T)
         self._tool = model.site(TOOL_SITE).id
         self._moving_geoms = np.flatnonzero(model.body_weldid[model.geom_bodyid] != 0)
@@ -38,6 +57,14 @@ class Kinematics:
         )
         self._pose(np.zeros(len(ids)))
         self.pan_axis = frozen_array(self._data.xpos[model.jnt_bodyid[ids[0]], :2])
+        # Links that touch in the arm's usual poses, or as the gripper shuts, do so by design.
+        shut = (*description.home[:-1], description.gripper.closed)
+        self._may_touch = np.zeros((model.nbody, model.nbody), bool)
+        for pose in (description.home, description.ready, shut):
+            if len(pose) == len(ids):
+                self._pose(pose)
+                first, second = self._touching_links()
+                self._may_touch[first, second] = self._may_touch[second, first] = True
 
     def _pose(self, joints: ArrayLike) -> None:
         self._data.qpos[self._addresses] = joints
@@ -48,14 +75,19 @@ class Kinematics:
         self._pose(joints)
         return Pose(self._data.site_xmat[self._tool], self._data.site_xpos[self._tool])
 
-    def link_corners(self, joints: ArrayLike) -> np.ndarray:
-        """The (N, 8, 3) corners of a box round each shape of the moving links."""
+    def _touching_links(self) -> np.ndarray:
+        """(2, contacts) body ids, in the present pose."""
+        mujoco.mj_collision(self._model, self._data)
+        return self._model.geom_bodyid[self._data.contact.geom.T]
+
+    def extent(self, joints: ArrayLike) -> Extent:
         self._pose(joints)
-        geoms = self._moving_geoms
-        boxes = self._model.geom_aabb[geoms]
-        local = boxes[:, None, :3] + _CORNERS * boxes[:, None, 3:]
-        rotations = self._data.geom_xmat[geoms].reshape(-1, 3, 3)
-        return local @ rotations.transpose(0, 2, 1) + self._data.geom_xpos[geoms, None]
+        data, geoms = self._data, self._moving_geoms
+        boxes, up = self._model.geom_aabb[geoms], data.geom_xmat[geoms, 6:]
+        bottoms = data.geom_xpos[geoms, 2] + (up * boxes[:, :3] - np.abs(up) * boxes[:, 3:]).sum(1)
+        first, second = self._touching_links()
+        overlap = -data.contact.dist[~self._may_touch[first, second]].min(initial=0.0)
+        return Extent(data.site_xpos[self._tool].copy(), float(bottoms.min()), float(overlap))
 
     def solve(self, base_from_tool: Pose, start: ArrayLike) -> np.ndarray | None:
         """Joints near ``start`` that put the tool there, or None if it cannot get there.

@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 from spatio_robot import SO101
 
 from spatio_sim.catalogue import SHAPES, Item
-from spatio_sim.layout import Layout
-from spatio_sim.room import HIDDEN_GROUP, SCENERY, add_room
+from spatio_sim.layout import Layout, Sheet
+from spatio_sim.room import HIDDEN_GROUP, SCENERY, add_material, add_room
 
 _GEOM = mujoco.mjtGeom
 _DENSITY = 600.0  # kg/m^3, wood
@@ -47,7 +47,20 @@ def build_model(layout: Layout) -> mujoco.MjModel:
             _add_shape(body, item)
         else:
             _add_container(spec, body, item, name)
+    for index, sheet in enumerate(layout.sheets):
+        _add_sheet(spec, sheet, f"sheet{index}")
     return spec.compile()
+
+
+def _add_sheet(spec: mujoco.MjSpec, sheet: Sheet, name: str) -> None:
+    """A mocap body whose origin is the middle of the printed face."""
+    height, width = sheet.image.shape
+    # Neither ink nor paper is perfect, and white paper in a strong light must not burn out.
+    add_material(spec, name, np.dstack([sheet.image // 3 * 2 + 20] * 3), specular=0.0)
+    size = np.array([width, height]) / sheet.pixels_per_metre / 2
+    spec.worldbody.add_body(name=name, mocap=True, pos=[0, 0, -5]).add_geom(
+        type=_GEOM.mjGEOM_BOX, size=[*size, 2e-4], pos=[0, 0, -2e-4], material=name, **SCENERY
+    )
 
 
 def _quaternion(axes: str, angles: float | tuple[float, ...]) -> np.ndarray:

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from spatio_perception import Perceiver
+from spatio_perception.images import save_image
 from spatio_perception.text import clean_text
 from spatio_robot import SO101, Camera, Pose
 from spatio_robot.camera_file import save_camera
-from spatio_robot.storage import atomic_path, unused_paths, write_document
+from spatio_robot.storage import unused_paths, write_document
 
 from spatio_sim.catalogue import parse_items
 from spatio_sim.eyes import CameraEyes
@@ -83,8 +83,7 @@ def run_demo(
             success,
             reason,
         )
-    with atomic_path(files["image"]) as scratch:
-        Image.fromarray(eyes.looks[0].image).save(scratch)
+    save_image(files["image"], eyes.looks[0].image)
     save_camera(files["camera"], episode.layout.camera)
     write_document(files["result"], result)
     return result

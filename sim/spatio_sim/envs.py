@@ -81,6 +81,7 @@ class TableEnv(gymnasium.Env):
             self._guard.admit(lower + (np.asarray(action, float) + 1) / 2 * (upper - lower))
         except UnsafeCommandError as error:
             refused = str(error)
+            self._guard.brake()
         world.step(self._guard.last, CONTROL_PERIOD)
         assert self.episode.task is not None
         self._steps_done = self._steps_done + 1 if self.episode.task.achieved(world) else 0

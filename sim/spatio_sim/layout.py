@@ -44,6 +44,14 @@ class Clutter:
     radius: float
 
 
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A printed page that touches nothing, and is out of sight until it is placed."""
+
+    image: np.ndarray  # (H, W) uint8 grey
+    pixels_per_metre: float
+
+
 @dataclass(frozen=True)
 class Layout:
     """All that a world is built from. ``style`` seeds its looks; None is the plain studio."""
@@ -53,6 +61,7 @@ class Layout:
     camera: Camera
     style: int | None
     clutter: tuple[Clutter, ...] = ()
+    sheets: tuple[Sheet, ...] = ()
 
 
 def _is_free(xy: np.ndarray, radius: float, others: Sequence[Item | Clutter]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import os
@@ -40,6 +41,9 @@ def choose_backend() -> str:
 def _context() -> Any:
     backend = choose_backend()
     os.environ["PYOPENGL_PLATFORM"] = backend
+    # Triton, which torch imports when it is installed, crashes if Mesa's LLVM was loaded first.
+    with contextlib.suppress(ImportError):
+        importlib.import_module("triton")
     return importlib.import_module(f"mujoco.{backend}").GLContext(8, 8)
 
 

@@ -71,7 +71,7 @@ def roll_out(
     outcome = run_policy(policy, arm, guard, on_tick=record)
     policy.activity = "finished"
     for _ in range(round(_SETTLE_SECONDS / CONTROL_PERIOD)):
-        arm.send(guard.last)
+        arm.send(guard.brake())
         record()
     moved = int(rise.argmax()) if rise.max() > _RAISED else None
     return Rollout(outcome, understood, moved, penetration, snapshots)

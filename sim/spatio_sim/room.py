@@ -64,15 +64,20 @@ def _add_random_room(spec: mujoco.MjSpec, rng: np.random.Generator) -> None:
 
 
 def _add_surface(spec: mujoco.MjSpec, name: str, pixels: np.ndarray, repeat: float) -> None:
+    add_material(spec, name, pixels, texrepeat=[repeat] * 2, texuniform=True, specular=0.1)
+
+
+def add_material(spec: mujoco.MjSpec, name: str, pixels: np.ndarray, **settings: object) -> None:
+    """A material that shows (H, W, 3) uint8 pixels."""
     texture = spec.add_texture(
         name=name,
         type=mujoco.mjtTexture.mjTEXTURE_2D,
-        width=len(pixels),
+        width=pixels.shape[1],
         height=len(pixels),
         nchannel=3,
     )
     texture.data = pixels.tobytes()
-    material = spec.add_material(name=name, texrepeat=[repeat] * 2, texuniform=True, specular=0.1)
+    material = spec.add_material(name=name, **settings)
     material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
 
 

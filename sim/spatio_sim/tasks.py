@@ -66,6 +66,16 @@ def support_of(world: World, index: int) -> int | None:
     return None
 
 
+def describe_objects(world: World) -> list[dict[str, object]]:
+    """Each item's name, its position, and the name of what it is in or on, as JSON values."""
+    names = [item.name for item in world.layout.items]
+    supports = [support_of(world, index) for index in range(len(names))]
+    return [
+        {"name": name, "position": at.tolist(), "on": None if support is None else names[support]}
+        for name, at, support in zip(names, world.item_positions(), supports, strict=True)
+    ]
+
+
 @dataclass(frozen=True)
 class Episode:
     layout: Layout

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from spatio_robot import SO101, Kinematics, SpatioError, load_arm
+from spatio_robot import SO101, JointState, SafetyStopError, Kinematics, SpatioError, load_arm
 from spatio_robot.supervisor import Supervisor
 
 EXAMPLE = Path(__file__).parents[2] / "launch/config/example_arm.yaml"
@@ -70,17 +70,17 @@ def test_a_bad_arm_file_is_refused_by_cause(tmp_path, changes, cause):
 def test_a_burst_of_commands_does_not_beat_the_speed_limit(kinematics):
     home = np.array(SO101.home)
     supervisor = Supervisor(kinematics, home, command_timeout=0.3)
-    supervisor.tick(0)
+    supervisor.tick(JointState(home, 0), 0)
     for now in np.linspace(0, 0.1, 200):
         supervisor.command([1.5, *home[1:]], home, now)
-        sent = supervisor.tick(now)
-    assert sent[0] == pytest.approx(SO101.max_speed * 0.1, abs=1e-3)
+        sent = supervisor.tick(JointState(home, 0), now)
+    assert sent[0] == pytest.approx(SO101.max_acceleration * 0.1**2 / 2, abs=2e-3)
 
 
 def test_an_emergency_stop_keeps_the_grip_and_forgets_the_target(kinematics):
     gripping, measured = np.array([*SO101.home[:5], -0.15]), np.array([0.1, *SO101.home[1:5], 0.2])
     supervisor = Supervisor(kinematics, gripping, command_timeout=0.3)
-    supervisor.estop(measured)
+    supervisor.stop(SafetyStopError("Emergency stop."), measured)
     supervisor.command([1.5, *SO101.home[1:]], measured, 0.0)
     supervisor.reset()
-    np.testing.assert_array_equal(supervisor.tick(0.01), [*measured[:5], -0.15])
+    np.testing.assert_array_equal(supervisor.tick(JointState(measured, 0), 0.01), [*measured[:5], -0.15])

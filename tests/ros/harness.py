@@ -85,7 +85,7 @@ class Stack:
         self.calibration = str(self.folder / "camera-pose.yaml")
         self.start("simulator", calibration=self.calibration, **(simulator or {}), **common)
         self.start("perception", calibration=self.calibration, **common)
-        self.start("policy", **common)
+        self.start("policy", allow_unfamiliar=True, **common)
 
     def kill(self, name):
         process = self.processes.pop(name)

@@ -18,6 +18,7 @@ from spatio_perception.model.config import ModelConfig
 from spatio_perception.model.dpt import DualDPT, Geometry, lens_of
 from spatio_perception.model.grids import to_map
 from spatio_perception.model.instances import Attributes, Instance, InstanceHead, decode_instances
+from spatio_perception.model.novelty import Novelty
 from spatio_perception.model.prefix import Prefix, compute_prefix, vision_prompt
 from spatio_perception.model.reader import Reader, Reading, decode_reading, text_states
 from spatio_perception.model.spatio_vision import SpatioVision
@@ -42,6 +43,7 @@ class Sight(NamedTuple):
     confidence: np.ndarray  # (h, w) from 0 to 1
     focal: float  # in image widths
     instances: list[Instance]
+    novelty: float  # up to 1 is familiar
 
 
 class Condition(nn.Module):
@@ -122,6 +124,7 @@ class SpatioLM(nn.Module):
         self.reader = Reader(
             backbone.width, config.head_width, len(config.kinds), len(config.colours)
         )
+        self.novelty = Novelty(backbone.encoder_width)
         self.to(backbone.device)
 
     def standardise(self, encoder_states: Tensor) -> Tensor:
@@ -166,8 +169,9 @@ class SpatioLM(nn.Module):
         aspect, focal = (
             (image.shape[1] / image.shape[0], None) if camera is None else lens_of(camera)
         )
+        prefix = compute_prefix(self.backbone, self.config, pixels)
         prediction = self(
-            compute_prefix(self.backbone, self.config, pixels),
+            prefix,
             self.encoder_mean.new_tensor([aspect]),
             None if focal is None else self.encoder_mean.new_tensor([focal]),
         )
@@ -177,6 +181,7 @@ class SpatioLM(nn.Module):
             1 - 1 / geometry.depth_confidence[0].cpu().numpy(),
             float(geometry.focal[0]),
             self.close_up.refine(image, instances) if self.config.use_close_up else instances,
+            self.novelty(self.standardise(prefix.encoder_states)[0, 0, -1], camera),
         )
 
     @torch.no_grad()

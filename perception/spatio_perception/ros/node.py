@@ -195,6 +195,8 @@ class PerceptionNode(LifecycleNode):
             frame.warnings.append(
                 (WARN, "The depth shows no table where the camera's pose puts it.")
             )
+        if not seen.scene.familiar:
+            frame.warnings.append((WARN, "The picture is unlike those that the model was trained on."))
         self._problems = frame.warnings
         self._passes.append((time.monotonic(), time.monotonic() - started, now(self) - stamp))
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from spatio_robot.progress import track
 from torch import Tensor, nn
 
+from spatio_perception.model.novelty import pool, view_of
 from spatio_perception.model.spatiolm import Prediction, SpatioLM
 from spatio_perception.training import losses
 from spatio_perception.training.dataset import Dataset, training_frames
@@ -25,7 +27,7 @@ class VisionTrainer:
     """The last few frames are kept out of training, for ``validate``."""
 
     def __init__(self, model: SpatioLM, dataset: Dataset, cache: FeatureCache, frames: int) -> None:
-        self.model, self._cache = model, cache
+        self.model, self._dataset, self._cache = model, dataset, cache
         self._frames = frames
         self._training = training_frames(frames)
         self._device = model.backbone.device
@@ -73,6 +75,15 @@ class VisionTrainer:
         parts = nn.ModuleList([model.condition, model.spatio_vision, model.heads])
         with whitened(self._whitened_layers()):
             fit("module", parts, loss_of, self._training, schedule, state_file)
+        self.fit_novelty()
+
+    def fit_novelty(self) -> None:
+        frames = range(self._frames)
+        batches = (frames[start : start + _BATCH] for start in frames[::_BATCH])
+        self.model.novelty.fit(
+            torch.cat([pool(self._patches(batch)[:, 0, -1]) for batch in batches]),
+            np.array([view_of(self._dataset.labels(frame).camera) for frame in frames]),
+        )
 
     @torch.no_grad()
     def sv_states(self, frames: range) -> Tensor:

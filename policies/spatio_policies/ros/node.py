@@ -58,6 +58,9 @@ class PolicyNode(Node):
             120.0,
             "Seconds of holding still after which an instruction fails.",
         )
+        self._allow_unfamiliar = parameter(
+            self, "allow_unfamiliar", False, "Move even if the picture is unlike the training set's."
+        )
         self._kinematics = Kinematics(self._arm)
         self._joints, self._eyes = JointReader(self, self._arm.joints), TopicEyes(self)
         self._commands = self.create_publisher(JointTrajectory, "joint_trajectory", 1)
@@ -121,7 +124,7 @@ class PolicyNode(Node):
         if self._running is None and self._queue:
             self._running, self._progressed_at = self._queue.popleft(), time.monotonic()
             self._policy = SkillsPolicy(
-                self._kinematics, self._eyes, self._running.text, after=self._policy
+                self._kinematics, self._eyes, self._running.text, self._policy, not self._allow_unfamiliar
             )
             self._eyes.attend_to(self._running.id, self._running.text)
         if self._running and self._policy:
@@ -133,7 +136,7 @@ class PolicyNode(Node):
 
     def _advance(self, request: _Request, policy: SkillsPolicy) -> None:
         try:
-            positions = self._joints.read()
+            positions = self._joints.read().positions
             self._eyes.check_heartbeat()
             if time.monotonic() - self._arm_heard_at > _ARM_TIMEOUT:
                 raise SpatioError("The arm's node is silent on arm_status.")
@@ -144,7 +147,9 @@ class PolicyNode(Node):
             if isinstance(result, Outcome):
                 self._end(result)
                 return
-            self._command, state, detail = result, "running", policy.activity
+            # A limp arm takes its first command as the sign to power up, so a look sends none.
+            self._command = result if policy.has_moved else None
+            state, detail = "running", policy.activity
             if self._eyes.waiting_because:
                 detail = f"{detail}: {self._eyes.waiting_because}"
             else:

@@ -12,10 +12,10 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from spatio_robot.arm import CONTROL_PERIOD
+from spatio_robot.arm import CONTROL_PERIOD, JointState
 from spatio_robot.arm_file import load_arm
 from spatio_robot.description import ArmDescription
-from spatio_robot.errors import SpatioError
+from spatio_robot.errors import SafetyStopError, SpatioError
 from spatio_robot.kinematics import Kinematics
 from spatio_robot.ros.joint_reader import JointReader
 from spatio_robot.ros.messages import in_order, to_json, to_seconds, to_trajectory
@@ -29,7 +29,7 @@ from spatio_robot.ros.plumbing import (
     parameter,
     wall_timer,
 )
-from spatio_robot.supervisor import ESTOP_REASON, Supervisor
+from spatio_robot.supervisor import Supervisor
 
 _TICK = CONTROL_PERIOD / 2
 _STATUS_PERIOD = 0.25
@@ -39,7 +39,7 @@ class GuardedArmNode(Node, ABC):
     """A subclass calls ``serve`` once it can be measured and driven."""
 
     @abstractmethod
-    def measure(self) -> np.ndarray:
+    def measure(self) -> JointState:
         """The joints now. Raises ``SpatioError`` if they are not known."""
 
     @abstractmethod
@@ -51,8 +51,10 @@ class GuardedArmNode(Node, ABC):
         self._timeout = parameter(
             self, "command_timeout", 0.3, "Seconds without a command after which the arm holds."
         )
-        self._supervisor: Supervisor | None = None
-        self._stop_asked, self._fault = False, "Starting."
+        self.supervisor: Supervisor | None = None
+        self._measured: JointState | None = None
+        self._stop: SafetyStopError | None = None
+        self._fault = "Starting."
         self._announced: tuple[tuple[str, str], float] = ("", ""), 0.0
         self._status = self.create_publisher(String, "arm_status", LATCHED)
         self.create_subscription(JointTrajectory, "joint_trajectory", self._on_command, NEWEST)
@@ -63,10 +65,10 @@ class GuardedArmNode(Node, ABC):
 
     def start_afresh(self) -> None:
         """Forget the last command, as when the arm is replaced. An emergency stop stays on."""
-        self._supervisor = None
+        self.supervisor = self._measured = None
 
     def _on_command(self, message: JointTrajectory) -> None:
-        if self._supervisor is None:
+        if self.supervisor is None or self._measured is None or self._fault:
             return
         try:
             if len(message.points) != 1:
@@ -81,48 +83,57 @@ class GuardedArmNode(Node, ABC):
                 message.joint_names,
                 message.points[0].positions,
             )
-            self._supervisor.command(target, self.measure(), time.monotonic())
+            self.supervisor.command(target, self._measured.positions, time.monotonic())
         except SpatioError as error:
-            self._supervisor.refuse(f"A command was refused. {error}")
+            self.supervisor.refuse(f"A command was refused. {error}")
 
     def _on_estop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._stop_asked = True
+        self._stop = self._stop or SafetyStopError("Emergency stop.")
         self._tick()
-        response.success, response.message = True, ESTOP_REASON
+        response.success, response.message = True, self._state()[1]
         return response
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._stop_asked = False
-        if self._supervisor:
-            self._supervisor.reset()
+        self._stop = None
+        if self.supervisor:
+            self.supervisor.reset()
         response.success, response.message = True, "Released. The arm holds until it is commanded."
         return response
 
     def _tick(self) -> None:
         try:
-            measured, self._fault = self.measure(), ""
+            self._measured, self._fault = self.measure(), ""
         except SpatioError as error:
             self._fault = str(error)
-            if self._supervisor:
-                self._supervisor.refuse(self._fault)
-        else:
-            self._supervisor = self._supervisor or Supervisor(
-                self._kinematics, measured, self._timeout
+            if isinstance(error, SafetyStopError):
+                self._stop = self._stop or error
+            if self.supervisor:
+                self.supervisor.refuse(self._fault)
+        if self._measured:
+            self.supervisor = self.supervisor or Supervisor(
+                self._kinematics, self._measured.positions, self._timeout
             )
-            if self._stop_asked and self._supervisor.state != "estop":
-                self._supervisor.estop(measured)
-            self.drive(self._supervisor.tick(time.monotonic()), self._supervisor.state == "moving")
+            if self._stop and not self.supervisor.guard.stopped:
+                # A reading that is stale must not pull the arm back.
+                here = self.supervisor.guard.last if self._fault else self._measured.positions
+                self.supervisor.stop(self._stop, here)
+            target = self.supervisor.tick(self._measured, time.monotonic())
+            self._stop = self.supervisor.guard.stopped
+            self.drive(target, self.supervisor.state == "moving")
+        self.announce()
+
+    def announce(self) -> None:
         state = self._state()
         if state != self._announced[0] or time.monotonic() - self._announced[1] > _STATUS_PERIOD:
             self._announced = state, time.monotonic()
             self._status.publish(to_json(now(self), {"state": state[0], "reason": state[1]}))
 
     def _state(self) -> tuple[str, str]:
-        if self._stop_asked:
-            return "estop", ESTOP_REASON
-        if self._fault or self._supervisor is None:
+        if self._stop:
+            return "estop", f"{self._stop} Call reset to go on."
+        if self._fault or self.supervisor is None:
             return "fault", self._fault
-        return self._supervisor.state, self._supervisor.reason
+        return self.supervisor.state, self.supervisor.reason
 
     def _assess(self) -> tuple[list[Problem], Mapping[str, object]]:
         state, reason = self._state()
@@ -139,16 +150,16 @@ class ArmNode(GuardedArmNode):
         )
         self._joints = JointReader(self, self._arm.joints)
         self._controller = self.create_publisher(JointTrajectory, "controller/joint_trajectory", 1)
-        self._following = False
+        self._sent: np.ndarray | None = None
         self.serve(self._arm)
 
-    def measure(self) -> np.ndarray:
+    def measure(self) -> JointState:
         return self._joints.read()
 
     def drive(self, target: np.ndarray, following: bool) -> None:
         # The controller keeps its last point, so a hold is sent once, and nothing at start-up.
-        if following or self._following:
+        if following or (self._sent is not None and not np.array_equal(target, self._sent)):
+            self._sent = target
             self._controller.publish(
                 to_trajectory(self._arm.joints, target, 0.0, 2 * CONTROL_PERIOD)
             )
-        self._following = following

@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 
-import numpy as np
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState as JointStateMessage
 
+from spatio_robot.arm import JointState
 from spatio_robot.errors import SpatioError
 from spatio_robot.ros.messages import in_order, to_seconds
 from spatio_robot.ros.plumbing import now, parameter
@@ -24,16 +24,16 @@ class JointReader:
             node, "joint_timeout", 0.5, "Seconds after which joint readings are stale."
         )
         self._latest: dict[str, tuple[float, float, float]] = {}  # position, stamp, time of arrival
-        node.create_subscription(JointState, "joint_states", self._receive, qos_profile_sensor_data)
+        node.create_subscription(JointStateMessage, "joint_states", self._receive, qos_profile_sensor_data)
 
-    def _receive(self, message: JointState) -> None:
+    def _receive(self, message: JointStateMessage) -> None:
         stamp = to_seconds(message.header.stamp) or now(self._node)
         for name, position in zip(message.name, message.position, strict=False):
             if name in self._joints:
                 self._latest[name] = position, stamp, time.monotonic()
 
-    def read(self) -> np.ndarray:
-        """The positions in the arm's order. Raises, with the cause, if they are missing or stale."""
+    def read(self) -> JointState:
+        """Stamped on the node's clock. Raises, with the cause, if they are missing or stale."""
         if not self._latest:
             raise SpatioError(f"No joint_states with {', '.join(self._joints)} yet.")
         positions, stamps, arrivals = zip(*self._latest.values(), strict=True)
@@ -44,6 +44,6 @@ class JointReader:
                 "joint_states is stale by its stamps. Check the clocks and use_sim_time."
             )
         try:
-            return in_order(self._joints, list(self._latest), positions)
+            return JointState(in_order(self._joints, list(self._latest), positions), min(stamps))
         except SpatioError as error:
             raise SpatioError(f"joint_states is unusable. {error}") from error

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState
-from spatio_robot import SO101, SpatioError
+from sensor_msgs.msg import JointState as JointStateMessage
+from spatio_robot import SO101, JointState, SpatioError
 from spatio_robot.camera_file import save_camera
 from spatio_robot.ros.arm_node import GuardedArmNode
 from spatio_robot.ros.camera_node import CameraPublisher
@@ -18,7 +18,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from spatio_sim.demo import demo_episode
-from spatio_sim.tasks import support_of
+from spatio_sim.tasks import describe_objects
 from spatio_sim.world import World
 
 _LONGEST_STEP = 0.1  # a machine that cannot keep up slows the world down instead
@@ -80,8 +80,8 @@ class SimulatorNode(GuardedArmNode):
     def _stamp(self) -> float:
         return self._elapsed if self._clock_topic else now(self)
 
-    def measure(self) -> np.ndarray:
-        return self._world.joints
+    def measure(self) -> JointState:
+        return JointState(self._world.joints, self._elapsed)
 
     def drive(self, target: np.ndarray, following: bool) -> None:
         before = self._world.time
@@ -92,7 +92,7 @@ class SimulatorNode(GuardedArmNode):
         if self._clock_topic:
             self._clock_topic.publish(Clock(clock=to_stamp(self._elapsed)))
         self._joint_states.publish(
-            JointState(
+            JointStateMessage(
                 header=header(self._stamp()),
                 name=SO101.joints,
                 position=self._world.joints.tolist(),
@@ -102,22 +102,12 @@ class SimulatorNode(GuardedArmNode):
     def _publish_camera(self) -> None:
         world, task, stamp = self._world, self._episode.task, self._stamp()
         self._camera.publish(world.photograph(), world.layout.camera, stamp)
-        names = [item.name for item in world.layout.items]
-        supports = [support_of(world, index) for index in range(len(names))]
-        objects = [
-            {
-                "name": name,
-                "position": position.tolist(),
-                "on": None if support is None else names[support],
-            }
-            for name, position, support in zip(names, world.item_positions(), supports, strict=True)
-        ]
         truth = {
             "seed": self._seed,
             "instruction": self._episode.instruction,
             "achieved": task and task.achieved(world),
         }
-        self._truth.publish(to_json(stamp, {**truth, "objects": objects}))
+        self._truth.publish(to_json(stamp, {**truth, "objects": describe_objects(world)}))
 
     def destroy_node(self) -> None:
         self._world.close()

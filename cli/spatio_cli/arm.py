@@ -1,0 +1,264 @@
+"""``spatio arm``: an SO-101, or with ``--rehearse`` its emulator."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from spatio_cli.options import Device, Dtype, Json, Model, Seed
+from spatio_cli.output import report, say, table, working
+
+CALIBRATION = Path("calibration.yaml")
+
+Port = Annotated[str | None, typer.Option(help="The arm's serial port, such as /dev/ttyACM0.")]
+Name = Annotated[
+    str | None, typer.Option("--id", help="The id that you gave lerobot-calibrate, or its file.")
+]
+WebcamName = Annotated[str, typer.Option("--webcam", help="The camera's path or index.")]
+CalibrationFile = Annotated[
+    Path | None, typer.Option("--calibration", help=f"From calibrate-camera. Default: {CALIBRATION}.")
+]
+Rehearse = Annotated[
+    bool, typer.Option("--rehearse", help="Use the emulated arm and camera, and no hardware.")
+]
+
+
+def _check_target(port: str | None, name: str | None, rehearse: bool) -> tuple[str, str]:
+    from spatio_robot import SpatioError
+
+    if rehearse and (port or name):
+        raise SpatioError("--rehearse uses no hardware. Leave out --port and --id.")
+    if not (rehearse or (port and name)):
+        raise SpatioError("Give the arm's --port and its LeRobot --id.")
+    return port or "", name or ""
+
+
+def run(
+    instruction: Annotated[str, typer.Argument(help='Such as "put the red cube in the bowl".')],
+    port: Port = None,
+    name: Name = None,
+    webcam: WebcamName = "/dev/video0",
+    calibration: CalibrationFile = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Look and show the plan, and move nothing.")
+    ] = False,
+    allow_unfamiliar: Annotated[
+        bool,
+        typer.Option(
+            "--allow-unfamiliar", help="Move even if the picture is unlike the training set's."
+        ),
+    ] = False,
+    rehearse: Rehearse = False,
+    objects: Annotated[str | None, typer.Option(help="What is on a rehearsal's table.")] = None,
+    seed: Seed = 0,
+    out: Annotated[Path, typer.Option(help="The folder for the overlay.")] = Path("runs"),
+    model: Model = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    as_json: Json = False,
+) -> None:
+    """Carry out an instruction, then park the arm and release it."""
+    with working(), ExitStack() as devices:
+        from spatio_perception import Perceiver
+        from spatio_perception.images import save_image
+        from spatio_perception.overlay import draw_overlay
+        from spatio_perception.text import clean_text
+        from spatio_policies.hardware import carry_out
+        from spatio_robot.calibration.file import load_calibration
+        from spatio_robot.so101.driver import SO101Arm
+        from spatio_robot.storage import unused_paths
+        from spatio_robot.webcam import Webcam
+
+        port, name = _check_target(port, name, rehearse)
+        clean_text(instruction)
+        out.mkdir(parents=True, exist_ok=True)
+        if rehearse:
+            from spatio_sim.demo import demo_episode
+            from spatio_sim.emulator.rehearsal import connected, flawed
+            from spatio_sim.emulator.rig import Rig
+
+            layout, flaws = flawed(demo_episode(None, None, objects, seed).layout, seed)
+            rig = devices.enter_context(closing(Rig(layout, flaws)))
+            known = load_calibration(calibration) if calibration else rig.true_calibration()
+            arm, camera = devices.enter_context(connected(rig, known))
+        else:
+            known = load_calibration(calibration or CALIBRATION)
+            arm = devices.enter_context(closing(SO101Arm(port, name, known)))
+            size = known.camera.width, known.camera.height
+            camera = devices.enter_context(closing(Webcam.open(webcam, size)))
+        say("Loading the model ...")
+        done = carry_out(
+            instruction,
+            Perceiver.load(model, device, dtype),
+            arm,
+            camera,
+            known.camera,
+            dry_run=dry_run,
+            allow_unfamiliar=allow_unfamiliar,
+            patience=None if rehearse else 0.0,
+            on_activity=lambda activity: say(f"  {activity}"),
+        )
+        overlay = unused_paths(out, "arm", {"overlay": ".png"})["overlay"]
+        save_image(overlay, draw_overlay(done.first_look))
+    result: dict[str, Any] = {
+        "success": done.outcome.code in ("done", "planned"),
+        "outcome": done.outcome.code,
+        "reason": done.outcome.reason,
+        "arm": done.ending,
+        "familiar": done.first_look.scene.familiar,
+        "novelty": done.first_look.novelty,
+        "plan": [
+            {"step": step.name, "position": step.tool.tolist(), "joints": step.joints.tolist()}
+            for step in done.steps
+        ],
+        "overlay": str(overlay),
+        "emulated": rehearse,
+    }
+    plan = [[step.name, *(f"{1000 * value:.0f}" for value in step.tool)] for step in done.steps]
+    lines = table([["step", "x mm", "y mm", "z mm"], *plan]) if dry_run and plan else []
+    report(result, as_json, [*lines, done.outcome.reason, done.ending, f"What it saw: {overlay}"])
+    raise typer.Exit(0 if result["success"] else 1)
+
+
+def calibrate_camera(
+    port: Port = None,
+    name: Name = None,
+    webcam: WebcamName = "/dev/video0",
+    out: Annotated[Path, typer.Option(help="The calibration file to write.")] = CALIBRATION,
+    sheets: Annotated[Path, typer.Option(help="The PDF to print.")] = Path("calibration-sheets.pdf"),
+    sheets_only: Annotated[
+        bool, typer.Option("--sheets-only", help="Write the PDF, and stop.")
+    ] = False,
+    intrinsics: Annotated[
+        Path | None, typer.Option(help="A camera_info YAML, to skip finding the intrinsics.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
+    rehearse: Rehearse = False,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Find the camera's lens and pose, the joint offsets and the table's height."""
+    with working():
+        from spatio_robot import SpatioError, load_camera
+        from spatio_robot.calibration.file import save_calibration
+        from spatio_robot.calibration.sheets import write_sheets
+        from spatio_robot.errors import PoorFitError, SafetyStopError
+
+        if not (rehearse or sheets.exists()):
+            write_sheets(sheets)
+        if not sheets_only:
+            port, name = _check_target(port, name, rehearse)
+            if out.exists() and not (overwrite and out.is_file()):
+                raise SpatioError(f"{out} exists. Name another with --out, or pass --overwrite.")
+            out.parent.mkdir(parents=True, exist_ok=True)
+            lens = load_camera(intrinsics) if intrinsics else None
+            try:
+                found = _rehearse(seed, lens) if rehearse else _calibrate(port, name, webcam, lens)
+            except (PoorFitError, SafetyStopError) as error:
+                found, refusal = None, str(error)
+            else:
+                save_calibration(out, found.calibration)
+    if sheets_only:
+        report({"sheets": str(sheets)}, as_json, [f"Print {sheets} at 100 %."])
+    elif found is None:
+        report({"success": False, "reason": refusal}, as_json, [refusal, "Nothing was written."])
+        raise typer.Exit(1)
+    else:
+        _report_calibration(found, out, as_json)
+
+
+def _calibrate(port: str, name: str, webcam: str, lens: Any) -> Any:
+    from spatio_robot.calibration.procedure import calibrate
+    from spatio_robot.so101.driver import SO101Arm
+    from spatio_robot.webcam import Webcam
+
+    from spatio_cli.prompts import TerminalOperator
+
+    operator = TerminalOperator()
+    with (
+        closing(SO101Arm(port, name)) as arm,
+        closing(Webcam.open(webcam, lens and (lens.width, lens.height))) as camera,
+    ):
+        return calibrate(arm, camera, operator, lens)
+
+
+def _rehearse(seed: int, lens: Any) -> Any:
+    from spatio_sim.demo import demo_episode
+    from spatio_sim.emulator.rehearsal import flawed, rehearse_calibration
+
+    return rehearse_calibration(*flawed(demo_episode(None, None, None, seed).layout, seed), seed, lens)
+
+
+def _report_calibration(found: Any, out: Path, as_json: bool) -> None:
+    import math
+
+    from spatio_robot import SO101
+
+    camera = found.calibration.camera
+    offsets = dict(zip(SO101.joints, found.calibration.joint_offsets, strict=True))
+    result = {
+        "success": True,
+        "calibration": str(out),
+        "residual": found.residual,
+        "lens_residual_pixels": found.lens_residual,
+        "poses": found.poses,
+        "joint_offsets": offsets,
+        "table_height": camera.table_height,
+    }
+    lens = "given" if found.lens_residual is None else f"residual {found.lens_residual:.2f} pixels"
+    rows = [
+        ["lens", lens],
+        ["arm and camera", f"residual {1000 * found.residual:.1f} mm over {found.poses} poses"],
+        ["table height", f"{1000 * camera.table_height:+.1f} mm"],
+        *([joint, f"{math.degrees(value):+.1f} degrees"] for joint, value in offsets.items() if value),
+    ]
+    report(result, as_json, [*table(rows), f"Written to {out}"])
+
+
+def park(
+    port: Port = None, name: Name = None, calibration: CalibrationFile = None, as_json: Json = False
+) -> None:
+    """Fold the arm and release it, as after a safety stop."""
+    with working():
+        from spatio_robot.calibration.file import load_calibration
+        from spatio_robot.so101.driver import SO101Arm
+        from spatio_robot.so101.session import driving
+
+        port, name = _check_target(port, name, False)
+        path = calibration or CALIBRATION
+        known = load_calibration(path) if calibration or path.exists() else None
+        with closing(SO101Arm(port, name, known)) as arm, driving(arm) as session:
+            say("Parking ...")
+    report({"success": session.parked, "arm": session.ending}, as_json, [session.ending])
+    raise typer.Exit(0 if session.parked else 1)
+
+
+def release(
+    port: Annotated[str, typer.Option(help="The arm's serial port.")], as_json: Json = False
+) -> None:
+    """Take the torque off every motor at once. Support the arm, or it falls."""
+    with working():
+        from spatio_robot.clock import Clock
+        from spatio_robot.so101.bus import ServoBus
+
+        with closing(ServoBus(port, Clock())) as bus:
+            bus.release()
+    report({"success": True}, as_json, ["The arm is released."])
+
+
+def emulate(objects: Annotated[str | None, typer.Option(help="What is on the table.")] = None) -> None:
+    """Serve an emulated arm on a pseudo-terminal, for any LeRobot program, until Ctrl+C."""
+    from contextlib import suppress
+
+    from spatio_robot import CONTROL_PERIOD
+    from spatio_sim.demo import demo_episode
+    from spatio_sim.emulator.rig import Rig
+
+    layout = demo_episode(None, None, objects, 0).layout
+    with closing(Rig(layout, real_time=True)) as rig, suppress(KeyboardInterrupt):
+        print(f"port: {rig.line.port}\nLeRobot calibration: {rig.ranges_file}", flush=True)
+        while True:
+            rig.sleep_until(rig.now() + CONTROL_PERIOD / 3)

@@ -1,0 +1,116 @@
+"""The two printed sheets: what is on them, and finding them in a picture.
+
+A sheet's frame has its origin at the pattern's centre, x to the right, y up the page, and z out
+of the printed face. Lengths are in metres.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from spatio_robot.camera import Camera
+from spatio_robot.frames import Pose
+from spatio_robot.storage import atomic_path
+
+PIXELS_PER_METRE = 10_000
+_SQUARES, _SQUARE = (8, 6), 0.03
+_MARKER, _MARKER_ID = 0.06, 49
+MARGIN = 0.01  # of white round a pattern
+TAB = 0.025  # the blank end of the card, below the marker's margin
+# From the marker's centre down the card to the middle of the gripper's pads.
+GRIP_DISTANCE = _MARKER / 2 + MARGIN + TAB / 2
+
+_DICTIONARY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
+_BOARD = cv2.aruco.CharucoBoard(_SQUARES, _SQUARE, 0.75 * _SQUARE, _DICTIONARY)
+_MIN_CORNERS = 12
+_PAGE = (0.27, 0.21)  # fits both A4 and US Letter
+
+
+class Sighting(NamedTuple):
+    points: np.ndarray  # (N, 3) in the sheet's frame
+    pixels: np.ndarray  # (N, 2) in the picture as it was taken
+
+    def camera_from_sheet(self, camera: Camera) -> Pose:
+        _, rotation, translation = cv2.solvePnP(
+            self.points, self.pixels, camera.matrix, camera.coefficients, flags=cv2.SOLVEPNP_IPPE
+        )
+        return Pose(cv2.Rodrigues(rotation)[0], translation)
+
+
+def _pixels(metres: float) -> int:
+    return round(metres * PIXELS_PER_METRE)
+
+
+def board_image() -> np.ndarray:
+    """A ChArUco board with its margin, as uint8 grey."""
+    size = _pixels(_SQUARES[0] * _SQUARE), _pixels(_SQUARES[1] * _SQUARE)
+    return np.pad(_BOARD.generateImage(size), _pixels(MARGIN), constant_values=255)
+
+
+def marker_image() -> np.ndarray:
+    """The card's marker with its margin, without the tab."""
+    marker = cv2.aruco.generateImageMarker(_DICTIONARY, _MARKER_ID, _pixels(_MARKER))
+    return np.pad(marker, _pixels(MARGIN), constant_values=255)
+
+
+def find_board(image: np.ndarray) -> Sighting | None:
+    corners, ids, _, _ = cv2.aruco.CharucoDetector(_BOARD).detectBoard(image)
+    if ids is None or len(ids) < _MIN_CORNERS or _BOARD.checkCharucoCornersCollinear(ids):
+        return None
+    centre = np.array([*_SQUARES, 0]) * _SQUARE / 2
+    points = (np.array(_BOARD.getChessboardCorners())[ids.ravel()] - centre) * [1, -1, 1]
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    stop = (cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_COUNT, 30, 0.01)
+    # Refined here, because OpenCV's releases disagree by half a pixel on the detector's own corners.
+    corners = cv2.cornerSubPix(grey, corners, (2, 2), (-1, -1), stop)
+    return Sighting(points, corners.reshape(-1, 2).astype(float))
+
+
+def find_marker(image: np.ndarray) -> Sighting | None:
+    settings = cv2.aruco.DetectorParameters()
+    settings.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
+    corners, ids, _ = cv2.aruco.ArucoDetector(_DICTIONARY, settings).detectMarkers(image)
+    found = [] if ids is None else np.flatnonzero(ids.ravel() == _MARKER_ID).tolist()
+    if len(found) != 1:
+        return None
+    points = _MARKER / 2 * np.array([[-1.0, 1, 0], [1, 1, 0], [1, -1, 0], [-1, -1, 0]])
+    return Sighting(points, corners[found[0]].reshape(4, 2).astype(float))
+
+
+def write_sheets(path: Path) -> None:
+    """A PDF of two pages, to print at 100 %."""
+    board, card = (Image.new("L", (_pixels(_PAGE[0]), _pixels(_PAGE[1])), 255) for _ in range(2))
+    font = ImageFont.load_default(32)
+    board.paste(Image.fromarray(board_image()), (50, 0))
+    ImageDraw.Draw(board).text(
+        (150, 1980),
+        f"Print at 100 %, and glue to something flat. The {_SQUARES[0]} squares of a row must "
+        f"measure {1000 * _SQUARES[0] * _SQUARE:.0f} mm.",
+        font=font,
+    )
+    marker, draw = Image.fromarray(marker_image()), ImageDraw.Draw(card)
+    card.paste(marker, (300, 300))
+    middle, grip = 300 + marker.width // 2, 300 + marker.height // 2 + _pixels(GRIP_DISTANCE)
+    draw.rectangle([300, 300, 300 + marker.width, 300 + marker.height + _pixels(TAB)], outline=170)
+    draw.rectangle([middle - 60, grip - 100, middle + 60, grip + 100], outline=170, width=3)
+    draw.text((middle + 80, grip), "pads here", fill=120, font=font, anchor="lm")
+    draw.text(
+        (300, 1500),
+        f"Glue to stiff card, and cut along the line. The marker must measure {1000 * _MARKER:.0f} mm.",
+        font=font,
+    )
+    with atomic_path(path) as scratch:
+        # One bit a pixel is stored without loss. Grey pages would become JPEG.
+        pages = [page.point(lambda grey: 255 * (grey > 200)).convert("1") for page in (board, card)]
+        pages[0].save(
+            scratch,
+            "PDF",
+            resolution=PIXELS_PER_METRE * 0.0254,
+            save_all=True,
+            append_images=pages[1:],
+        )

@@ -1,0 +1,102 @@
+"""Moving an arm along planned joint paths, and folding it so that it can be released."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from spatio_robot.arm import CONTROL_PERIOD, Arm
+from spatio_robot.description import ArmDescription
+from spatio_robot.errors import OverheatError, SafetyStopError, UnsafeCommandError
+from spatio_robot.frames import Pose
+from spatio_robot.guard import Guard
+from spatio_robot.kinematics import Kinematics
+from spatio_robot.trajectory import smooth_path
+
+PARKING_SPEED, SLOW_SPEED = 1.5, 0.6
+ARRIVED = 0.06  # radians. A servo with no integral term sags by a degree or two.
+_ARRIVAL_SECONDS = 1.0
+_RISE = 0.03
+
+
+def raised(arm: ArmDescription, joints: np.ndarray) -> np.ndarray:
+    """The home pose, turned and gripping as ``joints`` are. The way there sweeps nothing aside."""
+    return np.array([joints[0], *arm.home[1:-1], joints[-1]])
+
+
+def plan_path(
+    kinematics: Kinematics, start: np.ndarray, waypoints: Sequence[np.ndarray], speed: float
+) -> np.ndarray | None:
+    """Commands that stop at each waypoint in turn, or None if the guard would refuse any."""
+    points = [start, *np.clip(waypoints, kinematics.lower, kinematics.upper)]
+    path = np.concatenate(
+        [smooth_path(points[leg : leg + 2], speed, 0.1) for leg in range(len(waypoints))]
+    )
+    rehearsal = Guard(kinematics, start)
+    try:
+        for command in path:
+            rehearsal.admit(command)
+    except UnsafeCommandError:
+        return None
+    return path
+
+
+def follow(
+    arm: Arm, guard: Guard, path: np.ndarray, on_tick: Callable[[], None] | None = None
+) -> np.ndarray:
+    """Drive along a path, and return the measured joints once they show that it has arrived."""
+    waiting = round(_ARRIVAL_SECONDS / CONTROL_PERIOD)
+    for tick, command in enumerate([*path, *[path[-1]] * waiting]):
+        state = arm.read()
+        guard.watch(state)
+        if tick >= len(path) + 3 and np.abs(state.positions - command)[:-1].max() < ARRIVED:
+            return state.positions
+        arm.send(guard.admit(command))
+        if on_tick:
+            on_tick()
+    raise SafetyStopError("The arm did not get to where it was sent. Is something in its way?")
+
+
+def park(kinematics: Kinematics, arm: Arm, guard: Guard, pan: float) -> None:
+    """Rise, turn the base to ``pan``, and fold. An overheated arm goes slowly."""
+    hot = isinstance(guard.stopped, OverheatError)
+    while not guard.at_rest:
+        arm.send(guard.brake())
+    speed = SLOW_SPEED if hot else PARKING_SPEED
+    paths = (
+        plan_path(kinematics, guard.last, route, speed)
+        for route in _routes(kinematics, guard.last, pan)
+    )
+    path = next((path for path in paths if path is not None), None)
+    if path is None:
+        raise SafetyStopError("There is no safe way to park from this pose.")
+    # Heat is no reason to stop on the way to cooling down.
+    parking = Guard(kinematics, guard.last, mind_heat=False)
+    try:
+        follow(arm, parking, path)
+    except SafetyStopError:
+        with suppress(SafetyStopError):
+            parking.restart_from(arm.read().positions)
+            arm.send(parking.last)
+        raise
+    finally:
+        guard.restart_from(parking.last)
+
+
+def _routes(kinematics: Kinematics, start: np.ndarray, pan: float) -> Iterator[list[np.ndarray]]:
+    description = kinematics.description
+    rest = np.array([pan, *(description.rest or description.home)[1:-1], start[-1]])
+    if np.abs(start - rest).max() < 2 * ARRIVED:
+        yield [start]
+    ending = [raised(description, start), raised(description, rest), rest]
+    tool = kinematics.tool_pose(start)
+    above = kinematics.solve(Pose(tool.rotation, tool.translation + _RISE * np.eye(3)[2]), start)
+    if above is not None:
+        yield [above, *ending]
+    yield ending
+    for joint in (1, 2, 3):
+        lifted = start.copy()
+        lifted[joint] = description.home[joint]
+        yield [lifted, *ending]

@@ -1,0 +1,89 @@
+"""The place task on the emulated arm, knowing only what its own calibration found."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from spatio_perception import Perceiver
+from spatio_policies.hardware import carry_out
+from spatio_robot.calibration.file import Calibration
+from spatio_robot.errors import PoorFitError
+from spatio_robot.storage import job_folder
+
+from spatio_sim.bench import records
+from spatio_sim.bench.statistics import wilson_interval
+from spatio_sim.emulator.rehearsal import connected, flawed, rehearse_calibration
+from spatio_sim.emulator.rig import Rig
+from spatio_sim.language.sentences import check_phrasing
+from spatio_sim.tasks import sample_episode
+
+
+def bench_emulated(
+    perceiver: Perceiver,
+    seeds: range,
+    out: Path | None = None,
+    phrasing: str = "held-out",
+    noise: float = 0.0,
+    calibrated: bool = True,
+) -> dict[str, Any]:
+    """Each episode has its own room, camera and flaws, and so a calibration of its own.
+
+    The baseline, not ``calibrated``, is given the true camera and takes the offsets to be zero.
+    """
+    check_phrasing(phrasing)
+    settings = {
+        "job": "bench arm",
+        "phrasing": phrasing,
+        "noise": noise,
+        "calibrated": calibrated,
+        "model": perceiver.identity,
+    }
+    folder = out or records.default_folder("bench-arm", settings)
+    with job_folder(folder, settings):
+        rows = records.collect(
+            folder / "episodes.jsonl",
+            seeds,
+            lambda seed: run_episode(perceiver, seed, phrasing, noise, calibrated),
+            "place (emulated arm)",
+        )
+        successes = sum(row["success"] for row in rows)
+        results = {
+            "episodes": len(rows),
+            "success_rate": successes / len(rows),
+            "interval": wilson_interval(successes, len(rows)),
+            "failures": {row["seed"]: row["reason"] for row in rows if not row["success"]},
+        }
+        return records.write_summary(folder, results, settings, seeds)
+
+
+def run_episode(
+    perceiver: Perceiver, seed: int, phrasing: str, noise: float, calibrated: bool
+) -> records.Record:
+    episode = sample_episode("place", np.random.default_rng(seed), phrasing)
+    assert episode.task is not None
+    layout, flaws = flawed(episode.layout, seed)
+    known, residual = Calibration(layout.camera, (0.0,) * len(flaws.offsets)), None
+    if calibrated:
+        try:
+            found = rehearse_calibration(layout, flaws, seed)
+        except PoorFitError as error:
+            return {"success": False, "outcome": "poor_calibration", "reason": str(error)}
+        known, residual = found.calibration, found.residual
+    with closing(Rig(layout, flaws, seed)) as rig:
+        rig.line.noise = noise
+        with connected(rig, known) as (arm, webcam):
+            done = carry_out(
+                episode.instruction, perceiver, arm, webcam, known.camera, patience=None
+            )
+        rig.sleep_until(rig.now() + 1.0)
+        return {
+            "instruction": episode.instruction,
+            "success": episode.task.achieved(rig.world),
+            "outcome": done.outcome.code,
+            "reason": done.outcome.reason,
+            "arm": done.ending,
+            "calibration_residual": residual,
+        }

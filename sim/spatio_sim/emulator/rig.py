@@ -1,0 +1,106 @@
+"""A whole emulated set-up: the arm on its port, a webcam, and their clock."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from spatio_robot import SO101, Camera
+from spatio_robot.calibration.file import Calibration
+from spatio_robot.clock import Clock
+
+from spatio_sim.emulator.line import Line
+from spatio_sim.emulator.servos import Flaws, Servos
+from spatio_sim.layout import Layout
+from spatio_sim.world import World
+
+FRAME_PERIOD = 0.2
+_ASIDE = 1.8  # the base's angle at which a folded arm is clear of the objects
+_SETTLING = 0.5
+
+
+class Rig(Clock):
+    """Its time is the simulator's, which passes only while a driver sleeps on this clock.
+
+    With ``real_time`` a sleep takes real time too. ``ranges_file`` is its LeRobot calibration.
+    """
+
+    def __init__(
+        self, layout: Layout, flaws: Flaws | None = None, seed: int = 0, real_time: bool = False
+    ) -> None:
+        assert SO101.rest is not None
+        self.flaws, self._real_time = flaws or Flaws(), real_time
+        self.world = World(replace(layout, joints=(_ASIDE, *SO101.rest[1:])))
+        self.servos = Servos(self.world, self.flaws)
+        self.servos.run(_SETTLING)
+        self.line = Line(self.servos, lambda: self.world.time, seed)
+        self.camera = EmulatedCamera(self)
+        self.on_step: Callable[[], None] = lambda: None
+        self._folder = tempfile.TemporaryDirectory(prefix="spatio-rehearsal-")
+        self.ranges_file = Path(self._folder.name, "rehearsal.json")
+        self.ranges_file.write_text(json.dumps(self.servos.lerobot_calibration(), indent=4))
+        self._epoch = time.monotonic() - self.world.time
+
+    def true_calibration(self) -> Calibration:
+        """What a flawless ``spatio arm calibrate-camera`` would find."""
+        return Calibration(self.world.layout.camera, self.flaws.offsets)
+
+    def now(self) -> float:
+        with self.line.lock:
+            return self.world.time + self.line.lost_seconds
+
+    def sleep_until(self, moment: float) -> None:
+        with self.line.lock:
+            self.line.pump()
+            seconds = max(moment, self.now()) - self.world.time
+            self.line.lost_seconds = 0.0
+            # Rounded up, as a real sleep never returns early.
+            step = self.world.model.opt.timestep
+            self.servos.run(step * np.ceil(seconds / step - 1e-6))
+        self.on_step()
+        if self._real_time:
+            ahead = self._epoch + self.world.time - time.monotonic()
+            time.sleep(max(0.0, ahead))
+            self._epoch -= min(0.0, ahead + FRAME_PERIOD)
+
+    def close(self) -> None:
+        self.line.unplug()
+        self.world.close()
+        self._folder.cleanup()
+
+
+class EmulatedCamera:
+    """Has what Spatio uses of a LeRobot camera. It shows the layout's lens, distortion included."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+        self._frame, self._taken_at = np.empty(0), -np.inf
+        self.frozen = False
+        self.oversampling = 1  # above 1, edges are smooth to a fraction of a pixel
+
+    def read_latest(self, max_age_ms: int = 500) -> np.ndarray:
+        world = self._rig.world
+        if not self.frozen and world.time - self._taken_at >= FRAME_PERIOD:
+            self._frame, self._taken_at = self._photograph(world, world.layout.camera), world.time
+        return self._frame
+
+    def _photograph(self, world: World, lens: Camera) -> np.ndarray:
+        fine = lens.resized(self.oversampling * lens.width, self.oversampling * lens.height)
+        rgb = cv2.resize(
+            world.render(fine)[0], (lens.width, lens.height), interpolation=cv2.INTER_AREA
+        )
+        image = world.expose(lens.distort(rgb))
+        # Even in the studio, no two of a sensor's pictures are the same.
+        image[0] ^= np.random.default_rng(round(world.time * 1000)).integers(
+            2, size=image[0].shape, dtype=np.uint8
+        )
+        return image
+
+    def disconnect(self) -> None:
+        self._frame = np.empty(0)

@@ -1,0 +1,57 @@
+"""The emulated SO-101 and its camera in real time, for rehearsing ``arm.launch.py``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from rclpy.node import Node
+from spatio_robot import CONTROL_PERIOD, SpatioError
+from spatio_robot.calibration.file import save_calibration
+from spatio_robot.ros.camera_node import CameraPublisher
+from spatio_robot.ros.messages import to_json
+from spatio_robot.ros.plumbing import LATCHED, now, parameter, wall_timer
+from std_msgs.msg import String
+
+from spatio_sim.demo import demo_episode
+from spatio_sim.emulator.rig import FRAME_PERIOD, Rig
+from spatio_sim.tasks import describe_objects
+
+_LONGEST_STEP = 0.1
+
+
+class EmulatorNode(Node):
+    """It makes ``port``, ``ranges.json`` and ``calibration.yaml`` in its folder, for the driver."""
+
+    def __init__(self) -> None:
+        super().__init__("emulator")
+        folder = parameter(self, "folder", "", "An empty folder, for the port and the calibrations.")
+        objects = parameter(self, "objects", "", 'What is on the table, such as "red cube,bowl".')
+        self._folder = Path(folder)
+        if not (folder and self._folder.is_dir()) or any(self._folder.iterdir()):
+            raise SpatioError(f"The parameter folder must name an empty folder, not {folder!r}.")
+        self._rig = Rig(demo_episode(None, None, objects or None, 0).layout)
+        save_calibration(self._folder / "calibration.yaml", self._rig.true_calibration())
+        (self._folder / "ranges.json").symlink_to(self._rig.ranges_file)
+        self._rig.world.render()
+        (self._folder / "port").symlink_to(self._rig.line.port)
+        self._camera = CameraPublisher(self)
+        self._truth = self.create_publisher(String, "sim/truth", LATCHED)
+        self._stepped_at = now(self)
+        wall_timer(self, CONTROL_PERIOD / 2, self._step)
+        wall_timer(self, FRAME_PERIOD, self._publish)
+        self.get_logger().info("The emulated arm is ready.")
+
+    def _step(self) -> None:
+        elapsed, self._stepped_at = now(self) - self._stepped_at, now(self)
+        self._rig.sleep_until(self._rig.now() + min(elapsed, _LONGEST_STEP))
+
+    def _publish(self) -> None:
+        world, stamp = self._rig.world, now(self)
+        self._camera.publish(world.photograph(), world.layout.camera, stamp)
+        self._truth.publish(to_json(stamp, {"objects": describe_objects(world)}))
+
+    def destroy_node(self) -> None:
+        self._rig.close()
+        for name in ("port", "ranges.json", "calibration.yaml"):
+            (self._folder / name).unlink(missing_ok=True)
+        super().destroy_node()
