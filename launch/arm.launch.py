@@ -52,7 +52,10 @@ def rehearsal(context):
     def start_driver(_):
         return waiting.pop() if waiting and (folder / "port").exists() else None
 
-    return [RegisterEventHandler(OnProcessIO(on_stderr=start_driver, on_stdout=start_driver)), node("emulator")]
+    return [
+        RegisterEventHandler(OnProcessIO(on_stderr=start_driver, on_stdout=start_driver)),
+        node("emulator"),
+    ]
 
 
 def start_nodes(context):

@@ -54,7 +54,9 @@ def start(context):
             raise FileNotFoundError(f"{key}:={given[key]} is not a file.")
     name = given["node"]
     overrides = {
-        key: parameter(key, given[key]) for key in (*PARAMETERS[name], "use_sim_time") if key in given
+        key: parameter(key, given[key])
+        for key in (*PARAMETERS[name], "use_sim_time")
+        if key in given
     }
     profile = (
         given.get("dds_profile")

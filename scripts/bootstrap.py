@@ -112,7 +112,10 @@ def ensure_uv():
         succeeds(*make_venv)
     # uv's wheel is a plain program, so it serves even a Python that it does not claim to support.
     pip = (TOOLS / "bin" / "python", "-m", "pip", "install", "--quiet")
-    if not all(succeeds(*pip, *what, quiet=True) for what in (["--upgrade", "pip"], ["--ignore-requires-python", "uv"])):
+    if not all(
+        succeeds(*pip, *what, quiet=True)
+        for what in (["--upgrade", "pip"], ["--ignore-requires-python", "uv"])
+    ):
         fail("cannot install uv with pip. Check the network, then run this again.")
     return own
 

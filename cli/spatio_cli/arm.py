@@ -19,7 +19,8 @@ Name = Annotated[
 ]
 WebcamName = Annotated[str, typer.Option("--webcam", help="The camera's path or index.")]
 CalibrationFile = Annotated[
-    Path | None, typer.Option("--calibration", help=f"From calibrate-camera. Default: {CALIBRATION}.")
+    Path | None,
+    typer.Option("--calibration", help=f"From calibrate-camera. Default: {CALIBRATION}."),
 ]
 Rehearse = Annotated[
     bool, typer.Option("--rehearse", help="Use the emulated arm and camera, and no hardware.")
@@ -128,7 +129,9 @@ def calibrate_camera(
     name: Name = None,
     webcam: WebcamName = "/dev/video0",
     out: Annotated[Path, typer.Option(help="The calibration file to write.")] = CALIBRATION,
-    sheets: Annotated[Path, typer.Option(help="The PDF to print.")] = Path("calibration-sheets.pdf"),
+    sheets: Annotated[Path, typer.Option(help="The PDF to print.")] = Path(
+        "calibration-sheets.pdf"
+    ),
     sheets_only: Annotated[
         bool, typer.Option("--sheets-only", help="Write the PDF, and stop.")
     ] = False,
@@ -189,7 +192,9 @@ def _rehearse(seed: int, lens: Any) -> Any:
     from spatio_sim.demo import demo_episode
     from spatio_sim.emulator.rehearsal import flawed, rehearse_calibration
 
-    return rehearse_calibration(*flawed(demo_episode(None, None, None, seed).layout, seed), seed, lens)
+    return rehearse_calibration(
+        *flawed(demo_episode(None, None, None, seed).layout, seed), seed, lens
+    )
 
 
 def _report_calibration(found: Any, out: Path, as_json: bool) -> None:
@@ -213,7 +218,11 @@ def _report_calibration(found: Any, out: Path, as_json: bool) -> None:
         ["lens", lens],
         ["arm and camera", f"residual {1000 * found.residual:.1f} mm over {found.poses} poses"],
         ["table height", f"{1000 * camera.table_height:+.1f} mm"],
-        *([joint, f"{math.degrees(value):+.1f} degrees"] for joint, value in offsets.items() if value),
+        *(
+            [joint, f"{math.degrees(value):+.1f} degrees"]
+            for joint, value in offsets.items()
+            if value
+        ),
     ]
     report(result, as_json, [*table(rows), f"Written to {out}"])
 
@@ -249,7 +258,9 @@ def release(
     report({"success": True}, as_json, ["The arm is released."])
 
 
-def emulate(objects: Annotated[str | None, typer.Option(help="What is on the table.")] = None) -> None:
+def emulate(
+    objects: Annotated[str | None, typer.Option(help="What is on the table.")] = None,
+) -> None:
     """Serve an emulated arm on a pseudo-terminal, for any LeRobot program, until Ctrl+C."""
     from contextlib import suppress
 

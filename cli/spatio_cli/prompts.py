@@ -32,7 +32,9 @@ class TerminalOperator:
         self._ask("Clear the table, and keep away from the arm, which will now move.")
 
     def load_card(self, wait: Callable[[], None]) -> None:
-        self._ask("Hold the card's tab between the pads, print up. The gripper will shut on it.", wait)
+        self._ask(
+            "Hold the card's tab between the pads, print up. The gripper will shut on it.", wait
+        )
 
     def unload_card(self, wait: Callable[[], None]) -> None:
         self._ask("Take hold of the card. The gripper will open, and then the arm will fold.", wait)

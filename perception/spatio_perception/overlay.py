@@ -37,17 +37,19 @@ def draw_overlay(perception: Perception, size: tuple[int, int] | None = None) ->
 
     for thing in perception.scene.objects:
         ring(thing, (255, 255, 255), unit)
+    labels = []
     for index, (phrase, matches) in enumerate(perception.scene.matches.items()):
         colour = _MATCH_COLOURS[index % len(_MATCH_COLOURS)]
         for thing in matches:
-            u, v = ring(thing, colour, 3 * unit)
             text = f"{' '.join(phrase.split())[:40]}  {thing.confidence:.2f}"
-            half = draw.textlength(text, font(14 * unit)) / 2 + 4 * unit
-            u, v = min(max(u, half), size[0] - half), max(v - 12 * unit, 10 * unit)
-            draw.rounded_rectangle(
-                [u - half, v - 9 * unit, u + half, v + 9 * unit], 4 * unit, fill=(20, 22, 28)
-            )
-            draw.text((u, v), text, colour, font(14 * unit), anchor="mm")
+            labels.append((ring(thing, colour, 3 * unit), text, colour))
+    for (u, v), text, colour in labels:
+        half = draw.textlength(text, font(14 * unit)) / 2 + 4 * unit
+        u, v = min(max(u, half), size[0] - half), max(v - 12 * unit, 10 * unit)
+        draw.rounded_rectangle(
+            [u - half, v - 9 * unit, u + half, v + 9 * unit], 4 * unit, fill=(20, 22, 28)
+        )
+        draw.text((u, v), text, colour, font(14 * unit), anchor="mm")
     return np.array(picture)
 
 

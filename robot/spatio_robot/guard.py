@@ -11,6 +11,8 @@ from spatio_robot.kinematics import Kinematics
 from spatio_robot.monitor import Monitor
 
 _ROUNDING = 1e-6
+_BOUNDS = ("out of its workspace", "into the table", "into itself")
+_JITTER = 0.003  # metres by which two readings of one pose may differ
 
 
 class Guard:
@@ -25,7 +27,7 @@ class Guard:
         self._kinematics, self._arm = kinematics, kinematics.description
         self._monitor = Monitor(self._arm.joints, mind_heat)
         self.last = self._finite(start)
-        self._velocity = np.zeros_like(self.last)
+        self.restart_from(self.last)
         self.stopped: SafetyStopError | None = None
 
     @property
@@ -80,6 +82,7 @@ class Guard:
         self.last = self._finite([*measured[:-1], (self.last if keep_grip else measured)[-1]])
         self._velocity = np.zeros_like(self.last)
         self._monitor.forget()
+        self._leeway = np.full(len(_BOUNDS), np.inf)
 
     def _finite(self, values: ArrayLike) -> np.ndarray:
         count = len(self._arm.joints)
@@ -115,18 +118,17 @@ class Guard:
             way.append(command)
             velocity = self._slowed(velocity, CONTROL_PERIOD)
             command = command + velocity * CONTROL_PERIOD
+        # A limp arm lies on the table, and on itself. It may leave, and what it gains it keeps.
+        self._leeway = np.minimum(self._leeway, self._excess(self.last) + _JITTER).clip(min=0)
         for joints in way:
-            for place, excess in self._excess(joints).items():
-                if excess > 0 and excess > self._excess(self.last)[place]:
-                    raise UnsafeCommandError(f"The command would take the arm {place}.")
+            for bound in np.flatnonzero(self._excess(joints) > self._leeway):
+                raise UnsafeCommandError(f"The command would take the arm {_BOUNDS[bound]}.")
 
-    def _excess(self, joints: np.ndarray) -> dict[str, float]:
-        """By how many metres each bound is broken."""
+    def _excess(self, joints: np.ndarray) -> np.ndarray:
+        """By how many metres each of the bounds is broken."""
         box, body = self._arm.workspace, self._kinematics.extent(joints)
         x, y, z = body.tool
         outside = max(box.lower[0] - x, box.lower[1] - y, x - box.upper[0], y - box.upper[1])
-        return {
-            "out of its workspace": max(outside, z - box.ceiling),
-            "into the table": box.table_height - body.lowest,
-            "into itself": body.overlap,
-        }
+        return np.array(
+            [max(outside, z - box.ceiling), box.table_height - body.lowest, body.overlap or -np.inf]
+        )

@@ -53,7 +53,9 @@ class Webcam:
         try:
             return self._device.read_latest(max_age_ms=round(1000 * FROZEN))
         except (OSError, RuntimeError) as error:
-            raise SafetyStopError("The camera is frozen: it has stopped sending pictures.") from error
+            raise SafetyStopError(
+                "The camera is frozen: it has stopped sending pictures."
+            ) from error
 
     def poll(self) -> Picture:
         """The newest picture, at once. Call it every control period: it raises if they freeze."""

@@ -24,7 +24,7 @@ _SIZE = (1280, 720)
 _SCENE, _CAMERA, _DEPTH = (16, 76, 828, 628), (860, 76, 404, 306), (860, 398, 404, 306)
 _BACKGROUND, _INK, _FAINT = (17, 19, 24), (240, 242, 246), (165, 172, 185)
 _VERDICT_COLOURS = {True: (60, 235, 150), False: (255, 110, 100)}
-_SPECTATOR = Pose.looking_at([0.56, -0.36, 0.38], [0.14, 0.0, 0.075])
+_SPECTATOR = Pose.looking_at([0.62, -0.4, 0.43], [0.13, 0.0, 0.115])
 _STILL_SECONDS = 1.0
 
 

@@ -3,7 +3,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import skimage.data
 from spatio_sim.demo import demo_episode
+from spatio_sim.layout import OUTSIDE_VIEWS, outside_camera
 from spatio_sim.world import World
 
 
@@ -64,3 +66,22 @@ def test_without_a_pose_positions_are_in_the_optical_frame(shipped, table, calib
 def test_it_reads_instructions_and_declines_what_no_skill_does(shipped, instruction, expected):
     intent, _ = shipped._understand(instruction)
     assert (intent.verb, intent.object, intent.destination) == expected
+
+
+@pytest.mark.parametrize("name", ["astronaut", "coffee", "chelsea", "rocket", "brick", "coins"])
+def test_a_real_photograph_is_unfamiliar(shipped, name):
+    photograph = getattr(skimage.data, name)()
+    rgb = photograph if photograph.ndim == 3 else np.dstack([photograph] * 3)
+    assert not shipped.perceive(rgb).scene.familiar
+
+
+def test_renders_are_familiar_only_within_the_training_ranges(shipped):
+    def familiar(layout, dimming=1):
+        with closing(World(layout)) as world:
+            return shipped.perceive(world.photograph() // dimming, layout.camera).scene.familiar
+
+    fresh = [demo_episode(None, "place", None, seed).layout for seed in range(50)]
+    assert sum(not familiar(layout) for layout in fresh) <= 1
+    assert not familiar(fresh[0], dimming=12)
+    for view in OUTSIDE_VIEWS:
+        assert not familiar(replace(fresh[0], camera=outside_camera(view))), view

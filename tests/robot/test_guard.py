@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from spatio_robot import CONTROL_PERIOD, SO101, Guard, JointState, Kinematics, SafetyStopError, UnsafeCommandError
+from spatio_robot import (
+    CONTROL_PERIOD,
+    SO101,
+    Guard,
+    JointState,
+    Kinematics,
+    SafetyStopError,
+    UnsafeCommandError,
+)
 from spatio_robot.trajectory import smooth_path
 
 wild = st.lists(st.floats(), max_size=8)

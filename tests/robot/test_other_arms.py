@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from spatio_robot import SO101, JointState, SafetyStopError, Kinematics, SpatioError, load_arm
+from spatio_robot import SO101, JointState, Kinematics, SafetyStopError, SpatioError, load_arm
 from spatio_robot.supervisor import Supervisor
 
 EXAMPLE = Path(__file__).parents[2] / "launch/config/example_arm.yaml"
@@ -83,4 +83,6 @@ def test_an_emergency_stop_keeps_the_grip_and_forgets_the_target(kinematics):
     supervisor.stop(SafetyStopError("Emergency stop."), measured)
     supervisor.command([1.5, *SO101.home[1:]], measured, 0.0)
     supervisor.reset()
-    np.testing.assert_array_equal(supervisor.tick(JointState(measured, 0), 0.01), [*measured[:5], -0.15])
+    np.testing.assert_array_equal(
+        supervisor.tick(JointState(measured, 0), 0.01), [*measured[:5], -0.15]
+    )

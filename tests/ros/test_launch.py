@@ -50,6 +50,17 @@ def test_perception_launch_takes_a_topic_and_a_parameter_file(stack, tmp_path):
     assert_ends_cleanly(stack, 1)
 
 
+def test_arm_launch_rehearses_on_the_emulated_so101_and_parks_it_at_the_end(stack):
+    from std_msgs.msg import String
+
+    stack.listen("sim/truth", String)
+    launch(stack, "arm.launch.py", rehearse="true", instruction="put the red cube in the bowl")
+    assert stack.outcome("instruction-1")["state"] == "succeeded", stack.logs()
+    assert stack.next("sim/truth")["objects"][0]["on"] == "bowl"
+    assert_ends_cleanly(stack, 4)
+    assert "The arm is parked and released." in (stack.folder / "launch.log").read_text()
+
+
 @pytest.mark.parametrize("camera", ["webcam", "image"])
 def test_arm_launch_starts_a_webcam_unless_it_is_given_a_topic(stack, tmp_path, camera):
     from harness import CONFIG

@@ -50,7 +50,7 @@ def run(rig, devices):
 
 def test_a_place_over_a_noisy_line_succeeds_and_ends_parked(rig, run, is_parked):
     rig.line.noise = 0.05
-    assert run().outcome == Outcome("done", "Put the red cube in the bowl.")
+    assert run().outcome == Outcome("done", "Put the red cube in the white bowl.")
     assert PLACE.achieved(rig.world) and is_parked()
 
 
@@ -73,7 +73,9 @@ def test_a_dry_run_and_an_unfamiliar_picture_write_nothing(rig, wire, run):
 FAULTS = {
     "stopped answering": lambda rig: rig.line.unplug(),
     "shoulder_pan is (overloaded|.* from its command)": lambda rig: rig.servos.block(0),
-    "elbow_flex is overheating": lambda rig: rig.servos.set(2, registers.STATUS, registers.OVERHEAT),
+    "elbow_flex is overheating": lambda rig: rig.servos.set(
+        2, registers.STATUS, registers.OVERHEAT
+    ),
     "camera is frozen": lambda rig: setattr(rig.camera, "frozen", True),
 }
 

@@ -196,7 +196,9 @@ class PerceptionNode(LifecycleNode):
                 (WARN, "The depth shows no table where the camera's pose puts it.")
             )
         if not seen.scene.familiar:
-            frame.warnings.append((WARN, "The picture is unlike those that the model was trained on."))
+            frame.warnings.append(
+                (WARN, "The picture is unlike those that the model was trained on.")
+            )
         self._problems = frame.warnings
         self._passes.append((time.monotonic(), time.monotonic() - started, now(self) - stamp))
 

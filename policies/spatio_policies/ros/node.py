@@ -59,7 +59,10 @@ class PolicyNode(Node):
             "Seconds of holding still after which an instruction fails.",
         )
         self._allow_unfamiliar = parameter(
-            self, "allow_unfamiliar", False, "Move even if the picture is unlike the training set's."
+            self,
+            "allow_unfamiliar",
+            False,
+            "Move even if the picture is unlike the training set's.",
         )
         self._kinematics = Kinematics(self._arm)
         self._joints, self._eyes = JointReader(self, self._arm.joints), TopicEyes(self)
@@ -124,7 +127,11 @@ class PolicyNode(Node):
         if self._running is None and self._queue:
             self._running, self._progressed_at = self._queue.popleft(), time.monotonic()
             self._policy = SkillsPolicy(
-                self._kinematics, self._eyes, self._running.text, self._policy, not self._allow_unfamiliar
+                self._kinematics,
+                self._eyes,
+                self._running.text,
+                self._policy,
+                not self._allow_unfamiliar,
             )
             self._eyes.attend_to(self._running.id, self._running.text)
         if self._running and self._policy:

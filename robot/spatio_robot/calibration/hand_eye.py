@@ -128,7 +128,12 @@ def fit_hand_eye(
     # The print faces up. Which finger is above it depends on where the wrist's roll has its zero.
     guesses = [(0.0, 1), (0.0, -1), (-1.5, 1), (1.5, 1), (np.pi, -1)]
     rough = [
-        (least_squares(problem.errors, problem.first_guess(roll, face), args=(face,), max_nfev=25), face)
+        (
+            least_squares(
+                problem.errors, problem.first_guess(roll, face), args=(face,), max_nfev=25
+            ),
+            face,
+        )
         for roll, face in guesses
     ]
     start, face = min(rough, key=lambda fit: fit[0].cost)

@@ -128,7 +128,7 @@ def _watch_card(
     operator.load_card(wait)
     go(gripping)
     readings, markers = [], []
-    for pose in track(list(_poses(kinematics)), "Poses of the marker"):
+    for pose in track(list(marker_poses(kinematics)), "Poses of the marker"):
         go(pose)
         for _ in range(6):
             wait()
@@ -141,7 +141,7 @@ def _watch_card(
     return readings, markers
 
 
-def _poses(kinematics: Kinematics) -> Iterator[np.ndarray]:
+def marker_poses(kinematics: Kinematics) -> Iterator[np.ndarray]:
     """Spread over each joint, with the card more or less face up, and well clear of the table."""
     rolls = itertools.cycle((-0.5, 0.0, 0.5, 0.25, -0.25))
     # Shoulder, elbow, and the gripper's pitch below the horizontal.
@@ -157,7 +157,9 @@ def _poses(kinematics: Kinematics) -> Iterator[np.ndarray]:
     # The base comes from either side, so that its backlash averages out.
     for number, pan in enumerate((-0.8, -0.4, 0.8, 0.4, 0.0)):
         for shoulder, elbow, pitch in shapes[:: -1 if number % 2 else 1]:
-            joints = np.array([pan, shoulder, elbow, pitch - shoulder - elbow, next(rolls), -np.inf])
+            joints = np.array(
+                [pan, shoulder, elbow, pitch - shoulder - elbow, next(rolls), -np.inf]
+            )
             joints = joints.clip(kinematics.lower, kinematics.upper)
             if kinematics.tool_pose(joints).apply([0, 0, -_CARD_REACH])[2] > _CLEARANCE:
                 yield joints

@@ -24,7 +24,9 @@ class JointReader:
             node, "joint_timeout", 0.5, "Seconds after which joint readings are stale."
         )
         self._latest: dict[str, tuple[float, float, float]] = {}  # position, stamp, time of arrival
-        node.create_subscription(JointStateMessage, "joint_states", self._receive, qos_profile_sensor_data)
+        node.create_subscription(
+            JointStateMessage, "joint_states", self._receive, qos_profile_sensor_data
+        )
 
     def _receive(self, message: JointStateMessage) -> None:
         stamp = to_seconds(message.header.stamp) or now(self._node)

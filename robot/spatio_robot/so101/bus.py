@@ -60,7 +60,9 @@ class ServoBus:
     def gains(self) -> dict[str, int]:
         """LeRobot's own, by register."""
         return {
-            f"{term}_Coefficient": getattr(self._follower.config, f"position_{term.lower()}_coefficient")
+            f"{term}_Coefficient": getattr(
+                self._follower.config, f"position_{term.lower()}_coefficient"
+            )
             for term in "PID"
         }
 

@@ -46,10 +46,15 @@ class EmulatedOperator:
     def show_board(self, view: int) -> None:
         camera, rng = self._rig.world.layout.camera, self._rng
         turn = 2.4 * view
-        pixel = (0.5 + 0.22 * np.array([np.cos(turn), np.sin(turn)])) * [camera.width, camera.height]
+        pixel = (0.5 + 0.22 * np.array([np.cos(turn), np.sin(turn)])) * [
+            camera.width,
+            camera.height,
+        ]
         distance = rng.uniform(0.38, 0.48) * camera.fx / camera.width
         lean = rng.uniform(0, 2 * np.pi)
-        tilt = Rotation.from_rotvec(rng.uniform(0.3, 0.6) * np.array([np.cos(lean), np.sin(lean), 0]))
+        tilt = Rotation.from_rotvec(
+            rng.uniform(0.3, 0.6) * np.array([np.cos(lean), np.sin(lean), 0])
+        )
         facing = tilt * Rotation.from_euler("xz", [np.pi, rng.uniform(-0.4, 0.4)])
         pose = camera.pose @ Pose(facing.as_matrix(), distance * camera.rays(pixel))
         if pose.translation[2] < 0.12:
@@ -61,7 +66,9 @@ class EmulatedOperator:
 
     def lay_board(self) -> None:
         x, y, turn = self._rng.uniform([0.2, -0.04, 1.3], [0.24, 0.02, 1.8])
-        self._place(_BOARD, Pose(Rotation.from_euler("z", turn).as_matrix(), np.array([x, y, 5e-4])))
+        self._place(
+            _BOARD, Pose(Rotation.from_euler("z", turn).as_matrix(), np.array([x, y, 5e-4]))
+        )
 
     def clear_table(self) -> None:
         self._place(_BOARD, _OUT_OF_SIGHT)

@@ -35,6 +35,8 @@ def connected(rig: Rig, calibration: Calibration | None) -> Iterator[tuple[SO101
         yield arm, Webcam(rig.camera, rig)
 
 
-def rehearse_calibration(layout: Layout, flaws: Flaws, seed: int, lens: Camera | None = None) -> Result:
+def rehearse_calibration(
+    layout: Layout, flaws: Flaws, seed: int, lens: Camera | None = None
+) -> Result:
     with closing(Rig(calibration_layout(layout), flaws)) as rig, connected(rig, None) as devices:
         return calibrate(*devices, EmulatedOperator(rig, np.random.default_rng(seed)), lens)

@@ -16,7 +16,10 @@ from spatio_sim.language import templates, words
 
 T = TypeVar("T")
 
-PHRASINGS: dict[str, Mapping[str, Sequence[str]]] = {"held-out": templates.HELD_OUT, "validation": templates.VALIDATION}
+PHRASINGS: dict[str, Mapping[str, Sequence[str]]] = {
+    "held-out": templates.HELD_OUT,
+    "validation": templates.VALIDATION,
+}
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _INTO, _ONTO = ("in", "into", "inside"), ("on", "onto", "on top of")
 _RARE_PREPOSITIONS = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from pathlib import Path
 
 from rclpy.node import Node
@@ -14,9 +15,11 @@ from std_msgs.msg import String
 
 from spatio_sim.demo import demo_episode
 from spatio_sim.emulator.rig import FRAME_PERIOD, Rig
+from spatio_sim.emulator.servos import TORQUE_ENABLE
 from spatio_sim.tasks import describe_objects
 
 _LONGEST_STEP = 0.1
+_PARKING_SECONDS = 12.0
 
 
 class EmulatorNode(Node):
@@ -24,7 +27,9 @@ class EmulatorNode(Node):
 
     def __init__(self) -> None:
         super().__init__("emulator")
-        folder = parameter(self, "folder", "", "An empty folder, for the port and the calibrations.")
+        folder = parameter(
+            self, "folder", "", "An empty folder, for the port and the calibrations."
+        )
         objects = parameter(self, "objects", "", 'What is on the table, such as "red cube,bowl".')
         self._folder = Path(folder)
         if not (folder and self._folder.is_dir()) or any(self._folder.iterdir()):
@@ -51,6 +56,12 @@ class EmulatorNode(Node):
         self._truth.publish(to_json(stamp, {"objects": describe_objects(world)}))
 
     def destroy_node(self) -> None:
+        # The driver was interrupted at the same moment, and needs its servos in order to park.
+        deadline = self._rig.now() + _PARKING_SECONDS
+        while self._rig.servos.all(TORQUE_ENABLE).any() and self._rig.now() < deadline:
+            self._step()
+            time.sleep(CONTROL_PERIOD / 4)
+        time.sleep(0.5)
         self._rig.close()
         for name in ("port", "ranges.json", "calibration.yaml"):
             (self._folder / name).unlink(missing_ok=True)
