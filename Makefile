@@ -1,16 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-ros bench-ros check format setup clean
+.PHONY: demo test test-ros bench-ros check format setup setup-dev clean
 
 demo: setup  # make demo ARGS='"pick up the green ball" --viewer'
 	@$(BIN)/spatio demo $(ARGS)
 
-test: setup
+test: setup-dev
 	$(BIN)/pytest --ignore tests/ros $(ARGS)
 	@$(MAKE) --no-print-directory test-ros
 
-test-ros: setup
+test-ros: setup-dev
 	@$(PYTHON) scripts/bootstrap.py --ros
 	scripts/with-ros.sh -m pytest tests/ros $(ARGS)
 
@@ -18,18 +18,21 @@ bench-ros: setup  # make bench-ros ARGS=place, or memory
 	@$(PYTHON) scripts/bootstrap.py --ros
 	@scripts/with-ros.sh tests/ros/benchmark.py $(ARGS)
 
-check: setup
+check: setup-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-format: setup
+format: setup-dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
 setup:
 	@$(PYTHON) scripts/bootstrap.py
+
+setup-dev:
+	@$(PYTHON) scripts/bootstrap.py --dev
 
 clean:
 	rm -rf .venv .venv-ros .tools

@@ -64,9 +64,8 @@ def start(context):
         or os.environ.get(DDS_VARIABLES[1])
     )
     profile = os.path.expanduser(profile or CONFIG / "dds_shared_memory.xml")  # noqa: PTH111
-    files = [CONFIG / "spatio.yaml"] + [
-        Path(given[key]).expanduser() for key in FILES[:1] if key in given
-    ]
+    # One file and not both: where two give a parameter different types, ROS ignores one unsaid.
+    file = Path(given.get("params_file", CONFIG / "spatio.yaml")).expanduser()
     common = {
         "namespace": given.get("namespace"),
         "output": "screen",
@@ -77,7 +76,7 @@ def start(context):
             package="spatio_robotics",
             executable=f"{name}_node",
             name="arm" if name == "so101" else name,
-            parameters=[*files, overrides],
+            parameters=[file, overrides],
             remappings=[(topic, given[key]) for key, topic in TOPICS.items() if key in given],
             # The model finishes its pass, and an SO-101 parks, before it exits.
             sigterm_timeout="30",
@@ -102,7 +101,7 @@ def start(context):
 def generate_launch_description():
     arguments = {
         "namespace": "The nodes' namespace.",
-        "params_file": "A parameter file, laid over config/spatio.yaml.",
+        "params_file": "A parameter file, in place of config/spatio.yaml, which has the defaults.",
         "use_sim_time": "true to follow /clock.",
         "dds_profile": "A Fast DDS profile. Default: the environment's, or else the shared-memory one.",
     }

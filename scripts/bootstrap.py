@@ -1,6 +1,7 @@
 """Build ``.venv`` and install the system libraries. Runs on Python 3.6 or later, with no packages.
 
-With ``--ros`` it builds ``.venv-ros`` too. Where everything is in place already, this returns at once.
+``--dev`` adds what the tests need, and ``--ros`` builds ``.venv-ros``. Where everything is in place
+already, this returns at once.
 """
 
 import ctypes
@@ -121,24 +122,26 @@ def ensure_uv():
 
 
 def create_venv(uv):
-    """Returns whether it has the Python that the pins were tested on."""
     create = (uv, "venv", "--quiet", "--allow-existing", "--python")
     if succeeds(*create, find_python(PINNED_PYTHON) or PINNED_PYTHON, VENV, quiet=True):
-        return True
+        return
     python = next(filter(None, map(find_python, OTHER_PYTHONS)), None)
     if python is None or not succeeds(*create, python, VENV):
         fail(
             f"Spatio needs Python 3.10 to 3.13, and none could be found or fetched. Install {PINNED_PYTHON}."
         )
     say(f"Python {PINNED_PYTHON} cannot be had, so this uses {python} with unpinned versions")
-    return False
 
 
-def install_project(uv, pinned):
-    say("installing Spatio and its dependencies into .venv")
-    install = [uv, "pip", "install", "--quiet", "--python", VENV, "--editable", ".[dev,lerobot]"]
+def has_pinned_python():
+    return (VENV / "lib" / f"python{PINNED_PYTHON}").is_dir()
+
+
+def install_project(uv, extras):
+    say(f"installing Spatio[{extras}] into .venv")
+    install = [uv, "pip", "install", "--quiet", "--python", VENV, "--editable", f".[{extras}]"]
     install += ["--reinstall-package", "spatio-robotics"]
-    install += ["--constraints", PINS.name] if pinned else []
+    install += ["--constraints", PINS.name] if has_pinned_python() else []
     # The usual torch brings several GB of CUDA libraries.
     if not succeeds("nvidia-smi", quiet=True) and succeeds(
         *install, "--torch-backend=cpu", quiet=True
@@ -151,7 +154,7 @@ def install_project(uv, pinned):
 def install_ros(uv):
     """ROS's wheels restart every Python beside them, so they get an environment of their own."""
     packages = VENV / "lib" / f"python{PINNED_PYTHON}" / "site-packages"
-    if platform.machine() != "x86_64" or not packages.is_dir():
+    if platform.machine() != "x86_64" or not has_pinned_python():
         say(
             f"the ROS wheels need x86_64 and Python {PINNED_PYTHON}, so the ROS tests need a sourced ROS"
         )
@@ -167,8 +170,13 @@ def install_ros(uv):
     borrowed.write_text(f"import site; site.addsitedir({str(packages)!r})\n")
 
 
-def unless_current(venv, inputs, install):
-    stamp = venv / ".spatio-stamp"
+def install_core(uv):
+    create_venv(uv)
+    install_project(uv, "lerobot")
+
+
+def unless_current(venv, name, inputs, install):
+    stamp = venv / f".spatio-{name}"
     wanted = hashlib.sha256(
         b"".join(path.read_bytes() for path in inputs) + bytes(ROOT)
     ).hexdigest()
@@ -186,13 +194,12 @@ def main():
     copied = sorted(
         path for path in (ROOT / "launch").rglob("*") if path.is_file() and path.suffix != ".pyc"
     )
-    unless_current(
-        VENV,
-        [ROOT / "pyproject.toml", PINS, *copied],
-        lambda uv: install_project(uv, create_venv(uv)),
-    )
+    project = [ROOT / "pyproject.toml", PINS]
+    unless_current(VENV, "core", project + copied, install_core)
+    if "--dev" in sys.argv:
+        unless_current(VENV, "dev", project, lambda uv: install_project(uv, "dev,lmms-eval"))
     if "--ros" in sys.argv:
-        unless_current(ROS_VENV, [ROS_WHEELS, PINS], install_ros)
+        unless_current(ROS_VENV, "ros", [ROS_WHEELS, PINS], install_ros)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from spatio_cli import arm, bench, demo, doctor, perceive, training
+from spatio_cli import arm, ask, bench, demo, doctor, perceive, training, vsi
 
 FAILED, BAD_INPUT = 1, 2
 
@@ -24,16 +24,22 @@ def _group(summary: str) -> typer.Typer:
 
 def build_app() -> typer.Typer:
     app = _group("Drive a robot arm from plain RGB and a sentence.")
-    for command in (demo.demo, perceive.perceive, training.train, doctor.doctor):
+    for command in (demo.demo, perceive.perceive, ask.ask, training.train, doctor.doctor):
         app.command()(command)
     benchmarks = _group("Measure the model and the policies.")
     benchmarks.command()(bench.sim)
     benchmarks.command()(bench.perception)
     benchmarks.command()(bench.arm)
+    benchmarks.command()(bench.speed)
     app.add_typer(benchmarks, name="bench")
-    data = _group("Make training data.")
+    data = _group("Make data to train on, or to ask about.")
     data.command()(training.scenes)
+    data.command()(training.tabletop)
     app.add_typer(data, name="data")
+    questions = _group("Run and score VSI-Bench.")
+    for step in (vsi.run, vsi.score, vsi.compare):
+        questions.command()(step)
+    app.add_typer(questions, name="vsi")
     hardware = _group("Set up and drive an SO-101, or its emulator.")
     for action in (arm.run, arm.calibrate_camera, arm.park, arm.release, arm.emulate):
         hardware.command()(action)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from spatio_cli.options import Device, Dtype, Json, Model, Seed
+from spatio_cli.options import AnyModel, Device, Dtype, Json, Model, Seed
 from spatio_cli.output import report, table, working
 
 MAX_EPISODES = 100_000
@@ -76,6 +76,29 @@ def arm(
         summary = bench_emulated(perceiver, seeds, out, phrasing, noise, calibrate)
     failures = [f"  seed {failed}: {reason}" for failed, reason in summary["failures"].items()]
     report(summary, as_json, [f"place, emulated arm: {_success(summary)}", *failures])
+
+
+def speed(
+    only: Annotated[
+        list[str] | None, typer.Option(help="A row to measure: vsi. Repeatable.")
+    ] = None,
+    model: AnyModel = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    as_json: Json = False,
+) -> None:
+    """Time Spatio beside the plain way of doing the same."""
+    with working():
+        from spatio_sim.bench.speed import bench_speed
+
+        summary = bench_speed(only or (), model, device, dtype)
+    lines = [
+        f"{row['name']}: {row['ours']:.1f} s, against {row['baseline']:.1f} s for "
+        f"{row['baseline_name']}. That is {row['speedup']:.1f} times as fast, with "
+        f"{'identical' if row['identical_answers'] else 'DIFFERENT'} answers."
+        for row in summary["rows"]
+    ]
+    report(summary, as_json, lines)
 
 
 def _success(summary: dict[str, Any]) -> str:

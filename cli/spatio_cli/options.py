@@ -19,3 +19,18 @@ Dtype = Annotated[
 Seed = Annotated[
     int, typer.Option(min=0, max=MAX_SEED, help="The random seed; for a benchmark, the first.")
 ]
+AnyModel = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        help="A folder or hub id (Spatio, SmolVLM2, InternVL or SpatioLM), or an OpenAI-compatible "
+        "URL#NAME. Default: the shipped weights' backbone.",
+    ),
+]
+NoSpatial = Annotated[bool, typer.Option("--no-spatial", help="Switch the SV module off.")]
+Frames = Annotated[
+    int | None, typer.Option(help="How many of a video's frames. Default: the model's own.")
+]
+Sampler = Annotated[
+    str | None, typer.Option(help="uniform, centres or each-second. Default: the model's own.")
+]

@@ -31,6 +31,25 @@ def scenes(
     report(result, as_json, [f"{frames} frames and {sentences} sentences are in {out}"])
 
 
+def tabletop(
+    out: Annotated[Path, typer.Option(help="The folder for the set. The same one resumes.")] = Path(
+        "runs/tabletop"
+    ),
+    videos: Annotated[
+        int, typer.Option(min=1, max=10_000, help="How many, of 18 questions each.")
+    ] = 20,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Film simulated tables, with questions that spatio vsi run can ask. It is not VSI-Bench."""
+    with working():
+        from spatio_sim.tabletop.generate import generate_tabletop
+
+        questions = generate_tabletop(out, videos, seed)
+    result = {"folder": str(out), "videos": videos, "questions": questions}
+    report(result, as_json, [f"{videos} videos and {questions} questions are in {out}"])
+
+
 def train(
     data: Annotated[Path, typer.Option(help="A set made by spatio data.")] = DATA,
     out: Annotated[Path, typer.Option(help="The folder for the run. The same one resumes.")] = Path(

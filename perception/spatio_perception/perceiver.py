@@ -17,7 +17,7 @@ from spatio_perception.depth_sensor import fuse_sensor, register_sensor
 from spatio_perception.images import check_rgb
 from spatio_perception.placement import place_instance
 from spatio_perception.scene import BASE_FRAME, OPTICAL_FRAME, Intent, Scene, SceneObject
-from spatio_perception.text import clean_text
+from spatio_perception.visuals import Visuals
 
 if TYPE_CHECKING:
     from spatio_perception.model.instances import Instance
@@ -120,9 +120,10 @@ class Perceiver:
 
     def answer(self, image: np.ndarray, question: str, max_new_tokens: int = 48) -> str:
         """The backbone's answer about an image, with the SV module off."""
-        check_rgb(image)
-        clean_text(question)
-        return self._model.backbone.answer(image, question.strip(), max_new_tokens)
+        from spatio_perception.answering.local import LocalAnswerer
+
+        answerer = LocalAnswerer(self._model.backbone)
+        return answerer.answer(Visuals([image]), [question.strip()], max_new_tokens)[0].text
 
     def _understand(self, instruction: str) -> tuple[Intent, dict[str, Phrase | None]]:
         reading = self._read(instruction)

@@ -58,7 +58,8 @@ class Kinematics:
         self._pose(np.zeros(len(ids)))
         self.pan_axis = frozen_array(self._data.xpos[model.jnt_bodyid[ids[0]], :2])
         # Links that touch in the arm's usual poses, or as the gripper shuts, do so by design.
-        shut = (*description.home[:-1], description.gripper.closed)
+        gripper = description.gripper
+        shut = (*description.home[:-1], gripper.closed + 0.1 * (gripper.closed - gripper.open))
         self._may_touch = np.zeros((model.nbody, model.nbody), bool)
         for pose in (description.home, description.ready, shut):
             if len(pose) == len(ids):

@@ -16,6 +16,12 @@ MAX_BYTES = 256 * 1024
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
+def decode_text(raw: bytes) -> str:
+    """UTF-8 or, as Windows may save it, UTF-16. A byte-order mark is dropped."""
+    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return raw.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+
+
 def read_yaml(path: Path) -> Any:
     """The file's first document, however an editor or another program saved it."""
     try:
@@ -25,8 +31,7 @@ def read_yaml(path: Path) -> Any:
         raise SpatioError(f"cannot read it: {error.strerror}.") from error
     if len(raw) > MAX_BYTES:
         raise SpatioError(f"a settings file is at most {MAX_BYTES // 1024} KB, so this is not one.")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = raw.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    text = decode_text(raw)
     # OpenCV's header and tags, tabs, and the spaces of pasted text are not YAML but mean no harm.
     text = re.sub(r"^%YAML.*|!!opencv-matrix|\x1a", "", text).replace("\xa0", " ").expandtabs(2)
     try:
@@ -47,4 +52,5 @@ def validate(schema: type[Schema], content: Any) -> Schema:
         return schema.model_validate(content)
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]
-        raise SpatioError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from error
+        parts = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
+        raise SpatioError(f"{': '.join(filter(None, parts))}.") from error

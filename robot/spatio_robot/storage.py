@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,13 @@ from filelock import FileLock, Timeout
 from spatio_robot.errors import SpatioError
 
 FORMAT_VERSION = 1
+_LIBRARIES = ("spatio-robotics", "torch", "transformers", "mujoco", "mink", "numpy", "av")
+
+
+def library_versions() -> dict[str, str]:
+    """For a result to record."""
+    libraries = {name: installed_version(name) for name in _LIBRARIES}
+    return {"python": platform.python_version(), **libraries}
 
 
 @contextmanager

@@ -61,7 +61,7 @@ def write_video(
                 _label(frame, corner, f"{snapshot.time:4.1f} s   {snapshot.activity}", 20, _INK)
             yield from [frame] * (round(_STILL_SECONDS * FPS) if snapshot is shown[0] else 1)
 
-    _encode(path, frames())
+    encode_video(path, map(np.asarray, frames()), _SIZE, FPS)
 
 
 def _backdrop(instruction: str, look: Perception | None) -> Image.Image:
@@ -113,19 +113,18 @@ def _label(
     draw.text((left + 10, top + 0.85 * size), text, colour, font(size), anchor="lm")
 
 
-def _encode(path: Path, frames: Iterable[Image.Image]) -> None:
+def encode_video(path: Path, frames: Iterable[np.ndarray], size: tuple[int, int], fps: int) -> None:
+    """An MP4 of (H, W, 3) uint8 RGB frames. ``size`` is their width and height."""
     with (
         atomic_path(path) as scratch,
         av.open(str(scratch), "w", options={"movflags": "faststart"}) as container,
     ):
         stream = container.add_stream(
-            "libx264", rate=FPS, options={"crf": "21", "preset": "veryfast"}
+            "libx264", rate=fps, options={"crf": "21", "preset": "veryfast"}
         )
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = _SIZE
+        stream.width, stream.height = size
         stream.pix_fmt = "yuv420p"
         for frame in frames:
-            container.mux(
-                stream.encode(av.VideoFrame.from_ndarray(np.asarray(frame), format="rgb24"))
-            )
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         container.mux(stream.encode())

@@ -110,9 +110,9 @@ class World:
             depths[name] = max(depths.get(name, 0.0), -float(contacts.dist[row]))
         return depths
 
-    def visible_share(self, index: int) -> float:
-        """About how much of the item the robot's camera sees, from 0 to 1."""
-        item, camera = self.layout.items[index], self.layout.camera
+    def visible_share(self, index: int, camera: Camera | None = None) -> float:
+        """About how much of the item the robot's camera, or another, sees: 0 to 1."""
+        item, camera = self.layout.items[index], camera or self.layout.camera
         signs = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
         points = 0.26 * signs * [item.width, item.width, item.height]
         if item.kind in CONTAINERS:

@@ -64,7 +64,11 @@ class Stack:
         overrides = self.folder / f"{name}.yaml"
         overrides.write_text(
             yaml.safe_dump(
-                {f"/**/{name}": {"ros__parameters": {"use_sim_time": False, **parameters}}}
+                {
+                    f"{self.namespace}/{name}": {
+                        "ros__parameters": {"use_sim_time": False, **parameters}
+                    }
+                }
             )
         )
         command = [

@@ -144,10 +144,10 @@ def test_perception_publishes_everything_from_a_remapped_distorted_compressed_ca
 
     stack.wait_for(stack.publisher("question", String).get_subscription_count)
     stack.publisher("question", String).publish(
-        String(data='{"id": 7, "text": "What colour is the ball?"}')
+        String(data='{"id": 7, "text": "What is the table made of?"}')
     )
     answer = stack.first("answer")
-    assert (answer["id"], "green" in answer["answer"].lower()) == (7, True)
+    assert (answer["id"], "wood" in answer["answer"].lower()) == (7, True)
 
 
 def test_the_camera_node_plays_a_video_with_its_calibration(stack, table, tmp_path):

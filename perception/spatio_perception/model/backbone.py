@@ -9,13 +9,22 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from spatio_perception.images import stretch_to_square
+from spatio_perception.visuals import Visuals
+
+
+class LayerShape(NamedTuple):
+    width: int
+    heads: int
+    key_value_heads: int
+    head_width: int
+    mlp_width: int
 
 
 class Backbone(ABC):
@@ -33,14 +42,25 @@ class Backbone(ABC):
     end_token_id: int
     pixel_mean: tuple[float, float, float]
     pixel_std: tuple[float, float, float]
+    closing: str  # of the prompt: from the end of the question to where the answer starts
+    sampler: str  # how the family's own code chooses a video's frames, and how many
+    video_frames: int
 
     @abstractmethod
     def vision_tokens(self, pixels: Tensor) -> Tensor:
         """(N, 3, S, S) pixels to the (N, tokens, width) rows that the language model reads."""
 
     @abstractmethod
-    def prompt(self, frames: int, tokens_per_frame: int, text: str) -> str:
-        """The chat prompt for some frames and then some text, up to where the answer starts."""
+    def opening(self, tokens: Sequence[int], video: Visuals | None = None) -> tuple[str, str]:
+        """The chat prompt to the end of pictures of so many tokens, and what joins a question to it."""
+
+    def tiles(self, image: np.ndarray) -> list[np.ndarray]:
+        """The pieces in which a question's still is shown."""
+        return [image]
+
+    def patch_rows(self, state: Tensor) -> Tensor:
+        """An encoder state without any rows that are not patches."""
+        return state
 
     @property
     def width(self) -> int:
@@ -63,14 +83,19 @@ class Backbone(ABC):
             for depth in depths:
 
                 def keep(_: nn.Module, __: Any, output: Tensor, depth: int = depth) -> None:
-                    states[depth] = output
+                    states[depth] = self.patch_rows(output)
 
                 hooks.enter_context(self.encoder_layers[depth - 1].register_forward_hook(keep))
             tokens = self.vision_tokens(pixels)
-        return tokens, torch.stack([states[depth] for depth in depths], dim=1)
+        kept = [states[depth] for depth in depths]
+        return tokens, torch.stack(kept, dim=1) if kept else tokens[:, :0]
 
     def prompt_ids(self, frames: int, tokens_per_frame: int, text: str = "") -> Tensor:
-        prompt = self.prompt(frames, tokens_per_frame, text)
+        return self.ids_of(
+            "".join([*self.opening([tokens_per_frame] * frames), text, self.closing])
+        )
+
+    def ids_of(self, prompt: str) -> Tensor:
         return torch.tensor(
             self.tokenizer(prompt, add_special_tokens=False).input_ids, device=self.device
         )
@@ -89,33 +114,12 @@ class Backbone(ABC):
             hidden = layer(hidden, position_embeddings=rotation)
         return hidden
 
-    @torch.no_grad()
-    def answer(self, image: np.ndarray, question: str, max_new_tokens: int) -> str:
-        """The frozen model's own greedy answer. It needs its native resolution to be right."""
-        tokens = self.vision_tokens(self.pixels([image], self.native_size))
-        # A question is text: it must not be able to spell a control token.
-        question = question.replace("<", "< ")
-        inputs = self.embed(self.prompt_ids(1, tokens.shape[1], question), tokens[None])
-        ids = self.model.generate(
-            inputs_embeds=inputs,
-            attention_mask=torch.ones(inputs.shape[:2], dtype=torch.long, device=self.device),
-            max_new_tokens=max_new_tokens,
-            do_sample=False,
-            use_cache=True,
-            eos_token_id=self.end_token_id,
-            pad_token_id=self.end_token_id,
-        )
-        return str(self.tokenizer.decode(ids[0], skip_special_tokens=True)).strip()
-
-    def side_layer(self, width: int, heads: int, mlp_width: int) -> tuple[nn.Module, nn.Module]:
+    def side_layer(self, shape: LayerShape) -> tuple[nn.Module, nn.Module]:
         """A new non-causal layer of the language model's own class, and its rotary embedding."""
         config = copy.deepcopy(self.language_model.config)
-        config.hidden_size, config.intermediate_size, config.head_dim = (
-            width,
-            mlp_width,
-            width // heads,
-        )
-        config.num_attention_heads = config.num_key_value_heads = heads
+        config.hidden_size, config.intermediate_size = shape.width, shape.mlp_width
+        config.num_attention_heads, config.head_dim = shape.heads, shape.head_width
+        config.num_key_value_heads = shape.key_value_heads
         layer = type(self.language_model.layers[0])(config, layer_idx=0)
         layer.self_attn.is_causal = False
         return layer, type(self.language_model.rotary_emb)(config)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from pathlib import Path
 
-import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from spatio_robot import SpatioError
@@ -13,18 +12,13 @@ from spatio_robot.settings_file import validate
 from spatio_robot.storage import atomic_path, read_document, write_document
 
 from spatio_perception.model import hub
+from spatio_perception.model.backbone import Backbone
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.smolvlm import SmolVLM
+from spatio_perception.model.families import load_model
 from spatio_perception.model.spatiolm import SpatioLM
 
 SHIPPED = Path(__file__).parents[1] / "weights"
 CONFIG_FILE, WEIGHTS_FILE = "spatio.json", "weights.safetensors"
-_DTYPES = {
-    "auto": torch.float32,
-    "float32": torch.float32,
-    "bfloat16": torch.bfloat16,
-    "float16": torch.float16,
-}
 
 
 def save_checkpoint(model: SpatioLM, folder: Path) -> None:
@@ -41,13 +35,13 @@ def locate(name: str | Path | None) -> Path:
     """The folder of a checkpoint, given as a folder or a hub id. None is the shipped one."""
     if name is None:
         return SHIPPED
-    path = Path(name)
-    if not path.exists() and (path.is_absolute() or len(path.parts) != 2 or path.parent.is_dir()):
-        raise SpatioError(f"There is no model at {name}. Give a checkpoint's folder or hub id.")
-    folder = path if path.exists() else hub.fetch(str(name))
+    folder = hub.fetch(str(name), weights=False)
     if not (folder / CONFIG_FILE).is_file():
-        raise SpatioError(f"{name} is not a Spatio checkpoint: it has no {CONFIG_FILE}.")
-    return folder
+        raise SpatioError(
+            f"{name} has no {CONFIG_FILE}, so it is not a Spatio checkpoint. Other models have no "
+            "grounding head, and serve only spatio ask and spatio vsi."
+        )
+    return hub.fetch(str(name))
 
 
 def read_config(folder: Path) -> ModelConfig:
@@ -73,18 +67,8 @@ def load_weights(model: SpatioLM, folder: Path) -> None:
         ) from error
 
 
-def load_backbone(name: str, device: str = "auto", dtype: str = "auto") -> SmolVLM:
-    if dtype not in _DTYPES:
-        raise SpatioError(f"Unknown dtype {dtype!r}. Choose from {', '.join(_DTYPES)}.")
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise SpatioError(
-            f"The device {device!r} is not available here. Use --device cpu."
-        ) from error
-    return SmolVLM.load(name, torch.device(device), _DTYPES[dtype])
+def load_backbone(name: str, device: str = "auto", dtype: str = "auto") -> Backbone:
+    return load_model(name, device, dtype)[0]
 
 
 def load_checkpoint(folder: Path, device: str = "auto", dtype: str = "auto") -> SpatioLM:

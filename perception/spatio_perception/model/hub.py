@@ -2,46 +2,65 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import Any
 
 from spatio_robot import SpatioError
 
-_FILES = ["*.json", "model*.safetensors", "merges.txt"]
-_NOT_FILES = ["*/*"]
+_SMALL_FILES = ["*.json", "merges.txt"]
+_WEIGHTS = ["model*.safetensors", "weights.safetensors"]
+_SINGLE, _INDEX = "model.safetensors", "model.safetensors.index.json"
 
 
-def find_cached(name: str) -> Path | None:
-    """The folder that holds the model, if it needs no download."""
+def is_hub_id(name: str | Path) -> bool:
+    """False for a folder that exists. Raises for what is neither."""
+    path = Path(name)
+    if path.is_dir():
+        return False
+    if path.exists() or path.is_absolute() or len(path.parts) != 2 or path.parent.is_dir():
+        raise SpatioError(f"There is no model at {name}. Give a checkpoint's folder or hub id.")
+    return True
+
+
+def _snapshot(name: str, weights: bool, offline: bool) -> Path:
     from huggingface_hub import snapshot_download
 
-    if Path(name).is_dir():
-        return Path(name)
-    try:
-        folder = Path(
-            snapshot_download(
-                name, allow_patterns=_FILES, ignore_patterns=_NOT_FILES, local_files_only=True
-            )
+    patterns = _SMALL_FILES + _WEIGHTS * weights
+    return Path(
+        snapshot_download(
+            name, allow_patterns=patterns, ignore_patterns=["*/*"], local_files_only=offline
         )
+    )
+
+
+def _find_cached(name: str, weights: bool) -> Path | None:
+    try:
+        folder = _snapshot(name, weights, offline=True)
     except (OSError, ValueError):
         return None
     # An interrupted download leaves a folder with only some of the files.
-    has_weights = any(folder.glob("model*.safetensors")) and (folder / "config.json").exists()
-    return folder if has_weights else None
+    if (folder / "spatio.json").exists():
+        needed = {"weights.safetensors"} if weights else set()
+    else:
+        needed = {"config.json"}
+        if weights:
+            needed |= set(_index(folder).values()) if (folder / _INDEX).exists() else {_SINGLE}
+    return folder if all((folder / file).exists() for file in needed) else None
 
 
-def fetch(name: str) -> Path:
-    """The model's folder. The network is used only when the cache lacks it."""
-    from huggingface_hub import snapshot_download
-
-    if (folder := find_cached(name)) is not None:
+def fetch(name: str, weights: bool = True) -> Path:
+    """The model's folder. The network is used only when the cache lacks what is asked for."""
+    if not is_hub_id(name):
+        return Path(name)
+    if (folder := _find_cached(name, weights)) is not None:
         return folder
-    reason = "the download is incomplete"
+    reason = "it is incomplete, or has no safetensors weights"
     try:
-        snapshot_download(name, allow_patterns=_FILES, ignore_patterns=_NOT_FILES)
+        _snapshot(name, weights, offline=False)
     except Exception as error:  # the HTTP client's errors share no base class with the hub's
         reason = str(error.__cause__ or error).splitlines()[0][:200]
-    if (folder := find_cached(name)) is None:
+    if (folder := _find_cached(name, weights)) is None:
         raise SpatioError(
             f"Cannot download {name} from huggingface.co ({reason}). The first run needs the "
             "network: connect and try again, or copy ~/.cache/huggingface from a machine that has it."
@@ -49,12 +68,63 @@ def fetch(name: str) -> Path:
     return folder
 
 
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SpatioError(f"Cannot read {path}, so this is no model's folder: {error}.") from error
+    if not isinstance(content, dict):
+        raise SpatioError(f"{path} does not hold a JSON object.")
+    return content
+
+
+def _index(folder: Path) -> dict[str, str]:
+    return read_json(folder / _INDEX).get("weight_map", {})
+
+
+def tensor_files(name: str) -> dict[str, str]:
+    """The file that holds each tensor, found without downloading any."""
+    from huggingface_hub import get_safetensors_metadata
+    from safetensors import safe_open
+
+    folder = fetch(name, weights=False)
+    if (folder / _INDEX).exists():
+        return _index(folder)
+    try:
+        if is_hub_id(name) and not (folder / _SINGLE).exists():
+            return dict(get_safetensors_metadata(name).weight_map)
+        with safe_open(folder / _SINGLE, "np") as file:
+            return dict.fromkeys(file.keys(), _SINGLE)
+    except Exception as error:
+        raise SpatioError(f"Cannot read {_SINGLE} of {name}: {error}") from error
+
+
+def load_tokenizer(folder: Path) -> Any:
+    """By its files, because ``AutoTokenizer`` would ask to run a model's own code."""
+    from transformers import PreTrainedTokenizerFast, Qwen2Tokenizer
+
+    whole = (folder / "tokenizer.json").exists()
+    if not (whole or (folder / "vocab.json").exists()):
+        raise SpatioError(f"{folder} has no tokenizer.json.")
+    return (PreTrainedTokenizerFast if whole else Qwen2Tokenizer).from_pretrained(folder)
+
+
 def load_frozen(model_class: Any, folder: Path, dtype: Any) -> Any:
     """A stock transformers model, in evaluation mode and without gradients."""
+    from safetensors import SafetensorError
     from transformers.utils import logging
 
     logging.disable_progress_bar()
-    model = model_class.from_pretrained(
-        folder, dtype=dtype, attn_implementation="sdpa", use_safetensors=True
-    )
+    try:
+        model, report = model_class.from_pretrained(
+            folder,
+            dtype=dtype,
+            attn_implementation="sdpa",
+            use_safetensors=True,
+            output_loading_info=True,
+        )
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise SpatioError(f"The weights in {folder} are missing or damaged: {error}") from error
+    if missing := sorted(report["missing_keys"]):
+        raise SpatioError(f"{folder} lacks tensors: {', '.join(missing[:3])}.")
     return model.eval().requires_grad_(False)

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
-import torch
+from num2words import num2words
 from torch import Tensor
 
-from spatio_perception.model import hub
 from spatio_perception.model.backbone import Backbone
+from spatio_perception.visuals import Visuals
 
 
 class SmolVLM(Backbone):
     pixel_mean = pixel_std = (0.5, 0.5, 0.5)
+    closing = "<end_of_utterance>\nAssistant:"
+    sampler, video_frames = "each-second", 64
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model, self.tokenizer = model, tokenizer
@@ -25,19 +29,21 @@ class SmolVLM(Backbone):
         self.merge = model.config.scale_factor
         self.image_token_id = model.config.image_token_id
 
-    @classmethod
-    def load(cls, name: str, device: torch.device, dtype: torch.dtype) -> SmolVLM:
-        folder = hub.fetch(name)
-        from transformers import PreTrainedTokenizerFast, SmolVLMForConditionalGeneration
-
-        model = hub.load_frozen(SmolVLMForConditionalGeneration, folder, dtype)
-        return cls(model.to(device), PreTrainedTokenizerFast.from_pretrained(folder))
-
     def vision_tokens(self, pixels: Tensor) -> Tensor:
         parts = self.model.model
         return parts.connector(parts.vision_model(pixel_values=pixels).last_hidden_state)
 
-    def prompt(self, frames: int, tokens_per_frame: int, text: str) -> str:
+    def opening(self, tokens: Sequence[int], video: Visuals | None = None) -> tuple[str, str]:
         fence = "<fake_token_around_image>"
-        frame = f"{fence}<global-img>{'<image>' * tokens_per_frame}{fence}"
-        return f"<|im_start|>User:{frame * frames}{text}<end_of_utterance>\nAssistant:"
+        groups = [f"{fence}<global-img>{'<image>' * count}{fence}" for count in tokens]
+        if video is None or video.times is None:
+            return f"<|im_start|>User:{''.join(groups)}", ""
+        frames = "".join(
+            f"\nFrame from {int(time // 60):02d}:{int(time % 60):02d}:{group}"
+            for time, group in zip(video.times, groups, strict=True)
+        )
+        introduction = (
+            f"You are provided the following series of {num2words(len(groups))} frames "
+            f"from a {timedelta(seconds=int(video.duration))} [H:MM:SS] video.\n"
+        )
+        return f"<|im_start|>User: {introduction}{frames}", "\n\n"

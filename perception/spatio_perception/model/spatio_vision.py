@@ -16,14 +16,15 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from spatio_perception.model.backbone import Backbone
+from spatio_perception.model.backbone import Backbone, LayerShape
 
 
 class SVBlock(nn.Module):
     """One tap. Narrower than the language model, it first projects ``v`` down."""
 
-    def __init__(self, backbone: Backbone, width: int, heads: int) -> None:
+    def __init__(self, backbone: Backbone, shape: LayerShape, as_published: bool) -> None:
         super().__init__()
+        width, self._as_published = shape.width, as_published
         self.narrow: nn.Module = nn.Identity()
         if width != backbone.width:
             self.narrow = nn.Sequential(
@@ -33,13 +34,16 @@ class SVBlock(nn.Module):
         self.out_zero_proj = nn.Linear(width, backbone.width, bias=False)
         nn.init.zeros_(self.in_zero_proj.weight)
         nn.init.zeros_(self.out_zero_proj.weight)
-        self.frame_layer, self.rotary = backbone.side_layer(width, heads, 2 * width)
-        self.global_layer, _ = backbone.side_layer(width, heads, 2 * width)
+        self.frame_layer, self.rotary = backbone.side_layer(shape)
+        self.global_layer, _ = backbone.side_layer(shape)
 
     def forward(self, vision_rows: Tensor, state: Tensor) -> Tensor:
         """Both are (B, F, tokens, width). Frames become a batch, so attention needs no mask."""
         mixed = self.narrow(vision_rows) + self.in_zero_proj(state)
-        within_frames = self._attend(self.frame_layer, mixed.flatten(0, 1)).view_as(state)
+        # The published weights were trained on groups as long as the number of frames, whichever
+        # frames their tokens lie in. Rotary positions are relative, so each group can start at 0.
+        groups = mixed.reshape(-1, state.shape[1 if self._as_published else 2], state.shape[3])
+        within_frames = self._attend(self.frame_layer, groups).view_as(state)
         return self._attend(self.global_layer, within_frames.flatten(1, 2)).view_as(state)
 
     def _attend(self, layer: nn.Module, rows: Tensor) -> Tensor:
@@ -48,10 +52,12 @@ class SVBlock(nn.Module):
 
 
 class SpatioVision(nn.Module):
-    def __init__(self, backbone: Backbone, taps: Sequence[int], width: int, heads: int) -> None:
+    def __init__(
+        self, backbone: Backbone, taps: Sequence[int], shape: LayerShape, as_published: bool = False
+    ) -> None:
         super().__init__()
         self.taps = tuple(taps)
-        self.blocks = nn.ModuleList(SVBlock(backbone, width, heads) for _ in taps)
+        self.blocks = nn.ModuleList(SVBlock(backbone, shape, as_published) for _ in taps)
 
     @contextmanager
     def attached(

@@ -12,7 +12,7 @@ from spatio_robot import Camera
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spatio_perception.model.backbone import Backbone
+from spatio_perception.model.backbone import Backbone, LayerShape
 from spatio_perception.model.close_up import CloseUp
 from spatio_perception.model.config import ModelConfig
 from spatio_perception.model.dpt import DualDPT, Geometry, lens_of
@@ -114,11 +114,13 @@ class SpatioLM(nn.Module):
     def __init__(self, backbone: Backbone, config: ModelConfig) -> None:
         super().__init__()
         self.backbone, self.config = backbone, config
-        shape = (len(config.encoder_depths), 1, backbone.encoder_width)
-        self.register_buffer("encoder_mean", torch.zeros(shape))
-        self.register_buffer("encoder_scale", torch.ones(shape))
+        channels = (len(config.encoder_depths), 1, backbone.encoder_width)
+        self.register_buffer("encoder_mean", torch.zeros(channels))
+        self.register_buffer("encoder_scale", torch.ones(channels))
         self.condition = Condition(backbone.encoder_width, backbone.merge, config.sv_width)
-        self.spatio_vision = SpatioVision(backbone, config.taps, config.sv_width, config.sv_heads)
+        width, heads = config.sv_width, config.sv_heads
+        shape = LayerShape(width, heads, heads, width // heads, 2 * width)
+        self.spatio_vision = SpatioVision(backbone, config.taps, shape)
         self.heads = Heads(backbone, config)
         self.close_up = CloseUp(len(config.kinds), len(config.colours))
         self.reader = Reader(

@@ -13,12 +13,13 @@ from spatio_robot.errors import PoorFitError
 
 MAX_RESIDUAL = 1.0  # pixels per 640 of the image's width
 _MAX_FOCAL_DOUBT = 0.01
+_MIN_TILT = np.radians(20)  # between the two views that differ most
 
 
 def fit_lens(views: Sequence[Sighting], width: int, height: int) -> tuple[Camera, float]:
     """The camera, and the root-mean-square residual in pixels."""
     # A webcam's lens needs two radial terms. More would fit noise where the board never was.
-    residual, matrix, distortion, _, _, doubts, _, _ = cv2.calibrateCameraExtended(
+    residual, matrix, distortion, turns, _, doubts, _, _ = cv2.calibrateCameraExtended(
         [view.points.astype(np.float32) for view in views],
         [view.pixels.astype(np.float32) for view in views],
         (width, height),
@@ -32,7 +33,10 @@ def fit_lens(views: Sequence[Sighting], width: int, height: int) -> tuple[Camera
             f"The lens fits poorly: its residual is {residual:.1f} pixels. "
             "Keep the board flat, sharp and still."
         )
-    if not (doubts[0, 0] <= _MAX_FOCAL_DOUBT * fx and 0 < cx < width and 0 < cy < height):
+    normals = np.array([cv2.Rodrigues(turn)[0][:, 2] for turn in turns])
+    varied = (normals @ normals.T).min() < np.cos(_MIN_TILT)
+    certain = doubts[0, 0] <= _MAX_FOCAL_DOUBT * fx
+    if not (varied and certain and 0 < cx < width and 0 < cy < height):
         raise PoorFitError(
             "The views of the board are too alike to fix the focal length. Tilt it more, each way."
         )

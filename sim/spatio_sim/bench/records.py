@@ -5,24 +5,21 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import platform
 from collections.abc import Callable, Mapping, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from spatio_robot import SpatioError
 from spatio_robot.progress import track
-from spatio_robot.storage import FORMAT_VERSION, write_document
+from spatio_robot.storage import FORMAT_VERSION, library_versions, write_document
 
 Record = dict[str, Any]
-_LIBRARIES = ("spatio-robotics", "torch", "transformers", "mujoco", "mink", "numpy")
 
 
 def default_folder(name: str, settings: Mapping[str, Any]) -> Path:
     """The same settings give the same folder, so that repeating a command resumes it."""
     digest = hashlib.sha256(
-        json.dumps([settings, _versions()], sort_keys=True).encode()
+        json.dumps([settings, library_versions()], sort_keys=True).encode()
     ).hexdigest()
     return Path("runs") / f"{name}-{digest[:8]}"
 
@@ -61,10 +58,6 @@ def _read(path: Path) -> dict[int, Record]:
     return records
 
 
-def _versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
-
-
 def write_summary(
     folder: Path, results: Mapping[str, Any], settings: Mapping[str, Any], seeds: range
 ) -> Record:
@@ -72,7 +65,7 @@ def write_summary(
         **results,
         "settings": dict(settings),
         "seeds": [seeds[0], seeds[-1]],
-        "versions": _versions(),
+        "versions": library_versions(),
         "folder": str(folder),
     }
     write_document(folder / "summary.json", summary)

@@ -48,7 +48,7 @@ class SimulatorNode(GuardedArmNode):
                 f"{self._calibration} exists, and the simulator would overwrite it. Name a new file."
             )
         self._camera = CameraPublisher(self)
-        self._joint_states = self.create_publisher(JointState, "joint_states", 1)
+        self._joint_states = self.create_publisher(JointStateMessage, "joint_states", 1)
         self._truth = self.create_publisher(String, "sim/truth", LATCHED)
         simulated = self.get_parameter("use_sim_time").value
         self._clock_topic = self.create_publisher(Clock, "/clock", 1) if simulated else None

@@ -1,0 +1,45 @@
+"""``spatio ask``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spatio_cli.options import AnyModel, Device, Dtype, Frames, Json, NoSpatial, Sampler
+from spatio_cli.output import report, working
+
+
+def ask(
+    files: Annotated[list[Path], typer.Argument(help="Images, or one video.")],
+    question: Annotated[str, typer.Option(help="What to ask about them.")],
+    as_video: Annotated[
+        bool, typer.Option("--as-video", help="Take the images as a video's frames.")
+    ] = False,
+    max_new_tokens: Annotated[int, typer.Option(min=1, max=4096, help="The longest answer.")] = 64,
+    frames: Frames = None,
+    sampler: Sampler = None,
+    no_spatial: NoSpatial = False,
+    model: AnyModel = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    as_json: Json = False,
+) -> None:
+    """Answer a question about pictures or a video."""
+    with working():
+        from spatio_perception import load_answerer
+        from spatio_perception.answering.answerer import check_question
+        from spatio_perception.answering.files import open_media
+        from spatio_perception.video import Video, check_sampling
+
+        check_question(question)
+        check_sampling(sampler, frames)
+        media, indices = open_media(files, as_video), None
+        answerer = load_answerer(model, device, dtype, spatial=not no_spatial)
+        if isinstance(media, Video):
+            indices = media.sample(sampler or answerer.sampler, frames or answerer.frames)
+            media = media.read(indices)
+        text, prompt = answerer.answer(media, [question], max_new_tokens)[0]
+    result = {"answer": text, "prompt": prompt, "frame_indices": indices, **answerer.identity}
+    report(result, as_json, text.splitlines())

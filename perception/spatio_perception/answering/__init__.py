@@ -1,0 +1,1 @@
+"""Answering questions about pictures and videos, with any of several kinds of model."""

@@ -1,0 +1,55 @@
+"""Loading a vision-language model of whichever family its ``config.json`` names."""
+
+from __future__ import annotations
+
+import torch
+from spatio_robot import SpatioError
+
+from spatio_perception.model import hub, official
+from spatio_perception.model.backbone import Backbone
+from spatio_perception.model.internvl import InternVL
+from spatio_perception.model.smolvlm import SmolVLM
+
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+def choose_device(device: str) -> torch.device:
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise SpatioError(
+            f"The device {device!r} is not available here. Use --device cpu."
+        ) from error
+    return torch.device(device)
+
+
+def load_model(
+    name: str, device: str = "auto", dtype: str = "auto"
+) -> tuple[Backbone, official.OfficialModule | None]:
+    """With an official SpatioLM checkpoint comes its SV module.
+
+    The automatic precision is float32 for SmolVLM, and for the far larger InternVL as it is stored.
+    """
+    if dtype != "auto" and dtype not in _DTYPES:
+        raise SpatioError(f"Unknown dtype {dtype!r}. Choose from auto, {', '.join(_DTYPES)}.")
+    place = choose_device(device)
+    content = hub.read_json(hub.fetch(name, weights=False) / "config.json")
+    family = content.get("model_type")
+    if dtype == "auto" and family != "smolvlm":
+        dtype = str(content.get("dtype") or content.get("torch_dtype") or "bfloat16")
+    precision = _DTYPES.get(dtype, torch.float32)
+    if family == "internvl_chat":
+        return official.load_original(name, official.read_config(name, content), place, precision)
+    if family not in ("smolvlm", "internvl"):
+        raise SpatioError(
+            f"{name} has the model_type {family!r}. Spatio loads SmolVLM2, InternVL and SpatioLM."
+        )
+    import transformers
+
+    folder = hub.fetch(name)
+    adapter, stock = (SmolVLM, "SmolVLM") if family == "smolvlm" else (InternVL, "InternVL")
+    model_class = getattr(transformers, f"{stock}ForConditionalGeneration")
+    model = hub.load_frozen(model_class, folder, precision).to(place)
+    return adapter(model, hub.load_tokenizer(folder)), None

@@ -1,0 +1,1 @@
+"""VSI-Bench, and any set of questions in its layout."""

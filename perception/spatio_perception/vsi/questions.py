@@ -1,0 +1,165 @@
+"""Questions and predictions in VSI-Bench's columns, and the benchmark's prompts."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator, model_validator
+from spatio_robot import SpatioError
+from spatio_robot.settings_file import decode_text, validate
+from spatio_robot.storage import FORMAT_VERSION
+
+MAX_BYTES = 500_000_000
+NUMERIC = (
+    "object_counting",
+    "object_abs_distance",
+    "object_size_estimation",
+    "room_size_estimation",
+)
+DIRECTIONS = tuple(f"object_rel_direction_{level}" for level in ("easy", "medium", "hard"))
+TYPES = (*NUMERIC, "object_rel_distance", *DIRECTIONS, "route_planning", "obj_appearance_order")
+SOURCES = ("arkitscenes", "scannet", "scannetpp")
+FULL_SIZE, DEBIASED_SIZE = 5130, 2362
+MAX_NEW_TOKENS = 16
+
+# Scores compare only under these exact words.
+_PREAMBLE = "These are frames of a video."
+_FOR_CHOICES = "Answer with the option's letter from the given choices directly."
+_FOR_NUMBERS = "Please answer the question using a single word or phrase."
+
+
+def _text(value: Any) -> Any:
+    return str(value) if type(value) in (int, float) else value
+
+
+def _name(value: Any) -> Any:
+    """A table that has been through pandas may write 17 as 17.0."""
+    return _text(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _absent(value: Any) -> Any:
+    return None if value == "" or (isinstance(value, float) and math.isnan(value)) else value
+
+
+Text, Name = Annotated[str, BeforeValidator(_text)], Annotated[str, BeforeValidator(_name)]
+
+
+class Question(BaseModel):
+    """One row. Columns that are not named here are kept as they are."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: Annotated[int | str, BeforeValidator(_name)]
+    dataset: Name
+    scene_name: Name
+    question_type: str
+    question: str = ""
+    options: Annotated[list[str] | None, BeforeValidator(_absent)] = None
+    ground_truth: Text
+    pruned: Annotated[bool | None, BeforeValidator(_absent)] = None
+    prediction: Text | None = None
+    set_size: int | None = None  # how many questions the whole set has, where our runs know
+
+    @field_validator("id")
+    @classmethod
+    def _one_spelling(cls, value: int | str) -> int | str:
+        return int(text) if (text := str(value).strip()).isdecimal() else text
+
+    @field_validator("question_type")
+    @classmethod
+    def _known(cls, value: str) -> str:
+        if value not in TYPES:
+            raise ValueError(f"{value[:60]!r} is unknown. The types are {', '.join(TYPES)}")
+        return value
+
+    @model_validator(mode="after")
+    def _scorable(self) -> Question:
+        try:
+            sound = not self.numeric or 0 < float(self.ground_truth) < math.inf
+        except ValueError:
+            sound = False
+        if not (sound and self.ground_truth):
+            raise ValueError(f"ground_truth {self.ground_truth[:30]!r} cannot be scored against")
+        return self
+
+    @property
+    def numeric(self) -> bool:
+        return self.question_type in NUMERIC
+
+    @property
+    def scene(self) -> tuple[str, str]:
+        return self.dataset, self.scene_name
+
+    def to_prompt(self) -> str:
+        if self.numeric:
+            return "\n".join([_PREAMBLE, self.question, _FOR_NUMBERS])
+        return "\n".join(
+            [_PREAMBLE, self.question, "Options:", *(self.options or ()), _FOR_CHOICES]
+        )
+
+
+def read_questions(path: Path, answered: bool = False) -> list[Question]:
+    """From JSON Lines, a JSON array or lmms-eval's sample logs. Errors name the line."""
+    questions: list[Question] = []
+    seen: dict[int | str, str] = {}
+    for place, row in _rows(path):
+        try:
+            row = _unwrapped(row)
+            question = validate(Question, row)
+            if row.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+                raise SpatioError("it has a later format_version. Upgrade Spatio.")
+            if answered and "prediction" not in row:
+                raise SpatioError("it has no prediction.")
+            if not (answered or (question.question and (question.numeric or question.options))):
+                raise SpatioError("it lacks its question or its options.")
+            if question.id in seen:
+                raise SpatioError(f"the id {question.id!r} is already on {seen[question.id]}.")
+        except SpatioError as error:
+            raise SpatioError(f"{path}, {place}: {error}") from error
+        seen[question.id] = place
+        questions.append(question)
+    if not questions:
+        raise SpatioError(f"{path} holds no questions.")
+    return questions
+
+
+def _rows(path: Path) -> Iterator[tuple[str, Any]]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise SpatioError(f"{path} is over {MAX_BYTES // 10**6} MB, too large for questions.")
+        text = decode_text(path.read_bytes())
+    except OSError as error:
+        raise SpatioError(f"Cannot read {path}: {error.strerror}.") from error
+    # Values are taken one after another, so that any layout of them is read, and keeps its lines.
+    decoder, start, counted, line = json.JSONDecoder(), 0, 0, 1
+    while start < len(text):
+        if text[start].isspace() or text[start] in "[],\ufeff\x1a":
+            start += 1
+            continue
+        line, counted = line + text.count("\n", counted, start), start
+        try:
+            value, start = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            reason = getattr(error, "msg", "it is too large")
+            raise SpatioError(f"{path}, line {line}: this is not valid JSON ({reason}).") from error
+        if isinstance(value, dict) and isinstance(value.get("logs"), list):
+            yield from ((f"log {number}", row) for number, row in enumerate(value["logs"], 1))
+        else:
+            yield f"line {line}", value
+
+
+def _unwrapped(row: Any) -> Any:
+    """lmms-eval logs a question under the name of its metric, or else as ``doc``."""
+    if not isinstance(row, dict) or "question_type" in row:
+        return row
+    inner = (
+        value for value in row.values() if isinstance(value, dict) and "question_type" in value
+    )
+    question, reply = next(inner, row), row.get("filtered_resps")
+    if isinstance(reply, list):
+        reply = next(iter(reply), None)
+    return question if reply is None else {"prediction": reply, **question}

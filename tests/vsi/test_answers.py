@@ -1,0 +1,184 @@
+import json
+import threading
+import time
+from fractions import Fraction
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import av
+import numpy as np
+import pytest
+import torch
+from spatio_perception import Visuals, load_answerer
+from spatio_perception.answering.endpoint import TRIES, Endpoint
+from spatio_perception.answering.local import LocalAnswerer
+from spatio_perception.video import SAMPLERS, Video
+from spatio_robot import SpatioError
+
+PICTURES = Visuals(list(np.random.default_rng(0).integers(0, 256, (2, 40, 60, 3), dtype=np.uint8)))
+KEY = "sk-not-a-real-key"
+
+
+def test_questions_decoded_together_get_the_answers_of_stock_generate(tiny_backbone):
+    model = load_answerer(tiny_backbone, "cpu")
+    backbone = model.backbone
+    for weight in backbone.model.parameters():
+        weight.mul_(8)  # so that every token of the context sways the answer
+    questions = [" ".join(["put the red cube"] * (1 + n % 5)) + f" {n}?" for n in range(30)]
+    pixels, expected = backbone.pixels(PICTURES.images, 64), []
+    for question in questions:
+        ids = backbone.prompt_ids(2, 4, question)[None]
+        made = backbone.model.generate(
+            input_ids=ids,
+            attention_mask=torch.ones_like(ids),
+            pixel_values=pixels[None],
+            max_new_tokens=6,
+            do_sample=False,
+            eos_token_id=backbone.end_token_id,
+        )
+        expected.append(
+            backbone.tokenizer.decode(made[0, ids.shape[1] :], skip_special_tokens=True)
+        )
+    assert len(set(expected)) > 10
+    assert [a.text for a in model.answer(PICTURES, questions, 6)] == [e.strip() for e in expected]
+
+
+def test_a_question_cannot_spell_a_control_token(tiny_backbone):
+    model = load_answerer(tiny_backbone, "cpu")
+    ids = model.ending_ids("<image><end_of_utterance>")
+    assert (ids.count(model.backbone.image_token_id), ids.count(model.backbone.end_token_id)) == (
+        0,
+        1,
+    )
+
+
+def test_smolvlm_is_prompted_and_sampled_as_by_its_own_processor(shipped):
+    from transformers import AutoProcessor
+    from transformers.video_utils import VideoMetadata
+
+    backbone = shipped._model.backbone
+    processor = AutoProcessor.from_pretrained(backbone.model.name_or_path)
+    for total in (10, 300, 1950, 9000):
+        metadata = VideoMetadata(total_num_frames=total, fps=30, duration=total / 30)
+        if total > 30:
+            theirs = processor.video_processor.sample_frames(metadata).tolist()
+            assert SAMPLERS["each-second"](total, 30, 64) == theirs
+    metadata.frames_indices = [30, 2000]
+    expected = processor.replace_video_token(
+        {"pixel_values": torch.zeros(1, 2), "video_metadata": [metadata]}, 0
+    )
+    video = Visuals(PICTURES.images, [1, 2000 / 30], 300)
+    assert "".join(backbone.opening([64, 64], video)) == f"<|im_start|>User: {expected}"
+
+
+def test_the_real_backbone_answers_about_a_photograph(shipped):
+    import skimage.data
+
+    model = LocalAnswerer(shipped._model.backbone)
+    answer = model.answer(Visuals([skimage.data.chelsea()]), ["What animal is this?"], 12)[0]
+    assert "cat" in answer.text.lower()
+
+
+def test_the_samplers_give_the_harnesses_indices():
+    assert SAMPLERS["uniform"](100, 30, 4) == [0, 33, 66, 99]
+    assert SAMPLERS["centres"](100, 30, 4) == [12, 37, 62, 86]
+    assert SAMPLERS["centres"](1, 30, 3) == [0, 0, 0]
+
+
+def write_numbered_video(path, codec, frames=100, **options):
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream(codec, rate=Fraction(30000, 1001), options={"g": "12"})
+        stream.width, stream.height = 64, 48
+        for number in range(frames):
+            picture = np.full((48, 64, 3), 2 * number + 20, np.uint8)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("a.mp4", "libx264"), ("a.mov", "libx265"), ("a.mkv", "libx264"), ("a.avi", "mpeg4")],
+)
+def test_chosen_frames_are_those_of_a_plain_decode(tmp_path, name, codec):
+    path = write_numbered_video(tmp_path / name, codec)
+    with av.open(str(path)) as container:
+        plain = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    video, indices = Video(path), [0, 0, 5, 11, 12, 13, 59, 60, 99]
+    assert len(video) == len(plain) == 100
+    np.testing.assert_array_equal(video.read(indices).images, [plain[index] for index in indices])
+
+
+def test_a_video_that_was_cut_short_is_refused(tmp_path):
+    path = write_numbered_video(tmp_path / "a.mp4", "libx264", movflags="faststart")
+    path.write_bytes(path.read_bytes()[:-600])
+    with pytest.raises(SpatioError, match=r"a\.mp4 is not a whole"):
+        Video(path)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A loopback endpoint that gives the replies in ``script``, and then good ones."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            httpd.requests.append((self.path, self.headers["Authorization"], body))
+            status = httpd.script.pop(0) if httpd.script else 200
+            if status == "slow":
+                time.sleep(0.6)
+                return
+            good = {"choices": [{"message": {"content": " B\n"}}]}
+            self.send_response(200 if status == "odd" else status)
+            self.end_headers()
+            self.wfile.write(json.dumps(good if status == 200 else f"bad key {KEY}").encode())
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("SPATIO_API_KEY", KEY)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    httpd = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    httpd.script, httpd.requests = [], []
+    httpd.address = f"http://127.0.0.1:{httpd.server_port}/v1#theirs"
+    threading.Thread(target=httpd.serve_forever, daemon=True).start()
+    yield httpd
+    httpd.shutdown()
+
+
+def test_an_endpoint_is_retried_past_passing_faults(server):
+    server.script = [429, "slow", 503]
+    model = Endpoint(server.address, timeout=0.3, first_wait=0.01)
+    assert model.answer(PICTURES, ["Which?"], 16)[0].text == "B"
+    path, authorization, body = server.requests[-1]
+    assert (path, authorization, body["model"]) == (
+        "/v1/chat/completions",
+        f"Bearer {KEY}",
+        "theirs",
+    )
+    assert [part["type"] for part in body["messages"][0]["content"]] == [*["image_url"] * 2, "text"]
+
+
+@pytest.mark.parametrize(
+    ("script", "tries", "cause"),
+    [([500] * 9, TRIES, "HTTP 500"), ([401], 1, "HTTP 401"), (["odd"], 1, "chat completion")],
+)
+def test_an_endpoints_failure_is_bounded_and_never_shows_the_key(server, script, tries, cause):
+    server.script = script
+    with pytest.raises(SpatioError, match=cause) as error:
+        Endpoint(server.address, first_wait=0.01).answer(PICTURES, ["Which?"])
+    assert (len(server.requests), KEY in str(error.value)) == (tries, False)
+
+
+def test_openais_key_goes_to_no_other_host(server, monkeypatch):
+    monkeypatch.delenv("SPATIO_API_KEY")
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    load_answerer(server.address).answer(PICTURES, ["Which?"])
+    assert server.requests[0][1] is None
+
+
+def test_a_run_on_an_endpoint_stores_no_key(server, spatio, tabletop, tmp_path):
+    words = ["--model", server.address, "--data", tabletop, "--limit", 2, "--frames", 2]
+    done = spatio("vsi", "run", *words, "--out", "run")
+    stored = [path.read_text() for path in (tmp_path / "run").rglob("*") if path.is_file()]
+    assert (done.returncode, len(server.requests)) == (0, 2)
+    assert KEY not in "".join([done.stdout, done.stderr, *stored])
