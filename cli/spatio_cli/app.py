@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from spatio_cli import arm, ask, bench, demo, doctor, perceive, training, vsi
+from spatio_cli import arm, ask, bench, calibrate, demo, doctor, perceive, training, vsi
 
 FAILED, BAD_INPUT = 1, 2
 
@@ -41,7 +41,7 @@ def build_app() -> typer.Typer:
         questions.command()(step)
     app.add_typer(questions, name="vsi")
     hardware = _group("Set up and drive an SO-101, or its emulator.")
-    for action in (arm.run, arm.calibrate_camera, arm.park, arm.release, arm.emulate):
+    for action in (arm.run, calibrate.calibrate_camera, arm.park, arm.release, arm.emulate):
         hardware.command()(action)
     app.add_typer(hardware, name="arm")
     return app

@@ -76,7 +76,8 @@ def score(
 
         if chart and chart.exists():
             raise SpatioError(f"{chart} exists. Name a new file for the chart.")
-        result = scoring.score(_read(predictions), parser, data and QuestionSet(data).questions)
+        whole = QuestionSet(data).questions if data else None
+        result = scoring.score(_read(predictions), parser, whole)
         if chart:
             write_chart(chart, result)
     report(result, as_json, _describe(result))
@@ -117,8 +118,8 @@ def _describe(result: dict[str, Any]) -> list[str]:
 
     shown = bars(result)
     if result["debiased"] is not None:
-        keys = ("debiased", "debiased_interval", "debiased_constant_baseline")
-        shown.insert(1, ("debiased", *(result[key] for key in keys)))
+        interval, constant = result["debiased_interval"], result["debiased_constant_baseline"]
+        shown.insert(1, ("debiased", result["debiased"], interval, constant))
     rows = [
         [name, f"{value:.2f}", _span(interval), f"{constant:.2f}", "#" * round(value / 4)]
         for name, value, interval, constant in shown

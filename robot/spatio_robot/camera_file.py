@@ -138,6 +138,5 @@ def save_camera(path: Path, camera: Camera, more: Mapping[str, Any] | None = Non
             "quaternion_xyzw": pose.quaternion_xyzw.tolist(),
         }
         content["table_height"] = camera.table_height
-    write_text(
-        path, yaml.safe_dump({**content, **(more or {})}, sort_keys=False, default_flow_style=None)
-    )
+    text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None)
+    write_text(path, text + (yaml.safe_dump(dict(more), sort_keys=False) if more else ""))

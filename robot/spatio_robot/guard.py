@@ -22,6 +22,8 @@ class Guard:
     or when commands stop, sending ``brake()`` until ``at_rest`` is always safe.
     """
 
+    _velocity: np.ndarray
+
     def __init__(self, kinematics: Kinematics, start: ArrayLike, mind_heat: bool = True) -> None:
         """``start`` is where the arm stands now."""
         self._kinematics, self._arm = kinematics, kinematics.description

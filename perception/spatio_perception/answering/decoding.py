@@ -27,7 +27,9 @@ def decode_together(
     lengths = [shared] * len(endings)
     pending = dict(enumerate(endings))
     for _ in range(max_new_tokens):
-        ids, positions, asking, ends = [], [], [], []
+        ids: list[int] = []
+        positions: list[int] = []
+        asking, ends = [], []
         for question, tokens in pending.items():
             ids += tokens
             positions += range(lengths[question], lengths[question] + len(tokens))

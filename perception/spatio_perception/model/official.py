@@ -86,7 +86,7 @@ def load_original(
     files = hub.tensor_files(name)
     _check_names(name, files, whole.state_dict().keys())
     folder = hub.fetch(name)
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for file in sorted(set(files.values())):
         weights |= dict(_read(folder / file, files, device, dtype))
     # A checkpoint with tied embeddings stores them once.

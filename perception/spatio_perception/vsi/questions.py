@@ -45,7 +45,8 @@ def _absent(value: Any) -> Any:
     return None if value == "" or (isinstance(value, float) and math.isnan(value)) else value
 
 
-Text, Name = Annotated[str, BeforeValidator(_text)], Annotated[str, BeforeValidator(_name)]
+Text = Annotated[str, BeforeValidator(_text)]
+Name = Annotated[str, BeforeValidator(_name)]
 
 
 class Question(BaseModel):

@@ -74,7 +74,7 @@ def aggregate(rows: Sequence[Question], marks: np.ndarray) -> dict[str, Any]:
 
 
 def is_vsi_bench(rows: Sequence[Question]) -> bool:
-    return all(row.dataset in SOURCES for row in rows)
+    return any(row.dataset.strip().lower() in SOURCES for row in rows)
 
 
 def _constant_marks(rows: Sequence[Question]) -> np.ndarray:
@@ -82,9 +82,9 @@ def _constant_marks(rows: Sequence[Question]) -> np.ndarray:
     constants: dict[str, str | float] = {kind: _CONSTANTS.get(kind, "A") for kind in TYPES}
     for kind in () if is_vsi_bench(rows) else {row.question_type for row in rows}:
         alike = [row for row in rows if row.question_type == kind]
-        truths = sorted(
+        truths: list[Any] = sorted(
             {float(row.ground_truth) if row.numeric else row.ground_truth for row in alike}
-        )  # type: ignore[type-var]
+        )
         constants[kind] = max(
             truths[:: 1 + len(truths) // 50],
             key=lambda answer: sum(mark(row, answer) for row in alike),

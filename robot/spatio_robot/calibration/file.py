@@ -50,9 +50,11 @@ def load_calibration(path: Path | str) -> Calibration:
                 raise SpatioError(f"joint_offsets names {joint!r}, which is no joint of the arm.")
             if abs(offset) > offset_limit(joint):
                 raise SpatioError(f"joint_offsets.{joint} is implausible. Give it in radians.")
+        for joint in (joint for joint in SO101.joints if joint not in keys.joint_offsets):
+            raise SpatioError(f"joint_offsets lacks {joint}.")
     except SpatioError as error:
         raise SpatioError(f"{path}: {error}") from error
-    offsets = tuple(keys.joint_offsets.get(joint, 0.0) for joint in SO101.joints)
+    offsets = tuple(keys.joint_offsets[joint] for joint in SO101.joints)
     return Calibration(camera, offsets, keys.servo_ranges)
 
 

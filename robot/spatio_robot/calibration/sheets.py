@@ -63,7 +63,11 @@ def find_board(image: np.ndarray) -> Sighting | None:
     if ids is None or len(ids) < _MIN_CORNERS or _BOARD.checkCharucoCornersCollinear(ids):
         return None
     centre = np.array([*_SQUARES, 0]) * _SQUARE / 2
-    points = (np.array(_BOARD.getChessboardCorners())[ids.ravel()] - centre) * [1, -1, 1]
+    points = (np.array(_BOARD.getChessboardCorners())[ids.ravel().astype(int)] - centre) * [
+        1,
+        -1,
+        1,
+    ]
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     stop = (cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_COUNT, 30, 0.01)
     # Refined here, because OpenCV's releases disagree by half a pixel on the detector's own corners.

@@ -15,7 +15,7 @@ _MARGIN = np.radians(15)  # between a bearing and the nearest border of its sect
 _CLEAR_LEAD = 0.04  # metres by which the nearest object is nearer than the next
 _CLEAR_FRAMES = 2
 # Each sector's middle and half-width, in degrees to the left of straight ahead.
-_SECTORS = {
+_SECTORS: dict[str, dict[str, tuple[float, float]]] = {
     "easy": {"left": (90, 90), "right": (-90, 90)},
     "medium": {"left": (67.5, 67.5), "right": (-67.5, 67.5), "back": (180, 45)},
     "hard": {
