@@ -99,6 +99,7 @@ def speed(
         for row in summary["rows"]
     ]
     report(summary, as_json, lines)
+    raise typer.Exit(0 if all(row["identical_answers"] for row in summary["rows"]) else 1)
 
 
 def _success(summary: dict[str, Any]) -> str:

@@ -46,8 +46,8 @@ def tabletop(
         from spatio_sim.tabletop.generate import generate_tabletop
 
         questions = generate_tabletop(out, videos, seed)
-    result = {"folder": str(out), "videos": videos, "questions": questions}
-    report(result, as_json, [f"{videos} videos and {questions} questions are in {out}"])
+    result = {"folder": str(out), "questions": questions}
+    report(result, as_json, [f"{questions} questions and their videos are in {out}"])
 
 
 def train(

@@ -97,7 +97,9 @@ def compare(
     rows = [[name, f"{value:+.2f}", _span(interval)] for name, value, interval in differences]
     lines = [
         f"{result['benchmark']}, {result['questions']} questions: "
-        f"{result['first']:.2f} first, {result['second']:.2f} second",
+        f"{result['first']:.2f} first ({_span(result['first_interval'])}), "
+        f"{result['second']:.2f} second ({_span(result['second_interval'])}), "
+        f"{result['constant_baseline']:.2f} for a constant answer",
         *table([["", "difference", "95 % interval"], *rows]),
     ]
     report(result, as_json, lines + result["notes"])
@@ -128,6 +130,6 @@ def _describe(result: dict[str, Any]) -> list[str]:
         f"{result['benchmark']}, {result['questions']} questions, parsed as {result['parser']} does",
         *table([["", "score", "95 % interval", "constant answer", ""], *rows]),
         f"Unparsed answers: {result['unparsed']}",
-        f"Lenient score (not official): {result['lenient_unofficial']:.2f}",
+        f"Lenient score (not official): {result['lenient_unofficial']:.2f} ({_span(result['lenient_interval'])})",
         *result["notes"],
     ]

@@ -49,7 +49,7 @@ def perceive_file(
     return {
         "image": str(path),
         **{name: str(file) for name, file in files.items()},
-        "aligned": perception.aligned,
+        "aligned": perception.scene.aligned,
         "familiar": perception.scene.familiar,
         "novelty": round(perception.novelty, 3),
         "objects": [_describe(perception, query) for query in find],

@@ -35,10 +35,9 @@ class Perception:
     scene: Scene
     image: np.ndarray  # (H, W, 3) uint8, undistorted
     camera: Camera  # the calibration, or else the one that fits the predicted rays
-    depth: np.ndarray  # (H, W) float32 metres, aligned to the table or a sensor if ``aligned``
+    depth: np.ndarray  # (H, W) float32 metres, aligned to the table or a sensor if the scene is
     raw_depth: np.ndarray  # as the model gave it
     confidence: np.ndarray  # (H, W) float32 from 0 to 1
-    aligned: bool
     novelty: float  # how unlike the training set the picture is; up to 1 is familiar
 
 
@@ -111,12 +110,13 @@ class Perceiver:
             cloud.find_obstacles(depth, camera, objects) if posed and metric else np.empty((0, 3)),
             intent,
             camera.table_height,
+            metric,
             sight.novelty <= 1,
         )
         depth, raw, confidence = (
             cv2.resize(small, (width, height)) for small in (depth, sight.depth, sight.confidence)
         )
-        return Perception(scene, image, camera, depth, raw, confidence, metric, sight.novelty)
+        return Perception(scene, image, camera, depth, raw, confidence, sight.novelty)
 
     def answer(self, image: np.ndarray, question: str, max_new_tokens: int = 48) -> str:
         """The backbone's answer about an image, with the SV module off."""

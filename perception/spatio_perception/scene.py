@@ -69,6 +69,7 @@ class Scene:
     obstacles: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     intent: Intent | None = None
     table_height: float = 0.0
+    aligned: bool = True  # whether the depth was made metric, by the table or by a sensor
     familiar: bool = True  # whether the picture is like those that the model was trained on
 
     def best(self, phrase: str) -> SceneObject | None:

@@ -17,6 +17,7 @@ def scene_to_json(scene: Scene) -> dict[str, Any]:
         "stamp": scene.stamp,
         "frame": scene.frame,
         "table_height": scene.table_height,
+        "aligned": scene.aligned,
         "familiar": scene.familiar,
         "intent": scene.intent and asdict(scene.intent),
         "objects": [_object_to_json(thing) for thing in scene.objects],
@@ -59,6 +60,7 @@ def scene_from_json(content: Mapping[str, Any]) -> Scene:
             _finite(content["obstacles"], -1, 3),
             intent,
             table_height,
+            content["aligned"] is True,
             content["familiar"] is True,
         )
     except (KeyError, TypeError, ValueError, AttributeError) as error:

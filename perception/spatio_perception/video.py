@@ -88,11 +88,16 @@ class Video:
             # Given as a file, so that no name or playlist makes FFmpeg open anything else.
             with (
                 self.path.open("rb") as file,
-                av.open(file, "r", options={"protocol_whitelist": "none"}) as container,
+                av.open(
+                    file, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore"
+                ) as container,
             ):
                 if not container.streams.video:
                     raise ValueError("it has no pictures")
-                yield container, container.streams.video[0]
+                stream = container.streams.video[0]
+                # Otherwise FFmpeg paints over damage, and every frame that follows from it is wrong.
+                stream.thread_count, stream.codec_context.options = 1, {"err_detect": "explode"}
+                yield container, stream
         except (av.FFmpegError, OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error
             raise SpatioError(f"{self.path} is not a whole, readable video: {reason}.") from error

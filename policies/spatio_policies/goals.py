@@ -10,6 +10,9 @@ from spatio_perception.scene import BASE_FRAME
 
 from spatio_policies.policy import Outcome
 
+NO_TABLE = Outcome(
+    "impossible", "The picture shows no table where the calibration puts it. Has the camera moved?"
+)
 UNFAMILIAR = Outcome(
     "unfamiliar",
     "The picture is unlike those that the model was trained on, so what it sees cannot be "
@@ -32,7 +35,8 @@ class Goal:
 def rests_on(thing: SceneObject, support: SceneObject) -> bool:
     """Whether the thing lies in the container, or stands on the other object."""
     if support.hollow:
-        return not thing.hollow and support.distance_to(thing.position) < support.width / 2
+        low = thing.underside < support.top + thing.height
+        return not thing.hollow and low and support.distance_to(thing.position) < support.width / 2
     return (
         support.distance_to(thing.position) < 0.8 * support.width
         and thing.underside > support.position[2]

@@ -14,7 +14,7 @@ from spatio_robot.so101.driver import SO101Arm
 from spatio_robot.so101.session import driving
 from spatio_robot.webcam import Webcam
 
-from spatio_policies.goals import UNFAMILIAR, choose_goal
+from spatio_policies.goals import NO_TABLE, UNFAMILIAR, choose_goal
 from spatio_policies.loop import run_policy
 from spatio_policies.planning import Planner
 from spatio_policies.policy import Outcome
@@ -85,9 +85,8 @@ def carry_out(
     outcome, steps = _preview(arm.kinematics, seen.scene)
     if not (seen.scene.familiar or allow_unfamiliar):
         return Report(UNFAMILIAR, seen, steps)
-    if not seen.aligned:
-        reason = "The picture shows no table where the calibration puts it. Has the camera moved?"
-        return Report(Outcome("impossible", reason), seen, steps)
+    if not seen.scene.aligned:
+        return Report(NO_TABLE, seen, steps)
     intent = seen.scene.intent
     # An object that the model knows may be hidden by the arm, which can move aside to look.
     maybe_hidden = outcome.code == "absent" and intent is not None and not intent.unknown

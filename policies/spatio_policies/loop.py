@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from spatio_robot import Arm, Guard, SafetyStopError, UnsafeCommandError
+from spatio_robot.parking import hold
 
 from spatio_policies.policy import Outcome, Policy
 
@@ -21,8 +21,7 @@ def run_policy(
 
     It ends with the arm at rest. ``on_tick`` may raise ``SafetyStopError`` to stop the arm.
     """
-    state = arm.read()
-    deadline = state.stamp + time_limit
+    deadline = arm.read().stamp + time_limit
     outcome = Outcome("timeout", f"The task was not finished within {time_limit:.0f} s.")
     try:
         try:
@@ -42,8 +41,6 @@ def run_policy(
         while not guard.at_rest:
             arm.send(guard.brake())
     except SafetyStopError as error:
-        guard.stop(error, state.positions)
-        with suppress(SafetyStopError):
-            arm.send(guard.last)
+        hold(arm, guard, error)
         return Outcome("stopped", f"Safety stop. {error}")
     return outcome

@@ -11,11 +11,12 @@ from typing import TypeVar
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
-from spatio_robot import CONTROL_PERIOD, JointState, Kinematics
+from spatio_perception.scene import BASE_FRAME
+from spatio_robot import CONTROL_PERIOD, JointState, Kinematics, SafetyStopError
 from spatio_robot.parking import ARRIVED, raised
 from spatio_robot.trajectory import smooth_path
 
-from spatio_policies.goals import UNFAMILIAR, Goal, choose_goal, rests_on
+from spatio_policies.goals import NO_TABLE, UNFAMILIAR, Goal, choose_goal, rests_on
 from spatio_policies.planning import Planner, Visit
 from spatio_policies.policy import Eyes, Outcome
 
@@ -180,6 +181,8 @@ class SkillsPolicy:
         yield from self._move([self._command], _TRAVEL, jaw=stalled, at_least=0.2)
         opened = stalled + _RELEASE * (self._arm.gripper.open - self._arm.gripper.closed)
         yield from self._move([release.across], _CAREFUL, jaw=opened, at_least=0.5)
+        if abs(self._state.positions[-1] - self._command[-1]) > abs(opened - stalled) / 2:
+            raise SafetyStopError("The gripper did not open. Is it jammed?")
         clear = release.across - release.descent[-1]
         yield from self._move(
             [release.descent[-2] + clear, release.descent[-3] + clear, release.descent[0]], _CAREFUL
@@ -210,7 +213,7 @@ class SkillsPolicy:
         yield from self._go_home()
         for look in (self._look, self._look_past_the_arm):
             scene = yield from look()
-            if any(rests_on(other, destination) for other in _matches(scene)):
+            if any(_has_arrived(other, destination) for other in _matches(scene)):
                 return Outcome("done", f"Put the {thing.label} {where}."), scene
         # A twin that was there all along is no sign of a miss, and must not be moved as well.
         if len(_matches(scene)) <= twins:
@@ -233,6 +236,8 @@ class SkillsPolicy:
             yield self._command
         if self._only_familiar and not scene.familiar:
             raise _GiveUpError(UNFAMILIAR)
+        if scene.frame == BASE_FRAME and not scene.aligned:
+            raise _GiveUpError(NO_TABLE)
         yield self._command
         return scene
 
@@ -273,6 +278,13 @@ class SkillsPolicy:
                 return
             yield self._command
         raise _GiveUpError(Outcome("unsafe", "The arm did not get to where it was sent."))
+
+
+def _has_arrived(thing: SceneObject, destination: SceneObject) -> bool:
+    """Height is hard to see from above, but two solids that overlap on the table must be stacked."""
+    overlap = destination.distance_to(thing.position) < 0.4 * (thing.width + destination.width)
+    same = np.linalg.norm(thing.position - destination.position) < 0.004
+    return rests_on(thing, destination) or (overlap and not (destination.hollow or same))
 
 
 def _matches(scene: Scene) -> tuple[SceneObject, ...]:

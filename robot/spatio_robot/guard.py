@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spatio_robot.arm import CONTROL_PERIOD, JointState
-from spatio_robot.errors import SafetyStopError, UnsafeCommandError
+from spatio_robot.errors import OverheatError, SafetyStopError, UnsafeCommandError
 from spatio_robot.kinematics import Kinematics
 from spatio_robot.monitor import Monitor
 
@@ -31,6 +31,7 @@ class Guard:
         self.last = self._finite(start)
         self.restart_from(self.last)
         self.stopped: SafetyStopError | None = None
+        self._minds_heat_while_stopped = True
 
     @property
     def at_rest(self) -> bool:
@@ -71,13 +72,26 @@ class Guard:
         if self.stopped:
             raise self.stopped
 
+    def watch_heat(self, state: JointState) -> None:
+        """A stopped arm still has torque. If it overheats, that becomes the cause of the stop."""
+        if self.stopped and self._minds_heat_while_stopped:
+            try:
+                self._monitor.check(
+                    JointState(state.positions, state.stamp, None, state.temperature),
+                    state.positions,
+                )
+            except OverheatError as error:
+                self.stop(error, self.last)
+
     def stop(self, cause: SafetyStopError, measured: np.ndarray) -> None:
         """Admit nothing until ``reset``. ``last`` becomes the measured pose, so nothing pushes."""
         self.restart_from(measured)
         self.stopped = cause
+        # Once is enough: after a failed or interrupted parking, the arm must stay where it is.
+        self._minds_heat_while_stopped &= not isinstance(cause, OverheatError)
 
     def reset(self) -> None:
-        self.stopped = None
+        self.stopped, self._minds_heat_while_stopped = None, True
 
     def restart_from(self, measured: np.ndarray, keep_grip: bool = True) -> None:
         """Take the arm to stand here. A gripper that lost its command would let go."""

@@ -36,10 +36,10 @@ class Monitor:
             self._commands.popleft()
         recent = np.array([joints for _, joints in self._commands])
         behind = np.abs(state.positions - state.positions.clip(recent.min(0), recent.max(0)))
-        # The gripper stalls on purpose, on whatever it holds.
+        # The gripper stalls on purpose, on whatever it holds, at a load far below the limit.
         conditions = {"behind": behind[:-1] > MAX_TRACKING_ERROR}
         if state.load is not None:
-            conditions["overloaded"] = np.abs(state.load[:-1]) >= MAX_LOAD
+            conditions["overloaded"] = np.abs(state.load) >= MAX_LOAD
         if state.temperature is not None and self._mind_heat:
             conditions["hot"] = state.temperature >= MAX_TEMPERATURE
         self._since = {

@@ -59,8 +59,31 @@ def follow(
     raise SafetyStopError("The arm did not get to where it was sent. Is something in its way?")
 
 
-def park(kinematics: Kinematics, arm: Arm, guard: Guard, pan: float) -> None:
-    """Rise, turn the base to ``pan``, and fold. An overheated arm goes slowly."""
+def hold(arm: Arm, guard: Guard, cause: SafetyStopError) -> None:
+    """Latch a stop, and hold at the measured pose. With no fresh reading, brake on the commands."""
+    here = None
+    with suppress(SafetyStopError):
+        before = arm.read().stamp
+        arm.send(guard.brake())
+        if (state := arm.read()).stamp > before:
+            here = state.positions
+    while here is None and not guard.at_rest:
+        arm.send(guard.brake())
+    guard.stop(cause, guard.last if here is None else here)
+    arm.send(guard.last)
+
+
+def park(
+    kinematics: Kinematics,
+    arm: Arm,
+    guard: Guard,
+    pan: float,
+    on_tick: Callable[[], None] | None = None,
+) -> None:
+    """Rise, turn the base to ``pan``, and fold. An overheated arm goes slowly.
+
+    If that fails, or ``on_tick`` raises a safety stop, the arm holds and the guard is stopped.
+    """
     hot = isinstance(guard.stopped, OverheatError)
     while not guard.at_rest:
         arm.send(guard.brake())
@@ -71,15 +94,17 @@ def park(kinematics: Kinematics, arm: Arm, guard: Guard, pan: float) -> None:
     )
     path = next((path for path in paths if path is not None), None)
     if path is None:
-        raise SafetyStopError("There is no safe way to park from this pose.")
+        guard.stop(
+            stuck := SafetyStopError("There is no safe way to park from this pose."), guard.last
+        )
+        raise stuck
     # Heat is no reason to stop on the way to cooling down.
     parking = Guard(kinematics, guard.last, mind_heat=False)
     try:
-        follow(arm, parking, path)
-    except SafetyStopError:
-        with suppress(SafetyStopError):
-            parking.restart_from(arm.read().positions)
-            arm.send(parking.last)
+        follow(arm, parking, path, on_tick)
+    except SafetyStopError as error:
+        hold(arm, parking, error)
+        guard.stop(error, parking.last)
         raise
     finally:
         guard.restart_from(parking.last)

@@ -84,7 +84,10 @@ def job_folder(folder: Path, settings: Mapping[str, Any]) -> Iterator[None]:
 
 def _claim(folder: Path, settings: dict[str, Any]) -> None:
     record = folder / "job.json"
-    if record.exists():
+    has_results = any(
+        entry != record and not entry.name.startswith(".") for entry in folder.iterdir()
+    )
+    if has_results and record.exists():
         stored = read_document(record)
         changed = sorted(
             key for key in {*stored, *settings} if stored.get(key) != settings.get(key)
@@ -94,7 +97,7 @@ def _claim(folder: Path, settings: dict[str, Any]) -> None:
                 f"{folder} holds a job with other settings ({', '.join(changed)}). "
                 "Choose another folder, or repeat the same settings to resume."
             )
-    elif any(not entry.name.startswith(".") for entry in folder.iterdir()):
+    elif has_results:
         raise SpatioError(f"{folder} already holds other files. Choose a new or empty folder.")
     else:
         write_document(record, settings)

@@ -57,7 +57,9 @@ class Supervisor:
         if self._target is not None and now - self._commanded_at > self._timeout:
             self._target, self.state, self.reason = None, "holding", "Commands have stopped."
         try:
-            if not self.guard.stopped:
+            if self.guard.stopped:
+                self.guard.watch_heat(state)
+            else:
                 # An idle arm may be limp, or driven by something else.
                 self.guard.watch(state, commanded=self._target is not None)
             if self._target is not None and period > 0:

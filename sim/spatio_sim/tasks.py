@@ -42,7 +42,7 @@ class Task:
             return False
         if self.destination is None:
             item = world.item(self.object)
-            return touching == {"arm"} and item.position[2] - item.height / 2 > LIFT_HEIGHT
+            return touching == {"arm"} and bool(item.position[2] - item.height / 2 > LIFT_HEIGHT)
         return (
             not touching & {"arm", "table"} and support_of(world, self.object) == self.destination
         )

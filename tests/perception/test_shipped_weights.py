@@ -34,7 +34,7 @@ def test_it_finds_every_instance_and_nothing_that_is_absent(shipped, table):
         assert min(np.linalg.norm(cube.position - item.position) for cube in cubes) < 0.008
     assert np.linalg.norm(seen.scene.best("blue ball").position - layout.items[2].position) < 0.008
     assert [phrase for phrase in absent if seen.scene.best(phrase)] == []
-    assert seen.aligned
+    assert seen.scene.aligned
     assert np.median(np.abs(seen.depth / depth - 1)) < 0.01
 
 

@@ -76,7 +76,7 @@ def test_an_arm_that_starts_too_low_may_rise_but_not_sink():
 )
 def test_trouble_stops_the_arm_once_it_lasts_and_until_a_reset(kinematics, trouble, cause):
     guard, ticks = Guard(kinematics, SO101.ready), iter(np.arange(100) * CONTROL_PERIOD)
-    gripping = JointState(np.add(SO101.ready, [0, 0, 0, 0, 0, 0.4]), 0, np.eye(6)[5])
+    gripping = JointState(np.add(SO101.ready, [0, 0, 0, 0, 0, 0.4]), 0, 0.24 * np.eye(6)[5])
     for state in [gripping, gripping, replace(gripping, **trouble)] * 10:
         guard.watch(replace(state, stamp=next(ticks)))
     with pytest.raises(SafetyStopError, match=cause):

@@ -12,7 +12,10 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 
 
 def test_a_job_folder_takes_only_its_own_job_and_one_at_a_time(tmp_path):
+    with job_folder(tmp_path, {"seed": "a typing error, with no result"}):
+        pass
     with job_folder(tmp_path, {"seed": 1}), pytest.raises(SpatioError, match="Another job"):
+        (tmp_path / "result").touch()
         job_folder(tmp_path, {"seed": 1}).__enter__()
     with pytest.raises(SpatioError, match=r"other settings \(seed\)"):
         job_folder(tmp_path, {"seed": 2}).__enter__()

@@ -4,7 +4,11 @@ from contextlib import closing
 import pytest
 
 HAS_ROS = importlib.util.find_spec("rclpy") is not None
-collect_ignore = [] if HAS_ROS else ["test_messages.py", "test_nodes.py", "test_whole_loop.py"]
+collect_ignore = (
+    []
+    if HAS_ROS
+    else ["test_messages.py", "test_nodes.py", "test_so101_node.py", "test_whole_loop.py"]
+)
 
 
 @pytest.fixture

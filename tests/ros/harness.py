@@ -65,7 +65,7 @@ class Stack:
         overrides.write_text(
             yaml.safe_dump(
                 {
-                    f"{self.namespace}/{name}": {
+                    f"{self.namespace}/{name.replace('so101', 'arm')}": {
                         "ros__parameters": {"use_sim_time": False, **parameters}
                     }
                 }

@@ -288,6 +288,29 @@ def test_a_six_joint_ros2_control_arm_stacks_and_holds_while_its_joints_are_stal
     assert stack.interrupt() == {"arm": 0, "policy": 0}
 
 
+def test_the_policy_gives_up_when_the_arms_node_dies_mid_motion(stack):
+    file, instruction = str(CONFIG / "example_arm.yaml"), "lift the cube"
+    controller = FakeController(stack, load_arm(file), cube=np.array([0.3, 0.1, 0.015]))
+    scenes, heartbeat = stack.publisher("scene", String), stack.publisher("heartbeat", Header)
+    cube = SceneObject("cube", "red", 1.0, controller.cube, 0.03, 0.03, 0.3, np.zeros(2))
+
+    def perceive():
+        intent = Intent(instruction, "lift", "a", None)
+        scene = Scene(time.time(), "base_link", (cube,), {"a": (cube,)}, intent=intent)
+        scenes.publish(to_json(scene.stamp, scene_to_json(scene)))
+        heartbeat.publish(Header())
+
+    stack.every(0.2, perceive)
+    stack.start(
+        "arm", {"controller/joint_trajectory": "trajectory_controller/joint_trajectory"}, arm=file
+    )
+    stack.start("policy", arm=file)
+    request = stack.instruct(instruction)
+    stack.status(request, "running", words="reaching")
+    stack.kill("arm")
+    assert stack.outcome(request)["outcome"] == "stopped"
+
+
 def test_a_bad_parameter_ends_the_node_with_one_error(stack):
     stack.start("policy", max_scene_age="soon")
     assert stack.processes["policy"].wait(60) == 2

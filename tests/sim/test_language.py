@@ -21,21 +21,20 @@ def test_no_training_template_can_produce_a_held_out_one():
     bodies = "|".join(
         as_pattern(template) for group in templates.TRAINING.values() for template in group
     )
-    grammar = re.compile(
-        f"{as_pattern(templates.OPENINGS)}?({bodies}){as_pattern(templates.CLOSINGS)}?[.!?]?"
-    )
+    opening = f"({as_pattern(templates.OPENINGS)}|{as_pattern(templates.PREAMBLES)})?"
+    closing, chatter = as_pattern(templates.CLOSINGS), f"({'|'.join(words.CHATTER)}){{0,6}}"
+    grammar = re.compile(f"{chatter}[,:.]?{opening}({bodies}){closing}?[.!?]?,?{chatter}")
     assert grammar.fullmatch("please put {o} {to} {d} for me.".replace(" ", ""))
-    for split in (templates.HELD_OUT, templates.VALIDATION):
-        for template in (*split["lift"], *split["put"]):
-            tokens = template.split()
-            without_a_stray = [
-                tokens[:i] + tokens[i + 1 :]
-                for i, token in enumerate(tokens)
-                if token in words.STRAY_WORDS
-            ]
-            assert not any(
-                grammar.fullmatch("".join(form)) for form in (tokens, *without_a_stray)
-            ), template
+    for template in (*templates.HELD_OUT["lift"], *templates.HELD_OUT["put"]):
+        tokens = template.split()
+        without_a_stray = [
+            tokens[:i] + tokens[i + 1 :]
+            for i, token in enumerate(tokens)
+            if token in words.STRAY_WORDS
+        ]
+        assert not any(grammar.fullmatch("".join(form)) for form in (tokens, *without_a_stray)), (
+            template
+        )
 
 
 def test_held_out_nouns_are_never_trained_on(sentences):

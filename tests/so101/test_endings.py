@@ -25,7 +25,7 @@ def run(rig, devices):
     def run(act=lambda: None, task=PLACE, familiar=True, on_parking=lambda: None, **options):
         def perceive(image, camera, instruction, stamp=0.0):
             scene = OracleEyes(rig.world, task).look(instruction, stamp)
-            return SimpleNamespace(scene=replace(scene, familiar=familiar), aligned=True)
+            return SimpleNamespace(scene=replace(scene, familiar=familiar))
 
         def on_activity(activity):
             if activity.startswith("carrying"):
@@ -76,6 +76,8 @@ FAULTS = {
     "elbow_flex is overheating": lambda rig: rig.servos.set(
         2, registers.STATUS, registers.OVERHEAT
     ),
+    "gripper is overloaded": lambda rig: rig.servos.set(5, registers.STATUS, 32),
+    "has stopped answering": lambda rig: rig.line.mute.add(6),
     "camera is frozen": lambda rig: setattr(rig.camera, "frozen", True),
 }
 
@@ -87,6 +89,9 @@ def test_a_fault_stops_the_arm_within_half_a_second(rig, wire, run, is_parked, m
     report = run(lambda: (times.append(rig.now()), FAULTS[cause](rig)))
     assert report.outcome.code == "stopped" and re.search(cause, report.outcome.reason)
     assert times[1] - times[0] <= 0.5
+    if cause == "has stopped answering":
+        moving = np.array(wire.goals)[np.array(wire.times) > times[0] - 0.1]
+        assert np.abs(np.diff(moving, axis=0)).max() * 2 * np.pi / 4096 <= 0.1
     if "overheating" in cause:
         parking = np.array(wire.goals)[np.array(wire.times) > times[1] + 0.1]
         assert np.abs(np.diff(parking, axis=0)).max() * 2 * np.pi / 4096 * 30 < 0.7
@@ -110,6 +115,11 @@ def test_a_signal_parks_the_arm_and_a_second_does_not_cut_that_short(rig, run, i
     rig.on_step = lambda: None
     assert report.outcome.code == "cancelled" and is_parked()
     assert signal.getsignal(signal.SIGINT) is before
+
+
+def test_a_jammed_gripper_is_no_success(rig, run):
+    outcome = run(lambda: rig.servos.block(5)).outcome
+    assert outcome == Outcome("stopped", "Safety stop. The gripper did not open. Is it jammed?")
 
 
 def test_an_exception_parks_the_arm(run, is_parked):

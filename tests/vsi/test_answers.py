@@ -1,4 +1,5 @@
 import json
+import shutil
 import threading
 import time
 from fractions import Fraction
@@ -40,6 +41,15 @@ def test_questions_decoded_together_get_the_answers_of_stock_generate(tiny_backb
         )
     assert len(set(expected)) > 10
     assert [a.text for a in model.answer(PICTURES, questions, 6)] == [e.strip() for e in expected]
+
+
+def test_the_first_smolvlm_loads_as_an_idefics3(tiny_backbone, tmp_path):
+    folder = shutil.copytree(tiny_backbone, tmp_path / "first")
+    config = folder / "config.json"
+    config.write_text(config.read_text().replace("smolvlm", "idefics3"))
+    first, second = (load_answerer(model, "cpu") for model in (folder, tiny_backbone))
+    assert type(first.backbone.model).__name__.startswith("Idefics3")
+    assert first.answer(PICTURES, ["why?"], 4) == second.answer(PICTURES, ["why?"], 4)
 
 
 def test_a_question_cannot_spell_a_control_token(tiny_backbone):
@@ -115,6 +125,14 @@ def test_a_video_that_was_cut_short_is_refused(tmp_path):
         Video(path)
 
 
+def test_damage_in_the_middle_of_a_video_is_not_painted_over(tabletop, tmp_path):
+    content = bytearray((tabletop / "tabletop/table00000.mp4").read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 4096] = bytes(4096)
+    (tmp_path / "a.mp4").write_bytes(content)
+    with pytest.raises(SpatioError, match="is not a whole"):
+        Video(tmp_path / "a.mp4").read([47])
+
+
 @pytest.fixture
 def server(monkeypatch):
     """A loopback endpoint that gives the replies in ``script``, and then good ones."""
@@ -176,9 +194,14 @@ def test_openais_key_goes_to_no_other_host(server, monkeypatch):
     assert server.requests[0][1] is None
 
 
-def test_a_run_on_an_endpoint_stores_no_key(server, spatio, tabletop, tmp_path):
+def test_a_run_on_an_endpoint_keeps_each_answer_and_never_the_key(
+    server, spatio, tabletop, tmp_path
+):
     words = ["--model", server.address, "--data", tabletop, "--limit", 2, "--frames", 2]
+    server.script = [200, 400]
+    assert spatio("vsi", "run", *words, "--out", "run").returncode == 2
+    assert len((tmp_path / "run/predictions.jsonl").read_text().splitlines()) == 1
     done = spatio("vsi", "run", *words, "--out", "run")
     stored = [path.read_text() for path in (tmp_path / "run").rglob("*") if path.is_file()]
-    assert (done.returncode, len(server.requests)) == (0, 2)
+    assert (done.returncode, len(server.requests)) == (0, 3)
     assert KEY not in "".join([done.stdout, done.stderr, *stored])

@@ -101,6 +101,7 @@ def test_sharded_bfloat16_weights_with_unknown_keys_load(official, tmp_path):
         (lambda c: c["llm_config"].update(vision3r_layer_ids=[0, 60]), None, "vision3r_layer_ids"),
         (None, lambda t: t.update({"a_third_tower.weight": torch.ones(1)}), "a_third_tower"),
         (None, lambda t: t.pop("mlp1.3.bias"), "lacks tensors"),
+        (None, lambda t: t.pop("language_model.lm_head.weight"), "lm_head"),
     ],
 )
 def test_what_is_not_supported_is_refused_before_any_weight_is_fetched(

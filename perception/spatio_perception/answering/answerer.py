@@ -22,6 +22,7 @@ class Answerer(Protocol):
     identity: dict[str, object]  # what its answers depend on, for results
     sampler: str  # its own way to choose a video's frames, and how many
     frames: int
+    shares_prefill: bool  # whether questions asked together cost less than one by one
 
     def answer(
         self, visuals: Visuals, questions: Sequence[str], max_new_tokens: int = 64

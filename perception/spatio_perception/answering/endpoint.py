@@ -31,6 +31,7 @@ class Endpoint:
     """
 
     sampler, frames = "uniform", 16
+    shares_prefill = False
 
     def __init__(self, address: str, timeout: float = 120.0, first_wait: float = 1.0) -> None:
         try:

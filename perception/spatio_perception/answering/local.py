@@ -33,6 +33,8 @@ class Prefill(NamedTuple):
 
 
 class LocalAnswerer:
+    shares_prefill = True
+
     def __init__(
         self,
         backbone: Backbone,
@@ -58,7 +60,8 @@ class LocalAnswerer:
         ours = (folder / checkpoint.CONFIG_FILE).exists()
         name = checkpoint.read_config(folder).backbone if ours else str(model)
         backbone, module = load_model(name, device, dtype)
-        return cls(backbone, module if spatial else None, name, _fingerprint(hub.fetch(name)))
+        known_as = name if hub.is_hub_id(name) else str(Path(name).resolve())
+        return cls(backbone, module if spatial else None, known_as, _fingerprint(hub.fetch(name)))
 
     @torch.no_grad()
     def answer(

@@ -11,6 +11,12 @@ from spatio_perception.model.internvl import InternVL
 from spatio_perception.model.smolvlm import SmolVLM
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+# By model_type: the adapter, and the stock class's name. The first SmolVLM is an Idefics3.
+_STOCK: dict[str, tuple[type[SmolVLM | InternVL], str]] = {
+    "smolvlm": (SmolVLM, "SmolVLM"),
+    "idefics3": (SmolVLM, "Idefics3"),
+    "internvl": (InternVL, "InternVL"),
+}
 
 
 def choose_device(device: str) -> torch.device:
@@ -37,19 +43,19 @@ def load_model(
     place = choose_device(device)
     content = hub.read_json(hub.fetch(name, weights=False) / "config.json")
     family = content.get("model_type")
-    if dtype == "auto" and family != "smolvlm":
+    adapter, stock = _STOCK.get(str(family), (InternVL, ""))
+    if dtype == "auto" and adapter is InternVL:
         dtype = str(content.get("dtype") or content.get("torch_dtype") or "bfloat16")
     precision = _DTYPES.get(dtype, torch.float32)
     if family == "internvl_chat":
         return official.load_original(name, official.read_config(name, content), place, precision)
-    if family not in ("smolvlm", "internvl"):
+    if not stock:
         raise SpatioError(
-            f"{name} has the model_type {family!r}. Spatio loads SmolVLM2, InternVL and SpatioLM."
+            f"{name} has the model_type {family!r}. Spatio loads SmolVLM, InternVL and SpatioLM."
         )
     import transformers
 
     folder = hub.fetch(name)
-    adapter, stock = (SmolVLM, "SmolVLM") if family == "smolvlm" else (InternVL, "InternVL")
     model_class = getattr(transformers, f"{stock}ForConditionalGeneration")
     model = hub.load_frozen(model_class, folder, precision).to(place)
     return adapter(model, hub.load_tokenizer(folder)), None

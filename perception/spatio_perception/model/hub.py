@@ -44,6 +44,11 @@ def _find_cached(name: str, weights: bool) -> Path | None:
         needed = {"weights.safetensors"} if weights else set()
     else:
         needed = {"config.json"}
+        if (folder / "config.json").exists() and "vision_config" in read_json(
+            folder / "config.json"
+        ):
+            whole = (folder / "tokenizer.json").exists()
+            needed |= {"tokenizer_config.json", *(() if whole else ("vocab.json", "merges.txt"))}
         if weights:
             needed |= set(_index(folder).values()) if (folder / _INDEX).exists() else {_SINGLE}
     return folder if all((folder / file).exists() for file in needed) else None
@@ -106,7 +111,12 @@ def load_tokenizer(folder: Path) -> Any:
     whole = (folder / "tokenizer.json").exists()
     if not (whole or (folder / "vocab.json").exists()):
         raise SpatioError(f"{folder} has no tokenizer.json.")
-    return (PreTrainedTokenizerFast if whole else Qwen2Tokenizer).from_pretrained(folder)
+    try:
+        return (PreTrainedTokenizerFast if whole else Qwen2Tokenizer).from_pretrained(folder)
+    except Exception as error:  # the tokenizers library raises a bare Exception
+        raise SpatioError(
+            f"The tokenizer in {folder} is damaged ({error}). Fetch it again."
+        ) from error
 
 
 def load_frozen(model_class: Any, folder: Path, dtype: Any) -> Any:

@@ -60,6 +60,7 @@ class _Language(BaseModel):
     partial_rotary_factor: float = Field(1.0, ge=1, le=1)
     use_sliding_window: Literal[False] | None = False
     layer_types: list[Literal["full_attention"]] | None = None
+    tie_word_embeddings: bool = False
     vision3r_layer_ids: tuple[int, ...] = ()
     vision3r_intermediate_size: PositiveInt | None = None
     vision3r_num_attention_heads: PositiveInt | None = None

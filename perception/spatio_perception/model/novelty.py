@@ -13,7 +13,8 @@ from torch import Tensor, nn
 
 from spatio_perception.model.dpt import lens_of
 
-FALSE_ALARMS = 0.007  # the share of frames like the training set's that count as unfamiliar
+_QUANTILE = 0.993  # of the training frames' distances
+_APPEARANCE_MARGIN = 1.1  # times that: a table with few things on it lies a little further out
 _MAX_COMPONENTS = 192
 _VIEW_TERMS = 5
 _VIEW_MARGIN = 1.25  # times the range that was trained on
@@ -63,7 +64,7 @@ class Novelty(nn.Module):
 
     def forward(self, patches: Tensor, camera: Camera | None) -> float:
         """Of one frame's (patches, C) standardised states."""
-        novelty = float(self._distance(pool(patches[None])) / self.threshold)
+        novelty = float(self._distance(pool(patches[None])) / self.threshold) / _APPEARANCE_MARGIN
         if camera is None or camera.base_from_camera is None:
             return novelty
         low, high = self.view_range.cpu().numpy()
@@ -82,5 +83,5 @@ class Novelty(nn.Module):
         self.axes.copy_(axes[:, -kept:])
         variances = torch.cat([variances[-kept:], variances[:-kept].mean()[None]])
         self.spread.copy_(variances.clamp(min=1e-4).sqrt())
-        self.threshold.copy_(self._distance(held_out).quantile(1 - FALSE_ALARMS))
+        self.threshold.copy_(self._distance(held_out).quantile(_QUANTILE))
         self.view_range.copy_(torch.from_numpy(np.array([views.min(0), views.max(0)])))

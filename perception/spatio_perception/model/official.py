@@ -84,12 +84,12 @@ def load_original(
         module = OfficialModule(backbone, config) if config.is_official else None
     whole = nn.ModuleDict({"base": model} | ({"module": module} if module else {}))
     files = hub.tensor_files(name)
-    _check_names(name, files, whole.state_dict().keys())
+    # A checkpoint with tied embeddings stores them once.
+    _check_names(name, files, whole.state_dict().keys(), config.llm_config.tie_word_embeddings)
     folder = hub.fetch(name)
     weights: dict[str, Tensor] = {}
     for file in sorted(set(files.values())):
         weights |= dict(_read(folder / file, files, device, dtype))
-    # A checkpoint with tied embeddings stores them once.
     weights.setdefault(_HEAD, weights[_EMBEDDING])
     try:
         whole.load_state_dict({key: weights[key] for key in whole.state_dict()}, assign=True)
@@ -111,7 +111,7 @@ def _places(name: str) -> list[str]:
     return [name.replace("qkv", f"{part}_proj") for part in "qkv"] if ".qkv." in name else [name]
 
 
-def _check_names(model: str, stored: Collection[str], needed: Collection[str]) -> None:
+def _check_names(model: str, stored: Collection[str], needed: Collection[str], tied: bool) -> None:
     places = {place: name for name in stored for place in _places(name)}
     # The authors' code may keep a projection that its select_layer leaves idle.
     strays = [
@@ -119,7 +119,7 @@ def _check_names(model: str, stored: Collection[str], needed: Collection[str]) -
         for place, name in places.items()
         if place not in needed and not name.startswith("condition_proj.")
     ]
-    missing = [place for place in needed if place not in places and place != _HEAD]
+    missing = [place for place in needed if place not in places and not (tied and place == _HEAD)]
     for names, fault in (
         (strays, "has tensors that are not supported"),
         (missing, "lacks tensors"),

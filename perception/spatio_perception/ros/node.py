@@ -191,7 +191,7 @@ class PerceptionNode(LifecycleNode):
             stamp=stamp,
         )
         self._outputs.publish(seen, frame.header, request_id)
-        if seen.camera.base_from_camera and not seen.aligned:
+        if seen.camera.base_from_camera and not seen.scene.aligned:
             frame.warnings.append(
                 (WARN, "The depth shows no table where the camera's pose puts it.")
             )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shutil
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -72,7 +73,7 @@ class QuestionSet:
                         scratch.open("wb") as file,
                     ):
                         shutil.copyfileobj(packed, file)
-        except zipfile.BadZipFile as error:
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise SpatioError(f"{path} is damaged ({error}). Download it again.") from error
 
 

@@ -89,13 +89,17 @@ def run(
         ranks.wait()
         pending = [s for s in by_scene if s not in broken and job.unanswered(by_scene[s])]
         ranks.wait()
-        failures = [job.answer(by_scene[scene]) for scene in track(ranks.share(pending), "Videos")]
-        broken |= dict(ranks.gather([failure for failure in failures if failure]))
-        if broken and (not options.skip_broken or len(broken) == len(by_scene)):
-            raise _broken_error(broken, len(by_scene))
-        if not ranks.is_first:
-            return None
-        return job.finish(list(broken.values()), options.parser, ranks.count)
+        summary = None
+        try:
+            failures = [job.answer(by_scene[s]) for s in track(ranks.share(pending), "Videos")]
+            broken |= dict(ranks.gather([failure for failure in failures if failure]))
+        finally:
+            # Also when it is cut short, so that what was answered can be scored, as partial.
+            if ranks.is_first and any(out.glob("videos/*/[!.]*.json")):
+                summary = job.finish(list(broken.values()), options.parser, ranks.count)
+    if broken and (not options.skip_broken or len(broken) == len(by_scene)):
+        raise _broken_error(broken, len(by_scene))
+    return summary
 
 
 def _check_videos(whole: QuestionSet, scenes: Sequence[Scene]) -> list[tuple[Scene, str]]:
@@ -151,14 +155,16 @@ class _Job:
             return scene, str(error)
         if self.settings["input"] == "images":
             visuals = Visuals(visuals.images)
-        answers = self.model.answer(visuals, [row.to_prompt() for row in rows], MAX_NEW_TOKENS)
-        records = [
-            {"id": row.id, "prediction": text, "prompt": prompt, "frame_indices": indices}
-            for row, (text, prompt) in zip(rows, answers, strict=True)
-        ]
-        write_document(
-            self._file(scene), {"rank": self.rank, "rows": self._stored(scene) + records}
-        )
+        # An endpoint's answers are paid for, so each is stored as it arrives.
+        for batch in [rows] if self.model.shares_prefill else [[row] for row in rows]:
+            answers = self.model.answer(visuals, [row.to_prompt() for row in batch], MAX_NEW_TOKENS)
+            records = [
+                {"id": row.id, "prediction": text, "prompt": prompt, "frame_indices": indices}
+                for row, (text, prompt) in zip(batch, answers, strict=True)
+            ]
+            write_document(
+                self._file(scene), {"rank": self.rank, "rows": self._stored(scene) + records}
+            )
         return None
 
     def finish(self, skipped: Sequence[str], parser: str, processes: int) -> dict[str, Any]:

@@ -146,13 +146,14 @@ def score(
     parse, rows = parsing.find_parser(parser), _reconciled(rows, whole)
     marks, constant = _marks(rows, parse), _constant_marks(rows)
     result = aggregate(rows, marks) | _coverage(rows)
-    baseline = aggregate(rows, constant)
+    baseline, lenient = aggregate(rows, constant), aggregate(rows, _marks(rows, parsing.lenient))
     result |= {
         "parser": parser,
         "constant_baseline": baseline["overall"],
         "constant_baseline_tasks": baseline["tasks"],
         "unparsed": sum(parsing.is_unparsed(row, parse(row)) for row in rows),
-        "lenient_unofficial": aggregate(rows, _marks(rows, parsing.lenient))["overall"],
+        "lenient_unofficial": lenient["overall"],
+        "lenient_interval": lenient["interval"],
         **dict.fromkeys(("debiased", "debiased_interval", "debiased_constant_baseline")),
     }
     kept = [index for index, row in enumerate(rows) if row.pruned is False]
@@ -186,9 +187,13 @@ def compare(
     result = aggregate(rows, after - before) | _coverage(rows)
     if left_out := len(first) + len(second) - 2 * len(rows):
         result["notes"].append(f"{left_out} questions are in one run alone, and are left out.")
+    one, other = aggregate(rows, before), aggregate(rows, after)
     return {
         "difference": result.pop("overall"),
-        "first": aggregate(rows, before)["overall"],
-        "second": aggregate(rows, after)["overall"],
+        "first": one["overall"],
+        "first_interval": one["interval"],
+        "second": other["overall"],
+        "second_interval": other["interval"],
+        "constant_baseline": aggregate(rows, _constant_marks(rows))["overall"],
         **result,
     }

@@ -13,7 +13,14 @@ import numpy as np
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from spatio_perception.text import clean_text
-from spatio_robot import CONTROL_PERIOD, JointState, Kinematics, SpatioError, load_arm
+from spatio_robot import (
+    CONTROL_PERIOD,
+    JointState,
+    Kinematics,
+    SafetyStopError,
+    SpatioError,
+    load_arm,
+)
 from spatio_robot.ros.joint_reader import JointReader
 from spatio_robot.ros.messages import from_json, read_request, to_json, to_trajectory
 from spatio_robot.ros.plumbing import (
@@ -142,15 +149,24 @@ class PolicyNode(Node):
             )
 
     def _advance(self, request: _Request, policy: SkillsPolicy) -> None:
+        arm_silent = time.monotonic() - self._arm_heard_at > _ARM_TIMEOUT
+        if arm_silent and policy.has_moved:
+            # It may have parked. Started again, it must not be sent to the middle of this motion.
+            self._end_all(Outcome("stopped", "The arm's node went silent during the motion."))
+            self._policy = None
+            return
         try:
             positions = self._joints.read().positions
             self._eyes.check_heartbeat()
-            if time.monotonic() - self._arm_heard_at > _ARM_TIMEOUT:
+            if arm_silent:
                 raise SpatioError("The arm's node is silent on arm_status.")
+            result = policy.step(JointState(positions, now(self)))
+        except SafetyStopError as error:
+            self._end_all(Outcome("stopped", str(error)))
+            return
         except SpatioError as error:
             state, detail = "holding", str(error)
         else:
-            result = policy.step(JointState(positions, now(self)))
             if isinstance(result, Outcome):
                 self._end(result)
                 return

@@ -46,6 +46,11 @@ class GuardedArmNode(Node, ABC):
     def drive(self, target: np.ndarray, following: bool) -> None:
         """Called 60 times a second. While not ``following`` commands, the target is a hold."""
 
+    @property
+    def busy(self) -> bool:
+        """Whether the subclass is moving the arm by itself, and must be left alone meanwhile."""
+        return False
+
     def serve(self, arm: ArmDescription) -> None:
         self._kinematics = Kinematics(arm)
         self._timeout = parameter(
@@ -53,7 +58,7 @@ class GuardedArmNode(Node, ABC):
         )
         self.supervisor: Supervisor | None = None
         self._measured: JointState | None = None
-        self._stop: SafetyStopError | None = None
+        self.stop_cause: SafetyStopError | None = None
         self._fault = "Starting."
         self._announced: tuple[tuple[str, str], float] = ("", ""), 0.0
         self._status = self.create_publisher(String, "arm_status", LATCHED)
@@ -88,49 +93,58 @@ class GuardedArmNode(Node, ABC):
             self.supervisor.refuse(f"A command was refused. {error}")
 
     def _on_estop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._stop = self._stop or SafetyStopError("Emergency stop.")
+        self.stop_cause = SafetyStopError("Emergency stop.")
         self._tick()
         response.success, response.message = True, self._state()[1]
         return response
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._stop = None
+        if self.busy:
+            response.success, response.message = False, "The arm is parking. Try again afterwards."
+            return response
+        self.stop_cause = None
         if self.supervisor:
             self.supervisor.reset()
         response.success, response.message = True, "Released. The arm holds until it is commanded."
         return response
 
     def _tick(self) -> None:
+        if not self.busy:
+            self._supervise()
+        self._announce()
+
+    def _supervise(self) -> None:
+        before = self._measured.stamp if self._measured else -np.inf
         try:
             self._measured, self._fault = self.measure(), ""
         except SpatioError as error:
             self._fault = str(error)
             if isinstance(error, SafetyStopError):
-                self._stop = self._stop or error
+                self.stop_cause = self.stop_cause or error
             if self.supervisor:
                 self.supervisor.refuse(self._fault)
         if self._measured:
             self.supervisor = self.supervisor or Supervisor(
                 self._kinematics, self._measured.positions, self._timeout
             )
-            if self._stop and not self.supervisor.guard.stopped:
+            if self.stop_cause and self.stop_cause is not self.supervisor.guard.stopped:
                 # A reading that is stale must not pull the arm back.
-                here = self.supervisor.guard.last if self._fault else self._measured.positions
-                self.supervisor.stop(self._stop, here)
+                stale = self._fault or self._measured.stamp <= before
+                here = self.supervisor.guard.last if stale else self._measured.positions
+                self.supervisor.stop(self.stop_cause, here)
             target = self.supervisor.tick(self._measured, time.monotonic())
-            self._stop = self.supervisor.guard.stopped
             self.drive(target, self.supervisor.state == "moving")
-        self.announce()
+            self.stop_cause = self.supervisor.guard.stopped
 
-    def announce(self) -> None:
+    def _announce(self) -> None:
         state = self._state()
         if state != self._announced[0] or time.monotonic() - self._announced[1] > _STATUS_PERIOD:
             self._announced = state, time.monotonic()
             self._status.publish(to_json(now(self), {"state": state[0], "reason": state[1]}))
 
     def _state(self) -> tuple[str, str]:
-        if self._stop:
-            return "estop", f"{self._stop} Call reset to go on."
+        if self.stop_cause:
+            return "estop", f"{self.stop_cause} Call reset to go on."
         if self._fault or self.supervisor is None:
             return "fault", self._fault
         return self.supervisor.state, self.supervisor.reason

@@ -16,6 +16,7 @@ from spatio_robot.ros.images import encode_image, to_camera_info
 from spatio_robot.ros.messages import header
 from spatio_robot.ros.plumbing import ERROR, Diagnostics, now, parameter
 from spatio_robot.ros.transforms import StaticTransform
+from spatio_robot.webcam import FROZEN
 
 
 class CameraPublisher:
@@ -77,6 +78,7 @@ class CameraNode(Node):
             capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._camera.width)
             capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self._camera.height)
         is_file, published = capture.get(cv2.CAP_PROP_FRAME_COUNT) > 0, None
+        last = np.empty(0)
         # A live camera is read at its full rate, or old frames would wait in its buffer.
         while not self._stopping.wait(1 / self._rate if is_file else 0) and capture.grab():
             stamp = now(self)
@@ -86,6 +88,12 @@ class CameraNode(Node):
                     break
                 if self._camera:
                     self._camera.check_size(bgr)
+                # A live sensor's noise never repeats. An old picture must not get a new stamp.
+                if not is_file and published is not None and np.array_equal(bgr, last):
+                    if stamp - published > FROZEN:
+                        self._problem = "The camera is frozen: it keeps sending the same picture."
+                    continue
+                last = bgr
                 self._publisher.publish(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), self._camera, stamp)
                 published, self._problem = stamp, ""
         if published is None and not self._stopping.is_set():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+
 import numpy as np
 from sensor_msgs.msg import JointState as JointStateMessage
 
@@ -13,6 +15,7 @@ from spatio_robot.ros.messages import header
 from spatio_robot.ros.plumbing import now, parameter
 from spatio_robot.so101.driver import SO101Arm
 from spatio_robot.so101.session import wind_down
+from spatio_robot.supervisor import Supervisor
 
 
 class SO101Node(GuardedArmNode):
@@ -28,6 +31,7 @@ class SO101Node(GuardedArmNode):
         self._arm = SO101Arm(port, name, load_calibration(calibration))
         self._joint_states = self.create_publisher(JointStateMessage, "joint_states", 1)
         self._published = 0.0
+        self._parking: threading.Thread | None = None
         self.serve(self._arm.kinematics.description)
 
     def measure(self) -> JointState:
@@ -47,24 +51,42 @@ class SO101Node(GuardedArmNode):
         assert self.supervisor is not None
         guard = self.supervisor.guard
         if self._arm.engaged and isinstance(guard.stopped, OverheatError):
-            self._wind_down()
+            self._cool_down(self.supervisor)
         elif self._arm.engaged:
             self._arm.write(target)
-        elif following:
+        elif following or (self._arm.held and isinstance(guard.stopped, OverheatError)):
             try:
                 guard.restart_from(self._arm.engage(), keep_grip=False)
             except SpatioError as error:
+                self._arm.held = False
                 self.supervisor.stop(SafetyStopError(str(error)), guard.last)
 
-    def _wind_down(self) -> None:
-        assert self.supervisor is not None
-        self.announce()
-        self.get_logger().info(wind_down(self._arm, self.supervisor.guard)[1])
+    def _cool_down(self, supervisor: Supervisor) -> None:
+        """Park on a thread that has the bus to itself, so that an emergency stop is still heard."""
+        cause = supervisor.guard.stopped
+
+        def on_tick() -> None:
+            if self.stop_cause is not cause and self.stop_cause is not None:
+                raise self.stop_cause
+
+        def work() -> None:
+            self.get_logger().info(wind_down(self._arm, supervisor.guard, on_tick)[1])
+            self.stop_cause = supervisor.guard.stopped
+
+        self._parking = threading.Thread(target=work)
+        self.stop_cause = cause
+        self._parking.start()
+
+    @property
+    def busy(self) -> bool:
+        return self._parking is not None and self._parking.is_alive()
 
     def destroy_node(self) -> None:
         try:
-            if self._arm.engaged:
-                self._wind_down()
+            if self._parking:
+                self._parking.join()
+            if self._arm.engaged and self.supervisor:
+                self.get_logger().info(wind_down(self._arm, self.supervisor.guard)[1])
         finally:
             self._arm.close()
             super().destroy_node()

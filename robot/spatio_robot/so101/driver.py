@@ -165,7 +165,7 @@ class SO101Arm:
         self.write(target)
 
     def release(self) -> None:
-        self.engaged = False
+        self.engaged = self.held = False
         self._bus.release()
 
     def close(self) -> None:

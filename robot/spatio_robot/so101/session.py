@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from spatio_robot.errors import OverheatError, SafetyStopError
 from spatio_robot.guard import Guard
-from spatio_robot.parking import park
+from spatio_robot.parking import hold, park
 from spatio_robot.so101.driver import SO101Arm
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -46,11 +46,7 @@ def driving(arm: SO101Arm) -> Iterator[Session]:
         session.guard = Guard(arm.kinematics, arm.engage())
         yield session
     except SafetyStopError as error:
-        if not session.guard.stopped:
-            session.guard.stop(error, session.guard.last)
-        with suppress(SafetyStopError):
-            session.guard.restart_from(arm.read().positions)
-            arm.send(session.guard.last)
+        hold(arm, session.guard, error)
         stop = error
     finally:
         try:
@@ -63,13 +59,15 @@ def driving(arm: SO101Arm) -> Iterator[Session]:
         raise type(stop)(f"{stop} {session.ending}") from stop
 
 
-def wind_down(arm: SO101Arm, guard: Guard) -> tuple[bool, str]:
+def wind_down(
+    arm: SO101Arm, guard: Guard, on_tick: Callable[[], None] | None = None
+) -> tuple[bool, str]:
     """Park and release, or after a safety stop keep holding. Returns whether it did, and in words."""
     hot = isinstance(guard.stopped, OverheatError)
     if guard.stopped and not hot:
         return False, HOLDING
     try:
-        park(arm.kinematics, arm, guard, pan=float(arm.start[0]))
+        park(arm.kinematics, arm, guard, float(arm.start[0]), on_tick)
     except SafetyStopError as error:
         return False, f"Parking failed. {error} {HOLDING}"
     try:

@@ -71,12 +71,18 @@ def training_sentence(rng: np.random.Generator) -> Sentence:
     verb = str(rng.choice(list(_VERB_SHARES), p=list(_VERB_SHARES.values())))
     template = pick(rng, templates.TRAINING[verb])
     if verb != "name" and rng.random() < 0.35:
-        template = f"{templates.OPENINGS} {template}"
+        template = (
+            f"{templates.OPENINGS if rng.random() < 0.65 else templates.PREAMBLES} {template}"
+        )
     if verb != "name" and rng.random() < 0.25:
         template += templates.CLOSINGS
     template = expand(rng, template + "(||||.|.|!|?)")
     if verb != "name" and rng.random() < 0.2:
         template = _with_stray_word(rng, template)
+    if verb != "name" and rng.random() < 0.3:
+        template = f"{_chatter(rng)}{pick(rng, ('', '', ',', ':', '.'))} {template}"
+    if verb != "name" and rng.random() < 0.15:
+        template = f"{template}{pick(rng, ('', ','))} {_chatter(rng)}"
     phrases = {
         "o": _noun_phrase(rng, 0.08),
         "d": _noun_phrase(rng, 0.55),
@@ -105,6 +111,10 @@ def _with_stray_word(rng: np.random.Generator, template: str) -> str:
     pieces = template.split()
     pieces.insert(int(rng.integers(len(pieces) + 1)), pick(rng, words.STRAY_WORDS))
     return " ".join(pieces)
+
+
+def _chatter(rng: np.random.Generator) -> str:
+    return " ".join(pick(rng, words.CHATTER) for _ in range(rng.integers(1, 7)))
 
 
 def _made_up_word(rng: np.random.Generator) -> str:

@@ -24,6 +24,16 @@ OPENINGS = (
     "quickly|hi,|hello,|alright,|now please|help me|use the gripper to|use your arm to|be sure to|"
     f"when you are ready,|if you can,|do me a favour and|go and|task:|so,|{_GOAL})"
 )
+# Longer ways round to a request, whose words must not be taken for a question or a remark.
+PREAMBLES = (
+    "((i|we) (was|were|am|have been|are) (wondering if|thinking|wishing|expecting|told) you (can|might|would|will)|"
+    "(is it|would it be|was it) (possible|okay|too much|easy for you) to|"
+    "(i|we|they) (think|guess|suggest|believe|insist|said|request) (that|) you (should|must|now|)|"
+    "(it is|it's|this is) (time|important|best|a good moment|your chance) to|"
+    "(what|all|the last thing) (i|we) (need|ask|want|wanted) (is|was) (for you|) to|"
+    "(if|when|since) (it is|you are|that is|you were) (free|no trouble|able|done|idle),|"
+    "(don't|do not) (forget|hesitate|be afraid) to|why (not|don't you)|feel free to|remember to)"
+)
 CLOSINGS = (
     "( please|, please| for me| now|, thanks|, thank you| carefully| gently| slowly| right away|"
     " if you can| when you can| with the gripper| with your gripper| for me, please| quickly| next|"
@@ -118,6 +128,11 @@ VALIDATION = {
         "wrap your fingers around {o} and raise it",
         "i was hoping you could lift {o}",
         "pluck {o} from the table",
+        "it would be lovely if you picked up {o}",
+        "for the demo we are doing, hold {o} above the table",
+        "my friend says that you can lift {o}, so do it",
+        "all right, your turn: up with {o}",
+        "do you think you could manage to grab {o}?",
     ),
     "put": (
         "{o} is what you need to put {to} {d}",
@@ -126,6 +141,11 @@ VALIDATION = {
         "i was hoping you could settle {o} {to} {d}",
         "once {o} is in your gripper, release it {to} {d}",
         "{to} {d}, that's where {o} should be",
+        "it would be lovely if you placed {o} {to} {d}",
+        "for the demo we are doing, set {o} {to} {d}",
+        "my friend says that you can put {o} {to} {d}, so do it",
+        "do you think you could manage to get {o} {to} {d}?",
+        "we are finished once {o} lies {to} {d}",
     ),
 }
 

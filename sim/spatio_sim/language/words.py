@@ -16,6 +16,20 @@ here honestly immediately indeed kindly maybe nicely obviously oh once perhaps p
 properly really safely securely simply smoothly softly somehow soon steadily straight swiftly today
 uh um well yes
 """.split()
+# Strung together at random round a sentence, these teach that only some words decide its meaning.
+CHATTER = """
+about after afternoon all already am an are as at be because been before being best both busy but by
+came can class clever come could course day did do does doing early easy end enough even ever every
+example exercise fact feel few fine for found friend fun game give glad going good got great had
+happy has have he her him his hour how i idea if important is it its job just know last later lesson
+let like long look lot luck made make many may me mean might mind minute moment more morning most much
+my need new nice of old only or our own part people plan point pretty problem question quite rather
+ready reason said same say see seems shall she should show since so some something sorry sort start
+still such sure take tell test than thanks that the their them there these they think this those
+though thought through to together told tomorrow too trial true try understand us use usual very want
+was way we week went were what when where whether which while who why will wish with wonder work would
+year yesterday yet you your
+""".split()
 
 # Nothing on the table goes by these names, so the reader learns to call them unknown.
 OTHER_NOUNS = """

@@ -33,9 +33,10 @@ def draw_table(seed: int, number: int) -> tuple[World, list[Camera], list[Row]]:
 
 
 def generate_tabletop(folder: Path, videos: int, seed: int) -> int:
-    """Returns the number of questions. Run again, it resumes, or adds videos."""
+    """Returns the number of questions. Run again, it resumes, or adds videos, and never drops any."""
     rows: list[Row] = []
     with job_folder(folder, {"job": DATASET, "seed": seed}):
+        videos = max(videos, len(list(folder.glob(f"{DATASET}/table*.mp4"))))
         for number in track(range(videos), "Filming tables"):
             world, cameras, questions = draw_table(seed, number)
             name = f"table{number:05d}"
