@@ -15,11 +15,15 @@ from spatio_cli.output import say
 
 class TerminalOperator:
     def __init__(self) -> None:
+        self._told = False
         if not sys.stdin.isatty():
             raise SpatioError("Calibrating needs a person at a terminal, to handle the sheets.")
 
-    def show_board(self, view: int) -> None:
-        if view == 0:
+    def show_board(
+        self,
+    ) -> None:
+        if not self._told:
+            self._told = True
             say(
                 "Hold the board before the camera, still for a second at a time. Move it to each "
                 "part of the picture, and tilt it a different way each time."

@@ -13,7 +13,7 @@ import numpy as np
 from spatio_perception import Scene, SceneObject
 from spatio_perception.scene import BASE_FRAME
 from spatio_robot import CONTROL_PERIOD, JointState, Kinematics, SafetyStopError
-from spatio_robot.parking import ARRIVED, raised
+from spatio_robot.parking import ARRIVED, way_up
 from spatio_robot.trajectory import smooth_path
 
 from spatio_policies.goals import NO_TABLE, UNFAMILIAR, Goal, choose_goal, rests_on
@@ -253,7 +253,8 @@ class SkillsPolicy:
         height = self._kinematics.tool_pose(self._command).translation[2]
         if height < self._arm.workspace.table_height + _LOW:
             self.activity = "unfolding"
-            yield from self._move([raised(self._arm, self._command)], _TRAVEL)
+            for waypoint in way_up(self._kinematics, self._command):
+                yield from self._move([waypoint], _TRAVEL)
 
     def _go_home(self) -> Motion[None]:
         self.activity = "moving clear"

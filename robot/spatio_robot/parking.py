@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -88,11 +88,7 @@ def park(
     while not guard.at_rest:
         arm.send(guard.brake())
     speed = SLOW_SPEED if hot else PARKING_SPEED
-    paths = (
-        plan_path(kinematics, guard.last, route, speed)
-        for route in _routes(kinematics, guard.last, pan)
-    )
-    path = next((path for path in paths if path is not None), None)
+    path = plan_path(kinematics, guard.last, _way_to_rest(kinematics, guard.last, pan), speed)
     if path is None:
         guard.stop(
             stuck := SafetyStopError("There is no safe way to park from this pose."), guard.last
@@ -110,18 +106,21 @@ def park(
         guard.restart_from(parking.last)
 
 
-def _routes(kinematics: Kinematics, start: np.ndarray, pan: float) -> Iterator[list[np.ndarray]]:
+def _way_to_rest(kinematics: Kinematics, start: np.ndarray, pan: float) -> list[np.ndarray]:
     description = kinematics.description
     rest = np.array([pan, *(description.rest or description.home)[1:-1], start[-1]])
     if np.abs(start - rest).max() < 2 * ARRIVED:
-        yield [start]
-    ending = [raised(description, start), raised(description, rest), rest]
-    tool = kinematics.tool_pose(start)
+        return [start]
+    return [*way_up(kinematics, start), raised(description, rest), rest]
+
+
+def way_up(kinematics: Kinematics, start: np.ndarray) -> list[np.ndarray]:
+    """Waypoints to the ``raised`` pose that the guard will admit, if any of the usual ones are."""
+    description, tool = kinematics.description, kinematics.tool_pose(start)
+    top = raised(description, start)
     above = kinematics.solve(Pose(tool.rotation, tool.translation + _RISE * np.eye(3)[2]), start)
-    if above is not None:
-        yield [above, *ending]
-    yield ending
-    for joint in (1, 2, 3):
-        lifted = start.copy()
-        lifted[joint] = description.home[joint]
-        yield [lifted, *ending]
+    one_joint_first = [np.where(np.arange(len(top)) == joint, top, start) for joint in (2, 1, 3)]
+    routes = ([first, top] for first in (above, start, *one_joint_first) if first is not None)
+    return next(
+        (r for r in routes if plan_path(kinematics, start, r, PARKING_SPEED) is not None), [top]
+    )

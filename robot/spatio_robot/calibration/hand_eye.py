@@ -26,11 +26,12 @@ MAX_RESIDUAL = 0.004  # metres, at the marker
 MAX_TABLE_HEIGHT = 0.05
 _CARD_THICKNESS = 0.001
 _PIXEL_NOISE = 0.5  # per 640 of the image's width
+_MARKER_DOUBT = 0.01  # the share by which its apparent size may be off
 _JOINT_PLAY = 0.006  # radians by which a joint may differ from its reading, pose by pose
-# The unknowns: the camera (6), four offsets, the card's slide and turn between the pads (3), and
+# The unknowns: the camera (6), four offsets, the card's slide, turn and apparent growth (4), and
 # the board's place, turn and height (4). Then the play of each joint in each pose.
-_CAMERA, _OFFSETS, _CARD, _BOARD = slice(0, 6), slice(6, 10), slice(10, 13), slice(13, 17)
-_SHARED, _ARM = 17, 5
+_CAMERA, _OFFSETS, _CARD, _BOARD = slice(0, 6), slice(6, 10), slice(10, 14), slice(14, 18)
+_SHARED, _ARM = 18, 5
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,9 @@ class _Problem:
 
     def marker_corners(self, unknowns: np.ndarray, face: int) -> np.ndarray:
         """(poses, 4, 3) in the base frame."""
-        *slide, turn = unknowns[_CARD]
-        corners = tool_from_card(slide, turn, face).apply(self._markers[0].points)
+        # Blur rounds a marker's corners, so it looks a little smaller than it was printed.
+        *slide, turn, growth = unknowns[_CARD]
+        corners = tool_from_card(slide, turn, face).apply((1 + growth) * self._markers[0].points)
         joints = self._readings + _offsets(unknowns)
         if len(unknowns) > _SHARED:
             joints[:, :_ARM] += unknowns[_SHARED:].reshape(-1, _ARM)
@@ -86,7 +88,8 @@ class _Problem:
         points = np.concatenate([*self.marker_corners(unknowns, face), board])
         pixels = self._lens.project(_pose(unknowns[_CAMERA]).apply(points))
         misses = (pixels - np.concatenate(self._seen)).ravel()
-        return np.concatenate([misses / self._noise, unknowns[_SHARED:] / _JOINT_PLAY])
+        priors = unknowns[_CARD][-1:] / _MARKER_DOUBT, unknowns[_SHARED:] / _JOINT_PLAY
+        return np.concatenate([misses / self._noise, *priors])
 
     def first_guess(self, roll: float, face: int) -> np.ndarray:
         unknowns = np.zeros(_SHARED)

@@ -16,23 +16,23 @@ from spatio_robot.calibration.sheets import Sighting, find_board, find_marker
 from spatio_robot.camera import Camera
 from spatio_robot.errors import PoorFitError, SafetyStopError, SpatioError
 from spatio_robot.kinematics import Kinematics
-from spatio_robot.parking import PARKING_SPEED, follow, plan_path, raised
+from spatio_robot.parking import PARKING_SPEED, follow, plan_path, way_up
 from spatio_robot.progress import track
 from spatio_robot.so101.driver import SO101Arm
 from spatio_robot.so101.session import Session, driving
 from spatio_robot.webcam import Webcam
 
 VIEWS = 15
-_VIEW_SECONDS = 60.0
+_VIEW_SECONDS, _PROMPT_SECONDS = 60.0, 2.0
 _STILL, _NEW = 0.002, 0.04  # shares of the image's width
 # The gripper points ahead with its pads level, so that the card lies on the lower one.
 _LOADING = np.array([0.0, -0.6, 0.7, -0.1, 0.0, 0.4])
-_CLEARANCE = 0.05
+_CLEARANCE = 0.045
 _CARD_REACH = 0.1
 
 
 class Operator(Protocol):
-    def show_board(self, view: int) -> None:
+    def show_board(self) -> None:
         """Hold the board before the camera in a new place and tilt. It returns at once."""
 
     def lay_board(self) -> None:
@@ -66,9 +66,8 @@ def calibrate(
     image, lens_residual = webcam.capture().image, None
     if lens is None:
         views: list[Sighting] = []
-        for view in track(range(VIEWS), "Views of the board"):
-            operator.show_board(view)
-            views.append(_steady_board(arm, webcam, views))
+        for _ in track(range(VIEWS), "Views of the board"):
+            views.append(_steady_board(arm, webcam, views, operator.show_board))
         lens, lens_residual = fit_lens(views, image.shape[1], image.shape[0])
     lens.check_size(image)
     operator.lay_board()
@@ -84,10 +83,18 @@ def calibrate(
     return Result(calibration, lens_residual, fit.residual, len(markers))
 
 
-def _steady_board(arm: SO101Arm, webcam: Webcam, earlier: list[Sighting]) -> Sighting:
+def _steady_board(
+    arm: SO101Arm,
+    webcam: Webcam,
+    earlier: list[Sighting],
+    prompt: Callable[[], None] = lambda: None,
+) -> Sighting:
     """Wait until the board is still, in a place where it has not been."""
-    deadline, before = arm.clock.now() + _VIEW_SECONDS, None
+    deadline, prompted, before = arm.clock.now() + _VIEW_SECONDS, -np.inf, None
     while arm.clock.now() < deadline:
+        if arm.clock.now() - prompted > _PROMPT_SECONDS:
+            prompted = arm.clock.now()
+            prompt()
         image = webcam.capture().image
         seen, width = find_board(image), image.shape[1]
         still = seen and before and _shift(seen, before) < _STILL * width
@@ -124,7 +131,7 @@ def _watch_card(
         session.check_signals()
 
     gripping = np.append(_LOADING[:-1], kinematics.lower[-1])
-    go(raised(kinematics.description, guard.last), _LOADING)
+    go(*way_up(kinematics, guard.last), _LOADING)
     operator.load_card(wait)
     go(gripping)
     readings, markers = [], []
@@ -143,19 +150,20 @@ def _watch_card(
 
 def marker_poses(kinematics: Kinematics) -> Iterator[np.ndarray]:
     """Spread over each joint, with the card more or less face up, and well clear of the table."""
-    rolls = itertools.cycle((-0.5, 0.0, 0.5, 0.25, -0.25))
+    rolls = itertools.cycle((-0.4, 0.0, 0.4, 0.2, -0.2))
     # Shoulder, elbow, and the gripper's pitch below the horizontal.
     shapes = (
-        (-1.3, 1.3, 0.0),
-        (-1.5, 1.0, 0.6),
-        (-0.9, 0.6, 0.9),
-        (-0.8, 1.1, 0.4),
-        (-0.2, 1.3, -0.2),
-        (0.2, 1.2, -0.15),
-        (-0.4, 0.3, 0.7),
+        (-1.6, 1.0, 0.6),
+        (-1.6, 1.4, 0.3),
+        (-1.3, 1.0, 0.55),
+        (-1.0, 0.6, 0.85),
+        (-0.6, 0.2, 0.95),
+        (-1.0, 1.3, 0.3),
+        (-0.6, 1.5, -0.1),
+        (-0.2, 1.5, -0.1),
     )
     # The base comes from either side, so that its backlash averages out.
-    for number, pan in enumerate((-0.8, -0.4, 0.8, 0.4, 0.0)):
+    for number, pan in enumerate((-0.7, -0.35, 0.7, 0.35, 0.0)):
         for shoulder, elbow, pitch in shapes[:: -1 if number % 2 else 1]:
             joints = np.array(
                 [pan, shoulder, elbow, pitch - shoulder - elbow, next(rolls), -np.inf]

@@ -18,7 +18,7 @@ from spatio_robot.frames import Pose
 from spatio_robot.storage import atomic_path
 
 PIXELS_PER_METRE = 10_000
-_SQUARES, _SQUARE = (8, 6), 0.03
+_SQUARES, _SQUARE = (7, 5), 0.035
 _MARKER, _MARKER_ID = 0.06, 49
 MARGIN = 0.01  # of white round a pattern
 TAB = 0.025  # the blank end of the card, below the marker's margin
@@ -27,7 +27,8 @@ GRIP_DISTANCE = _MARKER / 2 + MARGIN + TAB / 2
 
 _DICTIONARY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
 _BOARD = cv2.aruco.CharucoBoard(_SQUARES, _SQUARE, 0.75 * _SQUARE, _DICTIONARY)
-_MIN_CORNERS = 12
+_MIN_CORNERS = 10
+_WORKING_WIDTH = 1100
 _PAGE = (0.27, 0.21)  # fits both A4 and US Letter
 
 
@@ -58,8 +59,34 @@ def marker_image() -> np.ndarray:
     return np.pad(marker, _pixels(MARGIN), constant_values=255)
 
 
+def _prepared(image: np.ndarray) -> tuple[np.ndarray, int]:
+    """Grey at full contrast, and enlarged so many times: the detector needs a few pixels a bit."""
+    zoom = max(1, round(_WORKING_WIDTH / image.shape[1]))
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    grey = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    return cv2.normalize(grey, grey, 0, 255, cv2.NORM_MINMAX), zoom
+
+
+def _settings() -> cv2.aruco.DetectorParameters:
+    settings = cv2.aruco.DetectorParameters()
+    settings.adaptiveThreshWinSizeMin, settings.adaptiveThreshWinSizeMax = 11, 41
+    settings.adaptiveThreshWinSizeStep = 15
+    settings.perspectiveRemovePixelPerCell, settings.perspectiveRemoveIgnoredMarginPerCell = 8, 0.25
+    return settings
+
+
+def _refined(grey: np.ndarray, corners: np.ndarray, zoom: int) -> np.ndarray:
+    """In the picture's own pixels. OpenCV's releases disagree on the detectors' own corners."""
+    stop = (cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_COUNT, 30, 0.01)
+    exact = cv2.cornerSubPix(grey, corners.reshape(-1, 1, 2), (5, 5), (-1, -1), stop)
+    return (exact.reshape(-1, 2).astype(float) + 0.5) / zoom - 0.5
+
+
 def find_board(image: np.ndarray) -> Sighting | None:
-    corners, ids, _, _ = cv2.aruco.CharucoDetector(_BOARD).detectBoard(image)
+    grey, zoom = _prepared(image)
+    lenient = cv2.aruco.CharucoParameters()
+    lenient.minMarkers, lenient.tryRefineMarkers = 1, True
+    corners, ids, _, _ = cv2.aruco.CharucoDetector(_BOARD, lenient, _settings()).detectBoard(grey)
     if ids is None or len(ids) < _MIN_CORNERS or _BOARD.checkCharucoCornersCollinear(ids):
         return None
     centre = np.array([*_SQUARES, 0]) * _SQUARE / 2
@@ -68,29 +95,24 @@ def find_board(image: np.ndarray) -> Sighting | None:
         -1,
         1,
     ]
-    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    stop = (cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_COUNT, 30, 0.01)
-    # Refined here, because OpenCV's releases disagree by half a pixel on the detector's own corners.
-    corners = cv2.cornerSubPix(grey, corners, (2, 2), (-1, -1), stop)
-    return Sighting(points, corners.reshape(-1, 2).astype(float))
+    return Sighting(points, _refined(grey, corners, zoom))
 
 
 def find_marker(image: np.ndarray) -> Sighting | None:
-    settings = cv2.aruco.DetectorParameters()
-    settings.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
-    corners, ids, _ = cv2.aruco.ArucoDetector(_DICTIONARY, settings).detectMarkers(image)
+    grey, zoom = _prepared(image)
+    corners, ids, _ = cv2.aruco.ArucoDetector(_DICTIONARY, _settings()).detectMarkers(grey)
     found = [] if ids is None else np.flatnonzero(ids.ravel() == _MARKER_ID).tolist()
     if len(found) != 1:
         return None
     points = _MARKER / 2 * np.array([[-1.0, 1, 0], [1, 1, 0], [1, -1, 0], [-1, -1, 0]])
-    return Sighting(points, corners[found[0]].reshape(4, 2).astype(float))
+    return Sighting(points, _refined(grey, corners[found[0]], zoom))
 
 
 def write_sheets(path: Path) -> None:
     """A PDF of two pages, to print at 100 %."""
     board, card = (Image.new("L", (_pixels(_PAGE[0]), _pixels(_PAGE[1])), 255) for _ in range(2))
     font = ImageFont.load_default(32)
-    board.paste(Image.fromarray(board_image()), (50, 0))
+    board.paste(Image.fromarray(board_image()), (25, 0))
     ImageDraw.Draw(board).text(
         (150, 1980),
         f"Print at 100 %, and glue to something flat. The {_SQUARES[0]} squares of a row must "

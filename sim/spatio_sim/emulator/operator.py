@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -31,7 +32,7 @@ class EmulatedOperator:
     """The card is not gripped by physics: it follows the gripper, from a place that is kept hidden."""
 
     def __init__(self, rig: Rig, rng: np.random.Generator) -> None:
-        self._rig, self._rng = rig, rng
+        self._rig, self._rng, self._views = rig, rng, itertools.count()
         self.tool_from_card: Pose | None = None
         rig.camera.oversampling = 2
         rig.on_step = self._carry_card
@@ -43,9 +44,9 @@ class EmulatedOperator:
             world.data.mocap_quat[sheet] = np.roll(pose.quaternion_xyzw, 1)
             mujoco.mj_kinematics(world.model, world.data)
 
-    def show_board(self, view: int) -> None:
+    def show_board(self) -> None:
         camera, rng = self._rig.world.layout.camera, self._rng
-        turn = 2.4 * view
+        turn = 2.4 * next(self._views)
         pixel = (0.5 + 0.22 * np.array([np.cos(turn), np.sin(turn)])) * [
             camera.width,
             camera.height,
