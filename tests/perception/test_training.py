@@ -90,6 +90,7 @@ def test_each_stage_trains_its_own_parts_and_leaves_a_usable_model(run, data):
         "condition",
         "spatio_vision",
         "heads",
+        "novelty",
         "encoder_mean",
         "encoder_scale",
     }

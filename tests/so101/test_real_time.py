@@ -1,7 +1,9 @@
 """The parts that an emulated clock passes by: real sleeps, threads, processes and cameras."""
 
+import io
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -12,6 +14,7 @@ from contextlib import closing, suppress
 import cv2
 import numpy as np
 import pytest
+from spatio_cli.prompts import TerminalOperator
 from spatio_policies.hardware import WebcamEyes
 from spatio_robot import SO101, Guard, SafetyStopError, SpatioError
 from spatio_robot.parking import follow, plan_path, raised
@@ -89,6 +92,26 @@ def test_lerobots_camera_is_read_as_rgb_and_watched(tmp_path, fault):
                     time.sleep(0.02)
         finally:
             state[0] = "over"
+
+
+def test_the_operator_waits_for_a_fresh_enter_and_watches_the_arm_meanwhile(monkeypatch):
+    keyboard, terminal = os.openpty()
+    with os.fdopen(terminal) as stdin, os.fdopen(keyboard, "wb", buffering=0) as keys:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        keys.write(b"\n")
+        select.select([stdin], [], [])
+        ticks = []
+
+        def wait():
+            ticks.append(time.sleep(0.01))
+            if len(ticks) == 5:
+                keys.write(b"\n")
+
+        TerminalOperator().load_card(wait)
+    assert len(ticks) >= 5
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
+    with pytest.raises(SpatioError, match="needs a person at a terminal"):
+        TerminalOperator()
 
 
 def test_a_missing_camera_is_named(tmp_path):
