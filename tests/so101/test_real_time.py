@@ -117,3 +117,14 @@ def test_the_operator_waits_for_a_fresh_enter_and_watches_the_arm_meanwhile(monk
 def test_a_missing_camera_is_named(tmp_path):
     with pytest.raises(SpatioError, match="video9 cannot be used"):
         Webcam.open(str(tmp_path / "video9"))
+
+
+def test_a_rehearsed_dry_run_shows_its_plan(spatio, tmp_path):
+    done = spatio(
+        "arm", "run", "put the green ball on the plate", "--rehearse", "--dry-run", "--json"
+    )
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["outcome"], result["familiar"]) == (0, "planned", True)
+    assert result["plan"][0]["step"] == "above the green ball"
+    assert (tmp_path / result["overlay"]).exists()
+    assert "--port" in spatio("arm", "run", "pick up the ball").stderr

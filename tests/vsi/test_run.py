@@ -7,6 +7,7 @@ import sys
 import zipfile
 from collections import Counter
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -148,3 +149,20 @@ def test_tabletop_answers_are_balanced_and_true_to_the_simulator():
                     f"{row['ground_truth']}. {'front' if ahead @ towards > 0 else 'back'}-{side}"
                 )
                 assert truth in row["options"]
+
+
+def test_the_commands_ask_about_a_video_chart_a_run_and_compare_two(
+    go, spatio, tiny_backbone, tabletop, tmp_path
+):
+    video = tabletop / "tabletop/table00000.mp4"
+    asked = spatio("ask", video, "--question", "why?", "--model", tiny_backbone, "--json")
+    assert json.loads(asked.stdout)["frame_indices"] == [0, 6, 13, 20, 26, 33, 40, 47]
+
+    go(tmp_path / "run")
+    perfect = [row | {"prediction": row["ground_truth"]} for row in predictions(tmp_path / "run")]
+    (tmp_path / "perfect.json").write_text(json.dumps(perfect))
+    scored = spatio("vsi", "score", "perfect.json", "--chart", "chart.svg")
+    assert "100.00" in scored.stdout and "no VSI-Bench score" in scored.stdout
+    assert "100.0" in "".join(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
+    compared = json.loads(spatio("vsi", "compare", "run", "perfect.json", "--json").stdout)
+    assert compared["difference"] == pytest.approx(100 - compared["first"])
