@@ -78,7 +78,7 @@ class CameraNode(Node):
             capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._camera.width)
             capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self._camera.height)
         is_file, published = capture.get(cv2.CAP_PROP_FRAME_COUNT) > 0, None
-        last = np.empty(0)
+        last: np.ndarray = np.empty(0)
         # A live camera is read at its full rate, or old frames would wait in its buffer.
         while not self._stopping.wait(1 / self._rate if is_file else 0) and capture.grab():
             stamp = now(self)
