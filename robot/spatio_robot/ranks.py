@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, TypeVar
+
+from spatio_robot import storage
+from spatio_robot.errors import SpatioError
 
 T = TypeVar("T")
 
@@ -38,8 +42,38 @@ class Ranks:
 
         return list(gather_object(list(items)))
 
+    def add_up(self, tensors: Sequence[Any]) -> None:
+        """Replace each float tensor by its sum over the ranks."""
+        if self._state is None:
+            return
+        import torch
+        from accelerate.utils import reduce
+
+        sums = reduce(torch.cat([tensor.flatten() for tensor in tensors]), "sum")
+        for tensor, part in zip(
+            tensors, sums.split([tensor.numel() for tensor in tensors]), strict=True
+        ):
+            tensor.copy_(part.view(tensor.shape))
+
     def wait(self) -> None:
         self.gather([])
+
+    @contextmanager
+    def job_folder(
+        self, folder: Path, settings: Mapping[str, Any], beside: str = ""
+    ) -> Iterator[None]:
+        """The first rank holds the folder for all. If it is refused, so are they."""
+        with ExitStack() as held:
+            refusals = []
+            if self.is_first:
+                try:
+                    held.enter_context(storage.job_folder(folder, settings, beside))
+                except SpatioError as error:
+                    refusals.append(str(error))
+            if refusals := self.gather(refusals):
+                raise SpatioError(refusals[0])
+            yield
+            self.wait()
 
 
 @contextmanager

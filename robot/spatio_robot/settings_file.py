@@ -1,9 +1,10 @@
-"""Reading users' YAML files. Errors leave it to the caller to name the file."""
+"""Reading users' text and YAML files. YAML errors leave it to the caller to name the file."""
 
 from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,10 +17,26 @@ MAX_BYTES = 256 * 1024
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
-def decode_text(raw: bytes) -> str:
+def _encoding(start: bytes) -> str:
     """UTF-8 or, as Windows may save it, UTF-16. A byte-order mark is dropped."""
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return raw.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
+def decode_text(raw: bytes) -> str:
+    return raw.decode(_encoding(raw), errors="replace")
+
+
+def text_lines(path: Path, longest: int) -> Iterator[str]:
+    """A file of any length, a line at a time. Errors name the file."""
+    with path.open("rb") as start:
+        encoding = _encoding(start.read(2))
+    with path.open(
+        encoding=encoding, errors="surrogateescape" if "8" in encoding else "replace"
+    ) as file:
+        for number, line in enumerate(iter(lambda: file.readline(longest + 1), ""), 1):
+            if len(line) > longest:
+                raise SpatioError(f"{path}, line {number}, has over {longest:,} characters.")
+            yield line
 
 
 def read_yaml(path: Path) -> Any:

@@ -67,8 +67,11 @@ def read_document(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def job_folder(folder: Path, settings: Mapping[str, Any]) -> Iterator[None]:
-    """Hold ``folder`` for a resumable job. A new folder, or one with the same settings, will do."""
+def job_folder(folder: Path, settings: Mapping[str, Any], beside: str = "") -> Iterator[None]:
+    """Hold ``folder`` for a resumable job. A new folder, or one with the same settings, will do.
+
+    ``beside`` names an entry that may be in a folder that is otherwise new.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
     try:
@@ -76,16 +79,17 @@ def job_folder(folder: Path, settings: Mapping[str, Any]) -> Iterator[None]:
     except Timeout:
         raise SpatioError(f"Another job is writing to {folder}. Wait for it to end.") from None
     try:
-        _claim(folder, json.loads(json.dumps(settings)))
+        _claim(folder, json.loads(json.dumps(settings)), beside)
         yield
     finally:
         lock.release()
 
 
-def _claim(folder: Path, settings: dict[str, Any]) -> None:
+def _claim(folder: Path, settings: dict[str, Any], beside: str) -> None:
     record = folder / "job.json"
     has_results = any(
-        entry != record and not entry.name.startswith(".") for entry in folder.iterdir()
+        entry.name not in (record.name, beside) and not entry.name.startswith(".")
+        for entry in folder.iterdir()
     )
     if has_results and record.exists():
         stored = read_document(record)

@@ -8,12 +8,13 @@ from typing import Any
 from spatio_robot.errors import SpatioError
 
 
-def import_lerobot(module: str) -> Any:
+def import_lerobot(module: str, extra: str = "lerobot") -> Any:
     try:
-        importlib.import_module("rustypot")
+        if extra == "lerobot":
+            importlib.import_module("rustypot")
         return importlib.import_module(f"lerobot.{module}")
     except ImportError as error:
         raise SpatioError(
-            f"The SO-101 driver needs the lerobot extra and Python 3.12 ({error}). "
-            'Install it: pip install "spatio-robotics[lerobot]"'
+            f"This needs the {extra} extra and Python 3.12 ({error}). "
+            f'Install it: pip install "spatio-robotics[{extra}]"'
         ) from error
