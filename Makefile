@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Without cached bytecode, each process spends ten seconds compiling torch.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-ros bench-ros check format setup setup-dev clean
 
@@ -7,7 +9,7 @@ demo: setup  # make demo ARGS='"pick up the green ball" --viewer'
 	@$(BIN)/spatio demo $(ARGS)
 
 test: setup-dev
-	$(BIN)/pytest --ignore tests/ros $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/ros -n 2 --dist loadfile $(ARGS)
 	@$(MAKE) --no-print-directory test-ros
 
 test-ros: setup-dev

@@ -12,7 +12,7 @@ HERE = Path(__file__).parent
 ARGUMENTS = {
     "instruction": "An instruction to carry out at start-up.",
     "objects": 'What is on the table, such as "red cube,bowl".',
-    "task": "lift, place or stack, for that benchmark's tables.",
+    "task": "lift, place, stack or relation, for that benchmark's tables.",
     "seed": "The first episode's seed.",
 }
 

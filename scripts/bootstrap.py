@@ -197,7 +197,9 @@ def main():
     project = [ROOT / "pyproject.toml", PINS]
     unless_current(VENV, "core", project + copied, install_core)
     if "--dev" in sys.argv:
-        unless_current(VENV, "dev", project, lambda uv: install_project(uv, "dev,lmms-eval"))
+        unless_current(
+            VENV, "dev", project, lambda uv: install_project(uv, "dev,labelling,lmms-eval")
+        )
     if "--ros" in sys.argv:
         unless_current(ROS_VENV, "ros", [ROS_WHEELS, PINS], install_ros)
 

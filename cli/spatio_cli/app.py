@@ -6,7 +6,21 @@ import sys
 
 import typer
 
-from spatio_cli import arm, ask, bench, calibrate, demo, doctor, perceive, training, vsi
+from spatio_cli import (
+    adapt,
+    arm,
+    ask,
+    bench,
+    bench_answers,
+    calibrate,
+    data,
+    demo,
+    doctor,
+    labelling,
+    perceive,
+    training,
+    vsi,
+)
 
 FAILED, BAD_INPUT = 1, 2
 
@@ -27,21 +41,33 @@ def build_app() -> typer.Typer:
     for command in (demo.demo, perceive.perceive, ask.ask, training.train, doctor.doctor):
         app.command()(command)
     benchmarks = _group("Measure the model and the policies.")
-    benchmarks.command()(bench.sim)
-    benchmarks.command()(bench.perception)
-    benchmarks.command()(bench.arm)
-    benchmarks.command()(bench.speed)
+    for measure in (
+        bench.sim,
+        bench.perception,
+        bench_answers.answers,
+        bench_answers.drift,
+        bench.arm,
+        bench.speed,
+    ):
+        benchmarks.command()(measure)
     app.add_typer(benchmarks, name="bench")
-    data = _group("Make data to train on, or to ask about.")
-    data.command()(training.scenes)
-    data.command()(training.tabletop)
-    app.add_typer(data, name="data")
+    sets = _group("Make data to train on, or to ask about.")
+    for maker in (labelling.label, data.scenes, data.questions, data.tabletop):
+        sets.command()(maker)
+    app.add_typer(sets, name="data")
     questions = _group("Run and score VSI-Bench.")
     for step in (vsi.run, vsi.score, vsi.compare):
         questions.command()(step)
     app.add_typer(questions, name="vsi")
     hardware = _group("Set up and drive an SO-101, or its emulator.")
-    for action in (arm.run, calibrate.calibrate_camera, arm.park, arm.release, arm.emulate):
+    for action in (
+        arm.run,
+        calibrate.calibrate_camera,
+        adapt.adapt,
+        arm.park,
+        arm.release,
+        arm.emulate,
+    ):
         hardware.command()(action)
     app.add_typer(hardware, name="arm")
     return app

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from spatio_cli.options import Device, Dtype, Json, Model, Seed
+from spatio_cli.options import Device, Dtype, Json, Model, Seed, Table
 from spatio_cli.output import report, say, table, working
 
 CALIBRATION = Path("calibration.yaml")
@@ -54,6 +54,7 @@ def run(
     ] = False,
     rehearse: Rehearse = False,
     objects: Annotated[str | None, typer.Option(help="What is on a rehearsal's table.")] = None,
+    place: Table = "random",
     seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="The folder for the overlay.")] = Path("runs"),
     model: Model = None,
@@ -81,7 +82,7 @@ def run(
             from spatio_sim.emulator.rehearsal import connected, flawed
             from spatio_sim.emulator.rig import Rig
 
-            layout, flaws = flawed(demo_episode(None, None, objects, seed).layout, seed)
+            layout, flaws = flawed(demo_episode(None, None, objects, seed, place).layout, seed)
             rig = devices.enter_context(closing(Rig(layout, flaws)))
             known = load_calibration(calibration) if calibration else rig.true_calibration()
             arm, camera = devices.enter_context(connected(rig, known))

@@ -20,6 +20,17 @@ def ask(
     max_new_tokens: Annotated[int, typer.Option(min=1, max=4096, help="The longest answer.")] = 64,
     frames: Frames = None,
     sampler: Sampler = None,
+    kind: Annotated[
+        str,
+        typer.Option(
+            "--answerer",
+            help="auto: the module for what it was taught, and else the backbone. module or base: "
+            "always that one. scene: measure the objects.",
+        ),
+    ] = "auto",
+    camera: Annotated[
+        Path | None, typer.Option(help="A calibration, for the scene answerer.")
+    ] = None,
     no_spatial: NoSpatial = False,
     model: AnyModel = None,
     device: Device = "auto",
@@ -32,14 +43,23 @@ def ask(
         from spatio_perception.answering.answerer import check_question
         from spatio_perception.answering.files import open_media
         from spatio_perception.video import Video, check_sampling
+        from spatio_robot import load_camera
 
         check_question(question)
         check_sampling(sampler, frames)
         media, indices = open_media(files, as_video), None
-        answerer = load_answerer(model, device, dtype, spatial=not no_spatial)
+        answerer = load_answerer(
+            model,
+            device,
+            dtype,
+            not no_spatial,
+            kind=kind,
+            camera=load_camera(camera) if camera else None,
+        )
         if isinstance(media, Video):
             indices = media.sample(sampler or answerer.sampler, frames or answerer.frames)
             media = media.read(indices)
-        text, prompt = answerer.answer(media, [question], max_new_tokens)[0]
+        text, prompt, spatial = answerer.answer(media, [question], max_new_tokens)[0]
     result = {"answer": text, "prompt": prompt, "frame_indices": indices, **answerer.identity}
+    result["spatial"] = spatial
     report(result, as_json, text.splitlines())

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from spatio_cli.options import AnyModel, Device, Dtype, Json, Model, Seed
+from spatio_cli.options import AnyModel, Device, Dtype, Json, Model, Seed, Table
 from spatio_cli.output import report, table, working
 
 MAX_EPISODES = 100_000
@@ -19,7 +19,7 @@ Phrasing = Annotated[
 
 
 def sim(
-    task: Annotated[str, typer.Option(help="lift, place or stack.")],
+    task: Annotated[str, typer.Option(help="lift, place, stack or relation.")],
     policy: Annotated[
         str, typer.Option(help="skills; oracle (true poses); or wrong-image (a control).")
     ] = "skills",
@@ -27,6 +27,7 @@ def sim(
     seed: Seed = 0,
     out: Out = None,
     phrasing: Phrasing = "held-out",
+    place: Table = "random",
     clips: Annotated[int, typer.Option(min=0, help="How many failures to film.")] = 5,
     model: Model = None,
     device: Device = "auto",
@@ -38,10 +39,10 @@ def sim(
         from spatio_perception import Perceiver
         from spatio_sim.bench.episodes import bench_episodes, check_settings
 
-        check_settings(task, policy, phrasing)
+        check_settings(task, policy, phrasing, place)
         perceiver = None if policy == "oracle" else Perceiver.load(model, device, dtype)
         summary = bench_episodes(
-            task, policy, range(seed, seed + episodes), perceiver, out, phrasing, clips
+            task, policy, range(seed, seed + episodes), perceiver, out, phrasing, clips, place
         )
     lines = [
         f"{task}, {policy}: {_success(summary)}",
@@ -112,6 +113,7 @@ def _success(summary: dict[str, Any]) -> str:
 
 def perception(
     scenes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 300,
+    place: Table = "random",
     seed: Seed = 0,
     out: Out = None,
     phrasing: Phrasing = "held-out",
@@ -126,13 +128,13 @@ def perception(
         from spatio_sim.bench.perception import bench_perception
 
         summary = bench_perception(
-            Perceiver.load(model, device, dtype), range(seed, seed + scenes), out, phrasing
+            Perceiver.load(model, device, dtype), range(seed, seed + scenes), out, phrasing, place
         )
-    rows = [_cells(row) for row in summary["rows"] if row["count"]]
+    rows = [cells(row) for row in summary["rows"] if row["count"]]
     report(summary, as_json, table([["", "ours", "95 % interval", "of", "baseline", ""], *rows]))
 
 
-def _cells(row: dict[str, Any]) -> list[str]:
+def cells(row: dict[str, Any]) -> list[str]:
     digits, unit = (3, "") if row["unit"] == "AbsRel" else (1, f" {row['unit']}")
     ours, low, high, baseline = (
         f"{value:.{digits}f}" for value in (row["ours"], *row["interval"], row["baseline"])

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from spatio_cli.options import Device, Dtype, Json, Model, Seed
+from spatio_cli.options import Device, Dtype, Json, Model, Seed, Table
 from spatio_cli.output import report, say, working
 
 
@@ -16,11 +16,12 @@ def demo(
         str | None, typer.Argument(help='Default: "put the red cube in the bowl".')
     ] = None,
     task: Annotated[
-        str | None, typer.Option(help="Run an episode of lift, place or stack.")
+        str | None, typer.Option(help="Run an episode of lift, place, stack or relation.")
     ] = None,
     objects: Annotated[
         str | None, typer.Option(help='What is on the table, such as "red cube,bowl".')
     ] = None,
+    place: Table = "random",
     seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="The folder for the video.")] = Path("runs"),
     viewer: Annotated[
@@ -38,7 +39,7 @@ def demo(
         from spatio_sim.opengl import choose_backend
         from spatio_sim.viewer import check_display
 
-        episode = demo_episode(instruction, task, objects, seed)
+        episode = demo_episode(instruction, task, objects, seed, place)
         if viewer:
             check_display()
         choose_backend()

@@ -24,8 +24,12 @@ AnyModel = Annotated[
     typer.Option(
         "--model",
         help="A folder or hub id (Spatio, SmolVLM2, InternVL or SpatioLM), or an OpenAI-compatible "
-        "URL#NAME. Default: the shipped weights' backbone.",
+        "URL#NAME. Default: the shipped weights.",
     ),
+]
+Effort = Annotated[float, typer.Option(min=0.001, max=100, help="Multiplies every stage's epochs.")]
+Table = Annotated[
+    str, typer.Option("--table", help="random, or workshop: the table that arm adapt rehearses on.")
 ]
 NoSpatial = Annotated[bool, typer.Option("--no-spatial", help="Switch the SV module off.")]
 Frames = Annotated[

@@ -1,85 +1,97 @@
-"""``spatio data`` and ``spatio train``."""
+"""``spatio train``."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spatio_cli.options import Device, Dtype, Json, Seed
+from spatio_cli.data import DATA
+from spatio_cli.options import Device, Dtype, Effort, Json
 from spatio_cli.output import report, working
-
-DATA = Path("runs/data")
-
-
-def scenes(
-    out: Annotated[Path, typer.Option(help="The folder for the set. The same one resumes.")] = DATA,
-    frames: Annotated[int, typer.Option(min=4, max=1_000_000, help="How many pictures.")] = 6000,
-    sentences: Annotated[
-        int, typer.Option(min=4, max=1_000_000, help="How many sentences.")
-    ] = 20000,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
-    """Render labelled table scenes, and write labelled sentences."""
-    with working():
-        from spatio_sim.training_data import generate_dataset
-
-        generate_dataset(out, frames, sentences, seed)
-    result = {"folder": str(out), "frames": frames, "sentences": sentences}
-    report(result, as_json, [f"{frames} frames and {sentences} sentences are in {out}"])
-
-
-def tabletop(
-    out: Annotated[Path, typer.Option(help="The folder for the set. The same one resumes.")] = Path(
-        "runs/tabletop"
-    ),
-    videos: Annotated[
-        int, typer.Option(min=1, max=10_000, help="How many, of 18 questions each.")
-    ] = 20,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
-    """Film simulated tables, with questions that spatio vsi run can ask. It is not VSI-Bench."""
-    with working():
-        from spatio_sim.tabletop.generate import generate_tabletop
-
-        questions = generate_tabletop(out, videos, seed)
-    result = {"folder": str(out), "questions": questions}
-    report(result, as_json, [f"{questions} questions and their videos are in {out}"])
 
 
 def train(
-    data: Annotated[Path, typer.Option(help="A set made by spatio data.")] = DATA,
+    data: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help=f"A set made by spatio data, or conversation JSON Lines. Repeatable. Default: {DATA}."
+        ),
+    ] = None,
     out: Annotated[Path, typer.Option(help="The folder for the run. The same one resumes.")] = Path(
         "runs/train"
     ),
-    until: Annotated[
+    start: Annotated[
+        str | None,
+        typer.Option(
+            "--from", help='A checkpoint to go on from, or "shipped". Default: a new model.'
+        ),
+    ] = None,
+    backbone: Annotated[
+        str | None,
+        typer.Option(help="For a new model: a SmolVLM or InternVL, as a hub id or a folder."),
+    ] = None,
+    stage: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="reader, module, heads, close-up, language or ablations. Repeatable. "
+            "Default: those that the data calls for."
+        ),
+    ] = None,
+    language: Annotated[
         str,
         typer.Option(
-            help="The last stage: features, reader, module, heads, close-up or ablations."
+            help="What the language stage trains: joint, frozen-geometry or language-only."
         ),
-    ] = "close-up",
-    effort: Annotated[
-        float, typer.Option(min=0.001, max=100, help="Multiplies every stage's epochs.")
-    ] = 1.0,
-    backbone: Annotated[
-        str | None, typer.Option(help="Another SmolVLM, as a hub id or a folder.")
+    ] = "joint",
+    token_teacher: Annotated[
+        str | None, typer.Option(help="The DINOv2 for frames that were stored without features.")
+    ] = None,
+    effort: Effort = 1.0,
+    batch_factor: Annotated[
+        int,
+        typer.Option(
+            min=1, max=1024, help="Multiplies the batch sizes, for more processes to share."
+        ),
+    ] = 1,
+    mixed_precision: Annotated[
+        bool | None, typer.Option(help="bfloat16 autocast. Default: on a GPU.")
+    ] = None,
+    checkpointing: Annotated[
+        bool | None, typer.Option(help="Of gradients. Default: on a GPU.")
     ] = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,
 ) -> None:
-    """Train SpatioLM's module and heads from nothing. The defaults made the shipped weights."""
+    """Train SpatioLM's module and heads, from new or from a checkpoint."""
     with working():
+        from spatio_perception.model import checkpoint
         from spatio_perception.model.config import ModelConfig
         from spatio_perception.training import stages
+        from spatio_perception.training.recipe import Recipe
+        from spatio_robot import SpatioError
 
-        recipe = stages.Recipe(ModelConfig(backbone=backbone) if backbone else ModelConfig())
-        checkpoints = stages.train(data, out, until, recipe.scaled(effort), device, dtype)
-    lines = [
-        f"{folder}  {'  '.join(f'{name} {value}' for name, value in figures.items())}"
-        for folder, figures in checkpoints.items()
-    ]
-    report({"checkpoints": checkpoints}, as_json, lines or [f"The features are cached in {out}"])
+        if start and backbone:
+            raise SpatioError("A checkpoint names its own backbone. Give --from or --backbone.")
+        recipe = Recipe(
+            ModelConfig(backbone=backbone) if backbone else ModelConfig(),
+            stages=tuple(stage or ()),
+            language_mode=language,
+        )
+        recipe = replace(
+            recipe.for_fine_tuning() if start else recipe, teacher=token_teacher or recipe.teacher
+        )
+        origin = checkpoint.locate(None if start == "shipped" else start) if start else None
+        compute = stages.Compute(device, dtype, mixed_precision, checkpointing)
+        result = stages.train(
+            data or [DATA], out, recipe.scaled(effort, batch_factor), origin, compute
+        )
+    if result.pop("rank") == 0:
+        lines = [
+            f"{name}: {'  '.join(f'{loss} {value}' for loss, value in figures.items())}"
+            for name, figures in result["stages"].items()
+        ]
+        report(result, as_json, ["Held-out losses", *lines, f"The model is in {result['model']}"])

@@ -45,6 +45,15 @@ def depth_to_cloud(depth: np.ndarray, camera: Camera) -> Any:
     )
 
 
+def table_plane(rays: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+    """The calibrated table's inverse depth along (..., 3) rays, and which meet it near the arm."""
+    pose = camera.pose
+    # A plane's inverse depth is linear in the ray.
+    inverse = rays @ pose.rotation[2] / (camera.table_height - pose.translation[2])
+    reach = pose.apply(rays / inverse.clip(min=1e-6)[..., None])
+    return inverse, (inverse > 0) & (np.linalg.norm(reach[..., :2], axis=-1) < _WORK_RADIUS)
+
+
 def align_to_table(depth: np.ndarray, camera: Camera) -> np.ndarray | None:
     """Correct the depth so that its table is the calibrated one. None if it shows no table.
 
@@ -53,10 +62,7 @@ def align_to_table(depth: np.ndarray, camera: Camera) -> np.ndarray | None:
     """
     pose = camera.pose
     rays = camera.resized(depth.shape[1], depth.shape[0]).ray_grid()
-    # A plane's inverse depth is linear in the ray.
-    calibrated = rays @ pose.rotation[2] / (camera.table_height - pose.translation[2])
-    reach = pose.apply(rays / calibrated.clip(min=1e-6)[..., None])
-    over_table = (calibrated > 0) & (np.linalg.norm(reach[..., :2], axis=-1) < _WORK_RADIUS)
+    calibrated, over_table = table_plane(rays, camera)
     if over_table.sum() < _MIN_TABLE_POINTS:
         return None
     cloud = depth_to_cloud(depth, camera).select_by_index(np.flatnonzero(over_table))

@@ -54,8 +54,9 @@ def draw_overlay(perception: Perception, size: tuple[int, int] | None = None) ->
 
 
 def draw_depth(depth: np.ndarray) -> np.ndarray:
-    """(H, W) metres as RGB: near is red and far is blue."""
+    """(H, W) metres as RGB: near is red, and far or unknown is blue."""
     nearness = 1 / depth
+    nearness = np.nan_to_num(nearness, nan=np.nanmin(nearness))
     far, near = np.percentile(nearness, [3, 99.5])
     levels = (235 * (nearness - far) / max(near - far, 1e-6) + 10).clip(0, 255).astype(np.uint8)
     return cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO), cv2.COLOR_BGR2RGB)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -10,21 +10,22 @@ from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
-from spatio_robot import Camera
+from spatio_robot import Camera, SpatioError
 
 from spatio_perception import cloud
+from spatio_perception.answering.answerer import Answerer, check_answerer
 from spatio_perception.depth_sensor import fuse_sensor, register_sensor
 from spatio_perception.images import check_rgb
-from spatio_perception.placement import place_instance
+from spatio_perception.placement import FOUND, place_instance
+from spatio_perception.relations import by_place
 from spatio_perception.scene import BASE_FRAME, OPTICAL_FRAME, Intent, Scene, SceneObject
-from spatio_perception.visuals import Visuals
+from spatio_perception.text import clean_text
 
 if TYPE_CHECKING:
     from spatio_perception.model.instances import Instance
     from spatio_perception.model.reader import Phrase, Reading
     from spatio_perception.model.spatiolm import SpatioLM
 
-FOUND = 0.5  # the least score that counts as a match
 _UNDERSTOOD = 0.7
 
 
@@ -75,20 +76,31 @@ class Perceiver:
 
         ``sensor_depth`` is a depth camera's metres, registered to the image, with NaN in its holes.
         """
-        check_rgb(image)
-        intent, phrases = (None, {}) if instruction is None else self._understand(instruction)
+        intent, phrases = (None, {}) if instruction is None else self._intent(instruction)
         for query in find:
-            reading = self._read(query)
-            # "The cube behind the bowl" must not match just any cube.
-            phrases[query] = None if reading.verb == "other" else reading.object
+            clean_text(query)
+            reading = self.understand(query)
+            # "The cube under the bowl" must not match just any cube.
+            phrases[query] = (
+                reading.object if reading and reading.verb in ("name", "lift", "put") else None
+            )
+        seen = self.ground(image, camera, phrases, sensor_depth)
+        return replace(seen, scene=replace(seen.scene, intent=intent, stamp=stamp))
+
+    def ground(
+        self,
+        image: np.ndarray,
+        camera: Camera | None,
+        phrases: Mapping[str, Phrase | None],
+        sensor_depth: np.ndarray | None = None,
+    ) -> Perception:
+        check_rgb(image)
         height, width = image.shape[:2]
         if camera is not None:
             camera.check_size(image)
             image = camera.undistort(image)
         sight = self._model.look(image, camera)
-        camera = camera or Camera.from_field_of_view(
-            width, height, 2 * np.arctan(0.5 / sight.focal)
-        )
+        camera = camera or sight.camera_for(image)
 
         posed = camera.base_from_camera is not None
         aligned = cloud.align_to_table(sight.depth, camera) if posed else None
@@ -103,12 +115,15 @@ class Perceiver:
         objects = tuple(thing for _, thing in placed if thing.confidence >= FOUND)
         metric = aligned is not None or sensor is not None
         scene = Scene(
-            stamp,
+            0.0,
             BASE_FRAME if posed else OPTICAL_FRAME,
             objects,
-            {text: _matches(phrase, placed) if phrase else () for text, phrase in phrases.items()},
+            {
+                text: _matches(phrase, placed, camera) if phrase else ()
+                for text, phrase in phrases.items()
+            },
             cloud.find_obstacles(depth, camera, objects) if posed and metric else np.empty((0, 3)),
-            intent,
+            None,
             camera.table_height,
             metric,
             sight.novelty <= 1,
@@ -118,36 +133,48 @@ class Perceiver:
         )
         return Perception(scene, image, camera, depth, raw, confidence, sight.novelty)
 
-    def answer(self, image: np.ndarray, question: str, max_new_tokens: int = 48) -> str:
-        """The backbone's answer about an image, with the SV module off."""
-        from spatio_perception.answering.local import LocalAnswerer
+    def answerer(self, kind: str = "auto", camera: Camera | None = None) -> Answerer:
+        """Something that answers questions with this model. See ``load_answerer``."""
+        from spatio_perception.answering.spatial import answerer_for
 
-        answerer = LocalAnswerer(self._model.backbone)
-        return answerer.answer(Visuals([image]), [question.strip()], max_new_tokens)[0].text
+        check_answerer(kind)
+        return answerer_for(self, self._model, kind, camera)
 
-    def _understand(self, instruction: str) -> tuple[Intent, dict[str, Phrase | None]]:
-        reading = self._read(instruction)
-        target, destination = reading.object, reading.destination
-        whole = {"lift": target and not destination, "put": target and destination}.get(
-            reading.verb
-        )
-        if not (whole and target and reading.confidence >= _UNDERSTOOD):
+    def understand(self, text: str) -> Reading | None:
+        """None where the reader is unsure, or the text is none that it can read."""
+        try:
+            reading = self._read(text)
+        except SpatioError:
+            return None
+        return reading if reading.confidence >= _UNDERSTOOD else None
+
+    def _intent(self, instruction: str) -> tuple[Intent, dict[str, Phrase | None]]:
+        clean_text(instruction)
+        reading = self.understand(instruction)
+        target, destination = (reading.object, reading.destination) if reading else (None, None)
+        if not (reading and target and reading.verb == ("put" if destination else "lift")):
             return Intent(instruction, None, None, None), {}
         phrases = [target, destination] if destination else [target]
-        unknown = tuple(phrase.text for phrase in phrases if not phrase.known)
         intent = Intent(
             instruction,
             reading.verb,
             target.text,
             destination.text if destination else None,
-            unknown,
+            unknown=tuple(phrase.text for phrase in phrases if not phrase.known),
+            by_place=any(phrase.relation != "none" for phrase in phrases),
         )
         return intent, {phrase.text: phrase for phrase in phrases}
 
 
 def _matches(
-    phrase: Phrase, placed: Sequence[tuple[Instance, SceneObject]]
+    phrase: Phrase, placed: Sequence[tuple[Instance, SceneObject]], camera: Camera
 ) -> tuple[SceneObject, ...]:
     scored = (replace(thing, confidence=phrase.score(instance)) for instance, thing in placed)
-    found = (thing for thing in scored if thing.confidence >= FOUND)
-    return tuple(sorted(found, key=lambda thing: -thing.confidence))
+    found = sorted(
+        (thing for thing in scored if thing.confidence >= FOUND),
+        key=lambda thing: -thing.confidence,
+    )
+    if phrase.relation == "none":
+        return tuple(found)
+    anchors = _matches(phrase.anchor, placed, camera) if phrase.anchor else None
+    return by_place(found, phrase.relation, anchors, camera)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from spatio_perception.model.config import ModelConfig
     from spatio_perception.model.instances import Instance
 
+FOUND = 0.5  # the least score that counts as a match
 _MIN_DESCENT = 0.1  # a ray flatter than this meets the table too far away to trust
 _SENSOR_NOISE = 0.012
 
@@ -50,15 +51,17 @@ def place_instance(
     ):
         distance = measured
     width, height = size_per_depth * distance
+    kind = config.kinds[instance.kind.argmax()]
     return SceneObject(
-        kind=config.kinds[instance.kind.argmax()],
-        colour=config.colours[instance.colour.argmax()],
+        kind=kind,
+        colour=config.colours[instance.colour.argmax()] if config.colours else "",
         confidence=instance.presence,
         position=ray * distance if pose is None else pose.apply(ray * distance),
         width=float(width),
         height=float(height),
         yaw=float(yaw),
         pixel=pixel,
+        hollow=kind in config.containers,
     )
 
 

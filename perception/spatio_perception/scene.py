@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 BASE_FRAME, OPTICAL_FRAME = "base_link", "camera_optical_frame"
-_HOLLOW_KINDS = ("bowl", "plate")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +22,11 @@ class SceneObject:
     height: float
     yaw: float  # about the vertical, modulo a quarter turn; it means nothing for round things
     pixel: np.ndarray  # (2,) u and v of its centre in the undistorted image
+    hollow: bool = False  # whether things go into it, and not on top of it
 
     @property
     def label(self) -> str:
-        return f"{self.colour} {self.kind}"
-
-    @property
-    def hollow(self) -> bool:
-        """Whether things go into it, and not on top of it."""
-        return self.kind in _HOLLOW_KINDS
+        return f"{self.colour} {self.kind}".strip()
 
     @property
     def top(self) -> float:
@@ -55,6 +50,7 @@ class Intent:
     object: str | None
     destination: str | None
     unknown: tuple[str, ...] = ()  # the phrases with words that the weights do not know
+    by_place: bool = False  # whether a phrase tells look-alikes apart by where they are
 
 
 @dataclass(frozen=True, eq=False)

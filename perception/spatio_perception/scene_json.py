@@ -73,7 +73,15 @@ def _object_from_json(content: Mapping[str, Any]) -> SceneObject:
     ).tolist()
     position, pixel = _finite(content["position"], 3), _finite(content["pixel"], 2)
     return SceneObject(
-        content["kind"], content["colour"], confidence, position, width, height, yaw, pixel
+        content["kind"],
+        content["colour"],
+        confidence,
+        position,
+        width,
+        height,
+        yaw,
+        pixel,
+        content["hollow"] is True,
     )
 
 

@@ -61,7 +61,7 @@ def choose_goal(scene: Scene, max_width: float) -> Goal | Outcome:
             why = (
                 ": the model does not know those words"
                 if phrase in intent.unknown
-                else " on the table"
+                else " on the table" + ", or cannot tell which it is" * intent.by_place
             )
             return Outcome("absent", f'Cannot find "{phrase}"{why}.')
     destinations: tuple[SceneObject | None, ...] = (

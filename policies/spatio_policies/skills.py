@@ -16,6 +16,7 @@ from spatio_robot import CONTROL_PERIOD, JointState, Kinematics, SafetyStopError
 from spatio_robot.parking import ARRIVED, way_up
 from spatio_robot.trajectory import smooth_path
 
+from spatio_policies.following import Choice
 from spatio_policies.goals import NO_TABLE, UNFAMILIAR, Goal, choose_goal, rests_on
 from spatio_policies.planning import Planner, Visit
 from spatio_policies.policy import Eyes, Outcome
@@ -59,6 +60,7 @@ class SkillsPolicy:
         self._jaw: float | None = after._jaw if after else None
         self._grasp: Visit | None = after._grasp if after else None  # of what is in the gripper
         self._way_up: np.ndarray | None = after._way_up if after else None  # while among objects
+        self._choice: Choice | None = None  # among look-alikes
         self.activity = "starting"
         self.goal: Goal | None = None
         self.has_moved = False
@@ -103,6 +105,10 @@ class SkillsPolicy:
             yield from self._finish_earlier_work()
             scene = yield from self._look()
         failure = None
+        if intent and intent.by_place and not intent.unknown:
+            # The arm may hide the very look-alike that is meant.
+            aside = yield from self._look_past_the_arm()
+            scene = max(scene, aside, key=lambda seen: len(seen.objects))
         for attempt in range(ATTEMPTS):
             goal = choose_goal(scene, self._arm.gripper.max_width)
             if (
@@ -120,6 +126,8 @@ class SkillsPolicy:
                     else goal
                 )
             self.goal = goal
+            if intent and intent.by_place:
+                self._choice = self._choice or Choice(goal, scene)
             failure, scene = yield from self._attempt(goal, scene, attempt)
             if failure.code not in ("missed_grasp", "misplaced"):
                 return failure
@@ -239,7 +247,7 @@ class SkillsPolicy:
         if scene.frame == BASE_FRAME and not scene.aligned:
             raise _GiveUpError(NO_TABLE)
         yield self._command
-        return scene
+        return self._choice.follow(scene) if self._choice else scene
 
     def _look_past_the_arm(self) -> Motion[Scene]:
         yield from self._unfold()

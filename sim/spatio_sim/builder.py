@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from spatio_robot import SO101
 
-from spatio_sim.catalogue import SHAPES, Item
+from spatio_sim.catalogue import CONTAINERS, NEW_KIND, Item
 from spatio_sim.layout import Layout, Sheet
 from spatio_sim.room import HIDDEN_GROUP, SCENERY, add_material, add_room
 
@@ -28,7 +28,7 @@ def build_model(layout: Layout) -> mujoco.MjModel:
     spec.visual.quality.offsamples = 0
     spec.visual.quality.numslices, spec.visual.quality.numstacks = 20, 10
     spec.visual.quality.numquads = 1
-    add_room(spec, layout.style)
+    add_room(spec, layout.style, layout.workshop)
     for thing in layout.clutter:
         spec.worldbody.add_geom(
             type=getattr(_GEOM, f"mjGEOM_{thing.shape.upper()}"),
@@ -43,10 +43,12 @@ def build_model(layout: Layout) -> mujoco.MjModel:
             name=name, pos=item.position, quat=_quaternion("z", item.yaw)
         )
         body.add_freejoint()
-        if item.kind in SHAPES:
-            _add_shape(body, item)
-        else:
+        if item.kind in CONTAINERS:
             _add_container(spec, body, item, name)
+        elif item.kind == NEW_KIND:
+            _add_spool(body, item)
+        else:
+            _add_shape(body, item)
     for index, sheet in enumerate(layout.sheets):
         _add_sheet(spec, sheet, f"sheet{index}")
     return spec.compile()
@@ -75,6 +77,31 @@ def _add_shape(body: mujoco.MjsBody, item: Item) -> None:
         "cylinder": (_GEOM.mjGEOM_CYLINDER, [half, item.height / 2, 0]),
     }[item.kind]
     body.add_geom(type=shape, size=size, rgba=[*item.rgb, 1], density=_DENSITY)
+
+
+def _add_spool(body: mujoco.MjsBody, item: Item) -> None:
+    """Two painted flanges with pale thread between them, and a dark bore.
+
+    It collides as its hull. The arm's pads are boxes, which jam in the groove as no finger would.
+    """
+    radius, half, flange = item.width / 2, item.height / 2, 0.003
+    body.add_geom(
+        type=_GEOM.mjGEOM_CYLINDER, size=[radius, half, 0], density=_DENSITY, group=HIDDEN_GROUP
+    )
+    for share, reach, z, rgb in (
+        (1, flange, flange - half, item.rgb),
+        (1, flange, half - flange, item.rgb),
+        (0.85, half - 2 * flange, 0, (0.9, 0.87, 0.75)),
+        (0.36, half + 3e-4, 0, (0.05, 0.05, 0.05)),
+    ):
+        body.add_geom(
+            type=_GEOM.mjGEOM_CYLINDER,
+            size=[share * radius, reach, 0],
+            pos=[0, 0, z],
+            rgba=[*rgb, 1],
+            mass=0,
+            **SCENERY,
+        )
 
 
 def _add_container(spec: mujoco.MjSpec, body: mujoco.MjsBody, item: Item, name: str) -> None:

@@ -6,11 +6,13 @@ import colorsys
 from dataclasses import dataclass, replace
 
 import numpy as np
+from spatio_perception.vocabulary import Vocabulary
 from spatio_robot.errors import SpatioError
 
 SHAPES = ("cube", "ball", "cylinder")
 CONTAINERS = ("bowl", "plate")
 KINDS = SHAPES + CONTAINERS
+NEW_KIND = "spool"  # in no training set: it is there for a model to be adapted to
 
 # Ranges of hue (degrees), saturation and value.
 _PAINTS = {
@@ -24,6 +26,7 @@ _PAINTS = {
 }
 COLOURS = tuple(_PAINTS)
 SHAPE_COLOURS = COLOURS[:-1]  # only containers come in white
+VOCABULARY = Vocabulary(KINDS, COLOURS, CONTAINERS)
 
 MAX_ITEMS = 8
 
@@ -62,10 +65,15 @@ class Item:
 def sample_item(rng: np.random.Generator, kind: str, colour: str | None = None) -> Item:
     """An item of random size, shade and heading, at the origin."""
     if colour is None:
-        colour = str(rng.choice(SHAPE_COLOURS if kind in SHAPES else (*COLOURS, "white")))
+        colour = str(rng.choice((*COLOURS, "white") if kind in CONTAINERS else SHAPE_COLOURS))
     hue, saturation, value = (rng.uniform(*bounds) for bounds in _PAINTS[colour])
-    width = rng.uniform(0.026, 0.035) if kind in SHAPES else rng.uniform(0.095, 0.125)
-    heights = {"cylinder": (0.028, 0.036), "bowl": (0.028, 0.04), "plate": (0.009, 0.012)}
+    width = rng.uniform(0.095, 0.125) if kind in CONTAINERS else rng.uniform(0.026, 0.035)
+    heights = {
+        "cylinder": (0.028, 0.036),
+        NEW_KIND: (0.03, 0.038),
+        "bowl": (0.028, 0.04),
+        "plate": (0.009, 0.012),
+    }
     height = rng.uniform(*heights[kind]) if kind in heights else width
     rgb = colorsys.hsv_to_rgb(hue % 360 / 360, saturation, value)
     return Item(kind, colour, rgb, width, height, (0, 0, height / 2), rng.uniform(-np.pi, np.pi))
@@ -79,10 +87,14 @@ def parse_items(rng: np.random.Generator, listing: str) -> list[Item]:
             f"The table takes 1 to {MAX_ITEMS} objects, and {len(entries)} were named."
         )
     for *colour, kind in entries:
-        if kind not in KINDS or len(colour) > 1 or (colour and colour[0] not in COLOURS):
+        if (
+            kind not in (*KINDS, NEW_KIND)
+            or len(colour) > 1
+            or (colour and colour[0] not in COLOURS)
+        ):
             raise SpatioError(
                 f"The simulator has no {' '.join([*colour, kind])!r}. Name an optional colour "
-                f"({', '.join(COLOURS)}) and a kind ({', '.join(KINDS)}), with commas between objects."
+                f"({', '.join(COLOURS)}) and a kind ({', '.join(KINDS)}, {NEW_KIND}), with commas between objects."
             )
     return [
         replace(

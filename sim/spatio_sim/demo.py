@@ -22,6 +22,7 @@ from spatio_sim.rollout import Rollout, roll_out
 from spatio_sim.tasks import Episode, pose_task, sample_episode, support_of
 from spatio_sim.video import write_video
 from spatio_sim.viewer import live_viewer
+from spatio_sim.workshop import check_table, in_workshop
 from spatio_sim.world import World
 
 DEFAULT_INSTRUCTION = "put the red cube in the bowl"
@@ -33,17 +34,19 @@ _CAMERA = Camera.from_field_of_view(
 
 
 def demo_episode(
-    instruction: str | None, task: str | None, objects: str | None, seed: int
+    instruction: str | None, task: str | None, objects: str | None, seed: int, table: str = "random"
 ) -> Episode:
-    """A task alone gives that benchmark's episode. Anything else is set in the studio."""
+    """A task alone gives that benchmark's episode. Anything else is set in the studio, or the workshop."""
+    check_table(table)
     if instruction is not None:
         clean_text(instruction)
     rng = np.random.default_rng(seed)
     if task is not None and objects is None:
-        episode = sample_episode(task, rng)
+        episode = sample_episode(task, rng, table=table)
     else:
         items = scatter(rng, parse_items(rng, DEFAULT_OBJECTS if objects is None else objects))
         layout = Layout(tuple(items), SO101.home, _CAMERA, style=None)
+        layout = in_workshop(layout) if table == "workshop" else layout
         episode = (
             Episode(layout, DEFAULT_INSTRUCTION, None)
             if task is None

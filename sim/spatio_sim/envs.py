@@ -1,4 +1,4 @@
-"""The tasks as Gymnasium environments: ``spatio/Lift-v0``, ``Place-v0`` and ``Stack-v0``."""
+"""The tasks as Gymnasium environments: ``spatio/Lift-v0``, and likewise Place, Stack and Relation."""
 
 from __future__ import annotations
 

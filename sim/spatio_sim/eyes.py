@@ -9,6 +9,7 @@ from spatio_perception import Intent, Perceiver, Perception, Scene, SceneObject
 from spatio_perception.scene import BASE_FRAME
 from spatio_robot import Camera
 
+from spatio_sim.catalogue import CONTAINERS
 from spatio_sim.tasks import Task
 from spatio_sim.world import World
 
@@ -62,4 +63,5 @@ def true_object(world: World, index: int) -> SceneObject:
         item.height,
         item.yaw,
         pixel,
+        item.kind in CONTAINERS,
     )

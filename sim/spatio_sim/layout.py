@@ -39,6 +39,7 @@ class Region:
 
 
 WITHIN_REACH = Region(0.13, 0.24, 1.1)
+_BEYOND_REACH = Region(0.38, 0.5, 2.0)
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Layout:
     style: int | None
     clutter: tuple[Clutter, ...] = ()
     sheets: tuple[Sheet, ...] = ()
+    workshop: bool = False  # in that one room, where the style varies only the daylight
 
 
 def _is_free(xy: np.ndarray, radius: float, others: Sequence[Item | Clutter]) -> bool:
@@ -160,3 +162,18 @@ def sample_camera(
         camera = Camera.from_field_of_view(width, height, field_of_view, pose)
         if camera.contains(camera.project(pose.inverse().apply(outline))).all():
             return camera
+
+
+def sample_layout(
+    rng: np.random.Generator,
+    items: Sequence[Item],
+    image_size: tuple[int, int] | None = None,
+    region: Region = WITHIN_REACH,
+) -> Layout:
+    """These items, within the region and within the picture, in a random room."""
+    placed = scatter(rng, items, region)
+    clutter = sample_clutter(rng, int(rng.integers(4)), _BEYOND_REACH, placed)
+    camera = sample_camera(rng, placed, image_size)
+    return Layout(
+        tuple(placed), sample_raised_joints(rng), camera, int(rng.integers(2**63)), clutter
+    )

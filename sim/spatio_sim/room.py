@@ -14,12 +14,14 @@ SCENERY = {"contype": 0, "conaffinity": 0}
 HIDDEN_GROUP = 3
 
 
-def add_room(spec: mujoco.MjSpec, style: int | None) -> None:
-    """Add a table whose top is z = 0, in a random room, or in the studio if ``style`` is None."""
+def add_room(spec: mujoco.MjSpec, style: int | None, workshop: bool) -> None:
+    """Add a table whose top is z = 0: in the studio if ``style`` is None, the workshop, or a random room."""
     # Contacts with a plane are steadier and cheaper than with the box that is drawn.
     spec.worldbody.add_geom(name="table", type=_PLANE, size=[1, 1, 1], group=HIDDEN_GROUP)
     if style is None:
         _add_studio(spec)
+    elif workshop:
+        _add_workshop(spec, np.random.default_rng(style))
     else:
         _add_random_room(spec, np.random.default_rng(style))
 
@@ -34,6 +36,24 @@ def _add_studio(spec: mujoco.MjSpec) -> None:
     spec.visual.headlight.ambient = [0.35] * 3
     spec.visual.headlight.diffuse = [0.3] * 3
     spec.visual.headlight.specular = [0.0] * 3
+
+
+def _add_workshop(spec: mujoco.MjSpec, rng: np.random.Generator) -> None:
+    """A stained cutting mat under a greenish strip light, with low sun from one side."""
+    _add_surface(spec, "top", textures.cutting_mat(), 2.2)
+    _add_surface(spec, "floor", np.full((4, 4, 3), 45, np.uint8), 1.0)
+    _add_surface(spec, "wall", np.full((4, 4, 3), 90, np.uint8), 1.0)
+    _add_furniture(spec, centre=(0.2, 0.0), half_size=(0.5, 0.6), yaw=0.5, drop=0.95, room=2.5)
+    _add_light(
+        spec,
+        np.array([-0.5, -1.3, 1.0]),
+        rng.uniform(0.4, 0.55) * np.array([1.0, 0.92, 0.75]),
+        shadow=True,
+    )
+    spec.visual.headlight.ambient = [0.26, 0.33, 0.32]
+    spec.visual.headlight.diffuse = [0.22, 0.28, 0.28]
+    spec.visual.headlight.specular = [0.0] * 3
+    spec.material("printed").rgba = [0.95, 0.45, 0.7, 1]
 
 
 def _add_random_room(spec: mujoco.MjSpec, rng: np.random.Generator) -> None:

@@ -2,29 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from spatio_perception.language.grammar import pick
 from spatio_robot import SpatioError
 
-from spatio_sim.catalogue import CONTAINERS, SHAPE_COLOURS, SHAPES, Item, sample_item
-from spatio_sim.language.sentences import NounPhrase, instruction, pick
-from spatio_sim.layout import (
-    Layout,
-    Region,
-    sample_camera,
-    sample_clutter,
-    sample_raised_joints,
-    scatter,
-)
+from spatio_sim.catalogue import CONTAINERS, NEW_KIND, SHAPE_COLOURS, SHAPES, sample_item
+from spatio_sim.layout import Layout, sample_layout
+from spatio_sim.look_alikes import sample_look_alikes
+from spatio_sim.phrasings import describe, instruction
+from spatio_sim.workshop import check_table, in_workshop
 from spatio_sim.world import World
 
-TASKS = ("lift", "place", "stack")
+ACTIONS = ("lift", "place", "stack")
+TASKS = (*ACTIONS, "relation")
 LIFT_HEIGHT = 0.05
 _SUPPORTS = {"lift": (), "place": CONTAINERS, "stack": ("cube", "cylinder")}
 _AT_REST = 0.01  # m/s
-_BEYOND_REACH = Region(0.38, 0.5, 2.0)
 
 
 @dataclass(frozen=True)
@@ -83,7 +78,10 @@ class Episode:
     task: Task | None  # None when the instruction is the user's own
 
 
-def check_task(action: str) -> None:
+def check_task(action: str, table: str = "random") -> None:
+    check_table(table)
+    if action == "relation" and table != "random":
+        raise SpatioError("The relation task is set on random tables alone.")
     if action not in TASKS:
         raise SpatioError(f"Unknown task {action!r}. Choose from {', '.join(TASKS)}.")
 
@@ -93,13 +91,18 @@ def sample_episode(
     rng: np.random.Generator,
     phrasing: str = "held-out",
     image_size: tuple[int, int] | None = None,
+    table: str = "random",
 ) -> Episode:
     """Three to five small objects, often alike in colour or shape, and up to two containers."""
-    check_task(action)
-    shapes = [sample_item(rng, pick(rng, SHAPES))]
+    check_task(action, table)
+    if action == "relation":
+        return _relation_episode(rng, phrasing, image_size)
+    # In the workshop, half of the small objects are of the new kind.
+    kinds = SHAPES + (NEW_KIND,) * len(SHAPES) * (table == "workshop")
+    shapes = [sample_item(rng, pick(rng, kinds))]
     count = rng.integers(3, 6)
     while len(shapes) < count:
-        kind = pick(rng, _SUPPORTS["stack"] if action == "stack" and len(shapes) == 1 else SHAPES)
+        kind = pick(rng, _SUPPORTS["stack"] if action == "stack" and len(shapes) == 1 else kinds)
         colour = shapes[0].colour if rng.random() < 0.3 else pick(rng, SHAPE_COLOURS)
         if all((colour, kind) != (other.colour, other.kind) for other in shapes):
             shapes.append(sample_item(rng, kind, colour))
@@ -107,19 +110,19 @@ def sample_episode(
     items = shapes + [
         sample_item(rng, str(kind)) for kind in rng.permutation(CONTAINERS)[:containers]
     ]
-    return pose_task(action, sample_layout(rng, items, image_size), rng, phrasing)
+    layout = sample_layout(rng, items, image_size)
+    return pose_task(action, in_workshop(layout) if table == "workshop" else layout, rng, phrasing)
 
 
-def sample_layout(
-    rng: np.random.Generator, items: Sequence[Item], image_size: tuple[int, int] | None = None
-) -> Layout:
-    """These items, within reach and within the picture, in a random room."""
-    placed = scatter(rng, items)
-    clutter = sample_clutter(rng, int(rng.integers(4)), _BEYOND_REACH, placed)
-    camera = sample_camera(rng, placed, image_size)
-    return Layout(
-        tuple(placed), sample_raised_joints(rng), camera, int(rng.integers(2**63)), clutter
-    )
+def _relation_episode(
+    rng: np.random.Generator, phrasing: str, image_size: tuple[int, int] | None
+) -> Episode:
+    """Lift one of several look-alikes, or place it in the container, which is the last item."""
+    layout, target, name = sample_look_alikes(rng, phrasing, image_size)
+    if rng.random() < 0.5:
+        return Episode(layout, instruction(rng, phrasing, name, None), Task("lift", target, None))
+    text = instruction(rng, phrasing, name, describe(rng, layout.items[-1], layout.items))
+    return Episode(layout, text, Task("place", target, len(layout.items) - 1))
 
 
 def pose_task(
@@ -127,12 +130,14 @@ def pose_task(
 ) -> Episode:
     """Ask for the action on the first objects that suit it."""
     check_task(action)
+    if action not in ACTIONS:
+        raise SpatioError(f"The {action} task chooses its own objects. Name none.")
     items = layout.items
     pairs = (
         (target, destination)
         for target, item in enumerate(items)
         for destination in ([None] if action == "lift" else range(len(items)))
-        if item.kind in SHAPES and destination != target
+        if item.kind not in CONTAINERS and destination != target
         if destination is None or items[destination].kind in _SUPPORTS[action]
     )
     pair = next(pairs, None)
@@ -142,14 +147,6 @@ def pose_task(
         )
         raise SpatioError(f"The {action} task needs a cube, ball or cylinder{needs}.")
     target, destination = pair
-    place = None if destination is None else _describe(rng, items[destination], items)
-    text = instruction(rng, phrasing, _describe(rng, items[target], items), place)
+    place = None if destination is None else describe(rng, items[destination], items)
+    text = instruction(rng, phrasing, describe(rng, items[target], items), place)
     return Episode(layout, text, Task(action, target, destination))
-
-
-def _describe(rng: np.random.Generator, item: Item, items: Sequence[Item]) -> NounPhrase:
-    """The colour is sometimes left out where the kind says enough."""
-    alone = sum(other.kind == item.kind for other in items) == 1
-    if alone and rng.random() < (0.7 if item.kind in CONTAINERS else 0.2):
-        return NounPhrase(f"the {item.kind}", "any", item.kind)
-    return NounPhrase(f"the {item.colour} {item.kind}", item.colour, item.kind)

@@ -55,6 +55,26 @@ def wood(rng: np.random.Generator, light: float = 0.8) -> np.ndarray:
     return _blend(_grain(rng), pale, pale * [0.78, 0.7, 0.62])
 
 
+def cutting_mat() -> np.ndarray:
+    """Ruled, and stained with paint. ``sample_texture`` draws nothing with more than two colours."""
+    rng, side = np.random.default_rng(0), 2 * SIZE
+    mat = np.full((side, side, 3), (40, 95, 85), np.uint8)
+    for at in range(0, side, 32):
+        mat[at : at + 1 + (at % 128 == 0)] = mat[:, at : at + 1 + (at % 128 == 0)] = (190, 200, 150)
+    for radius in (70, 140, 210):
+        cv2.circle(mat, (SIZE, SIZE), radius, (220, 220, 220), 1, cv2.LINE_AA)
+    for _ in range(14):
+        centre, paint = (
+            rng.uniform(30, side - 30, 2),
+            200 * np.array(colorsys.hsv_to_rgb(rng.random(), 0.6, 1)),
+        )
+        for x, y in centre + rng.normal(0, 7, (5, 2)):
+            cv2.circle(
+                mat, (int(x), int(y)), int(rng.integers(2, 7)), paint.tolist(), -1, cv2.LINE_AA
+            )
+    return mat
+
+
 def sample_texture(rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.25:
         return wood(rng, rng.uniform(0.35, 0.95))

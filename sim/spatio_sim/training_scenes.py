@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 from spatio_robot import SO101, Kinematics, Pose
@@ -30,7 +32,7 @@ def sample_training_world(rng: np.random.Generator, kinematics: Kinematics) -> W
             sample_item(rng, str(rng.choice(SHAPES)), None if look_alike == "white" else look_alike)
         )
     items = scatter(rng, items, _TABLE, gap=rng.uniform(0.0, 0.02))
-    items += [_on_top(rng, item) for item in items if rng.random() < _CHANCE_OF_LOAD[item.kind]]
+    items += sample_loads(rng, items)
     clutter = sample_clutter(rng, int(rng.integers(7)), _CLUTTERED, items)
 
     working = rng.random() < 0.45
@@ -48,13 +50,24 @@ def sample_training_world(rng: np.random.Generator, kinematics: Kinematics) -> W
     return world
 
 
-_CHANCE_OF_LOAD = {"bowl": 0.5, "plate": 0.5, "cube": 0.14, "cylinder": 0.14, "ball": 0.0}
+_CHANCE_OF_LOAD = {"bowl": 0.5, "plate": 0.5, "cube": 0.14, "cylinder": 0.14}
 
 
-def _on_top(rng: np.random.Generator, support: Item) -> Item:
+def sample_loads(
+    rng: np.random.Generator, items: Sequence[Item], kinds: Sequence[str] = SHAPES
+) -> list[Item]:
+    """Further items, which lie in some of these or stand on them."""
+    return [
+        _on_top(rng, item, kinds)
+        for item in items
+        if rng.random() < _CHANCE_OF_LOAD.get(item.kind, 0)
+    ]
+
+
+def _on_top(rng: np.random.Generator, support: Item, kinds: Sequence[str]) -> Item:
     play = 0.014 if support.kind in CONTAINERS else 0.006
     x, y = support.position[:2] + rng.uniform(-play, play, 2)
-    return sample_item(rng, str(rng.choice(SHAPES))).at(x, y, support.floor)
+    return sample_item(rng, str(rng.choice(kinds))).at(x, y, support.floor)
 
 
 def _working_joints(rng: np.random.Generator, kinematics: Kinematics) -> np.ndarray:

@@ -27,8 +27,8 @@ class World:
         self.data = mujoco.MjData(self.model)
         self._bodies = [self.model.body(f"item{index}").id for index in range(len(layout.items))]
         self._renderer: Renderer | None = None
-        self._sensor = Sensor()
-        if layout.style is not None:
+        self._sensor = Sensor(0.8, 4.0, 1.1) if layout.workshop else Sensor()
+        if layout.style is not None and not layout.workshop:
             self._sensor = Sensor.sample(np.random.default_rng([layout.style, 1]))
         self.data.qpos[:_JOINTS] = self.data.ctrl[:] = layout.joints
         mujoco.mj_forward(self.model, self.data)

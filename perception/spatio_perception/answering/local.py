@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,8 +14,8 @@ from spatio_robot import SpatioError
 from torch import Tensor
 
 from spatio_perception.answering.answerer import Answer, check_question
-from spatio_perception.answering.decoding import decode_together
-from spatio_perception.model import checkpoint, hub
+from spatio_perception.answering.decoding import Adjustment, decode_together
+from spatio_perception.model import hub
 from spatio_perception.model.backbone import Backbone
 from spatio_perception.model.families import load_model
 from spatio_perception.model.official import OfficialModule
@@ -30,6 +30,7 @@ class Prefill(NamedTuple):
     cache: Any
     opening: str  # the prompt so far
     joiner: str  # what comes between it and a question
+    voice: Callable[[Sequence[str]], Adjustment] | None = None  # for some questions
 
 
 class LocalAnswerer:
@@ -52,13 +53,7 @@ class LocalAnswerer:
         }
 
     @classmethod
-    def load(
-        cls, model: str | Path | None, device: str, dtype: str, spatial: bool
-    ) -> LocalAnswerer:
-        folder = checkpoint.SHIPPED if model is None else hub.fetch(str(model), weights=False)
-        # Spatio's own modules have had no language training, so their backbone answers alone.
-        ours = (folder / checkpoint.CONFIG_FILE).exists()
-        name = checkpoint.read_config(folder).backbone if ours else str(model)
+    def load(cls, name: str, device: str, dtype: str, spatial: bool) -> LocalAnswerer:
         backbone, module = load_model(name, device, dtype)
         known_as = name if hub.is_hub_id(name) else str(Path(name).resolve())
         return cls(backbone, module if spatial else None, known_as, _fingerprint(hub.fetch(name)))
@@ -72,16 +67,14 @@ class LocalAnswerer:
         backbone = self.backbone
         # On a GPU the faster products are less exact, and a benchmark's answers must be exact.
         with fast_products() if backbone.device.type == "cpu" else nullcontext():
-            cache, opening, joiner = self.prefill(visuals)
-            endings = [self.ending_ids(joiner + question) for question in questions]
+            cache, opening, joiner, voice = self.prefill(visuals)
+            endings = [backbone.ending_ids(joiner + question) for question in questions]
             self._check_length(cache.get_seq_length() + max(map(len, endings)) + max_new_tokens)
-            generated = [
-                ids
-                for start in range(0, len(endings), _QUESTIONS_AT_ONCE)
-                for ids in decode_together(
-                    backbone, cache, endings[start : start + _QUESTIONS_AT_ONCE], max_new_tokens
-                )
-            ]
+            generated = []
+            for start in range(0, len(endings), _QUESTIONS_AT_ONCE):
+                own = slice(start, start + _QUESTIONS_AT_ONCE)
+                adjust = voice(questions[own]) if voice else None
+                generated += decode_together(backbone, cache, endings[own], max_new_tokens, adjust)
         image = backbone.tokenizer.convert_ids_to_tokens(backbone.image_token_id)
         opening = re.sub(
             f"(?:{re.escape(image)})+", lambda run: f"{image}*{len(run[0]) // len(image)}", opening
@@ -90,15 +83,10 @@ class LocalAnswerer:
             Answer(
                 backbone.tokenizer.decode(ids, skip_special_tokens=True).strip(),
                 opening + joiner + question + backbone.closing,
+                bool(self.identity["spatial"]),
             )
             for ids, question in zip(generated, questions, strict=True)
         ]
-
-    def ending_ids(self, text: str) -> list[int]:
-        """A question and the prompt's close. The question cannot spell a control token."""
-        encode = self.backbone.tokenizer.encode
-        words = encode(text, add_special_tokens=False, split_special_tokens=True)
-        return [*words, *encode(self.backbone.closing, add_special_tokens=False)]
 
     @torch.no_grad()
     def prefill(self, visuals: Visuals) -> Prefill:
@@ -106,7 +94,7 @@ class LocalAnswerer:
         backbone, module = self.backbone, self._module
         video = None if visuals.times is None else visuals
         groups = [[image] if video else backbone.tiles(image) for image in visuals.images]
-        per_tile = (backbone.native_size // backbone.patch_size // backbone.merge) ** 2
+        per_tile = backbone.tokens_across(backbone.native_size) ** 2
         opening, joiner = backbone.opening([per_tile * len(group) for group in groups], video)
         ids = backbone.ids_of(opening)
         self._check_length(len(ids))

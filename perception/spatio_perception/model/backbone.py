@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from spatio_perception.images import stretch_to_square
 from spatio_perception.visuals import Visuals
@@ -43,6 +45,8 @@ class Backbone(ABC):
     pixel_mean: tuple[float, float, float]
     pixel_std: tuple[float, float, float]
     closing: str  # of the prompt: from the end of the question to where the answer starts
+    answer_lead: str  # what an answer starts with
+    next_turn: str  # from the end token of an answer to the next question
     sampler: str  # how the family's own code chooses a video's frames, and how many
     video_frames: int
 
@@ -69,6 +73,10 @@ class Backbone(ABC):
     @property
     def device(self) -> torch.device:
         return self.model.device
+
+    def tokens_across(self, size: int) -> int:
+        """Vision tokens along a side of so many pixels."""
+        return size // self.patch_size // self.merge
 
     def pixels(self, images: Sequence[np.ndarray], size: int) -> Tensor:
         """uint8 RGB images to normalised (N, 3, size, size) pixels."""
@@ -103,7 +111,7 @@ class Backbone(ABC):
     def embed(self, ids: Tensor, tokens: Tensor) -> Tensor:
         """One (L,) prompt and (B, F, tokens, width) vision tokens to (B, L, width) inputs."""
         hidden = self.language_model.get_input_embeddings()(ids).repeat(len(tokens), 1, 1)
-        hidden[:, ids == self.image_token_id] = tokens.flatten(1, 2)
+        hidden[:, ids == self.image_token_id] = tokens.flatten(1, 2).to(hidden.dtype)
         return hidden
 
     def run_layers(self, hidden: Tensor, start: int, stop: int) -> Tensor:
@@ -113,6 +121,31 @@ class Backbone(ABC):
         for layer in self.language_model.layers[start:stop]:
             hidden = layer(hidden, position_embeddings=rotation)
         return hidden
+
+    @contextmanager
+    def checkpointed(self) -> Iterator[None]:
+        """Meanwhile each layer recomputes its activations in the backward pass.
+
+        Transformers' own switch would run the module's hooks a second time too.
+        """
+        for layer in self.language_model.layers:
+            layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+        try:
+            yield
+        finally:
+            for layer in self.language_model.layers:
+                del layer.forward
+
+    def ending_ids(self, text: str) -> list[int]:
+        """A question and the prompt's close."""
+        return [
+            *self.plain_ids(text),
+            *self.tokenizer.encode(self.closing, add_special_tokens=False),
+        ]
+
+    def plain_ids(self, text: str) -> list[int]:
+        """Of someone's words, which cannot spell a control token."""
+        return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
 
     def side_layer(self, shape: LayerShape) -> tuple[nn.Module, nn.Module]:
         """A new non-causal layer of the language model's own class, and its rotary embedding."""

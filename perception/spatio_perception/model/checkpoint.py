@@ -31,12 +31,17 @@ def save_checkpoint(model: SpatioLM, folder: Path) -> None:
     write_document(folder / CONFIG_FILE, model.config.model_dump())
 
 
+def find(name: str | Path | None) -> Path | None:
+    """The folder with a checkpoint's settings, or None for a model of another sort."""
+    folder = SHIPPED if name is None else hub.fetch(str(name), weights=False)
+    return folder if (folder / CONFIG_FILE).is_file() else None
+
+
 def locate(name: str | Path | None) -> Path:
     """The folder of a checkpoint, given as a folder or a hub id. None is the shipped one."""
     if name is None:
         return SHIPPED
-    folder = hub.fetch(str(name), weights=False)
-    if not (folder / CONFIG_FILE).is_file():
+    if find(name) is None:
         raise SpatioError(
             f"{name} has no {CONFIG_FILE}, so it is not a Spatio checkpoint. Other models have no "
             "grounding head, and serve only spatio ask and spatio vsi."

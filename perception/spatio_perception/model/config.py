@@ -2,7 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from pydantic import BaseModel, ConfigDict
+from spatio_robot import SpatioError
+
+from spatio_perception.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from spatio_perception.model.backbone import Backbone
+
+ANY_TOPIC = "any"
 
 
 class ModelConfig(BaseModel):
@@ -20,7 +30,31 @@ class ModelConfig(BaseModel):
     text_depth: int = 8  # language-model layers that text goes through
     kinds: tuple[str, ...] = ()
     colours: tuple[str, ...] = ()
+    containers: tuple[str, ...] = ()
+    # The topics of question that the module was taught, or ANY_TOPIC.
+    answers: tuple[str, ...] = ()
     # Turned off only to measure what each part is worth.
     heads_read_sv: bool = True
     heads_read_skip: bool = True
     use_close_up: bool = True
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.kinds, self.colours, self.containers)
+
+    def fitted_to(self, backbone: Backbone) -> ModelConfig:
+        """Its sizes and layers, brought within what another backbone has."""
+        layers, token = len(backbone.language_model.layers), backbone.patch_size * backbone.merge
+        if layers < len(self.taps) + 2:
+            raise SpatioError(f"The backbone has {layers} language-model layers, too few to tap.")
+        shift = max(0, self.taps[-1] + 3 - layers)
+        taps = tuple(tap - shift for tap in self.taps)
+        deepest = len(backbone.encoder_layers)
+        return self.model_copy(
+            update={
+                "image_size": round(min(self.image_size, backbone.native_size) / token) * token,
+                "encoder_depths": tuple(min(depth, deepest) for depth in self.encoder_depths),
+                "taps": taps,
+                "text_depth": min(self.text_depth, layers),
+            }
+        )

@@ -107,7 +107,7 @@ class DualDPT(nn.Module):
         """``states`` are four maps, first tap first. ``aspect`` is (N,) width over height.
 
         Apparent size gives distance only up to the focal length, so depth is predicted in focal
-        lengths and then multiplied by ``focal``: the calibrated one, or else the rays' own.
+        lengths and then multiplied by ``focal``: the calibrated one, or for NaN the rays' own.
         """
         pyramid = [
             layer(state) for layer, state in zip(self.reassemble, reversed(states), strict=True)
@@ -132,11 +132,9 @@ class DualDPT(nn.Module):
         raw_rays = self.ray_chain(pyramid, summary, shape_hint)
         unit_rays = pinhole_rays(raw_rays.shape[-1], aspect, torch.ones_like(aspect))
         rays = unit_rays + raw_rays[:, :6]
-        if focal is None:
-            focal = unit_rays[:, :2].square().sum((1, 2, 3)) / (unit_rays * rays)[:, :2].sum(
-                (1, 2, 3)
-            )
-            focal = focal.clamp(0.2, 5)
+        spread = (unit_rays * rays.detach())[:, :2].sum((1, 2, 3))
+        fitted = (unit_rays[:, :2].square().sum((1, 2, 3)) / spread).clamp(0.2, 5)
+        focal = fitted if focal is None else torch.where(focal.isnan(), fitted, focal)
         raw_depth = self.depth_chain(
             pyramid, summary, torch.cat([shape_hint, 4 * focal.log()[:, None]], dim=1)
         )

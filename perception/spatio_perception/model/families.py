@@ -41,7 +41,7 @@ def load_model(
     if dtype != "auto" and dtype not in _DTYPES:
         raise SpatioError(f"Unknown dtype {dtype!r}. Choose from auto, {', '.join(_DTYPES)}.")
     place = choose_device(device)
-    content = hub.read_json(hub.fetch(name, weights=False) / "config.json")
+    content = hub.read_config(name)
     family = content.get("model_type")
     adapter, stock = _STOCK.get(str(family), (InternVL, ""))
     if dtype == "auto" and adapter is InternVL:

@@ -8,7 +8,7 @@ from typing import Any
 
 from spatio_robot import SpatioError
 
-_SMALL_FILES = ["*.json", "merges.txt"]
+_SMALL_FILES = ["*.json", "merges.txt", "vocab.txt"]
 _WEIGHTS = ["model*.safetensors", "weights.safetensors"]
 _SINGLE, _INDEX = "model.safetensors", "model.safetensors.index.json"
 
@@ -83,6 +83,11 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
+def read_config(name: str) -> dict[str, Any]:
+    """A model's ``config.json``, found without downloading its weights."""
+    return read_json(fetch(name, weights=False) / "config.json")
+
+
 def _index(folder: Path) -> dict[str, str]:
     return read_json(folder / _INDEX).get("weight_map", {})
 
@@ -119,7 +124,15 @@ def load_tokenizer(folder: Path) -> Any:
         ) from error
 
 
-def load_frozen(model_class: Any, folder: Path, dtype: Any) -> Any:
+def load_processor(processor_class: Any, folder: Path) -> Any:
+    try:
+        return processor_class.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError, ImportError) as error:
+        reason = " ".join(str(error).split())[:300]
+        raise SpatioError(f"The preprocessor in {folder} cannot be loaded: {reason}") from error
+
+
+def load_frozen(model_class: Any, folder: Path, dtype: Any, attention: str | None = "sdpa") -> Any:
     """A stock transformers model, in evaluation mode and without gradients."""
     from safetensors import SafetensorError
     from transformers.utils import logging
@@ -129,12 +142,17 @@ def load_frozen(model_class: Any, folder: Path, dtype: Any) -> Any:
         model, report = model_class.from_pretrained(
             folder,
             dtype=dtype,
-            attn_implementation="sdpa",
+            attn_implementation=attention,
+            trust_remote_code=False,
             use_safetensors=True,
             output_loading_info=True,
         )
     except (OSError, RuntimeError, SafetensorError) as error:
         raise SpatioError(f"The weights in {folder} are missing or damaged: {error}") from error
+    except ImportError as error:
+        raise SpatioError(
+            f"{folder.name} needs another library. {' '.join(str(error).split())}"
+        ) from error
     if missing := sorted(report["missing_keys"]):
         raise SpatioError(f"{folder} lacks tensors: {', '.join(missing[:3])}.")
     return model.eval().requires_grad_(False)

@@ -13,7 +13,6 @@ from spatio_perception.model.grids import Expand
 
 # Small and large things have a map each, since a cube in a bowl shares the bowl's centre.
 SLOTS = 2
-LARGE_WIDTH = 0.06
 # Sizes are predicted as the logarithm of their ratio to this share of the image's width.
 TYPICAL_EXTENT = (0.05, 0.1)
 _CANDIDATE = 0.05

@@ -30,6 +30,7 @@ def tile_grid(width: int, height: int, side: int) -> tuple[int, int]:
 class InternVL(Backbone):
     pixel_mean, pixel_std = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
     closing = "<|im_end|>\n<|im_start|>assistant\n"
+    answer_lead, next_turn = "", "\n<|im_start|>user\n"
     sampler, video_frames = "centres", 32
 
     def __init__(self, model: Any, tokenizer: Any, system_message: str | None = None) -> None:

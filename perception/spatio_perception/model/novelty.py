@@ -18,6 +18,7 @@ _APPEARANCE_MARGIN = 1.1  # times that: a table with few things on it lies a lit
 _MAX_COMPONENTS = 192
 _VIEW_TERMS = 5
 _VIEW_MARGIN = 1.25  # times the range that was trained on
+_LEAST_VIEW_RANGE = 0.15  # so that a fixed camera may be nudged and calibrated again
 
 
 def pool(patches: Tensor) -> Tensor:
@@ -73,15 +74,22 @@ class Novelty(nn.Module):
 
     @torch.no_grad()
     def fit(self, pooled: Tensor, views: np.ndarray) -> None:
-        """Half of the frames give the distance, and the other half its threshold."""
+        """Half of the frames give the distance, and the other half its threshold.
+
+        With no ``views``, as of footage with no calibrated pose, their range stays as it was.
+        """
         fitted, held_out = pooled[::2], pooled[1::2]
         self.mean.copy_(fitted.mean(0))
         self.scale.copy_(fitted.std(0).clamp(min=1e-3))
         rows = ((fitted - self.mean) / self.scale).double()
         variances, axes = torch.linalg.eigh(rows.T @ rows / len(rows))
-        kept = self.axes.shape[1]
-        self.axes.copy_(axes[:, -kept:])
-        variances = torch.cat([variances[-kept:], variances[:-kept].mean()[None]])
-        self.spread.copy_(variances.clamp(min=1e-4).sqrt())
+        # Few frames tell the spread along few axes. The others count as any other direction.
+        kept = min(self.axes.shape[1], max(1, len(rows) // 4))
+        self.axes.zero_()[:, -kept:] = axes[:, -kept:]
+        self.spread.fill_(variances[:-kept].mean().clamp(min=1e-4).sqrt())
+        self.spread[-1 - kept : -1] = variances[-kept:].clamp(min=1e-4).sqrt()
         self.threshold.copy_(self._distance(held_out).quantile(_QUANTILE))
-        self.view_range.copy_(torch.from_numpy(np.array([views.min(0), views.max(0)])))
+        if len(views):
+            low, high = views.min(0), views.max(0)
+            slack = (_LEAST_VIEW_RANGE - (high - low)).clip(min=0) / 2
+            self.view_range.copy_(torch.from_numpy(np.array([low - slack, high + slack])))

@@ -7,7 +7,7 @@ A phrase becomes a distribution over colours and one over kinds, each followed b
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -15,12 +15,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import rnn
 
+from spatio_perception.language.meaning import OPEN_FACETS, PARTS, RELATIONS, ROLES, UNITS, VERBS
 from spatio_perception.model.backbone import Backbone
 from spatio_perception.model.instances import Instance
 
-VERBS = ("lift", "put", "name", "other")
-OPEN_FACETS = ("any", "unknown")
-ROLES = ("object", "destination")  # a token's tag is its role's index plus one, or 0
+NAMED = 2 * len(ROLES)  # the first parts: names and anchors, which have a kind and a colour
 
 
 @torch.no_grad()
@@ -50,9 +49,11 @@ def text_states(
 @dataclass(frozen=True)
 class ReaderLogits:
     verb: Tensor  # (B, verbs)
-    tags: Tensor  # (B, tokens, 1 + roles)
-    kind: Tensor  # (B, roles, kinds + 2)
-    colour: Tensor  # (B, roles, colours + 2)
+    unit: Tensor  # (B, units)
+    tags: Tensor  # (B, tokens, 1 + parts)
+    kind: Tensor  # (B, NAMED, kinds + 2)
+    colour: Tensor  # (B, NAMED, colours + 2)
+    relation: Tensor  # (B, roles, relations)
 
 
 class Reader(nn.Module):
@@ -65,8 +66,10 @@ class Reader(nn.Module):
         self.context = nn.LSTM(
             width, width // 2, num_layers=2, bidirectional=True, batch_first=True
         )
-        self.tags = nn.Linear(width, 1 + len(ROLES))
+        self.tags = nn.Linear(width, 1 + len(PARTS))
         self.verb = nn.Linear(width, len(VERBS))
+        self.unit = nn.Linear(width, len(UNITS))
+        self.relation = nn.Linear(2 * width, len(RELATIONS))
         # Facets rest on the words themselves, so a new sentence pattern cannot recolour a thing.
         self.words = nn.Sequential(
             nn.Linear(text_width, width), nn.GELU(), nn.Linear(width, width), nn.ReLU()
@@ -84,12 +87,21 @@ class Reader(nn.Module):
         )
         context, _ = rnn.pad_packed_sequence(self.context(packed)[0], batch_first=True)
         tags = self.tags(context)
-        in_role = (tags.softmax(-1)[..., 1:] * real).detach()
+        in_part = (tags.softmax(-1)[..., 1:] * real).detach()[..., None]
         words = self.words(padded.chunk(2, dim=-1)[0])
-        kind, colour = self.facets((in_role[..., None] * words[:, :, None]).amax(1)).split(
-            self._facets, dim=-1
+        named = (in_part[:, :, :NAMED] * words[:, :, None]).amax(1)
+        placed = (in_part[:, :, NAMED:] * torch.cat([words, context + 1], dim=-1)[:, :, None]).amax(
+            1
         )
-        return ReaderLogits(self.verb(context.masked_fill(~real, -1).amax(1)), tags, kind, colour)
+        kind, colour = self.facets(named).split(self._facets, dim=-1)
+        return ReaderLogits(
+            self.verb(context.masked_fill(~real, -1).amax(1)),
+            self.unit((words * real).amax(1)),
+            tags,
+            kind,
+            colour,
+            self.relation(placed),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,14 +111,17 @@ class Phrase:
     text: str
     kind: np.ndarray
     colour: np.ndarray
+    relation: str = "none"  # where it is: to its anchor, or with none to the viewer
+    anchor: Phrase | None = None
 
     @property
     def known(self) -> bool:
         """Whether the weights know its words."""
-        return bool((1 - self.kind[-1]) * (1 - self.colour[-1]) > 0.5)
+        own = (1 - self.kind[-1]) * (1 - self.colour[-1]) > 0.5
+        return bool(own) and (self.anchor is None or self.anchor.known)
 
     def score(self, instance: Instance) -> float:
-        """The probability that the instance is there and is such a thing."""
+        """The probability that the instance is there and is such a thing, wherever it is."""
         kind = self.kind[:-2] @ instance.kind + self.kind[-2]
         colour = self.colour[:-2] @ instance.colour + self.colour[-2]
         return float(instance.presence * kind * colour)
@@ -114,26 +129,53 @@ class Phrase:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """A sentence as understood. ``verb`` is one of ``VERBS``."""
+    """A sentence as understood. ``verb`` is one of ``VERBS``, and ``unit`` one of ``UNITS``."""
 
     text: str
     verb: str
     confidence: float
     object: Phrase | None
     destination: Phrase | None
+    unit: str
 
 
 def decode_reading(logits: ReaderLogits, text: str, spans: Sequence[tuple[int, int]]) -> Reading:
     """The reading of a batch of one."""
-    tags = logits.tags[0].argmax(-1).tolist()
-    phrases: list[Phrase | None] = []
-    for role in range(len(ROLES)):
-        words = [span for span, tag in zip(spans, tags, strict=True) if tag == role + 1]
-        kind, colour = (
-            facet[0, role].softmax(0).cpu().numpy() for facet in (logits.kind, logits.colour)
+    parts = [(None, *PARTS)[tag] for tag in logits.tags[0].argmax(-1).tolist()]
+    confidence, verb = (value.item() for value in logits.verb[0].softmax(0).max(0))
+
+    def words_of(*wanted: tuple[str, str]) -> str:
+        found = [span for span, part in zip(spans, parts, strict=True) if part in wanted]
+        return text[found[0][0] : found[-1][1]].strip() if found else ""
+
+    def named(part: tuple[str, str]) -> Phrase | None:
+        facets = (
+            facet[0, PARTS.index(part)].softmax(0).cpu().numpy()
+            for facet in (logits.kind, logits.colour)
         )
-        phrases.append(
-            Phrase(text[words[0][0] : words[-1][1]].strip(), kind, colour) if words else None
+        return Phrase(words_of(part), next(facets), next(facets)) if part in parts else None
+
+    phrases = []
+    for index, role in enumerate(ROLES):
+        phrase, anchor = named(("name", role)), named(("anchor", role))
+        sureness, choice = logits.relation[0, index].softmax(0).max(0)
+        relation = RELATIONS[int(choice)]
+        # A place that is only half understood must not leave just any such thing to be taken.
+        whole = (
+            anchor is not None
+            if relation in ("nearest", "farthest")
+            else anchor is None or relation != "none"
         )
-    confidence, verb = logits.verb[0].softmax(0).max(0)
-    return Reading(text, VERBS[int(verb)], float(confidence), *phrases)
+        confidence = min(
+            confidence, float(sureness) * (whole and (phrase is not None or relation == "none"))
+        )
+        words = words_of(*(part for part in PARTS if part[1] == role))
+        phrases.append(phrase and replace(phrase, text=words, relation=relation, anchor=anchor))
+    return Reading(
+        text,
+        VERBS[int(verb)],
+        confidence,
+        phrases[0],
+        phrases[1],
+        list(UNITS)[int(logits.unit[0].argmax())],
+    )

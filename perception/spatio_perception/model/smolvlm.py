@@ -16,6 +16,7 @@ from spatio_perception.visuals import Visuals
 class SmolVLM(Backbone):
     pixel_mean = pixel_std = (0.5, 0.5, 0.5)
     closing = "<end_of_utterance>\nAssistant:"
+    answer_lead, next_turn = " ", "\nUser: "
     sampler, video_frames = "each-second", 64
 
     def __init__(self, model: Any, tokenizer: Any) -> None:

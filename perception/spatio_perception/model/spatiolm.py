@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from spatio_robot import Camera
+from spatio_robot import Camera, SpatioError
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,13 +20,21 @@ from spatio_perception.model.dpt import DualDPT, Geometry, lens_of
 from spatio_perception.model.grids import to_map
 from spatio_perception.model.instances import Attributes, Instance, InstanceHead, decode_instances
 from spatio_perception.model.novelty import Novelty
-from spatio_perception.model.prefix import Prefix, compute_prefix, vision_prompt
 from spatio_perception.model.reader import Reader, Reading, decode_reading, text_states
 from spatio_perception.model.spatio_vision import SpatioVision
 from spatio_perception.model.speed import fast_products
+from spatio_perception.model.voice import FEATURES, Voice, describe_subject
+from spatio_perception.placement import place_instance
 from spatio_perception.text import clean_text
 
 _CONDITION_PATCH_WIDTH = 32
+
+
+class Encoded(NamedTuple):
+    """B samples of F frames each, after the frozen vision encoder."""
+
+    tokens: Tensor  # (B, F, tokens, width) as the language model reads them
+    patches: Tensor  # (B, F, depths, patches, encoder width) standardised states
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,12 @@ class Sight(NamedTuple):
     focal: float  # in image widths
     instances: list[Instance]
     novelty: float  # up to 1 is familiar
+
+    def camera_for(self, image: np.ndarray) -> Camera:
+        """The ideal camera with this focal length."""
+        return Camera.from_field_of_view(
+            image.shape[1], image.shape[0], 2 * np.arctan(0.5 / self.focal)
+        )
 
 
 class Condition(nn.Module):
@@ -127,6 +142,7 @@ class SpatioLM(nn.Module):
             backbone.width, config.head_width, len(config.kinds), len(config.colours)
         )
         self.novelty = Novelty(backbone.encoder_width)
+        self.voice = Voice(backbone.width, config.head_width)
         self.to(backbone.device)
 
     def standardise(self, encoder_states: Tensor) -> Tensor:
@@ -135,60 +151,86 @@ class SpatioLM(nn.Module):
             -self.encoder_mean / self.encoder_scale, encoder_states.float(), 1 / self.encoder_scale
         )
 
-    def sv_states(self, patches: Tensor, hidden: Tensor) -> Tensor:
-        """(B, F, taps, tokens, width), from standardised patches and ``Prefix.hidden``."""
-        backbone, taps = self.backbone, self.config.taps
-        is_vision = (
-            vision_prompt(backbone, self.config, patches.shape[1]) == backbone.image_token_id
-        )
-        with self.spatio_vision.attached(
-            backbone, self.condition(patches[:, :, -1]), is_vision
-        ) as states:
-            backbone.run_layers(hidden.to(backbone.model.dtype), taps[0], taps[-1] + 1)
+    def encode(self, images: Sequence[np.ndarray]) -> Encoded:
+        """The frozen work on one sample's frames. Training does it once a frame, and caches it."""
+        pixels = self.backbone.pixels(images, self.config.image_size)
+        tokens, states = self.backbone.encode(pixels, self.config.encoder_depths)
+        return Encoded(tokens[None], self.standardise(states)[None])
+
+    def sv_states(self, encoded: Encoded) -> Tensor:
+        """(B, F, taps, tokens, width). The language model runs no further than the last tap."""
+        backbone, (frames, tokens) = self.backbone, encoded.tokens.shape[1:3]
+        ids = backbone.prompt_ids(frames, tokens)
+        ids = ids[: int((ids == backbone.image_token_id).nonzero().max()) + 1]
+        with self.attached(encoded, ids) as states:
+            backbone.run_layers(backbone.embed(ids, encoded.tokens), 0, self.config.taps[-1] + 1)
         return torch.stack(states, dim=2)
 
-    def forward(self, prefix: Prefix, aspect: Tensor, focal: Tensor | None = None) -> Prediction:
+    def forward(self, encoded: Encoded, aspect: Tensor, focal: Tensor | None = None) -> Prediction:
         """``aspect`` (width over height) and ``focal`` (in image widths) have a value per frame."""
-        patches = self.standardise(prefix.encoder_states)
-        states = self.sv_states(patches, prefix.hidden)
-        return self.heads(states.flatten(0, 1), patches.flatten(0, 1), aspect, focal)
+        states = self.sv_states(encoded)
+        return self.heads(states.flatten(0, 1), encoded.patches.flatten(0, 1), aspect, focal)
 
-    def logits(self, pixels: Tensor, text: str, spatial: bool = True) -> Tensor:
-        """The language model's (L, vocabulary) logits for (F, 3, S, S) frames and a question."""
-        backbone = self.backbone
-        tokens, encoder_states = backbone.encode(pixels, self.config.encoder_depths)
-        ids = backbone.prompt_ids(len(pixels), tokens.shape[1], text)
-        condition = self.condition(self.standardise(encoder_states)[None, :, -1])
-        hooks = self.spatio_vision.attached(backbone, condition, ids == backbone.image_token_id)
-        with hooks if spatial else nullcontext():
-            return backbone.model(inputs_embeds=backbone.embed(ids, tokens[None])).logits[0]
+    def attached(self, encoded: Encoded, ids: Tensor) -> AbstractContextManager[list[Tensor]]:
+        """Switch the SV module on, for one prefill of a prompt about these pictures."""
+        condition = self.condition(encoded.patches[:, :, -1])
+        return self.spatio_vision.attached(
+            self.backbone, condition, ids == self.backbone.image_token_id
+        )
+
+    def subjects(
+        self, encoded: Encoded, images: Sequence[np.ndarray], questions: Sequence[str]
+    ) -> Tensor:
+        """For the voice, a row per question: what it asks about, in one sample's last picture."""
+        rows = np.zeros((len(questions), FEATURES))
+        if self.config.kinds:
+            sight = self.see(Encoded(*(part[:, -1:] for part in encoded)), images[-1], None)
+            camera = sight.camera_for(images[-1])
+            placed = [
+                (found, place_instance(found, camera, sight.depth, self.config))
+                for found in sight.instances
+            ]
+            texts = {}
+            for row, question in enumerate(questions):
+                with suppress(SpatioError):  # too long to be about one or two things
+                    texts[row] = clean_text(question)
+            for row, reading in zip(texts, self._read_all(list(texts.values())), strict=True):
+                rows[row] = describe_subject(reading, placed)
+        return self.encoder_mean.new_tensor(rows)
 
     @torch.no_grad()
     @fast_products()
     def look(self, image: np.ndarray, camera: Camera | None) -> Sight:
         """One pass over an undistorted uint8 RGB image."""
-        pixels = self.backbone.pixels([image], self.config.image_size)[None]
-        aspect, focal = (
-            (image.shape[1] / image.shape[0], None) if camera is None else lens_of(camera)
-        )
-        prefix = compute_prefix(self.backbone, self.config, pixels)
-        prediction = self(
-            prefix,
-            self.encoder_mean.new_tensor([aspect]),
-            None if focal is None else self.encoder_mean.new_tensor([focal]),
-        )
-        geometry, instances = prediction.geometry, decode_instances(prediction.instances, 0)
-        return Sight(
-            geometry.depth[0].cpu().numpy(),
-            1 - 1 / geometry.depth_confidence[0].cpu().numpy(),
-            float(geometry.focal[0]),
-            self.close_up.refine(image, instances) if self.config.use_close_up else instances,
-            self.novelty(self.standardise(prefix.encoder_states)[0, 0, -1], camera),
-        )
+        return self.see(self.encode([image]), image, camera)
 
     @torch.no_grad()
+    def see(self, encoded: Encoded, image: np.ndarray, camera: Camera | None) -> Sight:
+        """``look``, for an image that is already encoded."""
+        lens = (image.shape[1] / image.shape[0], np.nan) if camera is None else lens_of(camera)
+        with torch.autocast(self.backbone.device.type, enabled=False):
+            prediction = self(encoded, *self.encoder_mean.new_tensor(lens)[:, None])
+            geometry = prediction.geometry
+            instances = decode_instances(prediction.instances, 0) if self.config.kinds else []
+            return Sight(
+                geometry.depth[0].cpu().numpy(),
+                1 - 1 / geometry.depth_confidence[0].cpu().numpy(),
+                float(geometry.focal[0]),
+                self.close_up.refine(image, instances) if self.config.use_close_up else instances,
+                self.novelty(encoded.patches[0, 0, -1], camera),
+            )
+
     def read(self, text: str) -> Reading:
-        """Understand an instruction or a phrase."""
-        text = clean_text(text)
-        states, spans = text_states(self.backbone, [text], self.config.text_depth)
-        return decode_reading(self.reader(states), text, spans[0])
+        """Understand an instruction, a phrase or a question."""
+        return self._read_all([clean_text(text)])[0]
+
+    @torch.no_grad()
+    def _read_all(self, texts: Sequence[str]) -> list[Reading]:
+        if not texts:
+            return []
+        with torch.autocast(self.backbone.device.type, enabled=False):
+            states, spans = text_states(self.backbone, texts, self.config.text_depth)
+            return [
+                decode_reading(self.reader([rows]), text, own)
+                for rows, text, own in zip(states, texts, spans, strict=True)
+            ]

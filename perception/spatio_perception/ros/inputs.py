@@ -13,7 +13,7 @@ import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from spatio_robot import Camera, SpatioError, load_camera
-from spatio_robot.ros.images import decode_colour, decode_depth, from_camera_info
+from spatio_robot.image_messages import decode_colour, decode_depth, from_camera_info
 from spatio_robot.ros.messages import to_seconds, to_stamp
 from spatio_robot.ros.plumbing import ERROR, NEWEST, WARN, Problem, now, parameter
 from spatio_robot.ros.transforms import TransformTree
@@ -103,7 +103,7 @@ class CameraInputs:
         """Raises ``SpatioError`` if it cannot be used. What is merely missing is a warning."""
         self.arrived.clear()
         frame = self.newest_image()
-        frame.camera = self._camera(frame)
+        frame.camera = self.camera_of(frame)
         stamp = to_seconds(frame.header.stamp)
         for depth in reversed(list(self._depths)):
             if abs(to_seconds(depth.header.stamp) - stamp) < _DEPTH_SKEW:
@@ -116,7 +116,7 @@ class CameraInputs:
                 break
         return frame
 
-    def _camera(self, frame: Frame) -> Camera | None:
+    def camera_of(self, frame: Frame) -> Camera | None:
         stored, info = self._stored_camera(), self._info
         if info is not None and info.k[0] != 0:
             camera = from_camera_info(info)

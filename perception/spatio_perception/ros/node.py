@@ -26,14 +26,17 @@ from spatio_robot.ros.plumbing import (
 )
 from std_msgs.msg import Header, String
 
+from spatio_perception.answering.answerer import check_answerer
 from spatio_perception.cloud import import_open3d
 from spatio_perception.perceiver import Perceiver
 from spatio_perception.ros.inputs import CameraInputs
 from spatio_perception.ros.outputs import Outputs
 from spatio_perception.text import clean_text
+from spatio_perception.visuals import Visuals
 
 _HEARTBEAT_PERIOD = 0.1
 _MAX_QUESTIONS = 16
+_ANSWER_TOKENS = 48
 _WORKER_NICENESS = 10
 
 
@@ -51,6 +54,10 @@ class PerceptionNode(LifecycleNode):
         self._pass_timeout = parameter(
             self, "pass_timeout", 60.0, "Seconds after which a pass counts as stuck."
         )
+        self._answerer = parameter(
+            self, "answerer", "auto", "What answers questions: auto, module, base or scene."
+        )
+        check_answerer(self._answerer)
         find = parameter(
             self, "find", "", "Phrases to look for in every image, with commas between."
         )
@@ -206,7 +213,12 @@ class PerceptionNode(LifecycleNode):
         stamp, answer, error = now(self), None, None
         try:
             frame = self._inputs.newest_image()
-            stamp, answer = to_seconds(frame.header.stamp), perceiver.answer(frame.image, question)
+            camera = self._inputs.camera_of(frame) if self._answerer == "scene" else None
+            answerer = perceiver.answerer(self._answerer, camera)
+            stamp = to_seconds(frame.header.stamp)
+            answer = answerer.answer(Visuals([frame.image]), [question.strip()], _ANSWER_TOKENS)[
+                0
+            ].text
         except SpatioError as problem:
             error = str(problem)
         self._answers.publish(

@@ -1,86 +1,87 @@
-"""The cache of frozen features, in shards that are written once and mapped from disk."""
+"""Caches of frozen features, a file to a frame, so that memory does not grow with the data."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
 from spatio_robot.progress import track
+from spatio_robot.ranks import Ranks
 from spatio_robot.storage import atomic_path
 from torch import Tensor
+from torch.nn import functional
 
-from spatio_perception.images import load_image
+from spatio_perception.data.token_teacher import TokenTeacher
 from spatio_perception.model.backbone import Backbone
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.prefix import compute_prefix
-from spatio_perception.training.dataset import Dataset
-from spatio_perception.training.teacher import TokenTeacher
-
-SHARD = 48
-_BATCH = 4
+from spatio_perception.training.corpus import Corpus
 
 
-class FeatureCache:
-    """Per frame: ``encoder_states``, ``hidden`` (see ``Prefix``) and the ``teacher``'s tokens."""
+class FileCache:
+    def __init__(self, folder: Path, device: torch.device) -> None:
+        self._folder, self._device = folder, device
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._open: dict[int, Any] = {}
+    def _path(self, frame: int) -> Path:
+        return self._folder / f"{frame:06d}.safetensors"
 
-    def _path(self, shard: int) -> Path:
-        return self._folder / f"{shard:05d}.safetensors"
-
-    def _frames_in(self, shard: int) -> int:
-        if not self._path(shard).exists():
-            return 0
-        with safe_open(self._path(shard), "pt") as file:
-            return int(file.get_slice("hidden").get_shape()[0])
-
-    def build(
+    def fill(
         self,
-        dataset: Dataset,
-        frames: int,
-        backbone: Backbone,
-        config: ModelConfig,
-        teacher_name: str,
+        frames: Sequence[int],
+        compute: Callable[[int], Mapping[str, Tensor]],
+        ranks: Ranks,
+        description: str,
     ) -> None:
-        """Compute whichever shards are missing."""
-        shards = [range(start, min(start + SHARD, frames)) for start in range(0, frames, SHARD)]
-        missing = [
-            rows for number, rows in enumerate(shards) if self._frames_in(number) < len(rows)
-        ]
-        if not missing:
-            return
-        teacher = TokenTeacher(teacher_name, backbone.device)
-        side = config.image_size // backbone.patch_size // backbone.merge
-        for rows in track(missing, f"Caching features ({SHARD} frames a step)"):
-            parts: dict[str, list[Tensor]] = {"encoder_states": [], "hidden": [], "teacher": []}
-            for start in range(0, len(rows), _BATCH):
-                images = [
-                    load_image(dataset.image_path(row)) for row in rows[start : start + _BATCH]
-                ]
-                prefix = compute_prefix(
-                    backbone, config, backbone.pixels(images, config.image_size)[:, None]
-                )
-                parts["encoder_states"].append(prefix.encoder_states.half())
-                parts["hidden"].append(prefix.hidden.float())  # its outliers overflow 16 bits
-                parts["teacher"].append(teacher(images, side).half())
-            with atomic_path(self._path(rows[0] // SHARD)) as scratch:
+        """Compute whichever frames are missing."""
+        missing = [frame for frame in ranks.share(frames) if not self._path(frame).exists()]
+        for frame in track(missing, description):
+            with torch.no_grad(), atomic_path(self._path(frame)) as scratch:
                 save_file(
-                    {name: torch.cat(part).contiguous().cpu() for name, part in parts.items()},
+                    {name: value.contiguous().cpu() for name, value in compute(frame).items()},
                     scratch,
                 )
+        ranks.wait()
+
+    def one(self, name: str, frame: int) -> Tensor:
+        with safe_open(self._path(frame), "pt") as file:
+            return file.get_tensor(name).to(self._device, torch.float32)
 
     def read(self, name: str, frames: Sequence[int]) -> Tensor:
-        """One feature of these frames, as float32."""
-        rows = []
-        for frame in frames:
-            shard, row = divmod(frame, SHARD)
-            if shard not in self._open:
-                self._open[shard] = safe_open(self._path(shard), "pt")
-            rows.append(self._open[shard].get_slice(name)[row])
-        return torch.stack(rows).float()
+        return torch.stack([self.one(name, frame) for frame in frames])
+
+
+def cache_features(
+    folder: Path,
+    corpus: Corpus,
+    backbone: Backbone,
+    config: ModelConfig,
+    teacher: str | None,
+    ranks: Ranks,
+) -> FileCache:
+    """Per frame: the vision ``tokens``, the ``encoder_states``, and the ``teacher``'s tokens.
+
+    The teacher, if one is wanted, is run only on frames that were stored without its features.
+    """
+    load_teacher = cache(lambda: TokenTeacher(str(teacher), backbone.device))
+
+    def compute(frame: int) -> dict[str, Tensor]:
+        image, taught = corpus.image(frame), corpus.labels(frame).tokens
+        tokens, states = backbone.encode(
+            backbone.pixels([image], config.image_size), config.encoder_depths
+        )
+        # The tokens' outliers overflow 16 bits.
+        tensors = {"tokens": tokens[0].float(), "encoder_states": states[0].half()}
+        if teacher is not None:
+            grid = torch.from_numpy(load_teacher()(image) if taught is None else taught).permute(
+                2, 0, 1
+            )
+            pooled = functional.adaptive_avg_pool2d(grid, backbone.tokens_across(config.image_size))
+            tensors["teacher"] = pooled.flatten(1).T.half()
+        return tensors
+
+    features = FileCache(folder, backbone.device)
+    features.fill(range(corpus.frames), compute, ranks, "Caching features")
+    return features

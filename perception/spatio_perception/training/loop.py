@@ -1,11 +1,15 @@
-"""One optimisation loop for every stage. Killed and restarted, it ends with the same weights."""
+"""One optimisation loop for every stage.
+
+A batch is cut into the same seeded pieces however many processes share them out. So the update
+does not depend on their number, and a run that is killed and restarted ends with the same weights.
+"""
 
 from __future__ import annotations
 
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +17,17 @@ import torch
 from safetensors.torch import load_file, save_file
 from spatio_robot import SpatioError
 from spatio_robot.progress import track
+from spatio_robot.ranks import Ranks
 from spatio_robot.storage import atomic_path
 from torch import Tensor, nn
 
+from spatio_perception.model.speed import no_denormals
+from spatio_perception.training.corpus import Split
+from spatio_perception.training.losses import WEIGHTS, total
+
 SAVE_PERIOD = 60.0
+Losses = dict[str, Tensor]
+Curves = dict[str, Tensor]  # each loss at each step; NaN where a batch had no such label
 
 
 @dataclass(frozen=True)
@@ -25,56 +36,133 @@ class Schedule:
     batch_size: int
     learning_rate: float
     weight_decay: float = 0.1
+    piece_size: int = 6  # samples that go through the model together
 
 
-def fit(
-    name: str,
-    parts: nn.Module,
-    loss_of: Callable[[Sequence[int]], Tensor],
-    samples: int,
-    schedule: Schedule,
-    state_file: Path,
-) -> None:
-    """Train ``parts`` on batches of sample indices, saving to ``state_file`` as it goes."""
-    parameters = dict(parts.named_parameters())
-    optimiser = torch.optim.AdamW(
+@dataclass(frozen=True)
+class Objective:
+    parts: nn.Module  # what is trained
+    losses_of: Callable[[Sequence[int], int], Losses]  # of these samples, in this epoch
+    samples: Split
+    weights: Mapping[str, float] = field(default_factory=lambda: WEIGHTS)
+    rates: Mapping[str, float] = field(default_factory=dict)  # by child of ``parts``; else 1
+
+
+@dataclass(frozen=True)
+class Loop:
+    state_file: Path
+    schedule: Schedule
+    ranks: Ranks = field(default_factory=Ranks)
+    mixed_precision: bool = False
+
+    def fit(self, objective: Objective) -> Curves:
+        """Train, saving the state as it goes and starting from it if it is there."""
+        parts, schedule, name = objective.parts, self.schedule, self.state_file.stem
+        optimiser = _optimiser(objective, schedule)
+        batches = math.ceil(len(objective.samples.training) / schedule.batch_size)
+        steps = math.ceil(schedule.epochs * batches)
+        curves = {loss: torch.full([steps], torch.nan) for loss in objective.weights}
+        tensors = {**dict(parts.named_parameters()), **dict(parts.named_buffers())}
+        tensors |= {f"curve.{loss}": curve for loss, curve in curves.items()}
+        first = _restore(self.state_file, tensors, optimiser) if self.state_file.exists() else 0
+        self.ranks.wait()
+        parts.train()
+        saved = time.monotonic()
+        for step in track(range(first, steps), f"Training ({name})"):
+            epoch, batch = divmod(step, batches)
+            if step == first or batch == 0:
+                order = np.array_split(
+                    np.random.default_rng(epoch).permutation(objective.samples.training), batches
+                )
+            for loss, value in self._find_gradients(objective, order[batch], epoch, step).items():
+                curves[loss][step] = value
+            if not nn.utils.clip_grad_norm_(parts.parameters(), 1.0).isfinite():
+                raise SpatioError(f"Training ({name}) diverged at step {step}. Check the labels.")
+            rate = schedule.learning_rate * min(
+                (step + 1) / (0.03 * steps), 1, (1 - step / steps) / 0.7
+            )
+            for group in optimiser.param_groups:
+                group["lr"] = rate * group["rate"]
+            optimiser.step()
+            if self.ranks.is_first and (
+                time.monotonic() - saved > SAVE_PERIOD or step + 1 == steps
+            ):
+                _save(self.state_file, tensors, optimiser, step + 1)
+                saved = time.monotonic()
+        parts.eval()
+        return {loss: curve for loss, curve in curves.items() if not curve.isnan().all()}
+
+    @torch.no_grad()
+    def validate(self, objective: Objective) -> dict[str, float]:
+        """The mean losses on the held-out samples."""
+        held_out, size = objective.samples.held_out.tolist(), self.schedule.piece_size
+        objective.parts.eval()
+        rows = []
+        for start in track(self.ranks.share(range(0, len(held_out), size)), "Validating"):
+            torch.manual_seed(start)
+            rows.append(
+                {
+                    name: float(value)
+                    for name, value in objective.losses_of(held_out[start:][:size], 0).items()
+                }
+            )
+        rows = self.ranks.gather(rows)
+        names = (name for name in objective.weights if any(name in row for row in rows))
+        return {name: float(np.mean([row[name] for row in rows if name in row])) for name in names}
+
+    @no_denormals()
+    def _find_gradients(
+        self, objective: Objective, batch: np.ndarray, epoch: int, step: int
+    ) -> Losses:
+        """Leaves the whole batch's gradients in every process, and returns its mean losses."""
+        parameters = list(objective.parts.parameters())
+        device, names = parameters[0].device, list(objective.weights)
+        for parameter in parameters:
+            parameter.grad = torch.zeros_like(parameter)
+        # Each piece moves the running statistics from the same start, and the moves are averaged.
+        statistics = [buffer for buffer in objective.parts.buffers() if buffer.is_floating_point()]
+        starts, moves = (
+            [buffer.clone() for buffer in statistics],
+            [torch.zeros_like(buffer) for buffer in statistics],
+        )
+        sums, shares = torch.zeros(2, len(names), device=device)
+        pieces = np.array_split(batch, math.ceil(len(batch) / self.schedule.piece_size))
+        for number in self.ranks.share(range(len(pieces))):
+            torch.manual_seed(step * self.schedule.batch_size + number)
+            with torch.autocast(device.type, torch.bfloat16, self.mixed_precision):
+                losses = objective.losses_of(pieces[number].tolist(), epoch)
+            share = len(pieces[number]) / len(batch)
+            losses = {name: value for name, value in losses.items() if name in names}
+            if losses:
+                (share * total(losses, objective.weights)).backward(inputs=parameters)
+            for name, value in losses.items():
+                sums[names.index(name)] += share * value.detach()
+                shares[names.index(name)] += share
+            for buffer, start, move in zip(statistics, starts, moves, strict=True):
+                move += share * (buffer - start)
+                buffer.copy_(start)
+        self.ranks.add_up([*(parameter.grad for parameter in parameters), *moves, sums, shares])
+        for buffer, move in zip(statistics, moves, strict=True):
+            buffer += move
+        return dict(zip(names, (sums / shares).cpu(), strict=True))
+
+
+def _optimiser(objective: Objective, schedule: Schedule) -> torch.optim.Optimizer:
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for name, parameter in objective.parts.named_parameters():
+        key = (
+            objective.rates.get(name.partition(".")[0], 1.0),
+            schedule.weight_decay * (parameter.ndim > 1),
+        )
+        groups.setdefault(key, []).append(parameter)
+    return torch.optim.AdamW(
         [
-            {
-                "params": [p for p in parameters.values() if p.ndim > 1],
-                "weight_decay": schedule.weight_decay,
-            },
-            {"params": [p for p in parameters.values() if p.ndim <= 1], "weight_decay": 0.0},
+            {"params": members, "rate": rate, "weight_decay": decay}
+            for (rate, decay), members in groups.items()
         ],
         betas=(0.9, 0.98),
         fused=True,
     )
-    batches = math.ceil(samples / schedule.batch_size)
-    steps = math.ceil(schedule.epochs * batches)
-    tensors: dict[str, Tensor] = {**parameters, **dict(parts.named_buffers())}
-    first = _restore(state_file, tensors, optimiser) if state_file.exists() else 0
-    parts.train()
-    saved = time.monotonic()
-    for step in track(range(first, steps), f"Training the {name}"):
-        epoch, batch = divmod(step, batches)
-        order = np.random.default_rng(epoch).permutation(samples)
-        torch.manual_seed(step)
-        for group in optimiser.param_groups:
-            group["lr"] = schedule.learning_rate * min(
-                (step + 1) / (0.03 * steps), 1, (1 - step / steps) / 0.7
-            )
-        loss = loss_of(np.array_split(order, batches)[batch].tolist())
-        if not loss.isfinite():
-            raise SpatioError(
-                f"Training the {name} diverged at step {step}. Check the data set's labels."
-            )
-        optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(parameters.values(), 1.0)
-        optimiser.step()
-        if time.monotonic() - saved > SAVE_PERIOD or step + 1 == steps:
-            _save(state_file, tensors, optimiser, step + 1)
-            saved = time.monotonic()
-    parts.eval()
 
 
 def _save(

@@ -5,103 +5,93 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
-from spatio_robot.progress import track
-from spatio_robot.storage import atomic_path
+from spatio_robot.ranks import Ranks
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from spatio_perception.model.reader import OPEN_FACETS, VERBS, text_states
+from spatio_perception.language.meaning import OPEN_FACETS, PARTS, RELATIONS, UNITS, VERBS, Sentence
+from spatio_perception.language.sentences import training_sentences
+from spatio_perception.model.reader import NAMED, text_states
 from spatio_perception.model.spatiolm import SpatioLM
-from spatio_perception.training.dataset import Sentence
-from spatio_perception.training.loop import Schedule, fit
+from spatio_perception.training.corpus import Split
+from spatio_perception.training.features import FileCache
+from spatio_perception.training.loop import Losses, Objective
+from spatio_perception.training.targets import NO_CLASS
 
-_SHARD = 1024
-_BATCH = 64
-_NO_LABEL = -100
+_SHARD = 64
+_WEIGHTS = {"verb": 1.0, "unit": 0.3, "tags": 3.0, "kind": 1.0, "colour": 1.0, "relation": 1.0}
 
 
-def train_reader(
-    model: SpatioLM,
-    sentences: Sequence[Sentence],
-    schedule: Schedule,
-    cache: Path,
-    state_file: Path,
-) -> None:
+def reader_objective(model: SpatioLM, count: int, folder: Path, ranks: Ranks) -> Objective:
+    """On ``count`` sentences in the model's vocabulary, whose states are cached in ``folder``."""
+    config, device = model.config, model.backbone.device
     # Neighbours of a length waste little on padding.
-    sentences = sorted(sentences, key=lambda sentence: len(sentence.text))
-    states: list[Tensor] = []
-    tags: list[Tensor] = []
-    for start in track(range(0, len(sentences), _SHARD), "Caching text states"):
-        shard = _cached_shard(
-            model, sentences[start : start + _SHARD], cache / f"{start:07d}.safetensors"
+    sentences = sorted(training_sentences(config.vocabulary, count), key=lambda row: len(row.text))
+
+    def encode(shard: int) -> dict[str, Tensor]:
+        batch = sentences[shard * _SHARD :][:_SHARD]
+        states, spans = text_states(model.backbone, [row.text for row in batch], config.text_depth)
+        tensors = {f"states {row}": rows.half() for row, rows in enumerate(states)}
+        return tensors | {
+            f"tags {row}": _tags(batch[row], tokens) for row, tokens in enumerate(spans)
+        }
+
+    cache = FileCache(folder, device)
+    cache.fill(range(-(-count // _SHARD)), encode, ranks, "Caching text states")
+    labels: dict[str, Sequence[object]] = {
+        "verb": [VERBS.index(row.verb) for row in sentences],
+        "unit": [list(UNITS).index(row.unit) for row in sentences],
+        "kind": _labels(sentences, "kind", PARTS[:NAMED], config.kinds + OPEN_FACETS, NO_CLASS),
+        "colour": _labels(
+            sentences, "colour", PARTS[:NAMED], config.colours + OPEN_FACETS, NO_CLASS
+        ),
+        "relation": _labels(
+            sentences, "relation", PARTS[NAMED:], RELATIONS, RELATIONS.index("none")
+        ),
+    }
+
+    def losses_of(rows: Sequence[int], _: int) -> Losses:
+        states, tags = (
+            [cache.one(f"{name} {row % _SHARD}", row // _SHARD) for row in rows]
+            for name in ("states", "tags")
         )
-        states += shard["states"].split(shard["lengths"].tolist())
-        tags += shard["tags"].split(shard["lengths"].tolist())
-    device = model.backbone.device
-    verbs = torch.tensor([VERBS.index(sentence.verb) for sentence in sentences], device=device)
-    kinds = _facet_labels(sentences, "kind", model.config.kinds).to(device)
-    colours = _facet_labels(sentences, "colour", model.config.colours).to(device)
+        truth = {
+            name: torch.tensor([column[row] for row in rows], device=device)
+            for name, column in labels.items()
+        }
+        truth["tags"] = pad_sequence(tags, batch_first=True, padding_value=NO_CLASS).long()
+        return {
+            name: functional.cross_entropy(logits.flatten(0, -2), truth[name].flatten())
+            for name, logits in vars(model.reader(states)).items()
+            if (truth[name] != NO_CLASS).any()
+        }
 
-    def loss_of(rows: Sequence[int]) -> Tensor:
-        logits = model.reader([states[row].to(device, torch.float32) for row in rows])
-        tagged = pad_sequence(
-            [tags[row] for row in rows], batch_first=True, padding_value=_NO_LABEL
-        )
-        return (
-            functional.cross_entropy(logits.verb, verbs[rows])
-            + 3 * functional.cross_entropy(logits.tags.mT, tagged.to(device))
-            + functional.cross_entropy(logits.kind.mT, kinds[rows])
-            + functional.cross_entropy(logits.colour.mT, colours[rows])
-        )
-
-    fit("reader", model.reader, loss_of, len(sentences), schedule, state_file)
+    held_out = np.arange(count) % 50 == 49
+    split = Split(np.flatnonzero(~held_out), np.flatnonzero(held_out))
+    return Objective(model.reader, losses_of, split, _WEIGHTS)
 
 
-def _cached_shard(model: SpatioLM, sentences: Sequence[Sentence], path: Path) -> dict[str, Tensor]:
-    if not path.exists():
-        states: list[Tensor] = []
-        tags: list[int] = []
-        for start in range(0, len(sentences), _BATCH):
-            batch = sentences[start : start + _BATCH]
-            rows, spans = text_states(
-                model.backbone, [sentence.text for sentence in batch], model.config.text_depth
-            )
-            states += rows
-            tags += [
-                _tag(sentence, end)
-                for sentence, tokens in zip(batch, spans, strict=True)
-                for _, end in tokens
-            ]
-        lengths = torch.tensor([len(rows) for rows in states])
-        with atomic_path(path) as scratch:
-            save_file(
-                {
-                    "states": torch.cat(states).half().cpu(),
-                    "tags": torch.tensor(tags),
-                    "lengths": lengths,
-                },
-                scratch,
-            )
-    return load_file(path)
+def _tags(sentence: Sentence, tokens: Sequence[tuple[int, int]]) -> Tensor:
+    """A token belongs to the piece that its last character is in."""
+    ends = np.cumsum([len(piece.text) for piece in sentence.pieces])
+    pieces = (sentence.pieces[np.searchsorted(ends, end)] for _, end in tokens)
+    return torch.tensor([(None, *PARTS).index(piece.part) for piece in pieces])
 
 
-def _tag(sentence: Sentence, token_end: int) -> int:
-    for tag, mention in enumerate((sentence.object, sentence.destination), 1):
-        if mention and mention.start < token_end <= mention.end:
-            return tag
-    return 0
-
-
-def _facet_labels(sentences: Sequence[Sentence], facet: str, names: tuple[str, ...]) -> Tensor:
-    return torch.tensor(
-        [
-            [
-                (names + OPEN_FACETS).index(getattr(mention, facet)) if mention else _NO_LABEL
-                for mention in (sentence.object, sentence.destination)
-            ]
-            for sentence in sentences
-        ]
-    )
+def _labels(
+    sentences: Sequence[Sentence],
+    field: str,
+    parts: Sequence[tuple[str, str]],
+    names: Sequence[str],
+    absent: int,
+) -> list[list[int]]:
+    rows = []
+    for sentence in sentences:
+        said = {
+            piece.part: getattr(piece, field) for piece in sentence.pieces if getattr(piece, field)
+        }
+        rows.append([names.index(said[part]) if part in said else absent for part in parts])
+    return rows

@@ -3,124 +3,123 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
 import torch
-from spatio_robot.progress import track
+from spatio_robot.ranks import Ranks
 from torch import Tensor, nn
 
 from spatio_perception.model.novelty import pool, view_of
-from spatio_perception.model.spatiolm import Prediction, SpatioLM
+from spatio_perception.model.spatiolm import Encoded, SpatioLM
 from spatio_perception.training import losses
-from spatio_perception.training.dataset import Dataset, training_frames
-from spatio_perception.training.features import FeatureCache
-from spatio_perception.training.loop import Schedule, fit
+from spatio_perception.training.corpus import Corpus
+from spatio_perception.training.features import FileCache
+from spatio_perception.training.loop import Losses, Objective
 from spatio_perception.training.targets import collate, frame_targets
 from spatio_perception.training.whitening import Whitening, whitened
 
 _STATISTICS_FRAMES = 128
-_BATCH = 32
+_FEWEST_FOR_NOVELTY, _NOVELTY_FRAMES = 8, 6000
 
 
 class VisionTrainer:
-    """The last few frames are kept out of training, for ``validate``."""
+    def __init__(self, model: SpatioLM, corpus: Corpus, features: FileCache) -> None:
+        self.model, self.corpus, self._features = model, corpus, features
 
-    def __init__(self, model: SpatioLM, dataset: Dataset, cache: FeatureCache, frames: int) -> None:
-        self.model, self._dataset, self._cache = model, dataset, cache
-        self._frames = frames
-        self._training = training_frames(frames)
-        self._device = model.backbone.device
-        cells = 2 * model.config.image_size // model.backbone.patch_size
-        self._targets = [frame_targets(dataset.labels(frame), cells) for frame in range(frames)]
+    def encoded(self, samples: Sequence[Sequence[int]]) -> Encoded:
+        """Of samples with the same number of frames."""
+        tokens, states = (
+            torch.stack([self._features.read(name, frames) for frames in samples])
+            for name in ("tokens", "encoder_states")
+        )
+        return Encoded(tokens, self.model.standardise(states))
 
-    def _read(self, name: str, frames: Sequence[int]) -> Tensor:
-        return self._cache.read(name, frames).to(self._device)
+    def _spread(self, most: int) -> list[int]:
+        """At most so many of the training frames, from all through them."""
+        frames = self.corpus.everything.training
+        return frames[np.unique(np.linspace(0, len(frames) - 1, most, dtype=int))].tolist()
 
-    def _patches(self, frames: Sequence[int]) -> Tensor:
-        return self.model.standardise(self._read("encoder_states", frames))
-
-    def _sample(self) -> Tensor:
+    def _typical_states(self) -> Tensor:
         """(depths, rows, C) raw encoder states."""
-        states = self._read("encoder_states", range(min(self._training, _STATISTICS_FRAMES)))
-        return states[:, 0].transpose(0, 1).flatten(1, 2)
+        states = self._features.read("encoder_states", self._spread(_STATISTICS_FRAMES))
+        return states.transpose(0, 1).flatten(1, 2)
 
-    def _whitened_layers(self) -> list[tuple[nn.Module, Whitening]]:
-        whitenings = [Whitening(rows) for rows in self.model.standardise(self._sample())]
+    def fit_standardisation(self) -> None:
+        states = self._typical_states()
+        self.model.encoder_mean.copy_(states.mean(1, keepdim=True).half())
+        self.model.encoder_scale.copy_(states.std(1, keepdim=True).clamp(min=1e-3).half())
+
+    def whitened(self, with_condition: bool) -> AbstractContextManager[None]:
+        """To be entered before an objective's parameters are listed."""
+        whitenings = [Whitening(rows) for rows in self.model.standardise(self._typical_states())]
         skips = zip(self.model.heads.skips, whitenings, strict=True)
-        return [*skips, (self.model.condition.per_patch, whitenings[-1])]
-
-    def _predict(
-        self, frames: Sequence[int], states: Tensor, patches: Tensor
-    ) -> tuple[Prediction, dict[str, Tensor]]:
-        targets = collate([self._targets[frame] for frame in frames], self._device)
-        return self.model.heads(
-            states[:, 0], patches[:, 0], targets["aspect"], targets["focal"]
-        ), targets
-
-    def train_module(self, schedule: Schedule, state_file: Path) -> None:
-        """The SV module and the heads together, through the frozen layers between the taps."""
-        model, sample = self.model, self._sample()
-        model.encoder_mean.copy_(sample.mean(1, keepdim=True).half())
-        model.encoder_scale.copy_(sample.std(1, keepdim=True).clamp(min=1e-3).half())
-
-        def loss_of(frames: Sequence[int]) -> Tensor:
-            patches = self._patches(frames)
-            states = model.sv_states(patches, self._read("hidden", frames))
-            token = losses.token_loss(states[:, :, -1].flatten(1, 2), self._read("teacher", frames))
-            return losses.total(
-                {"token": token, **_head_losses(*self._predict(frames, states, patches))}
-            )
-
-        parts = nn.ModuleList([model.condition, model.spatio_vision, model.heads])
-        with whitened(self._whitened_layers()):
-            fit("module", parts, loss_of, self._training, schedule, state_file)
-        self.fit_novelty()
+        return whitened(
+            [*skips, *[(self.model.condition.per_patch, whitenings[-1])] * with_condition]
+        )
 
     def fit_novelty(self) -> None:
-        frames = range(self._frames)
-        batches = (frames[start : start + _BATCH] for start in frames[::_BATCH])
+        frames = self._spread(_NOVELTY_FRAMES)
+        if len(frames) < _FEWEST_FOR_NOVELTY:
+            return
+        cameras = (self.corpus.labels(frame).camera for frame in frames)
         self.model.novelty.fit(
-            torch.cat([pool(self._patches(batch)[:, 0, -1]) for batch in batches]),
-            np.array([view_of(self._dataset.labels(frame).camera) for frame in frames]),
+            torch.cat([pool(self.encoded([[frame]]).patches[0, :, -1]) for frame in frames]),
+            np.array([view_of(camera) for camera in cameras if camera and camera.base_from_camera]),
         )
 
-    @torch.no_grad()
-    def sv_states(self, frames: range) -> Tensor:
-        starts = track(range(0, len(frames), _BATCH), "Running the SV module")
-        batches = (frames[start : start + _BATCH] for start in starts)
-        return torch.cat(
-            [
-                self.model.sv_states(self._patches(batch), self._read("hidden", batch))
-                for batch in batches
-            ]
-        )
-
-    def train_heads(self, name: str, schedule: Schedule, state_file: Path) -> None:
-        """The heads alone, on the frozen module's states, which is far cheaper."""
-        states = self.sv_states(range(self._training))
-
-        def loss_of(frames: Sequence[int]) -> Tensor:
-            return losses.total(
-                _head_losses(*self._predict(frames, states[frames], self._patches(frames)))
+    def module_losses(self, samples: Sequence[Sequence[int]]) -> Losses:
+        """The token, depth, ray and object losses, through the frozen layers between the taps."""
+        encoded = self.encoded(samples)
+        states = self.model.sv_states(encoded)
+        token = [
+            losses.token_loss(
+                state[:, -1].flatten(0, 1), self._features.read("teacher", frames).flatten(0, 1)
             )
+            for state, frames in zip(states, samples, strict=True)
+        ]
+        return {"token": torch.stack(token).mean(), **self._head_losses(samples, states, encoded)}
 
-        with whitened(self._whitened_layers()[:-1]):
-            fit(name, self.model.heads, loss_of, self._training, schedule, state_file)
+    def _head_losses(
+        self, samples: Sequence[Sequence[int]], states: Tensor, encoded: Encoded
+    ) -> Losses:
+        model, rows = self.model, []
+        cells = 2 * model.config.image_size // model.backbone.patch_size
+        for frames in samples:
+            first, *later = (self.corpus.labels(frame) for frame in frames)
+            rows += [frame_targets(first, model.config, cells)]
+            rows += [frame_targets(labels, model.config, cells, first) for labels in later]
+        targets = collate(rows, model.backbone.device)
+        prediction = model.heads(
+            states.flatten(0, 1), encoded.patches.flatten(0, 1), targets["aspect"], targets["focal"]
+        )
+        return losses.geometry_losses(prediction.geometry, targets) | losses.instance_losses(
+            prediction.instances, targets
+        )
 
-    @torch.no_grad()
-    def validate(self) -> dict[str, Tensor]:
-        """The heads' losses and the depth's AbsRel on the held-out frames."""
-        frames = range(self._training, self._frames)
-        self.model.eval()
-        prediction, targets = self._predict(frames, self.sv_states(frames), self._patches(frames))
-        abs_rel = (prediction.geometry.depth / targets["depth"] - 1).abs().mean()
-        return {"abs_rel": abs_rel, **_head_losses(prediction, targets)}
+    def geometry_parts(self) -> dict[str, nn.Module]:
+        return {name: getattr(self.model, name) for name in ("condition", "spatio_vision", "heads")}
 
+    def module_objective(self) -> Objective:
+        return Objective(
+            nn.ModuleDict(self.geometry_parts()),
+            lambda frames, _: self.module_losses([[frame] for frame in frames]),
+            self.corpus.labelled,
+        )
 
-def _head_losses(prediction: Prediction, targets: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {
-        "depth": losses.depth_loss(prediction.geometry, targets["depth"]),
-        "ray": losses.ray_loss(prediction.geometry, targets["aspect"], targets["focal"]),
-        **losses.instance_losses(prediction.instances, targets),
-    }
+    def heads_objective(self, folder: Path, ranks: Ranks) -> Objective:
+        """The heads alone, on the frozen module's states, which is far cheaper."""
+        cache, split = FileCache(folder, self.model.backbone.device), self.corpus.labelled
+        cache.fill(
+            [*split.training, *split.held_out],
+            lambda frame: {"states": self.model.sv_states(self.encoded([[frame]]))[0]},
+            ranks,
+            "Running the SV module",
+        )
+
+        def losses_of(frames: Sequence[int], _: int) -> Losses:
+            samples = [[frame] for frame in frames]
+            return self._head_losses(samples, cache.read("states", frames), self.encoded(samples))
+
+        return Objective(self.model.heads, losses_of, split)

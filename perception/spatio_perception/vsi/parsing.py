@@ -49,11 +49,15 @@ def _lmms_eval(row: Question) -> str | float | None:
     return _first_number(text, r"-?\d+(?:\.\d+)?") if row.numeric else _first_word(text)
 
 
+def plain_number(text: str) -> float | None:
+    return _first_number(text, r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.\d+|\d+")
+
+
 def lenient(row: Question) -> str | float | None:
     """What a person would take the answer to be. No published score is made this way."""
     text = (row.prediction or "").strip()
     if row.numeric:
-        return _first_number(text, r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.\d+|\d+")
+        return plain_number(text)
     for option in row.options or ():
         if text.lower().rstrip(".") == option.partition(" ")[2].lower():
             return option[0]

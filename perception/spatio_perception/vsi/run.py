@@ -11,7 +11,6 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,6 @@ from spatio_robot.progress import track
 from spatio_robot.ranks import Ranks
 from spatio_robot.storage import (
     FORMAT_VERSION,
-    job_folder,
     library_versions,
     read_document,
     write_document,
@@ -85,8 +83,7 @@ def run(
         "questions": _digest(whole.questions),
     }
     job = _Job(model, whole, out, settings, ranks.index)
-    with job_folder(out, settings) if ranks.is_first else nullcontext():
-        ranks.wait()
+    with ranks.job_folder(out, settings):
         pending = [s for s in by_scene if s not in broken and job.unanswered(by_scene[s])]
         ranks.wait()
         summary = None
@@ -160,7 +157,7 @@ class _Job:
             answers = self.model.answer(visuals, [row.to_prompt() for row in batch], MAX_NEW_TOKENS)
             records = [
                 {"id": row.id, "prediction": text, "prompt": prompt, "frame_indices": indices}
-                for row, (text, prompt) in zip(batch, answers, strict=True)
+                for row, (text, prompt, _) in zip(batch, answers, strict=True)
             ]
             write_document(
                 self._file(scene), {"rank": self.rank, "rows": self._stored(scene) + records}

@@ -31,7 +31,11 @@ def mark(row: Question, answer: str | float | None) -> float:
     """From 0 to 1: a choice's accuracy, or a number's mean relative accuracy."""
     if not isinstance(answer, float):
         return float(answer is not None and answer.lower() == row.ground_truth.lower())
-    truth = float(row.ground_truth)
+    return relative_accuracy(answer, float(row.ground_truth))
+
+
+def relative_accuracy(answer: float, truth: float) -> float:
+    """The share of the tolerances, from 50 % down to 5 %, that the answer is within."""
     return float((abs(answer - truth) / truth <= _TOLERANCES).mean())
 
 

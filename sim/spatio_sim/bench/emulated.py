@@ -17,7 +17,7 @@ from spatio_sim.bench import records
 from spatio_sim.bench.statistics import wilson_interval
 from spatio_sim.emulator.rehearsal import connected, flawed, rehearse_calibration
 from spatio_sim.emulator.rig import Rig
-from spatio_sim.language.sentences import check_phrasing
+from spatio_sim.phrasings import check_phrasing
 from spatio_sim.tasks import sample_episode
 
 

@@ -17,18 +17,20 @@ from spatio_sim.bench import records
 from spatio_sim.bench.report import write_report
 from spatio_sim.bench.statistics import wilson_interval
 from spatio_sim.eyes import CameraEyes, OracleEyes
-from spatio_sim.language.sentences import check_phrasing
+from spatio_sim.layout import sample_layout
+from spatio_sim.phrasings import check_phrasing
 from spatio_sim.rollout import Rollout, roll_out
-from spatio_sim.tasks import Episode, Task, check_task, sample_episode, sample_layout
+from spatio_sim.tasks import Episode, Task, check_task, sample_episode
 from spatio_sim.video import write_video
+from spatio_sim.workshop import in_workshop
 from spatio_sim.world import World
 
 # "wrong-image" is the skills policy, shown the same objects in another episode's places and room.
 POLICIES = ("skills", "oracle", "wrong-image")
 
 
-def check_settings(task: str, policy: str, phrasing: str) -> None:
-    check_task(task)
+def check_settings(task: str, policy: str, phrasing: str, table: str) -> None:
+    check_task(task, table)
     check_phrasing(phrasing)
     if policy not in POLICIES:
         raise SpatioError(f"Unknown policy {policy!r}. Choose from {', '.join(POLICIES)}.")
@@ -42,20 +44,22 @@ def bench_episodes(
     out: Path | None = None,
     phrasing: str = "held-out",
     clips: int = 5,
+    table: str = "random",
 ) -> dict[str, Any]:
     """Run or resume. The oracle takes no ``perceiver``. The first ``clips`` failures are filmed."""
-    check_settings(task, policy, phrasing)
+    check_settings(task, policy, phrasing, table)
     settings = {
         "job": "bench sim",
         "task": task,
         "policy": policy,
         "phrasing": phrasing,
+        "table": table,
         "model": perceiver and perceiver.identity,
     }
     folder = out or records.default_folder(f"bench-{task}-{policy}", settings)
 
     def run(seed: int) -> records.Record:
-        episode = sample_episode(task, np.random.default_rng(seed), phrasing)
+        episode = sample_episode(task, np.random.default_rng(seed), phrasing, table=table)
         film = len(list(folder.glob("clips/[0-9]*.mp4"))) < clips
         return _run_episode(
             episode, seed, policy, perceiver, folder / "clips" / f"{seed}.mp4" if film else None
@@ -91,7 +95,7 @@ def _eyes(
     elsewhere = sample_layout(
         np.random.default_rng([seed, 1]), episode.layout.items, (camera.width, camera.height)
     )
-    with closing(World(elsewhere)) as other:
+    with closing(World(in_workshop(elsewhere) if episode.layout.workshop else elsewhere)) as other:
         picture = other.photograph()
     return CameraEyes(perceiver, lambda: picture, camera)
 

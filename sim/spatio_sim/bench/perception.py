@@ -11,15 +11,17 @@ from typing import Any
 import cv2
 import numpy as np
 from spatio_perception import Perceiver, Perception
+from spatio_perception.language.grammar import pick
+from spatio_perception.language.words import HELD_OUT_NOUNS
 from spatio_robot.storage import job_folder
 
 from spatio_sim.bench import records
 from spatio_sim.bench.statistics import bootstrap_interval, wilson_interval
-from spatio_sim.catalogue import SHAPE_COLOURS, SHAPES, Item
-from spatio_sim.language.sentences import check_phrasing, pick
-from spatio_sim.language.words import HELD_OUT_NOUNS
+from spatio_sim.catalogue import CONTAINERS, SHAPE_COLOURS, SHAPES, Item
+from spatio_sim.phrasings import check_phrasing
 from spatio_sim.rollout import nearest_item
-from spatio_sim.tasks import TASKS, Episode, sample_episode
+from spatio_sim.tasks import ACTIONS, Episode, sample_episode
+from spatio_sim.workshop import check_table
 from spatio_sim.world import World
 
 _BASELINE_SCENES = 60
@@ -40,16 +42,26 @@ _ROWS = (
 
 
 def bench_perception(
-    perceiver: Perceiver, seeds: range, out: Path | None = None, phrasing: str = "held-out"
+    perceiver: Perceiver,
+    seeds: range,
+    out: Path | None = None,
+    phrasing: str = "held-out",
+    table: str = "random",
 ) -> dict[str, Any]:
+    check_table(table)
     check_phrasing(phrasing)
-    settings = {"job": "bench perception", "phrasing": phrasing, "model": perceiver.identity}
+    settings = {
+        "job": "bench perception",
+        "phrasing": phrasing,
+        "table": table,
+        "model": perceiver.identity,
+    }
     folder = out or records.default_folder("bench-perception", settings)
     with job_folder(folder, settings):
         scenes = records.collect(
             folder / "scenes.jsonl",
             seeds,
-            lambda seed: _score_scene(perceiver, seed, phrasing),
+            lambda seed: _score_scene(perceiver, seed, phrasing, table),
             "Scenes",
         )
         rows = [_row(scenes, *row) for row in _ROWS]
@@ -57,11 +69,13 @@ def bench_perception(
 
 
 @functools.cache
-def _averages() -> tuple[np.ndarray, np.ndarray]:
+def _averages(table: str) -> tuple[np.ndarray, np.ndarray]:
     """The mean depth map (of log depth) and object position, from scenes that are never scored."""
     maps, positions = [], []
     for index in range(_BASELINE_SCENES):
-        layout = sample_episode(TASKS[index % len(TASKS)], np.random.default_rng([index, 2])).layout
+        layout = sample_episode(
+            ACTIONS[index % len(ACTIONS)], np.random.default_rng([index, 2]), table=table
+        ).layout
         with closing(World(layout)) as world:
             maps.append(
                 cv2.resize(np.log(world.render()[1]), _MAP_SIZE, interpolation=cv2.INTER_AREA)
@@ -73,7 +87,7 @@ def _averages() -> tuple[np.ndarray, np.ndarray]:
 def _absent_phrases(rng: np.random.Generator, items: Sequence[Item]) -> tuple[str, str]:
     """A near miss, whose colour or shape is on the table, and an unknown noun."""
     present = {(item.colour, item.kind) for item in items}
-    shapes = [item for item in items if item.kind in SHAPES]
+    shapes = [item for item in items if item.kind not in CONTAINERS]
     other_shape = [(item.colour, kind) for item in shapes for kind in SHAPES]
     other_colour = [(colour, item.kind) for item in shapes for colour in SHAPE_COLOURS]
     groups = [
@@ -87,10 +101,10 @@ def _absent_phrases(rng: np.random.Generator, items: Sequence[Item]) -> tuple[st
     )
 
 
-def _score_scene(perceiver: Perceiver, seed: int, phrasing: str) -> records.Record:
+def _score_scene(perceiver: Perceiver, seed: int, phrasing: str, table: str) -> records.Record:
     """Each measure is a list of [ours, the baseline's] pairs."""
     rng = np.random.default_rng(seed)
-    episode = sample_episode(TASKS[seed % len(TASKS)], rng, phrasing)
+    episode = sample_episode(ACTIONS[seed % len(ACTIONS)], rng, phrasing, table=table)
     absent = _absent_phrases(rng, episode.layout.items)
     with closing(World(episode.layout)) as world:
         rgb, depth = world.render()
@@ -98,7 +112,7 @@ def _score_scene(perceiver: Perceiver, seed: int, phrasing: str) -> records.Reco
         seen = perceiver.perceive(
             image, episode.layout.camera, find=absent, instruction=episode.instruction
         )
-        grounding = _score_grounding(episode, world, seen, rng)
+        grounding = _score_grounding(episode, world, seen, rng, _averages(table)[1])
     near_miss, unknown_noun = (
         [not seen.scene.matches[phrase], rng.random() < 0.5] for phrase in absent
     )
@@ -106,8 +120,8 @@ def _score_scene(perceiver: Perceiver, seed: int, phrasing: str) -> records.Reco
     def abs_rel(estimate: np.ndarray) -> float:
         return float(np.abs(cv2.resize(estimate, depth.shape[::-1]) / depth - 1).mean())
 
-    camera, mean_map = episode.layout.camera, abs_rel(_averages()[0])
-    table = camera.pose.translation[2] / (-camera.ray_grid() @ camera.pose.rotation[2]).clip(
+    camera, mean_map = episode.layout.camera, abs_rel(_averages(table)[0])
+    plane = camera.pose.translation[2] / (-camera.ray_grid() @ camera.pose.rotation[2]).clip(
         min=0.2
     )
     return {
@@ -119,7 +133,7 @@ def _score_scene(perceiver: Perceiver, seed: int, phrasing: str) -> records.Reco
         "near_miss": [near_miss],
         "unknown_noun": [unknown_noun],
         "raw_depth": [[abs_rel(seen.raw_depth), mean_map]],
-        "aligned_depth": [[abs_rel(seen.depth), abs_rel(table)]],
+        "aligned_depth": [[abs_rel(seen.depth), abs_rel(plane)]],
         # This takes a second pass, so every fourth scene has to do.
         "uncalibrated_depth": [[abs_rel(perceiver.perceive(image).depth), mean_map]]
         if seed % 4 == 0
@@ -128,7 +142,11 @@ def _score_scene(perceiver: Perceiver, seed: int, phrasing: str) -> records.Reco
 
 
 def _score_grounding(
-    episode: Episode, world: World, seen: Perception, rng: np.random.Generator
+    episode: Episode,
+    world: World,
+    seen: Perception,
+    rng: np.random.Generator,
+    mean_position: np.ndarray,
 ) -> records.Record:
     task, intent, items = episode.task, seen.scene.intent, episode.layout.items
     assert task is not None and intent is not None
@@ -144,7 +162,7 @@ def _score_grounding(
         )
         right.append([bool(hit), bool(rng.integers(len(items)) == index)])
         if found:
-            position.append([1000 * error, 1000 * float(np.linalg.norm(_averages()[1] - truth))])
+            position.append([1000 * error, 1000 * float(np.linalg.norm(mean_position - truth))])
     return {"right": right, "position": position}
 
 

@@ -28,7 +28,10 @@ class SimulatorNode(GuardedArmNode):
     def __init__(self) -> None:
         super().__init__("simulator")
         self._task = parameter(
-            self, "task", "", "lift, place or stack: that benchmark's table. Empty is the studio."
+            self,
+            "task",
+            "",
+            "lift, place, stack or relation: that benchmark's table. Empty is the studio.",
         )
         self._objects = parameter(
             self, "objects", "", 'What is on the studio\'s table, such as "red cube,bowl".'

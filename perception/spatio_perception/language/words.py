@@ -1,20 +1,27 @@
 """The words that fill the templates. They are training labels: no policy ever sees these lists."""
 
-NOUNS = {
+SYNONYMS = {
     "cube": ("cube", "cube", "cube", "block"),
     "ball": ("ball", "ball", "ball", "sphere"),
-    "cylinder": ("cylinder",),
-    "bowl": ("bowl",),
-    "plate": ("plate",),
+    "purple": ("purple", "purple", "purple", "violet"),
     "any": ("object", "thing", "item", "one"),
 }
-COLOUR_SYNONYMS = {"purple": ("purple", "purple", "purple", "violet")}
+UNIT_WORDS = {
+    "cm": ("cm", "centimetres", "centimeters"),
+    "mm": ("mm", "millimetres", "millimeters"),
+    "m": ("metres", "meters"),
+    "in": ("inches",),
+}
 IDLE_ADJECTIVES = ("small", "little", "wooden", "plastic", "toy")
 STRAY_WORDS = """
 actually again alright also anyway basically calmly cleanly delicately directly exactly finally firmly
 here honestly immediately indeed kindly maybe nicely obviously oh once perhaps precisely promptly
 properly really safely securely simply smoothly softly somehow soon steadily straight swiftly today
 uh um well yes
+""".split()
+LINK_WORDS = """
+appears waits stays remains lives shows looks seems was stood lay sat parked situated resting
+waiting seen shown kept set put spotted visible there now still up down off out slightly somewhat
 """.split()
 # Strung together at random round a sentence, these teach that only some words decide its meaning.
 CHATTER = """
@@ -31,21 +38,21 @@ was way we week went were what when where whether which while who why will wish 
 year yesterday yet you your
 """.split()
 
-# Nothing on the table goes by these names, so the reader learns to call them unknown.
+# The reader learns to call these unknown, unless they are in the vocabulary that it is taught.
 OTHER_NOUNS = """
 apple bag banana basket battery bead bell bin board bolt book bottle box bracelet brick brush bucket
-button cable camera can candle cap card carrot carton cat chair clip coaster coin comb cone container
+button cable can candle cap card carrot carton cat chair clip coaster coin comb cone container
 cookie cork crate crayon cup dice disc dish dog doll drawer duck egg envelope eraser flask flower fork
 glass glove hammer hat jar jug kettle key knife ladle lamp laptop lemon lid magnet marker mat mouse
 nail napkin nut pan paper peach pear pen pencil phone pillow pin pitcher pot potato prism pyramid rack
 remote ring rock rod rope ruler saucer scissors screw shelf shoe sink soap sock sponge spoon star
 stone strawberry tape teapot tile tin tomato towel tray triangle tub tube vase wallet watch wheel
-wrench cubes balls cylinders blocks bowls plates objects things hand finger face
+wrench hand finger face person car tree window door table robot arm gripper
 """.split()
 OTHER_ADJECTIVES = """
 black grey gray brown pink cyan teal gold golden silver beige magenta maroon navy transparent striped
-spotted metal glass left right leftmost rightmost nearest closest farthest biggest smallest largest
-tallest top bottom middle second third other last broken heavy non-red wrong far near front back
+spotted metal glass biggest smallest largest
+tallest top bottom middle second third other last broken heavy non-red wrong
 """.split()
 
 # For benchmarks alone: never in a training sentence.

@@ -1,0 +1,1 @@
+"""Training sets: their format, and making one from footage."""

@@ -1,0 +1,73 @@
+"""A LeRobot data set on disk, as footage."""
+
+from __future__ import annotations
+
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from huggingface_hub import constants
+from spatio_robot import SpatioError
+from spatio_robot.so101.extra import import_lerobot
+
+from spatio_perception.data.footage import Choice, Footage, Shot, choose_stream, file_identity
+from spatio_perception.model.hub import read_json
+
+
+def open_lerobot(folder: Path, choice: Choice) -> Footage:
+    features = read_json(folder / "meta" / "info.json").get("features", {})
+    pictures = {
+        name: (feature.get("info") or {})
+        for name, feature in features.items()
+        if feature.get("dtype") in ("image", "video")
+    }
+    depths = [name for name, info in pictures.items() if info.get("is_depth_map")]
+    key = choose_stream(
+        choice.stream, [name for name in pictures if name not in depths], "--stream"
+    )
+    depth_key = choice.depth_stream and choose_stream(choice.depth_stream, depths, "--depth-stream")
+    dataset = _load(folder)
+    row = lru_cache(maxsize=1)(dataset.__getitem__)
+
+    def image(number: int) -> np.ndarray:
+        return (255 * row(number)[key]).round().byte().permute(1, 2, 0).contiguous().numpy()
+
+    def sensor(number: int) -> np.ndarray:
+        return row(number)[depth_key][0].numpy()
+
+    identity = file_identity(
+        sorted(path for path in (folder / "meta").rglob("*") if path.is_file())
+    )
+    return choice.of(
+        identity,
+        len(dataset),
+        lambda number: Shot(
+            partial(image, number), sensor=partial(sensor, number) if depth_key else None
+        ),
+    )
+
+
+def _load(folder: Path) -> Any:
+    module = import_lerobot("datasets.lerobot_dataset", "labelling")
+
+    class OnDisk(module.LeRobotDataset):  # type: ignore[name-defined]
+        def _download(self, *_: Any, **__: Any) -> None:
+            raise FileNotFoundError("some of its files are missing")
+
+    # LeRobot would look on the hub for whatever the folder lacks.
+    was_offline, constants.HF_HUB_OFFLINE = constants.HF_HUB_OFFLINE, True
+    try:
+        return OnDisk(
+            "local/footage",
+            root=folder,
+            revision="main",
+            video_backend="pyav",
+            depth_output_unit="m",
+        )
+    except Exception as error:  # LeRobot, Arrow and the hub's client share no base class
+        raise SpatioError(
+            f"LeRobot cannot open {folder}: {' '.join(str(error).split())[:300]}"
+        ) from error
+    finally:
+        constants.HF_HUB_OFFLINE = was_offline
