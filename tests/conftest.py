@@ -1,8 +1,8 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import settings
 from spatio_robot import SO101, Kinematics
@@ -34,49 +34,22 @@ def shipped():
 
 @pytest.fixture(scope="session")
 def tiny_backbone(tmp_path_factory):
-    """The folder of a real SmolVLM class with a few thousand random weights."""
-    import torch
-    from spatio_sim.language.sentences import training_sentence
-    from tokenizers import ByteLevelBPETokenizer
-    from transformers import PreTrainedTokenizerFast, SmolVLMConfig, SmolVLMForConditionalGeneration
+    import tiny_models
 
-    rng = np.random.default_rng(0)
-    special = [
-        "<|im_start|>",
-        "<image>",
-        "<fake_token_around_image>",
-        "<global-img>",
-        "<end_of_utterance>",
-    ]
-    bpe = ByteLevelBPETokenizer()
-    texts = [" " + training_sentence(rng).text for _ in range(500)]
-    bpe.train_from_iterator(texts, vocab_size=900, special_tokens=special, show_progress=False)
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=bpe._tokenizer)
-    layers = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2}
-    config = SmolVLMConfig(
-        vision_config={**layers, "num_hidden_layers": 3, "image_size": 64, "patch_size": 8},
-        text_config={
-            **layers,
-            "num_hidden_layers": 6,
-            "num_key_value_heads": 1,
-            "vocab_size": 900,
-            "model_type": "llama",
-        },
-        scale_factor=4,
-        image_token_id=special.index("<image>"),
-        pad_token_id=0,
-    )
-    torch.manual_seed(0)
-    folder = tmp_path_factory.mktemp("backbone")
-    SmolVLMForConditionalGeneration(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
+    return tiny_models.smolvlm(tmp_path_factory.mktemp("backbone"))
+
+
+@pytest.fixture(scope="session")
+def tiny_dino(tmp_path_factory):
+    import tiny_models
+
+    return tiny_models.dinov2(tmp_path_factory.mktemp("dino"))
 
 
 @pytest.fixture(scope="session")
 def tiny_config(tiny_backbone):
     from spatio_perception.model.config import ModelConfig
-    from spatio_sim.catalogue import COLOURS, KINDS
+    from spatio_sim.catalogue import COLOURS, CONTAINERS, KINDS
 
     return ModelConfig(
         backbone=str(tiny_backbone),
@@ -90,7 +63,26 @@ def tiny_config(tiny_backbone):
         text_depth=2,
         kinds=KINDS,
         colours=COLOURS,
+        containers=CONTAINERS,
     )
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capfd):
+    """Runs the command in this process, which is quicker, and returns its JSON or its error."""
+    from spatio_cli import main
+
+    def run(*arguments, status=0):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", ["spatio", *map(str, arguments), "--json"])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, errors = capfd.readouterr()
+        assert stop.value.code == status, errors
+        return errors[errors.rindex("error: ") :] if status == 2 else json.loads(out)
+
+    return run
 
 
 @pytest.fixture

@@ -1,13 +1,16 @@
 import json
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 import torch
-from spatio_perception import Perceiver
+from spatio_perception import Perceiver, Visuals
+from spatio_perception.answering.spatial import ModuleAnswerer
 from spatio_perception.model import checkpoint
-from spatio_perception.model.prefix import compute_prefix
+from spatio_perception.model.growth import grow
 from spatio_perception.model.reader import text_states
-from spatio_perception.model.spatiolm import SpatioLM
+from spatio_perception.model.spatiolm import Encoded, SpatioLM
+from spatio_perception.vocabulary import Vocabulary
 from spatio_robot import SpatioError
 
 
@@ -30,59 +33,78 @@ def scramble(model):
     return model
 
 
-def stock_logits(backbone, pixels, text):
+def pictures(count, side=64):
+    return list(np.random.default_rng(count).integers(0, 256, (count, side, side, 3), np.uint8))
+
+
+def logits(model, images, module):
     """transformers' own forward pass, from ids and pixels."""
-    tokens = (pixels.shape[-1] // backbone.patch_size // backbone.merge) ** 2
-    ids = backbone.prompt_ids(len(pixels), tokens, text)
-    return backbone.model(input_ids=ids[None], pixel_values=pixels[None]).logits[0]
+    backbone, size = model.backbone, model.config.image_size
+    ids = backbone.prompt_ids(len(images), backbone.tokens_across(size) ** 2, "how far?")
+    encoded = model.encode(images)
+    with ExitStack() as hooks:
+        if module:
+            subject = model.subjects(encoded, images, ["how far?"])
+            hooks.enter_context(model.attached(encoded, ids))
+            hooks.enter_context(
+                backbone.model.lm_head.register_forward_pre_hook(
+                    lambda _, inputs: model.voice(inputs[0], subject)
+                )
+            )
+        pixels = backbone.pixels(images, size)[None]
+        return backbone.model(input_ids=ids[None], pixel_values=pixels).logits[0]
 
 
 @pytest.mark.parametrize("frames", [1, 3])
 def test_an_untrained_module_changes_no_logit(model, frames):
-    pixels = torch.randn(frames, 3, 64, 64)
     assert torch.equal(
-        model.logits(pixels, "how far?"), stock_logits(model.backbone, pixels, "how far?")
+        logits(model, pictures(frames), True), logits(model, pictures(frames), False)
     )
 
 
 def test_a_trained_module_changes_logits_only_while_it_is_on(model):
-    pixels = torch.randn(2, 3, 64, 64)
-    base = stock_logits(model.backbone, pixels, "how far?")
-    assert not torch.allclose(scramble(model).logits(pixels, "how far?"), base, atol=1e-3)
-    assert torch.equal(model.logits(pixels, "how far?", spatial=False), base)
-    assert torch.equal(stock_logits(model.backbone, pixels, "how far?"), base)
+    base = logits(model, pictures(2), False)
+    assert not torch.allclose(logits(scramble(model), pictures(2), True), base, atol=1e-3)
+    assert torch.equal(logits(model, pictures(2), False), base)
 
 
 def test_the_shipped_module_switched_off_gives_the_real_backbone_exactly(shipped):
-    model, pixels = shipped._model, torch.randn(1, 3, 256, 256)
-    assert torch.equal(
-        model.logits(pixels, "What is this?", spatial=False),
-        stock_logits(model.backbone, pixels, "What is this?"),
+    before, on, after = (
+        logits(shipped._model, pictures(1), module) for module in (False, True, False)
     )
+    assert torch.equal(before, after)
+    assert not torch.allclose(before, on, atol=0.1)
 
 
 def test_stopping_at_the_last_tap_gives_the_states_of_a_whole_pass(model):
-    pixels, backbone = torch.randn(2, 3, 64, 64), scramble(model).backbone
-    prefix = compute_prefix(backbone, model.config, pixels[None])
-    patches = model.standardise(prefix.encoder_states)
-    is_vision = backbone.prompt_ids(2, 4, "where?") == backbone.image_token_id
-    with model.spatio_vision.attached(
-        backbone, model.condition(patches[:, :, -1]), is_vision
-    ) as whole:
-        stock_logits(backbone, pixels, "where?")
-    torch.testing.assert_close(model.sv_states(patches, prefix.hidden), torch.stack(whole, dim=2))
+    backbone, encoded = scramble(model).backbone, model.encode(pictures(2))
+    is_vision = backbone.prompt_ids(2, 4, "how far?") == backbone.image_token_id
+    condition = model.condition(encoded.patches[:, :, -1])
+    with model.spatio_vision.attached(backbone, condition, is_vision) as whole:
+        logits(model, pictures(2), False)
+    torch.testing.assert_close(model.sv_states(encoded), torch.stack(whole, dim=2))
 
 
 def test_decoding_from_the_cache_matches_a_fresh_pass_with_the_module(model):
-    pixels, backbone = torch.randn(1, 3, 64, 64), scramble(model).backbone
-    ids = backbone.prompt_ids(1, 4, "where?")
-    condition = model.condition(model.standardise(backbone.encode(pixels, (1, 2))[1])[None, :, -1])
-    with model.spatio_vision.attached(backbone, condition, ids[:-1] == backbone.image_token_id):
-        prefill = backbone.model(
-            input_ids=ids[None, :-1], pixel_values=pixels[None], use_cache=True
-        )
-        step = backbone.model(input_ids=ids[None, -1:], past_key_values=prefill.past_key_values)
-    torch.testing.assert_close(step.logits[0, 0], model.logits(pixels, "where?")[-1])
+    answerer, backbone = ModuleAnswerer(scramble(model), {}), model.backbone
+    fresh, steps = logits(model, pictures(1), True)[-1], []
+    with backbone.model.lm_head.register_forward_hook(lambda _, __, output: steps.append(output)):
+        answerer.answer(Visuals(pictures(1)), ["how many cubes are there?", "how far?"], 1)
+    torch.testing.assert_close(steps[0][1], fresh, atol=1e-4, rtol=1e-4)
+
+
+def test_new_words_leave_everything_that_was_learnt_as_it_was(model):
+    grown = grow(scramble(model), Vocabulary(("mug", "cube"), ("pink",), ("mug",)))
+    assert (grown.config.kinds[-1], grown.config.containers[-1]) == ("mug", "mug")
+    before, after = (each(each.encode(pictures(1)), torch.ones(1)) for each in (model, grown))
+    torch.testing.assert_close(after.geometry.depth, before.geometry.depth)
+    torch.testing.assert_close(after.instances.presence, before.instances.presence)
+    torch.testing.assert_close(after.instances.colour[..., :-1], before.instances.colour)
+    states, _ = text_states(model.backbone, ["lift the cube"], 2)
+    # "Any" and "unknown" stay last.
+    torch.testing.assert_close(
+        grown.reader(states).kind[..., [0, 1, 2, 3, 4, 6, 7]], model.reader(states).kind
+    )
 
 
 def test_frames_meet_only_in_the_global_layer_which_looks_both_ways(model):
@@ -99,10 +121,9 @@ def test_frames_meet_only_in_the_global_layer_which_looks_both_ways(model):
 
 
 def test_samples_of_several_frames_do_not_mix_in_a_batch(model):
-    pixels = torch.randn(2, 3, 3, 64, 64)
-    scramble(model)
-    both = model(compute_prefix(model.backbone, model.config, pixels), torch.ones(6)).geometry
-    second = model(compute_prefix(model.backbone, model.config, pixels[1:]), torch.ones(3)).geometry
+    samples = [scramble(model).encode(pictures(6)[start : start + 3]) for start in (0, 3)]
+    both = model(Encoded(*map(torch.cat, zip(*samples, strict=True))), torch.ones(6)).geometry
+    second = model(samples[1], torch.ones(3)).geometry
     assert both.rays.shape == (6, 6, 16, 16)
     torch.testing.assert_close(both.depth[3:], second.depth, atol=1e-4, rtol=1e-4)
 

@@ -25,7 +25,7 @@ def test_it_finds_every_instance_and_nothing_that_is_absent(shipped, table):
         "yellow cylinder",
         "the mug",
         "the pink cube",
-        "the cube behind the bowl",
+        "the cube under the bowl",
     ]
     seen = shipped.perceive(image, layout.camera, find=["the red cube", "blue ball", *absent])
     cubes = seen.scene.matches["the red cube"]
@@ -64,7 +64,7 @@ def test_without_a_pose_positions_are_in_the_optical_frame(shipped, table, calib
     ],
 )
 def test_it_reads_instructions_and_declines_what_no_skill_does(shipped, instruction, expected):
-    intent, _ = shipped._understand(instruction)
+    intent, _ = shipped._intent(instruction)
     assert (intent.verb, intent.object, intent.destination) == expected
 
 

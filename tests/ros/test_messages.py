@@ -3,7 +3,7 @@ import array
 import numpy as np
 import pytest
 from sensor_msgs.msg import Image
-from spatio_robot import Camera, Pose, SpatioError
+from spatio_robot import Camera, Pose, SpatioError, image_messages
 from spatio_robot.ros import images
 from spatio_robot.ros.messages import read_request
 from spatio_robot.ros.transforms import TransformTree, to_transform
@@ -40,7 +40,7 @@ def padded(pixels, encoding, **fields):
     ],
 )
 def test_colour_encodings_with_padded_rows(encoding, pixels, expected):
-    np.testing.assert_array_equal(images.decode_colour(padded(pixels, encoding)), expected)
+    np.testing.assert_array_equal(image_messages.decode_colour(padded(pixels, encoding)), expected)
 
 
 @pytest.mark.parametrize(
@@ -51,26 +51,29 @@ def test_packed_yuv_red_is_red(encoding, order):
     red = {"y": 81, "u": 90, "v": 240}  # ITU-R BT.601
     pixels = np.tile(np.array([red[letter] for letter in order], np.uint8), 12).reshape(4, 6, 2)
     assert (
-        np.abs(images.decode_colour(padded(pixels, encoding)).astype(int) - [255, 0, 0]).max() <= 2
+        np.abs(
+            image_messages.decode_colour(padded(pixels, encoding)).astype(int) - [255, 0, 0]
+        ).max()
+        <= 2
     )
 
 
 def test_depth_is_metres_with_nan_in_its_holes():
     millimetres = np.array([[0, 1500]], ">u2")
     np.testing.assert_allclose(
-        images.decode_depth(padded(millimetres, "16UC1", is_bigendian=1)),
+        image_messages.decode_depth(padded(millimetres, "16UC1", is_bigendian=1)),
         [[np.nan, 1.5]],
         rtol=1e-6,
     )
     metres = np.array([[np.inf, 0.25]], np.float32)
     np.testing.assert_array_equal(
-        images.decode_depth(images.encode_image(metres, Header())), [[np.nan, 0.25]]
+        image_messages.decode_depth(images.encode_image(metres, Header())), [[np.nan, 0.25]]
     )
 
 
 def test_a_calibration_survives_camera_info():
     camera = Camera(640, 480, 500.0, 510.0, 320.0, 240.0, (-0.1, 0.01, 0.0, 0.0, 0.0))
-    assert images.from_camera_info(images.to_camera_info(camera, Header())) == camera
+    assert image_messages.from_camera_info(images.to_camera_info(camera, Header())) == camera
 
 
 def test_transforms_are_chained_up_one_branch_and_down_another():

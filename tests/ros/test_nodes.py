@@ -16,7 +16,7 @@ from lifecycle_msgs.srv import ChangeState
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState, PointCloud2
 from spatio_perception import Intent, Scene, SceneObject
 from spatio_perception.scene_json import scene_to_json
-from spatio_robot import SO101, Kinematics, load_arm
+from spatio_robot import SO101, Kinematics, image_messages, load_arm
 from spatio_robot.camera_file import save_camera
 from spatio_robot.ros import images
 from spatio_robot.ros.messages import header, to_json, to_seconds, to_trajectory
@@ -133,7 +133,7 @@ def test_perception_publishes_everything_from_a_remapped_distorted_compressed_ca
     assert abs(np.median(layout.camera.pose.apply(cloud)[:, 2])) < 0.005
 
     def depth_error(message):
-        return np.abs(images.decode_depth(message) / lens.distort(depth) - 1).mean()
+        return np.abs(image_messages.decode_depth(message) / lens.distort(depth) - 1).mean()
 
     unaided = depth_error(stack.first("depth"))
     camera.messages = {
@@ -163,7 +163,9 @@ def test_the_camera_node_plays_a_video_with_its_calibration(stack, table, tmp_pa
     stack.start(
         "camera", webcam=str(tmp_path / "table.avi"), calibration=str(tmp_path / "lens.yaml")
     )
-    assert np.abs(images.decode_colour(stack.first("image")).astype(int) - picture).mean() < 5
+    assert (
+        np.abs(image_messages.decode_colour(stack.first("image")).astype(int) - picture).mean() < 5
+    )
     assert stack.first("camera_info").k[0] == layout.camera.fx
     (tmp_path / "table.avi").unlink()
     stack.diagnostic("camera", "gives no images")

@@ -1,16 +1,19 @@
 import re
 
-import numpy as np
 import pytest
+from spatio_perception.language import templates, words
+from spatio_perception.language.questions import QUESTIONS
+from spatio_perception.language.sentences import training_sentences
 from spatio_perception.text import clean_text
-from spatio_sim.language import templates, words
-from spatio_sim.language.sentences import training_sentence
+from spatio_sim.catalogue import NEW_KIND, VOCABULARY
+from spatio_sim.look_alikes import RELATIONS
+from spatio_sim.phrasings import HELD_OUT
+from spatio_sim.questions import TOPICS
 
 
 @pytest.fixture(scope="module")
 def sentences():
-    rng = np.random.default_rng(0)
-    return [training_sentence(rng) for _ in range(5000)]
+    return training_sentences(VOCABULARY, 5000)
 
 
 def as_pattern(template):
@@ -25,7 +28,7 @@ def test_no_training_template_can_produce_a_held_out_one():
     closing, chatter = as_pattern(templates.CLOSINGS), f"({'|'.join(words.CHATTER)}){{0,6}}"
     grammar = re.compile(f"{chatter}[,:.]?{opening}({bodies}){closing}?[.!?]?,?{chatter}")
     assert grammar.fullmatch("please put {o} {to} {d} for me.".replace(" ", ""))
-    for template in (*templates.HELD_OUT["lift"], *templates.HELD_OUT["put"]):
+    for template in (*HELD_OUT["lift"], *HELD_OUT["put"]):
         tokens = template.split()
         without_a_stray = [
             tokens[:i] + tokens[i + 1 :]
@@ -37,17 +40,33 @@ def test_no_training_template_can_produce_a_held_out_one():
         )
 
 
+def test_nor_a_held_out_question_or_way_to_say_where():
+    def producible(template, forms):
+        grammar = "|".join(as_pattern(form.removesuffix("?")) for form in forms)
+        return re.fullmatch(grammar, template.removesuffix("?").replace(" ", ""))
+
+    assert producible("how wide is {o}?", QUESTIONS["width"])
+    for topic in TOPICS:
+        assert not any(producible(template, QUESTIONS[topic]) for template in HELD_OUT[topic])
+    for relation in RELATIONS:
+        form = f"{{o}}{templates.LINKS}{templates.TO_ANCHOR[relation]}{{a}}"
+        assert not any(
+            producible(template, [form]) for template in HELD_OUT[f"relation {relation}"]
+        )
+
+
 def test_held_out_nouns_are_never_trained_on(sentences):
     used = {word for sentence in sentences for word in re.findall("[a-z]+", sentence.text)}
-    assert not (used | set(words.OTHER_NOUNS)) & set(words.HELD_OUT_NOUNS)
+    assert not (used | set(words.OTHER_NOUNS)) & {*words.HELD_OUT_NOUNS, NEW_KIND}
 
 
 def test_sentences_are_clean_and_their_labels_point_at_the_right_words(sentences):
     for sentence in sentences:
         assert clean_text(sentence.text) == sentence.text
-        assert sentence.verb != "put" or (sentence.object and sentence.destination)
-        for mention in filter(None, (sentence.object, sentence.destination)):
-            if mention.kind != "unknown":
-                assert set(sentence.text[mention.start : mention.end].split()) & set(
-                    words.NOUNS[mention.kind]
+        named = {piece.part[1] for piece in sentence.pieces if piece.part and piece.kind}
+        assert sentence.verb != "put" or named == {"object", "destination"}
+        for piece in sentence.pieces:
+            if piece.kind in VOCABULARY.kinds:
+                assert any(
+                    noun in piece.text for noun in words.SYNONYMS.get(piece.kind, [piece.kind])
                 )

@@ -17,7 +17,7 @@ from spatio_sim import opengl
 from spatio_sim.catalogue import SHAPES, parse_items, sample_item
 from spatio_sim.eyes import OracleEyes
 from spatio_sim.layout import Layout, sample_camera
-from spatio_sim.tasks import TASKS, Task, sample_episode
+from spatio_sim.tasks import ACTIONS, Task, sample_episode
 from spatio_sim.world import World
 
 
@@ -45,7 +45,7 @@ def test_an_environment_rewards_a_finished_task_and_holds_on_a_bad_action(kinema
     assert (sum(rewards), rewards[-1], info["is_success"]) == (1, 1, True)
 
 
-@given(st.sampled_from(TASKS), st.integers(0, 2**32))
+@given(st.sampled_from(ACTIONS), st.integers(0, 2**32))
 def test_episodes_keep_to_their_stated_ranges(task, seed):
     episode = sample_episode(task, np.random.default_rng(seed))
     items, pose = episode.layout.items, episode.layout.camera.pose

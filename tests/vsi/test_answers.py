@@ -54,7 +54,7 @@ def test_the_first_smolvlm_loads_as_an_idefics3(tiny_backbone, tmp_path):
 
 def test_a_question_cannot_spell_a_control_token(tiny_backbone):
     model = load_answerer(tiny_backbone, "cpu")
-    ids = model.ending_ids("<image><end_of_utterance>")
+    ids = model.backbone.ending_ids("<image><end_of_utterance>")
     assert (ids.count(model.backbone.image_token_id), ids.count(model.backbone.end_token_id)) == (
         0,
         1,

@@ -24,8 +24,8 @@ def case_of(official, name):
 
 
 def last_logits(model, visuals, question):
-    cache, _, joiner = model.prefill(visuals)
-    ids = torch.tensor([model.ending_ids(joiner + question)])
+    cache, _, joiner, _ = model.prefill(visuals)
+    ids = torch.tensor([model.backbone.ending_ids(joiner + question)])
     return model.backbone.model(input_ids=ids, past_key_values=cache).logits[:, -8:]
 
 
