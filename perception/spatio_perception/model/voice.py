@@ -39,7 +39,7 @@ def _describe(phrase: Phrase | None, placed: Placed) -> np.ndarray:
     if phrase is None or not placed:
         return np.zeros(_COUNTS + _MEASURES)
     scores = np.array([phrase.score(instance) for instance, _ in placed])
-    thing = placed[scores.argmax()][1]
+    thing = placed[int(scores.argmax())][1]
     sizes = np.array([np.linalg.norm(thing.position), thing.width, thing.height])
     return np.concatenate(
         [

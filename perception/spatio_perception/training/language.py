@@ -45,7 +45,7 @@ def language_objective(
         return {name: torch.stack(values).mean() for name, values in terms.items()}
 
     # What the last block writes comes after every state that the heads read.
-    last_write = vision.model.spatio_vision.blocks[-1].out_zero_proj
+    last_write = vision.model.spatio_vision.blocks[-1].get_submodule("out_zero_proj")
     others = vision.geometry_parts() if train_geometry else {"last_write": last_write}
     parts = nn.ModuleDict({"voice": vision.model.voice, **others})
     rates = dict.fromkeys(others, _MODULE_RATE)
