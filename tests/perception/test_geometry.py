@@ -9,6 +9,7 @@ import pytest
 import torch
 from spatio_perception import cloud
 from spatio_perception.depth_sensor import fuse_sensor, register_sensor
+from spatio_perception.model.config import ModelConfig
 from spatio_perception.model.instances import Attributes, decode_instances
 from spatio_perception.placement import place_instance
 from spatio_perception.training.targets import collate, frame_targets
@@ -38,7 +39,9 @@ def world(request):
 
 def perfect_maps(labels):
     """What heads with no error at all would output."""
-    targets = collate([frame_targets(labels, 32)], torch.device("cpu"))
+    targets = collate(
+        [frame_targets(labels, ModelConfig(kinds=KINDS, colours=COLOURS), 32)], torch.device("cpu")
+    )
     rows = targets["owner"].clamp(min=0)
     cells = torch.stack(torch.meshgrid(torch.arange(32), torch.arange(32), indexing="xy"), -1) + 0.5
     return Attributes(
@@ -53,12 +56,10 @@ def perfect_maps(labels):
 def test_perfect_outputs_give_back_the_true_objects(world, tiny_config):
     labels = label_world(world, world.render()[1])
     found = [
-        place_instance(one, labels.camera, labels.depth, tiny_config)
+        place_instance(one, labels.camera, labels.depth.values, tiny_config)
         for one in decode_instances(perfect_maps(labels), 0)
     ]
-    visible = [
-        true_object(world, index) for index in np.flatnonzero(labels.objects.visible >= 0.25)
-    ]
+    visible = [true_object(world, index) for index in np.flatnonzero(labels.objects.visible)]
     assert len(found) == len(visible) >= 3
     for truth in visible:
         ours = min(found, key=lambda thing: np.linalg.norm(thing.position - truth.position))

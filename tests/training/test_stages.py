@@ -115,7 +115,7 @@ def test_training_interrupted_in_every_stage_ends_with_the_same_weights(
         with pytest.raises(KeyboardInterrupt):
             train([data], tmp_path, recipe, compute=CPU)
     train([data], tmp_path, recipe, compute=CPU)
-    for name in ("model/weights.safetensors", "language/losses.csv"):
+    for name in ("model/weights.safetensors", "state/language.safetensors"):
         assert (tmp_path / name).read_bytes() == (run / name).read_bytes()
 
 

@@ -66,6 +66,8 @@ class Loop:
         tensors |= {f"curve.{loss}": curve for loss, curve in curves.items()}
         first = _restore(self.state_file, tensors, optimiser) if self.state_file.exists() else 0
         self.ranks.wait()
+        # An earlier stage can leave them in another order, and a sum's last digit depends on that.
+        parameters = [parameter for _, parameter in sorted(parts.named_parameters())]
         parts.train()
         saved = time.monotonic()
         for step in track(range(first, steps), f"Training ({name})"):
@@ -76,7 +78,7 @@ class Loop:
                 )
             for loss, value in self._find_gradients(objective, order[batch], epoch, step).items():
                 curves[loss][step] = value
-            if not nn.utils.clip_grad_norm_(parts.parameters(), 1.0).isfinite():
+            if not nn.utils.clip_grad_norm_(parameters, 1.0).isfinite():
                 raise SpatioError(f"Training ({name}) diverged at step {step}. Check the labels.")
             rate = schedule.learning_rate * min(
                 (step + 1) / (0.03 * steps), 1, (1 - step / steps) / 0.7
