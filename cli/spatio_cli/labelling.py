@@ -136,4 +136,8 @@ def label_lines(summary: dict[str, Any]) -> list[str]:
         f"{summary['frames']} frames are in {summary['folder']}",
         f"Depth: {depth}",
         f"Objects: {objects}",
+        *(
+            f"Warning: no {name} was found, so a model will learn not to see one."
+            for name in summary["never_found"]
+        ),
     ]

@@ -94,6 +94,19 @@ def test_a_detector_gives_the_boxes_of_transformers_pipeline_under_our_names(
     )
 
 
+def test_a_name_that_is_never_found_is_reported(command, footage, tiny_dino, tmp_path):
+    teachers = [
+        "--detector",
+        tiny_models.yolos(tmp_path / "detector"),
+        "--token-teacher",
+        tiny_dino,
+    ]
+    options = ["--depth-teacher", "none", "--threshold", 1, "--name", "red mug=cup"]
+    assert command("data", "label", footage.folder, *teachers, *options)["never_found"] == [
+        "red mug"
+    ]
+
+
 def test_a_frame_is_captured_once_the_table_has_changed_and_come_to_rest(footage, tmp_path):
     first, second, third = footage.images
     hand = cv2.rectangle(first.copy(), (100, 100), (200, 240), (220, 170, 140), -1)

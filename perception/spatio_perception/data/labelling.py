@@ -42,6 +42,7 @@ class Teachers:
     tokens: Callable[[np.ndarray], np.ndarray] | None = None
     containers: Sequence[str] = ()
     settings: Mapping[str, object] = field(default_factory=dict)
+    wanted: Sequence[str] = ()  # the names that a detector was asked for
 
 
 def label_footage(
@@ -65,6 +66,9 @@ def label_footage(
                     raise SpatioError(f"{shot.name or f'Frame {shot.number}'}: {error}") from error
         ranks.wait()
         summary, vocabulary = _survey(dataset, frames, teachers.containers)
+        summary["never_found"] = [
+            name for name in teachers.wanted if split_name(name)[0] not in vocabulary.kinds
+        ]
         if ranks.is_first:
             if footage.exchanges:
                 dataset.write_exchanges(footage.exchanges())

@@ -70,4 +70,5 @@ class TeacherChoice:
             depth = DepthAnything(name, place)
         own_features = isinstance(depth, DepthAnything) and not self.tokens
         tokens = None if own_features else TokenTeacher(self.tokens or DEFAULT_TOKEN_TEACHER, place)
-        return Teachers(depth, boxes, tokens, self.containers, settings)
+        wanted = [name.partition("=")[0] for name in self.names]
+        return Teachers(depth, boxes, tokens, self.containers, settings, wanted)
