@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+import mujoco
+import numpy as np
 from rclpy.node import Node
 from spatio_robot import CONTROL_PERIOD, SpatioError
 from spatio_robot.calibration.file import save_calibration
@@ -17,6 +20,7 @@ from spatio_sim.demo import demo_episode
 from spatio_sim.emulator.rig import FRAME_PERIOD, Rig
 from spatio_sim.emulator.servos import TORQUE_ENABLE
 from spatio_sim.tasks import describe_objects
+from spatio_sim.world import World
 
 _LONGEST_STEP = 0.1
 _PARKING_SECONDS = 12.0
@@ -37,7 +41,11 @@ class EmulatorNode(Node):
         self._rig = Rig(demo_episode(None, None, objects or None, 0).layout)
         save_calibration(self._folder / "calibration.yaml", self._rig.true_calibration())
         (self._folder / "ranges.json").symlink_to(self._rig.ranges_file)
-        self._rig.world.render()
+        # Servos that stood still during a render would then lunge, and read as overloaded. So a copy
+        # of the world is drawn, on the one thread that may use OpenGL.
+        self._copy, self._painter = World(self._rig.world.layout), ThreadPoolExecutor(1)
+        self._painting: Future[object] = self._painter.submit(self._copy.photograph)
+        self._painting.result()
         (self._folder / "port").symlink_to(self._rig.line.port)
         self._camera = CameraPublisher(self)
         self._truth = self.create_publisher(String, "sim/truth", LATCHED)
@@ -52,8 +60,15 @@ class EmulatorNode(Node):
 
     def _publish(self) -> None:
         world, stamp = self._rig.world, now(self)
-        self._camera.publish(world.photograph(), world.layout.camera, stamp)
+        if self._painting.done():
+            self._painting.result()
+            self._painting = self._painter.submit(self._paint, world.data.qpos.copy(), stamp)
         self._truth.publish(to_json(stamp, {"objects": describe_objects(world)}))
+
+    def _paint(self, qpos: np.ndarray, stamp: float) -> None:
+        self._copy.data.qpos[:] = qpos
+        mujoco.mj_forward(self._copy.model, self._copy.data)
+        self._camera.publish(self._copy.photograph(), self._copy.layout.camera, stamp)
 
     def destroy_node(self) -> None:
         # The driver was interrupted at the same moment, and needs its servos in order to park.
@@ -62,6 +77,8 @@ class EmulatorNode(Node):
             self._step()
             time.sleep(CONTROL_PERIOD / 4)
         time.sleep(0.5)
+        self._painter.submit(self._copy.close).result()
+        self._painter.shutdown()
         self._rig.close()
         for name in ("port", "ranges.json", "calibration.yaml"):
             (self._folder / name).unlink(missing_ok=True)
