@@ -150,6 +150,22 @@ def test_perception_publishes_everything_from_a_remapped_distorted_compressed_ca
     assert (answer["id"], "wood" in answer["answer"].lower()) == (7, True)
 
 
+def test_perception_can_answer_by_measuring_through_its_calibration(stack, table, tmp_path):
+    layout, picture, _ = table
+    save_camera(tmp_path / "camera.yaml", layout.camera)
+    FakeCamera(stack).messages = {"image": images.encode_image(picture, Header())}
+    for topic in ("scene", "answer"):
+        stack.listen(topic, String)
+    stack.start("perception", calibration=str(tmp_path / "camera.yaml"), answerer="scene")
+    stack.first("scene")
+    stack.wait_for(stack.publisher("question", String).get_subscription_count)
+    stack.publisher("question", String).publish(String(data="How far is the ball from the bowl?"))
+    truth = np.linalg.norm(np.subtract(layout.items[2].position, layout.items[4].position))
+    assert float(stack.first("answer")["answer"].removesuffix(" cm")) == pytest.approx(
+        100 * truth, abs=0.5
+    )
+
+
 def test_the_camera_node_plays_a_video_with_its_calibration(stack, table, tmp_path):
     layout, picture, _ = table
     video = cv2.VideoWriter(
