@@ -54,6 +54,12 @@ def table_plane(rays: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarra
     return inverse, (inverse > 0) & (np.linalg.norm(reach[..., :2], axis=-1) < _WORK_RADIUS)
 
 
+def heights_above_table(depth: np.ndarray, camera: Camera) -> np.ndarray:
+    """(h, w) metres above the calibrated table, from (h, w) metres of depth at any size."""
+    rays = camera.resized(depth.shape[1], depth.shape[0]).ray_grid()
+    return camera.pose.apply(rays * depth[..., None])[..., 2] - camera.table_height
+
+
 def align_to_table(depth: np.ndarray, camera: Camera) -> np.ndarray | None:
     """Correct the depth so that its table is the calibrated one. None if it shows no table.
 

@@ -20,7 +20,7 @@ from spatio_sim.world import World
 
 # Episodes are seeded by one integer. These longer keys can never give an episode's random stream.
 _SCENE_STREAM, _QUESTION_SCENE_STREAM, _QUESTION_STREAM = 1, 3, 4
-_MIN_VISIBLE = 0.25
+MIN_VISIBLE = 0.25
 _QUESTIONS_OF_A_KIND = 6
 
 
@@ -31,7 +31,7 @@ def generate_scenes(folder: Path, frames: int, seed: int) -> None:
         _render(
             dataset,
             frames,
-            lambda index: sample_training_world(_stream(seed, _SCENE_STREAM, index), kinematics),
+            lambda index: sample_training_world(stream(seed, _SCENE_STREAM, index), kinematics),
         )
         dataset.finish(Manifest(frames, VOCABULARY))
 
@@ -40,10 +40,10 @@ def generate_questions(folder: Path, frames: int, seed: int) -> None:
     """Write a set whose frames come with spatial questions. It resumes too."""
 
     def world_of(index: int) -> World:
-        return World(sample_question_layout(_stream(seed, _QUESTION_SCENE_STREAM, index)))
+        return World(sample_question_layout(stream(seed, _QUESTION_SCENE_STREAM, index)))
 
     def exchange(index: int) -> Exchange:
-        rng = _stream(seed, _QUESTION_STREAM, index)
+        rng = stream(seed, _QUESTION_STREAM, index)
         asked = sample_questions(world_of(index), rng, "training", _QUESTIONS_OF_A_KIND)
         return Exchange([index], [[(question.text, question.answer)] for question in asked])
 
@@ -62,7 +62,7 @@ def _render(dataset: Dataset, frames: int, world_of: Callable[[int], World]) -> 
             dataset.write_frame(index, world.expose(rgb), label_world(world, depth))
 
 
-def _stream(seed: int, *key: int) -> np.random.Generator:
+def stream(seed: int, *key: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
@@ -76,7 +76,7 @@ def label_world(world: World, depth: np.ndarray) -> FrameLabels:
         size=np.array([(item.width, item.height) for item in items]).reshape(-1, 2),
         yaw=np.array([item.yaw if item.kind == "cube" else np.nan for item in items]),
         visible=np.array([world.visible_share(index) for index in range(len(items))])
-        >= _MIN_VISIBLE,
+        >= MIN_VISIBLE,
     )
     halved = depth.reshape(height // 2, 2, width // 2, 2).mean(axis=(1, 3))
     return FrameLabels(width / height, camera, DepthLabel(halved), objects)

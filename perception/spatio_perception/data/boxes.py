@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from spatio_robot import Camera, SpatioError
 
+from spatio_perception.cloud import heights_above_table
 from spatio_perception.data.labels import LARGE_WIDTH, DepthLabel, ObjectLabels
 from spatio_perception.text import clean_text
 
@@ -68,10 +69,7 @@ def label_boxes(
     if camera and camera.base_from_camera:
         heights = None
         if depth and depth.kind == "metric":
-            rays = camera.resized(*depth.values.shape[::-1]).ray_grid()
-            heights = (
-                camera.pose.apply(rays * depth.values[..., None])[..., 2] - camera.table_height
-            )
+            heights = heights_above_table(depth.values, camera)
         for row, box in enumerate(corners):
             if solid := _solid(
                 centre[row],

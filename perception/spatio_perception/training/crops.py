@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from spatio_perception.cloud import heights_above_table
 from spatio_perception.data.labels import FrameLabels
 from spatio_perception.model.close_up import MAX_LIFT, Window, cut_crops
 from spatio_perception.model.config import ModelConfig
@@ -102,6 +103,5 @@ def _raised_points(labels: FrameLabels) -> np.ndarray:
     ):
         return np.empty((0, 2))
     depth = labels.depth.values[2::4, 2::4]
-    camera = labels.camera.resized(depth.shape[1], depth.shape[0])
-    height = camera.pose.apply(camera.ray_grid() * depth[..., None])[..., 2] - camera.table_height
+    height = heights_above_table(depth, labels.camera)
     return (np.argwhere(height > _RELIEF)[:, ::-1] + 0.5) / depth.shape[::-1]

@@ -20,7 +20,7 @@ LANGUAGE_MODES = ("joint", "frozen-geometry", "language-only")
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults train from new, and made the shipped weights."""
+    """The defaults train from new."""
 
     config: ModelConfig = field(default_factory=ModelConfig)  # of a new model
     teacher: str = DEFAULT_TOKEN_TEACHER

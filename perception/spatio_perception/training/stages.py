@@ -140,7 +140,7 @@ class _Run:
 
     def through(self) -> dict[str, Any]:
         stages = self.stages
-        self._prepare(stages)
+        self._prepare()
         names = [stage for stage in stages if stage != "ablations"]
         reports = {name: self._stage(name) for name in names}
         if self.ranks.is_first:
@@ -160,8 +160,9 @@ class _Run:
         )
         return VisionTrainer(model, self.corpus, features)
 
-    def _prepare(self, stages: Sequence[str]) -> None:
+    def _prepare(self) -> None:
         """Whatever must be done before any training, or from the model as it starts."""
+        stages = self.stages
         sees = bool({"module", "heads", "close-up"} & set(stages))
         if self.is_new:
             vocabulary = self.corpus.vocabulary if sees or "reader" in stages else Vocabulary()

@@ -22,6 +22,7 @@ from spatio_robot import SO101
 
 from spatio_sim.catalogue import CONTAINERS, NEW_KIND, SHAPES, Item, sample_item
 from spatio_sim.layout import Layout, Region, sample_clutter, sample_raised_joints, scatter
+from spatio_sim.training_data import MIN_VISIBLE, stream
 from spatio_sim.training_scenes import sample_loads
 from spatio_sim.workshop import CAMERA
 from spatio_sim.world import World
@@ -32,18 +33,14 @@ _SCENE_STREAM, _DEPTH_STREAM, _BOX_STREAM = 5, 6, 7  # none of them an episode's
 _WARP, _GRAIN = 0.015, 0.004  # shares of the inverse depth: slowly varying, and by the pixel
 _BOX_NOISE = 1.0  # pixels, on each side
 _MISSED = 0.02
-_LEAST_VISIBLE = 0.25
 
 
 class Owner:
     def __init__(self, seed: int) -> None:
         self._seed = seed
 
-    def _stream(self, *key: int) -> np.random.Generator:
-        return np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=key))
-
     def _world(self, index: int) -> World:
-        rng = self._stream(_SCENE_STREAM, index)
+        rng = stream(self._seed, _SCENE_STREAM, index)
         kinds = [
             *rng.permutation(CONTAINERS)[: rng.integers(3)],
             *(pick(rng, _KINDS) for _ in range(rng.integers(2, 10))),
@@ -70,7 +67,7 @@ class Owner:
         )
 
     def _depth(self, shot: Shot, _: np.ndarray) -> Estimate:
-        rng = self._stream(_DEPTH_STREAM, shot.number)
+        rng = stream(self._seed, _DEPTH_STREAM, shot.number)
         with closing(self._world(shot.number)) as world:
             inverse = 1 / world.render(CAMERA.resized(320, 240))[1]
         warp = cv2.resize(
@@ -86,9 +83,13 @@ class Owner:
         )
 
     def _boxes(self, shot: Shot, _: np.ndarray) -> list[Box]:
-        rng, world, boxes = self._stream(_BOX_STREAM, shot.number), self._world(shot.number), []
+        rng, world, boxes = (
+            stream(self._seed, _BOX_STREAM, shot.number),
+            self._world(shot.number),
+            [],
+        )
         for index, item in enumerate(world.layout.items):
-            if world.visible_share(index) >= _LEAST_VISIBLE and rng.random() > _MISSED:
+            if world.visible_share(index) >= MIN_VISIBLE and rng.random() > _MISSED:
                 pixels = CAMERA.project(
                     CAMERA.pose.inverse().apply(world.pose_of(index).apply(_outline(item)))
                 )
