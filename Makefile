@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Without cached bytecode, each process spends ten seconds compiling torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-ros bench-ros check format setup setup-dev clean
+.PHONY: demo test test-ros test-metaworld bench-ros check format setup setup-dev setup-metaworld clean
 
 demo: setup  # make demo ARGS='"pick up the green ball" --viewer'
 	@$(BIN)/spatio demo $(ARGS)
@@ -15,6 +15,9 @@ test: setup-dev
 test-ros: setup-dev
 	@$(PYTHON) scripts/bootstrap.py --ros
 	scripts/with-ros.sh -m pytest tests/ros $(ARGS)
+
+test-metaworld: setup-metaworld
+	.venv-metaworld/bin/pytest tests/learned/test_metaworld.py $(ARGS)
 
 bench-ros: setup  # make bench-ros ARGS=place, or memory
 	@$(PYTHON) scripts/bootstrap.py --ros
@@ -36,5 +39,8 @@ setup:
 setup-dev:
 	@$(PYTHON) scripts/bootstrap.py --dev
 
+setup-metaworld:
+	@$(PYTHON) scripts/bootstrap.py --metaworld
+
 clean:
-	rm -rf .venv .venv-ros .tools
+	rm -rf .venv .venv-ros .venv-metaworld .tools

@@ -29,6 +29,7 @@ ARGUMENTS = {
     ),
     "joint_states": ("", "The arm's JointState topic."),
     "webcam": ("", "The webcam to start unless image is given. Default: /dev/video0."),
+    "policy": ("", "skills, learned, or a trained policy's folder."),
     "allow_unfamiliar": ("", "true to move even if the picture is unlike the training set's."),
 }
 

@@ -19,7 +19,7 @@ DDS_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FIL
 # The launch arguments that are parameters of each node, and the topics that arguments remap.
 PARAMETERS = {
     "perception": ("model", "calibration", "find"),
-    "policy": ("instruction", "arm", "allow_unfamiliar"),
+    "policy": ("instruction", "policy", "arm", "allow_unfamiliar"),
     "arm": ("arm",),
     "so101": ("port", "id", "calibration"),
     "emulator": ("folder", "objects"),

@@ -11,6 +11,7 @@ from launch import LaunchDescription
 HERE = Path(__file__).parent
 ARGUMENTS = {
     "instruction": "An instruction to carry out at start-up.",
+    "policy": "skills, learned, or a trained policy's folder.",
     "objects": 'What is on the table, such as "red cube,bowl".',
     "task": "lift, place, stack or relation, for that benchmark's tables.",
     "seed": "The first episode's seed.",

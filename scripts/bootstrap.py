@@ -1,7 +1,7 @@
 """Build ``.venv`` and install the system libraries. Runs on Python 3.6 or later, with no packages.
 
-``--dev`` adds what the tests need, and ``--ros`` builds ``.venv-ros``. Where everything is in place
-already, this returns at once.
+``--dev`` adds what the tests need. ``--ros`` and ``--metaworld`` build ``.venv-ros`` and
+``.venv-metaworld``. Where everything is in place already, this returns at once.
 """
 
 import ctypes
@@ -15,6 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV, ROS_VENV, TOOLS = ROOT / ".venv", ROOT / ".venv-ros", ROOT / ".tools"
+METAWORLD_VENV = ROOT / ".venv-metaworld"
 ROS_WHEELS = ROOT / "tests" / "ros" / "requirements.txt"
 PINS = ROOT / "constraints.txt"
 PINNED_PYTHON, OTHER_PYTHONS = "3.12", ("3.13", "3.11", "3.10")
@@ -137,11 +138,11 @@ def has_pinned_python():
     return (VENV / "lib" / f"python{PINNED_PYTHON}").is_dir()
 
 
-def install_project(uv, extras):
-    say(f"installing Spatio[{extras}] into .venv")
-    install = [uv, "pip", "install", "--quiet", "--python", VENV, "--editable", f".[{extras}]"]
+def install_project(uv, extras, venv=VENV, pins=PINS):
+    say(f"installing Spatio[{extras}] into {venv.name}")
+    install = [uv, "pip", "install", "--quiet", "--python", venv, "--editable", f".[{extras}]"]
     install += ["--reinstall-package", "spatio-robotics"]
-    install += ["--constraints", PINS.name] if has_pinned_python() else []
+    install += ["--constraints", pins.relative_to(ROOT)] if has_pinned_python() else []
     # The usual torch brings several GB of CUDA libraries.
     if not succeeds("nvidia-smi", quiet=True) and succeeds(
         *install, "--torch-backend=cpu", quiet=True
@@ -172,7 +173,17 @@ def install_ros(uv):
 
 def install_core(uv):
     create_venv(uv)
-    install_project(uv, "lerobot")
+    install_project(uv, "lerobot,lerobot-data,research")
+
+
+def install_metaworld(uv):
+    """With the tested versions, but for those that Meta-World pins otherwise."""
+    python = VENV / "bin" / "python"
+    succeeds(uv, "venv", "--quiet", "--allow-existing", "--python", python, METAWORLD_VENV)
+    pins = METAWORLD_VENV / PINS.name
+    lines = PINS.read_text().splitlines(keepends=True)
+    pins.write_text("".join(line for line in lines if not line.startswith(("mujoco", "mink"))))
+    install_project(uv, "metaworld,dev", METAWORLD_VENV, pins)
 
 
 def unless_current(venv, name, inputs, install):
@@ -200,6 +211,8 @@ def main():
         unless_current(
             VENV, "dev", project, lambda uv: install_project(uv, "dev,labelling,lmms-eval")
         )
+    if "--metaworld" in sys.argv:
+        unless_current(METAWORLD_VENV, "metaworld", project, install_metaworld)
     if "--ros" in sys.argv:
         unless_current(ROS_VENV, "ros", [ROS_WHEELS, PINS], install_ros)
 

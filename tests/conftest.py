@@ -96,3 +96,15 @@ def spatio(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tiny_config, tmp_path_factory):
+    import torch
+    from spatio_perception.model.checkpoint import load_backbone, save_checkpoint
+    from spatio_perception.model.spatiolm import SpatioLM
+
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("model")
+    save_checkpoint(SpatioLM(load_backbone(tiny_config.backbone, "cpu"), tiny_config), folder)
+    return folder

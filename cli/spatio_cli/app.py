@@ -18,6 +18,8 @@ from spatio_cli import (
     doctor,
     labelling,
     perceive,
+    policy,
+    record,
     training,
     vsi,
 )
@@ -47,14 +49,18 @@ def build_app() -> typer.Typer:
         bench_answers.answers,
         bench_answers.drift,
         bench.arm,
+        bench.metaworld,
         bench.speed,
     ):
         benchmarks.command()(measure)
     app.add_typer(benchmarks, name="bench")
     sets = _group("Make data to train on, or to ask about.")
-    for maker in (labelling.label, data.scenes, data.questions, data.tabletop):
+    for maker in (labelling.label, record.record, data.scenes, data.questions, data.tabletop):
         sets.command()(maker)
     app.add_typer(sets, name="data")
+    teaching = _group("Teach a policy by demonstration.")
+    teaching.command()(policy.train)
+    app.add_typer(teaching, name="policy")
     questions = _group("Run and score VSI-Bench.")
     for step in (vsi.run, vsi.score, vsi.compare):
         questions.command()(step)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from spatio_cli.options import Device, Dtype, Json, Model, Seed, Table
+from spatio_cli.options import Device, Dtype, Json, Model, PolicyName, Seed, Table
 from spatio_cli.output import report, say, table, working
 
 CALIBRATION = Path("calibration.yaml")
@@ -57,6 +57,7 @@ def run(
     place: Table = "random",
     seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="The folder for the overlay.")] = Path("runs"),
+    policy: PolicyName = "skills",
     model: Model = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
@@ -68,6 +69,7 @@ def run(
         from spatio_perception.images import save_image
         from spatio_perception.overlay import draw_overlay
         from spatio_perception.text import clean_text
+        from spatio_policies import Pilot
         from spatio_policies.hardware import carry_out
         from spatio_robot.calibration.file import load_calibration
         from spatio_robot.so101.driver import SO101Arm
@@ -76,6 +78,7 @@ def run(
 
         port, name = check_target(port, name, rehearse)
         clean_text(instruction)
+        pilot = Pilot.load(policy)
         out.mkdir(parents=True, exist_ok=True)
         if rehearse:
             from spatio_sim.demo import demo_episode
@@ -102,6 +105,7 @@ def run(
             allow_unfamiliar=allow_unfamiliar,
             patience=None if rehearse else 0.0,
             on_activity=lambda activity: say(f"  {activity}"),
+            pilot=pilot,
         )
         overlay = unused_paths(out, "arm", {"overlay": ".png"})["overlay"]
         save_image(overlay, draw_overlay(done.first_look))

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from spatio_cli.options import AnyModel, Device, Dtype, Json, Model, Seed, Table
+from spatio_cli.loading import shared_work
+from spatio_cli.options import AnyModel, Device, Dtype, Json, Model, PolicyName, Seed, Table
 from spatio_cli.output import report, table, working
 
 MAX_EPISODES = 100_000
@@ -21,7 +22,11 @@ Phrasing = Annotated[
 def sim(
     task: Annotated[str, typer.Option(help="lift, place, stack or relation.")],
     policy: Annotated[
-        str, typer.Option(help="skills; oracle (true poses); or wrong-image (a control).")
+        str,
+        typer.Option(
+            help="skills; learned; a folder from spatio policy train or lerobot-train; "
+            "oracle (true poses); or wrong-image (a control)."
+        ),
     ] = "skills",
     episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 50,
     seed: Seed = 0,
@@ -35,15 +40,14 @@ def sim(
     as_json: Json = False,
 ) -> None:
     """Run a task's episodes, and write records and an HTML report."""
-    with working():
-        from spatio_perception import Perceiver
+    with shared_work(model, device, dtype) as (ranks, load):
+        from spatio_sim.bench.contestants import load_contestant
         from spatio_sim.bench.episodes import bench_episodes, check_settings
 
-        check_settings(task, policy, phrasing, place)
-        perceiver = None if policy == "oracle" else Perceiver.load(model, device, dtype)
-        summary = bench_episodes(
-            task, policy, range(seed, seed + episodes), perceiver, out, phrasing, clips, place
-        )
+        check_settings(task, phrasing, place)
+        contestant = load_contestant(policy, load, ranks.device(device))
+        seeds = range(seed, seed + episodes)
+        summary = bench_episodes(task, contestant, seeds, out, phrasing, clips, place, ranks)
     lines = [
         f"{task}, {policy}: {_success(summary)}",
         *(f"  {cause}: {count}" for cause, count in summary["failures"].items()),
@@ -60,6 +64,7 @@ def arm(
     calibrate: Annotated[
         bool, typer.Option(help="Without it: the true camera, and no joint offsets.")
     ] = True,
+    policy: PolicyName = "skills",
     seed: Seed = 0,
     out: Out = None,
     phrasing: Phrasing = "held-out",
@@ -69,14 +74,41 @@ def arm(
     as_json: Json = False,
 ) -> None:
     """Calibrate an emulated SO-101 with hidden flaws, and run place through the real driver."""
-    with working():
-        from spatio_perception import Perceiver
+    with shared_work(model, device, dtype) as (ranks, load):
+        from spatio_policies import Pilot
         from spatio_sim.bench.emulated import bench_emulated
 
-        perceiver, seeds = Perceiver.load(model, device, dtype), range(seed, seed + episodes)
-        summary = bench_emulated(perceiver, seeds, out, phrasing, noise, calibrate)
+        pilot, seeds = Pilot.load(policy), range(seed, seed + episodes)
+        summary = bench_emulated(load(), seeds, out, phrasing, noise, calibrate, pilot, ranks)
     failures = [f"  seed {failed}: {reason}" for failed, reason in summary["failures"].items()]
     report(summary, as_json, [f"place, emulated arm: {_success(summary)}", *failures])
+
+
+def metaworld(
+    task: Annotated[
+        list[str] | None,
+        typer.Option(help="reach, push, pick-place, drawer-open or button-press. Default: all."),
+    ] = None,
+    policy: Annotated[
+        str, typer.Option(help="learned, a folder from spatio policy train, or expert (an oracle).")
+    ] = "learned",
+    episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="Of each task.")] = 20,
+    seed: Seed = 0,
+    out: Out = None,
+    model: Model = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    as_json: Json = False,
+) -> None:
+    """Score a learned policy on five Meta-World tasks, by Meta-World's own success signal."""
+    with shared_work(model, device, dtype) as (ranks, load):
+        from spatio_sim.metaworld.bench import bench_metaworld
+        from spatio_sim.metaworld.tasks import SENTENCES
+
+        seeds = range(seed, seed + episodes)
+        summary = bench_metaworld(task or list(SENTENCES), policy, seeds, load, out, ranks)
+    rows = [[name, _success(row)] for name, row in {**summary["tasks"], "mean": summary}.items()]
+    report(summary, as_json, [*table(rows), f"MuJoCo {summary['mujoco']}"])
 
 
 def speed(
@@ -123,13 +155,10 @@ def perception(
     as_json: Json = False,
 ) -> None:
     """Score grounding, position and depth, each beside a trivial baseline."""
-    with working():
-        from spatio_perception import Perceiver
+    with shared_work(model, device, dtype) as (ranks, load):
         from spatio_sim.bench.perception import bench_perception
 
-        summary = bench_perception(
-            Perceiver.load(model, device, dtype), range(seed, seed + scenes), out, phrasing, place
-        )
+        summary = bench_perception(load(), range(seed, seed + scenes), out, phrasing, place, ranks)
     rows = [cells(row) for row in summary["rows"] if row["count"]]
     report(summary, as_json, table([["", "ours", "95 % interval", "of", "baseline", ""], *rows]))
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from spatio_cli.bench import MAX_EPISODES, Out, Phrasing, cells
+from spatio_cli.loading import shared_work
 from spatio_cli.options import Device, Dtype, Json, Model, Seed
 from spatio_cli.output import report, table, working
 
@@ -34,16 +35,14 @@ def answers(
     as_json: Json = False,
 ) -> None:
     """Score answers to spatial questions about simulated tables."""
-    with working():
+    with shared_work(model, device, dtype) as (ranks, load):
         from spatio_perception import Perceiver
         from spatio_sim.bench.answers import bench_answers, check_rows
 
         check_rows(only or (), rival is not None)
-        other = None if rival is None else Perceiver.load(rival, device, dtype)
+        other = None if rival is None else Perceiver.load(rival, ranks.device(device), dtype)
         seeds = range(seed, seed + scenes)
-        summary = bench_answers(
-            Perceiver.load(model, device, dtype), seeds, out, phrasing, only or (), other
-        )
+        summary = bench_answers(load(), seeds, out, phrasing, only or (), other, ranks)
     rows = [
         [
             row["name"],

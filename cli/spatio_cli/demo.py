@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from spatio_cli.options import Device, Dtype, Json, Model, Seed, Table
+from spatio_cli.options import Device, Dtype, Json, Model, PolicyName, Seed, Table
 from spatio_cli.output import report, say, working
 
 
@@ -27,6 +27,7 @@ def demo(
     viewer: Annotated[
         bool, typer.Option("--viewer", help="Also watch it live in a window.")
     ] = False,
+    policy: PolicyName = "skills",
     model: Model = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
@@ -35,11 +36,13 @@ def demo(
     """Have a simulated SO-101 carry out an instruction, and film it."""
     with working():
         from spatio_perception import Perceiver
+        from spatio_policies import Pilot
         from spatio_sim.demo import demo_episode, run_demo
         from spatio_sim.opengl import choose_backend
         from spatio_sim.viewer import check_display
 
         episode = demo_episode(instruction, task, objects, seed, place)
+        pilot = Pilot.load(policy)
         if viewer:
             check_display()
         choose_backend()
@@ -47,7 +50,7 @@ def demo(
         say("Loading the model (the first run downloads 1 GB) ...")
         perceiver = Perceiver.load(model, device, dtype)
         say("Running the arm, and filming it ...")
-        result = run_demo(episode, perceiver, out, viewer)
+        result = run_demo(episode, perceiver, out, viewer, pilot)
     lines = [
         f"On the table: {', '.join(result['objects'])}",
         f"Instruction:  {result['instruction']}",

@@ -31,6 +31,9 @@ Effort = Annotated[float, typer.Option(min=0.001, max=100, help="Multiplies ever
 Table = Annotated[
     str, typer.Option("--table", help="random, or workshop: the table that arm adapt rehearses on.")
 ]
+PolicyName = Annotated[
+    str, typer.Option("--policy", help="skills, learned, or a folder from spatio policy train.")
+]
 NoSpatial = Annotated[bool, typer.Option("--no-spatial", help="Switch the SV module off.")]
 Frames = Annotated[
     int | None, typer.Option(help="How many of a video's frames. Default: the model's own.")

@@ -29,6 +29,8 @@ def say(message: str) -> None:
 
 
 def report(result: Any, as_json: bool, lines: Sequence[str]) -> None:
+    if os.environ.get("RANK", "0") != "0" and os.environ.get("WORLD_SIZE", "1") != "1":
+        return  # the first process of a launch speaks for all
     if as_json:
         print(json.dumps(result, indent=2, allow_nan=False))
         return

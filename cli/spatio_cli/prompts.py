@@ -1,4 +1,4 @@
-"""Asking the person at the arm to handle the calibration's sheets."""
+"""Asking the person at the arm to handle the calibration's sheets, or to demonstrate."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import termios
 import time
 from collections.abc import Callable
 
+import numpy as np
 from spatio_robot import SpatioError
 
 from spatio_cli.output import say
@@ -51,3 +52,21 @@ class TerminalOperator:
             wait()
         if not sys.stdin.readline():
             raise SpatioError("The terminal was closed.")
+
+
+class TerminalTeacher:
+    def __init__(self, pose: Callable[[], np.ndarray]) -> None:
+        self.pose = pose
+        if not sys.stdin.isatty():
+            raise SpatioError("Recording needs a person at a terminal, to start and end episodes.")
+
+    def tell(self, request: str) -> None:
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        say(request)
+
+    def answer(self) -> str | None:
+        if not select.select([sys.stdin], [], [], 0)[0]:
+            return None
+        if not (line := sys.stdin.readline()):
+            raise KeyboardInterrupt
+        return line.strip()

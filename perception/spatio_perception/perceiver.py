@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from spatio_robot import Camera, SpatioError
 from spatio_perception import cloud
 from spatio_perception.answering.answerer import Answerer, check_answerer
 from spatio_perception.depth_sensor import fuse_sensor, register_sensor
+from spatio_perception.features import cell_places, check_features
 from spatio_perception.images import check_rgb
 from spatio_perception.placement import FOUND, place_instance
 from spatio_perception.relations import by_place
@@ -22,6 +23,8 @@ from spatio_perception.scene import BASE_FRAME, OPTICAL_FRAME, Intent, Scene, Sc
 from spatio_perception.text import clean_text
 
 if TYPE_CHECKING:
+    import torch
+
     from spatio_perception.model.instances import Instance
     from spatio_perception.model.reader import Phrase, Reading
     from spatio_perception.model.spatiolm import SpatioLM
@@ -49,6 +52,16 @@ class Perceiver:
         self.identity = identity  # names the weights and the precision in results
         self._model = model
         self._read: Callable[[str], Reading] = lru_cache(maxsize=256)(model.read)
+        self._words: Callable[[str], np.ndarray] = lru_cache(maxsize=256)(model.words)
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the weights. Whatever is fitted to a model records it."""
+        return self.identity.partition(",")[0]
+
+    @property
+    def device(self) -> torch.device:
+        return self._model.backbone.device
 
     @classmethod
     def load(
@@ -71,11 +84,14 @@ class Perceiver:
         instruction: str | None = None,
         sensor_depth: np.ndarray | None = None,
         stamp: float = 0.0,
+        features: Collection[str] = (),
     ) -> Perception:
         """Look at (H, W, 3) uint8 RGB. Match the phrases in ``find``, and the instruction's.
 
         ``sensor_depth`` is a depth camera's metres, registered to the image, with NaN in its holes.
+        ``features`` names arrays for a learned policy: "spatiolm", "vlm" or "words".
         """
+        check_features(features)
         intent, phrases = (None, {}) if instruction is None else self._intent(instruction)
         for query in find:
             clean_text(query)
@@ -84,8 +100,11 @@ class Perceiver:
             phrases[query] = (
                 reading.object if reading and reading.verb in ("name", "lift", "put") else None
             )
-        seen = self.ground(image, camera, phrases, sensor_depth)
-        return replace(seen, scene=replace(seen.scene, intent=intent, stamp=stamp))
+        seen = self.ground(image, camera, phrases, sensor_depth, features)
+        arrays = dict(seen.scene.features)
+        if instruction is not None and "words" in features:
+            arrays["words"] = self._words(instruction)
+        return replace(seen, scene=replace(seen.scene, intent=intent, stamp=stamp, features=arrays))
 
     def ground(
         self,
@@ -93,6 +112,7 @@ class Perceiver:
         camera: Camera | None,
         phrases: Mapping[str, Phrase | None],
         sensor_depth: np.ndarray | None = None,
+        features: Collection[str] = (),
     ) -> Perception:
         check_rgb(image)
         height, width = image.shape[:2]
@@ -114,6 +134,13 @@ class Perceiver:
         ]
         objects = tuple(thing for _, thing in placed if thing.confidence >= FOUND)
         metric = aligned is not None or sensor is not None
+        arrays = {
+            name: cells.half().cpu().numpy()
+            for name, cells in sight.cells.items()
+            if name in features
+        }
+        if arrays:
+            arrays["places"] = cell_places(len(sight.cells["vlm"]), camera)
         scene = Scene(
             0.0,
             BASE_FRAME if posed else OPTICAL_FRAME,
@@ -127,6 +154,7 @@ class Perceiver:
             camera.table_height,
             metric,
             sight.novelty <= 1,
+            arrays,
         )
         depth, raw, confidence = (
             cv2.resize(small, (width, height)) for small in (depth, sight.depth, sight.confidence)

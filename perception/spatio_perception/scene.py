@@ -67,6 +67,7 @@ class Scene:
     table_height: float = 0.0
     aligned: bool = True  # whether the depth was made metric, by the table or by a sensor
     familiar: bool = True  # whether the picture is like those that the model was trained on
+    features: Mapping[str, np.ndarray] = field(default_factory=dict)  # those that were asked for
 
     def best(self, phrase: str) -> SceneObject | None:
         """The best match for a phrase that was asked about, or None if it is absent."""

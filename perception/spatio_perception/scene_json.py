@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -26,7 +27,21 @@ def scene_to_json(scene: Scene) -> dict[str, Any]:
             for phrase, things in scene.matches.items()
         },
         "obstacles": scene.obstacles.round(3).tolist(),
+        "features": {name: _array_to_json(array) for name, array in scene.features.items()},
     }
+
+
+def _array_to_json(array: np.ndarray) -> dict[str, Any]:
+    dtype = "<f2" if array.dtype == np.float16 else "<f4"
+    data = base64.b64encode(array.astype(dtype).tobytes()).decode()
+    return {"shape": array.shape, "dtype": dtype, "base64": data}
+
+
+def _array_from_json(content: Mapping[str, Any]) -> np.ndarray:
+    if content["dtype"] not in ("<f2", "<f4"):
+        raise ValueError("features are 16-bit or 32-bit floats")
+    values = np.frombuffer(base64.b64decode(content["base64"]), content["dtype"])
+    return _finite(values, *content["shape"]).astype(values.dtype)
 
 
 def _object_to_json(thing: SceneObject) -> dict[str, Any]:
@@ -62,6 +77,7 @@ def scene_from_json(content: Mapping[str, Any]) -> Scene:
             table_height,
             content["aligned"] is True,
             content["familiar"] is True,
+            {name: _array_from_json(array) for name, array in content.get("features", {}).items()},
         )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise SpatioError(f"A scene message is malformed: {error!r}.") from error

@@ -1,7 +1,8 @@
 """Policies, and the loop that runs them on an arm."""
 
 from spatio_policies.loop import run_policy
+from spatio_policies.pilot import Pilot
 from spatio_policies.policy import Eyes, Outcome, Policy
 from spatio_policies.skills import SkillsPolicy
 
-__all__ = ["Eyes", "Outcome", "Policy", "SkillsPolicy", "run_policy"]
+__all__ = ["Eyes", "Outcome", "Pilot", "Policy", "SkillsPolicy", "run_policy"]

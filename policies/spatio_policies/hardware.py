@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -16,9 +16,9 @@ from spatio_robot.webcam import Webcam
 
 from spatio_policies.goals import NO_TABLE, UNFAMILIAR, choose_goal
 from spatio_policies.loop import run_policy
+from spatio_policies.pilot import Pilot
 from spatio_policies.planning import Planner
 from spatio_policies.policy import Outcome
-from spatio_policies.skills import SkillsPolicy
 
 _TIME_LIMIT = 180.0
 
@@ -45,8 +45,14 @@ class WebcamEyes:
     """
 
     def __init__(
-        self, perceiver: Perceiver, webcam: Webcam, camera: Camera, patience: float | None
+        self,
+        perceiver: Perceiver,
+        webcam: Webcam,
+        camera: Camera,
+        patience: float | None,
+        features: Sequence[str] = (),
     ) -> None:
+        self._features = features
         self._perceiver, self._webcam, self._camera = perceiver, webcam, camera
         self._patience, self._worker = patience, ThreadPoolExecutor(1)
         self._pass: Future[Perception] | None = None
@@ -57,12 +63,19 @@ class WebcamEyes:
             if stamp < since:
                 return None
             self._pass = self._worker.submit(
-                self._perceiver.perceive, image, self._camera, instruction=instruction, stamp=stamp
+                self._perceiver.perceive,
+                image,
+                self._camera,
+                instruction=instruction,
+                stamp=stamp,
+                features=self._features,
             )
         if not wait([self._pass], self._patience).done:
             return None
         finished, self._pass = self._pass, None
-        return finished.result().scene
+        scene = finished.result().scene
+        # A pass may be left over from a look that was never waited for.
+        return scene if scene.stamp >= since else None
 
     def close(self) -> None:
         self._worker.shutdown()
@@ -79,8 +92,11 @@ def carry_out(
     allow_unfamiliar: bool = False,
     patience: float | None = 0.0,
     on_activity: Callable[[str], None] = lambda _: None,
+    pilot: Pilot | None = None,
 ) -> Report:
     """Nothing is written to the arm unless the first look gives reason to move."""
+    pilot = pilot or Pilot()
+    pilot.pair_with(perceiver.fingerprint)
     seen = perceiver.perceive(webcam.capture().image, camera, instruction=instruction)
     outcome, steps = _preview(arm.kinematics, seen.scene)
     if not (seen.scene.familiar or allow_unfamiliar):
@@ -90,11 +106,14 @@ def carry_out(
     intent = seen.scene.intent
     # An object that the model knows may be hidden by the arm, which can move aside to look.
     maybe_hidden = outcome.code == "absent" and intent is not None and not intent.unknown
-    if dry_run or not (steps or maybe_hidden):
+    if pilot.was_taught(instruction):
+        outcome, steps = Outcome("planned", "The plan is to do as it was taught."), []
+    if dry_run or not (outcome.code == "planned" or maybe_hidden):
         return Report(outcome, seen, steps)
 
-    with closing(WebcamEyes(perceiver, webcam, camera, patience)) as eyes, driving(arm) as session:
-        policy = SkillsPolicy(arm.kinematics, eyes, instruction, only_familiar=not allow_unfamiliar)
+    eyes = WebcamEyes(perceiver, webcam, camera, patience, pilot.features)
+    with closing(eyes), driving(arm) as session:
+        policy = pilot.start(arm.kinematics, eyes, instruction, only_familiar=not allow_unfamiliar)
         said = ""
 
         def on_tick() -> None:

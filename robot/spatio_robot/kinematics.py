@@ -76,6 +76,15 @@ class Kinematics:
         self._pose(joints)
         return Pose(self._data.site_xmat[self._tool], self._data.site_xpos[self._tool])
 
+    def tool_poses(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (N, 3) positions and (N, 3, 3) rotations of the tool in N poses."""
+        positions, rotations = np.empty((len(joints), 3)), np.empty((len(joints), 9))
+        position, rotation = self._data.site_xpos[self._tool], self._data.site_xmat[self._tool]
+        for row, pose in enumerate(joints):
+            self._pose(pose)
+            positions[row], rotations[row] = position, rotation
+        return positions, rotations.reshape(-1, 3, 3)
+
     def _touching_links(self) -> np.ndarray:
         """(2, contacts) body ids, in the present pose."""
         mujoco.mj_collision(self._model, self._data)

@@ -76,10 +76,13 @@ class Ranks:
             self.wait()
 
 
+ALONE = Ranks()
+
+
 @contextmanager
 def launched_ranks(device: str) -> Iterator[Ranks]:
     if int(os.environ.get("WORLD_SIZE", "1")) < 2:
-        yield Ranks()
+        yield ALONE
         return
     import torch
     from accelerate import PartialState

@@ -12,6 +12,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from spatio_robot.errors import SpatioError
+from spatio_robot.storage import read_document
 
 MAX_BYTES = 256 * 1024
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -71,3 +72,12 @@ def validate(schema: type[Schema], content: Any) -> Schema:
         problem = error.errors(include_input=False)[0]
         parts = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
         raise SpatioError(f"{': '.join(filter(None, parts))}.") from error
+
+
+def read_settings(schema: type[Schema], path: Path) -> Schema:
+    """One of our own JSON documents, as that schema."""
+    content = read_document(path)
+    try:
+        return validate(schema, content)
+    except SpatioError as error:
+        raise SpatioError(f"{path}: {error}") from error

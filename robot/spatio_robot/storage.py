@@ -26,10 +26,10 @@ def library_versions() -> dict[str, str]:
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which becomes ``path`` if the block finishes."""
+def atomic_path(path: Path, suffix: str = "") -> Iterator[Path]:
+    """Yield a scratch path, by default with the same suffix. It becomes ``path`` at the end."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.stem}.{os.getpid()}.part{path.suffix}")
+    scratch = path.with_name(f".{path.stem}.{os.getpid()}.part{suffix or path.suffix}")
     try:
         yield scratch
         scratch.replace(path)

@@ -11,6 +11,7 @@ import numpy as np
 from spatio_perception import Perceiver
 from spatio_perception.images import save_image
 from spatio_perception.text import clean_text
+from spatio_policies import Pilot
 from spatio_robot import SO101, Camera, Pose
 from spatio_robot.camera_file import save_camera
 from spatio_robot.storage import unused_paths, write_document
@@ -56,14 +57,20 @@ def demo_episode(
 
 
 def run_demo(
-    episode: Episode, perceiver: Perceiver, out: Path, viewer: bool = False
+    episode: Episode,
+    perceiver: Perceiver,
+    out: Path,
+    viewer: bool = False,
+    pilot: Pilot | None = None,
 ) -> dict[str, Any]:
     """Run it, and write the video, the first picture, its calibration and the result."""
+    pilot = pilot or Pilot()
+    pilot.pair_with(perceiver.fingerprint)
     with closing(World(episode.layout)) as world:
-        eyes = CameraEyes(perceiver, world.photograph, episode.layout.camera)
+        eyes = CameraEyes(perceiver, world.photograph, episode.layout.camera, pilot.features)
         with ExitStack() as window:
             show = window.enter_context(live_viewer(world)) if viewer else None
-            rollout = roll_out(world, eyes, episode.instruction, show)
+            rollout = roll_out(world, eyes, episode.instruction, show, pilot)
         task = episode.task or rollout.understood
         success, reason = task is not None and task.achieved(world), rollout.outcome.reason
         if not success and rollout.outcome.code in ("done", "unverified"):

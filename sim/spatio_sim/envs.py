@@ -7,12 +7,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from spatio_policies.recording.columns import to_action, to_joints
 from spatio_robot import CONTROL_PERIOD, SO101, Guard, Kinematics, SpatioError, UnsafeCommandError
 
 from spatio_sim.tasks import TASKS, check_task, sample_episode
 from spatio_sim.world import World
 
-_SETTLED_STEPS = 15
+MAX_STEPS, SETTLED_STEPS = 1200, 15
 _LIMIT_GIVE = 0.1  # joint limits are soft, so a reading can lie just past one
 
 
@@ -56,8 +57,7 @@ class TableEnv(gymnasium.Env):
 
     def action_for(self, joints: np.ndarray) -> np.ndarray:
         """The action that asks for these joint angles."""
-        lower, upper = self._kinematics.lower, self._kinematics.upper
-        return (2 * (joints - lower) / (upper - lower) - 1).astype(np.float32)
+        return to_action(joints)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -74,11 +74,10 @@ class TableEnv(gymnasium.Env):
         self, action: np.ndarray
     ) -> tuple[dict[str, np.ndarray], float, bool, bool, dict[str, Any]]:
         world, refused = self.world, ""
-        lower, upper = self._kinematics.lower, self._kinematics.upper
-        if np.shape(action) != lower.shape:
-            raise SpatioError(f"An action has shape {lower.shape}, not {np.shape(action)}.")
+        if np.shape(action) != (shape := self.action_space.shape):
+            raise SpatioError(f"An action has shape {shape}, not {np.shape(action)}.")
         try:
-            self._guard.admit(lower + (np.asarray(action, float) + 1) / 2 * (upper - lower))
+            self._guard.admit(to_joints(action))
         except UnsafeCommandError as error:
             refused = str(error)
             self._guard.brake()
@@ -98,7 +97,7 @@ class TableEnv(gymnasium.Env):
         return {
             "instruction": self.episode.instruction,
             "camera": self.episode.layout.camera,
-            "is_success": self._steps_done >= _SETTLED_STEPS,
+            "is_success": self._steps_done >= SETTLED_STEPS,
             "refused": refused,
         }
 
@@ -115,6 +114,6 @@ def register_environments() -> None:
         gymnasium.register(
             f"spatio/{task.title()}-v0",
             f"{__name__}:TableEnv",
-            max_episode_steps=1200,
+            max_episode_steps=MAX_STEPS,
             kwargs={"task": task},
         )

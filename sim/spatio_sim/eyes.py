@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from spatio_perception import Intent, Perceiver, Perception, Scene, SceneObject
@@ -18,8 +18,13 @@ class CameraEyes:
     """The model on a camera's pictures. It is given a way to take one, and never the world."""
 
     def __init__(
-        self, perceiver: Perceiver, photograph: Callable[[], np.ndarray], camera: Camera
+        self,
+        perceiver: Perceiver,
+        photograph: Callable[[], np.ndarray],
+        camera: Camera,
+        features: Sequence[str] = (),
     ) -> None:
+        self._features = features
         self._perceiver, self._photograph, self._camera = perceiver, photograph, camera
         self.looks: list[Perception] = []
 
@@ -27,7 +32,11 @@ class CameraEyes:
         # Simulated time stands still meanwhile, so the picture is of the moment asked for.
         self.looks.append(
             self._perceiver.perceive(
-                self._photograph(), self._camera, instruction=instruction, stamp=since
+                self._photograph(),
+                self._camera,
+                instruction=instruction,
+                stamp=since,
+                features=self._features,
             )
         )
         return self.looks[-1].scene

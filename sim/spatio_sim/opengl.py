@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import functools
 import importlib
@@ -44,7 +45,10 @@ def _context() -> Any:
     # Triton, which torch imports when it is installed, crashes if Mesa's LLVM was loaded first.
     with contextlib.suppress(ImportError):
         importlib.import_module("triton")
-    return importlib.import_module(f"mujoco.{backend}").GLContext(8, 8)
+    context = importlib.import_module(f"mujoco.{backend}").GLContext(8, 8)
+    # Left to the interpreter's shutdown, older MuJoCo frees it too late and prints a traceback.
+    atexit.register(context.free)
+    return context
 
 
 def make_current() -> None:

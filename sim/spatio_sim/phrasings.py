@@ -10,7 +10,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from spatio_perception.language.grammar import INTO, ONTO, pick
+from spatio_perception.language.grammar import INTO, ONTO, expand, pick
+from spatio_perception.language.templates import TRAINING
 from spatio_robot import SpatioError
 
 from spatio_sim.catalogue import CONTAINERS, Item
@@ -141,6 +142,7 @@ def describe(rng: np.random.Generator, item: Item, items: Sequence[Item]) -> str
 def instruction(
     rng: np.random.Generator, phrasing: str, target: str, destination: str | None
 ) -> str:
-    template = pick(rng, PHRASINGS[phrasing]["put" if destination else "lift"])
+    templates = TRAINING if phrasing == "training" else PHRASINGS[phrasing]
+    template = expand(rng, pick(rng, templates["put" if destination else "lift"]))
     preposition = pick(rng, INTO if destination and destination.endswith("bowl") else ONTO)
     return template.format(o=target, d=destination, to=preposition)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from spatio_perception import SceneObject
-from spatio_policies import Eyes, Outcome, SkillsPolicy, run_policy
+from spatio_policies import Eyes, Outcome, Pilot, Policy, run_policy
 from spatio_robot import CONTROL_PERIOD, SO101, Guard, JointState, Kinematics
 
 from spatio_sim.tasks import Task
@@ -45,11 +45,22 @@ class Rollout:
 
 
 def roll_out(
-    world: World, eyes: Eyes, instruction: str, on_tick: Callable[[], None] | None = None
+    world: World,
+    eyes: Eyes,
+    instruction: str,
+    on_tick: Callable[[], None] | None = None,
+    pilot: Pilot | None = None,
 ) -> Rollout:
-    """Run the skills policy to its end, then hold the arm until things have settled."""
-    kinematics, arm = Kinematics(SO101), SimulatedArm(world)
-    policy, guard = SkillsPolicy(kinematics, eyes, instruction), Guard(kinematics, world.joints)
+    """Run the skills, or another pilot's policy."""
+    policy = (pilot or Pilot()).start(Kinematics(SO101), eyes, instruction)
+    return follow_policy(world, policy, on_tick)
+
+
+def follow_policy(
+    world: World, policy: Policy, on_tick: Callable[[], None] | None = None
+) -> Rollout:
+    """Run a policy to its end, then hold the arm until things have settled."""
+    arm, guard = SimulatedArm(world), Guard(Kinematics(SO101), world.joints)
     snapshots = [Snapshot(world.time, world.data.qpos.copy(), policy.activity)]
     start = world.item_positions()
     rise = np.zeros(len(start))
@@ -60,7 +71,7 @@ def roll_out(
         nonlocal understood, penetration
         snapshots.append(Snapshot(world.time, world.data.qpos.copy(), policy.activity))
         np.maximum(rise, (world.item_positions() - start)[:, 2], out=rise)
-        if understood is None and (goal := policy.goal):
+        if understood is None and (goal := getattr(policy, "goal", None)):
             destination = nearest_item(world, goal.destination) if goal.destination else None
             understood = Task(goal.action, nearest_item(world, goal.object), destination)
         if understood:

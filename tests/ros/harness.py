@@ -84,12 +84,12 @@ class Stack:
             + [word for old, new in (remap or {}).items() for word in ("-r", f"{old}:={new}")],
         )
 
-    def start_simulation(self, simulator=None, **common):
+    def start_simulation(self, simulator=None, policy="skills", **common):
         self.listen("sim/truth", String)
         self.calibration = str(self.folder / "camera-pose.yaml")
         self.start("simulator", calibration=self.calibration, **(simulator or {}), **common)
         self.start("perception", calibration=self.calibration, **common)
-        self.start("policy", allow_unfamiliar=True, **common)
+        self.start("policy", allow_unfamiliar=True, policy=policy, **common)
 
     def kill(self, name):
         process = self.processes.pop(name)

@@ -60,3 +60,10 @@ def test_cancel_and_estop_end_the_work_and_a_later_instruction_takes_over(stack)
 
     assert stack.outcome(stack.instruct("put the green ball on the plate"))["state"] == "succeeded"
     assert (support_of(stack, "green ball"), support_of(stack, "blue cube")) == ("plate", None)
+
+
+def test_the_learned_policy_places_on_the_perception_nodes_features(stack):
+    stack.start_simulation(policy="learned")
+    request = stack.instruct("put the red cube in the bowl")
+    stack.status(request, "running", words="following what it learnt")
+    assert (stack.outcome(request)["state"], support_of(stack, "red cube")) == ("succeeded", "bowl")

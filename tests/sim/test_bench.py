@@ -3,10 +3,16 @@ import json
 import av
 import pytest
 from spatio_robot import SpatioError
-from spatio_sim.bench.episodes import bench_episodes
+from spatio_sim.bench import episodes
+from spatio_sim.bench.contestants import load_contestant
 from spatio_sim.bench.perception import bench_perception
 from spatio_sim.bench.report import write_report
 from spatio_sim.bench.statistics import wilson_interval
+
+
+def bench_episodes(task, policy, seeds, perceiver, out):
+    contestant = load_contestant(policy, lambda: perceiver, "cpu")
+    return episodes.bench_episodes(task, contestant, seeds, out)
 
 
 def records(folder):

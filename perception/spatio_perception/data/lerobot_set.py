@@ -15,7 +15,8 @@ from spatio_perception.data.footage import Choice, Footage, Shot, choose_stream,
 from spatio_perception.model.hub import read_json
 
 
-def open_lerobot(folder: Path, choice: Choice) -> Footage:
+def picture_keys(folder: Path) -> tuple[list[str], list[str]]:
+    """The columns with colour pictures, and those with depth."""
     features = read_json(folder / "meta" / "info.json").get("features", {})
     pictures = {
         name: (feature.get("info") or {})
@@ -23,24 +24,33 @@ def open_lerobot(folder: Path, choice: Choice) -> Footage:
         if feature.get("dtype") in ("image", "video")
     }
     depths = [name for name, info in pictures.items() if info.get("is_depth_map")]
-    key = choose_stream(
-        choice.stream, [name for name in pictures if name not in depths], "--stream"
-    )
+    return [name for name in pictures if name not in depths], depths
+
+
+def set_identity(folder: Path) -> str:
+    return file_identity(sorted(path for path in (folder / "meta").rglob("*") if path.is_file()))
+
+
+def to_rgb(picture: Any) -> np.ndarray:
+    """From LeRobot's (3, H, W) tensor of 0 to 1."""
+    return (255 * picture).round().byte().permute(1, 2, 0).contiguous().cpu().numpy()
+
+
+def open_lerobot(folder: Path, choice: Choice) -> Footage:
+    colours, depths = picture_keys(folder)
+    key = choose_stream(choice.stream, colours, "--stream")
     depth_key = choice.depth_stream and choose_stream(choice.depth_stream, depths, "--depth-stream")
-    dataset = _load(folder)
+    dataset = load_lerobot(folder)
     row = lru_cache(maxsize=1)(dataset.__getitem__)
 
     def image(number: int) -> np.ndarray:
-        return (255 * row(number)[key]).round().byte().permute(1, 2, 0).contiguous().numpy()
+        return to_rgb(row(number)[key])
 
     def sensor(number: int) -> np.ndarray:
         return row(number)[depth_key][0].numpy()
 
-    identity = file_identity(
-        sorted(path for path in (folder / "meta").rglob("*") if path.is_file())
-    )
     return choice.of(
-        identity,
+        set_identity(folder),
         len(dataset),
         lambda number: Shot(
             partial(image, number), sensor=partial(sensor, number) if depth_key else None
@@ -48,8 +58,8 @@ def open_lerobot(folder: Path, choice: Choice) -> Footage:
     )
 
 
-def _load(folder: Path) -> Any:
-    module = import_lerobot("datasets.lerobot_dataset", "labelling")
+def load_lerobot(folder: Path) -> Any:
+    module = import_lerobot("datasets.lerobot_dataset", "lerobot-data")
 
     class OnDisk(module.LeRobotDataset):  # type: ignore[name-defined]
         def _download(self, *_: Any, **__: Any) -> None:

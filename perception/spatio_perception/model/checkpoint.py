@@ -8,8 +8,9 @@ from pathlib import Path
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from spatio_robot import SpatioError
-from spatio_robot.settings_file import validate
-from spatio_robot.storage import atomic_path, read_document, write_document
+from spatio_robot.settings_file import read_settings
+from spatio_robot.storage import atomic_path, write_document
+from torch import nn
 
 from spatio_perception.model import hub
 from spatio_perception.model.backbone import Backbone
@@ -21,13 +22,25 @@ SHIPPED = Path(__file__).parents[1] / "weights"
 CONFIG_FILE, WEIGHTS_FILE = "spatio.json", "weights.safetensors"
 
 
-def save_checkpoint(model: SpatioLM, folder: Path) -> None:
+def save_state(module: nn.Module, path: Path, half: bool = True) -> None:
     weights = {
-        name: (tensor.half() if tensor.is_floating_point() else tensor).contiguous().cpu()
-        for name, tensor in model.state_dict().items()
+        name: (tensor.half() if half and tensor.is_floating_point() else tensor).contiguous().cpu()
+        for name, tensor in module.state_dict().items()
     }
-    with atomic_path(folder / WEIGHTS_FILE) as scratch:
+    with atomic_path(path) as scratch:
         save_file(weights, scratch)
+
+
+def load_state(module: nn.Module, path: Path, settings_file: str) -> None:
+    try:
+        module.load_state_dict(load_file(path))
+    except (OSError, SafetensorError, RuntimeError) as error:
+        reason = " ".join(str(error).split())[:200]
+        raise SpatioError(f"{path} is damaged or does not fit {settings_file}: {reason}") from error
+
+
+def save_checkpoint(model: SpatioLM, folder: Path) -> None:
+    save_state(model, folder / WEIGHTS_FILE)
     write_document(folder / CONFIG_FILE, model.config.model_dump())
 
 
@@ -50,11 +63,7 @@ def locate(name: str | Path | None) -> Path:
 
 
 def read_config(folder: Path) -> ModelConfig:
-    content = read_document(folder / CONFIG_FILE)
-    try:
-        return validate(ModelConfig, content)
-    except SpatioError as error:
-        raise SpatioError(f"{folder / CONFIG_FILE}: {error}") from error
+    return read_settings(ModelConfig, folder / CONFIG_FILE)
 
 
 def fingerprint(folder: Path) -> str:
@@ -63,13 +72,7 @@ def fingerprint(folder: Path) -> str:
 
 
 def load_weights(model: SpatioLM, folder: Path) -> None:
-    try:
-        model.load_state_dict(load_file(folder / WEIGHTS_FILE))
-    except (OSError, SafetensorError, RuntimeError) as error:
-        reason = " ".join(str(error).split())[:200]
-        raise SpatioError(
-            f"{folder / WEIGHTS_FILE} is damaged or does not fit {CONFIG_FILE}: {reason}"
-        ) from error
+    load_state(model, folder / WEIGHTS_FILE, CONFIG_FILE)
 
 
 def load_backbone(name: str, device: str = "auto", dtype: str = "auto") -> Backbone:

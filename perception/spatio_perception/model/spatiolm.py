@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -43,6 +43,7 @@ class Prediction:
 
     geometry: Geometry
     instances: Attributes
+    features: Tensor  # (N, C, h, w) what both rest on, per patch
 
 
 class Sight(NamedTuple):
@@ -53,6 +54,7 @@ class Sight(NamedTuple):
     focal: float  # in image widths
     instances: list[Instance]
     novelty: float  # up to 1 is familiar
+    cells: Mapping[str, Tensor]  # by the names of ``CELL_FEATURES``
 
     def camera_for(self, image: np.ndarray) -> Camera:
         """The ideal camera with this focal length."""
@@ -115,9 +117,8 @@ class Heads(nn.Module):
         skip = to_map(functional.dropout(functional.gelu(rows), 0.1, self.training))
         instances, features = self.instances(maps, skip)
         # The apparent size of known things is the best cue to distance.
-        return Prediction(
-            self.dpt(maps, torch.cat([skip, features], dim=1), aspect, focal), instances
-        )
+        features = torch.cat([skip, features], dim=1)
+        return Prediction(self.dpt(maps, features, aspect, focal), instances, features)
 
 
 class SpatioLM(nn.Module):
@@ -212,13 +213,23 @@ class SpatioLM(nn.Module):
             prediction = self(encoded, *self.encoder_mean.new_tensor(lens)[:, None])
             geometry = prediction.geometry
             instances = decode_instances(prediction.instances, 0) if self.config.kinds else []
+            depth = functional.adaptive_avg_pool2d(
+                geometry.depth.log(), prediction.features.shape[-1]
+            )
+            spatial = torch.cat([prediction.features[0], depth]).flatten(1).T
             return Sight(
                 geometry.depth[0].cpu().numpy(),
                 1 - 1 / geometry.depth_confidence[0].cpu().numpy(),
                 float(geometry.focal[0]),
                 self.close_up.refine(image, instances) if self.config.use_close_up else instances,
                 self.novelty(encoded.patches[0, 0, -1], camera),
+                {"spatiolm": spatial, "vlm": encoded.patches[0, 0, -1]},
             )
+
+    @torch.no_grad()
+    def words(self, text: str) -> np.ndarray:
+        states, _ = text_states(self.backbone, [clean_text(text)], self.config.text_depth)
+        return states[0].mean(0).cpu().numpy()
 
     def read(self, text: str) -> Reading:
         """Understand an instruction, a phrase or a question."""

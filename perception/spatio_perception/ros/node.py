@@ -12,7 +12,7 @@ from collections.abc import Mapping
 
 from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
 from spatio_robot import SpatioError
-from spatio_robot.ros.messages import header, read_request, to_json, to_seconds
+from spatio_robot.ros.messages import from_json, header, read_request, to_json, to_seconds
 from spatio_robot.ros.plumbing import (
     ERROR,
     LATCHED,
@@ -28,6 +28,7 @@ from std_msgs.msg import Header, String
 
 from spatio_perception.answering.answerer import check_answerer
 from spatio_perception.cloud import import_open3d
+from spatio_perception.features import check_features
 from spatio_perception.perceiver import Perceiver
 from spatio_perception.ros.inputs import CameraInputs
 from spatio_perception.ros.outputs import Outputs
@@ -79,7 +80,7 @@ class PerceptionNode(LifecycleNode):
         self._perceiver: Perceiver | None = None
         self._worker: threading.Thread | None = None
         self._stopping = threading.Event()
-        self._instruction: tuple[object, str | None] = (None, None)
+        self._instruction: tuple[object, str | None, list[str]] = (None, None, [])
         self._questions: deque[tuple[object, str]] = deque()
         self._numbers = itertools.count(1)
         self._problems: list[Problem] = []
@@ -138,7 +139,11 @@ class PerceptionNode(LifecycleNode):
         try:
             request_id, text = read_request(message, f"instruction-{next(self._numbers)}")
             clean_text(text)
-            self._instruction = request_id, text
+            is_json = message.data.lstrip().startswith("{")
+            features = from_json(message).get("features", []) if is_json else []
+            features = features if isinstance(features, list) else [features]
+            check_features(features)
+            self._instruction = request_id, text, features
         except SpatioError as error:
             self.get_logger().warning(f"An instruction was ignored. {error}")
 
@@ -186,7 +191,7 @@ class PerceptionNode(LifecycleNode):
         self._busy_since = None
 
     def _perceive(self, perceiver: Perceiver) -> None:
-        started, (request_id, instruction) = time.monotonic(), self._instruction
+        started, (request_id, instruction, features) = time.monotonic(), self._instruction
         frame = self._inputs.newest()
         stamp = to_seconds(frame.header.stamp)
         seen = perceiver.perceive(
@@ -196,8 +201,11 @@ class PerceptionNode(LifecycleNode):
             instruction=instruction,
             sensor_depth=frame.sensor_depth,
             stamp=stamp,
+            features=features,
         )
-        self._outputs.publish(seen, frame.header, request_id)
+        self._outputs.publish(
+            seen, frame.header, {"id": request_id, "model": perceiver.fingerprint}
+        )
         if seen.camera.base_from_camera and not seen.scene.aligned:
             frame.warnings.append(
                 (WARN, "The depth shows no table where the camera's pose puts it.")

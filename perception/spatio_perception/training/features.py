@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from spatio_robot.progress import track
 from spatio_robot.ranks import Ranks
 from spatio_robot.storage import atomic_path
@@ -48,6 +48,10 @@ class FileCache:
     def one(self, name: str, frame: int) -> Tensor:
         with safe_open(self._path(frame), "pt") as file:
             return file.get_tensor(name).to(self._device, torch.float32)
+
+    def everything(self, frame: int) -> dict[str, Tensor]:
+        """As it was stored."""
+        return load_file(self._path(frame))
 
     def read(self, name: str, frames: Sequence[int]) -> Tensor:
         return torch.stack([self.one(name, frame) for frame in frames])

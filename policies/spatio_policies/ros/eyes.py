@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+from collections.abc import Callable, Sequence
 
 from rclpy.node import Node
 from spatio_perception import Scene
@@ -17,8 +18,10 @@ from std_msgs.msg import Header, String
 class TopicEyes:
     """``waiting_because`` says why the last look gave no scene, and is empty if it gave one."""
 
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(self, node: Node, pair_with: Callable[[str], None]) -> None:
+        """``pair_with`` is given the fingerprint of each scene's model, and may refuse it."""
+        self._node, self._pair_with = node, pair_with
+        self._features: Sequence[str] = ()
         self._heartbeat_timeout = parameter(
             node,
             "heartbeat_timeout",
@@ -43,10 +46,11 @@ class TopicEyes:
             Header, "heartbeat", lambda _: setattr(self, "_beat_at", time.monotonic()), NEWEST
         )
 
-    def attend_to(self, request_id: str | int, instruction: str) -> None:
+    def attend_to(self, request_id: str | int, instruction: str, features: Sequence[str]) -> None:
         """Have perception ground this instruction. It is latched, so a restarted node hears too."""
-        self._grounding.publish(String(data=json.dumps({"id": request_id, "text": instruction})))
-        self.waiting_because = ""
+        request = {"id": request_id, "text": instruction, "features": features}
+        self._grounding.publish(String(data=json.dumps(request)))
+        self.waiting_because, self._features = "", features
 
     def check_heartbeat(self) -> None:
         if self._beat_at is None:
@@ -58,7 +62,9 @@ class TopicEyes:
         if self._message is not None:
             message, self._message = self._message, None
             try:
-                self._scene, self._flaw = scene_from_json(from_json(message)), ""
+                content = from_json(message)
+                self._pair_with(str(content.get("model")))
+                self._scene, self._flaw = scene_from_json(content), ""
             except SpatioError as error:
                 self._scene, self._flaw = None, str(error)
         scene = self._scene
@@ -69,6 +75,7 @@ class TopicEyes:
             and scene.stamp >= since
             and scene.intent
             and scene.intent.instruction == instruction
+            and all(name in scene.features for name in self._features)
         ):
             self.waiting_because = ""
             return scene

@@ -37,6 +37,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from spatio_policies.pilot import Pilot
 from spatio_policies.policy import Outcome
 from spatio_policies.ros.eyes import TopicEyes
 from spatio_policies.skills import SkillsPolicy
@@ -72,7 +73,13 @@ class PolicyNode(Node):
             "Move even if the picture is unlike the training set's.",
         )
         self._kinematics = Kinematics(self._arm)
-        self._joints, self._eyes = JointReader(self, self._arm.joints), TopicEyes(self)
+        self._pilot = Pilot.load(
+            parameter(self, "policy", "skills", "skills, learned, or a trained policy's folder.")
+        )
+        self._pilot.check_arm(self._kinematics)
+        self._pilot.leave_cores_free()
+        self._joints = JointReader(self, self._arm.joints)
+        self._eyes = TopicEyes(self, self._pilot.pair_with)
         self._commands = self.create_publisher(JointTrajectory, "joint_trajectory", 1)
         self._status = self.create_publisher(
             String, "status", QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -133,14 +140,14 @@ class PolicyNode(Node):
             self._end_all(Outcome("stopped", self._arm_reason))
         if self._running is None and self._queue:
             self._running, self._progressed_at = self._queue.popleft(), time.monotonic()
-            self._policy = SkillsPolicy(
+            self._policy = self._pilot.start(
                 self._kinematics,
                 self._eyes,
                 self._running.text,
                 self._policy,
                 not self._allow_unfamiliar,
             )
-            self._eyes.attend_to(self._running.id, self._running.text)
+            self._eyes.attend_to(self._running.id, self._running.text, self._pilot.features)
         if self._running and self._policy:
             self._advance(self._running, self._policy)
         if self._command is not None:

@@ -12,7 +12,7 @@ import numpy as np
 from spatio_perception import Perceiver
 from spatio_perception.visuals import Visuals
 from spatio_robot import SpatioError
-from spatio_robot.storage import job_folder
+from spatio_robot.ranks import ALONE, Ranks
 
 from spatio_sim.bench import records
 from spatio_sim.bench.marking import mark_answer
@@ -49,20 +49,21 @@ def bench_answers(
     phrasing: str = "held-out",
     only: Sequence[str] = (),
     rival: Perceiver | None = None,
+    ranks: Ranks = ALONE,
 ) -> dict[str, Any]:
     """Run or resume. A score, from 0 to 100, is the mean over the five kinds of question."""
     check_phrasing(phrasing)
     names = check_rows(only, rival is not None)
     settings = {"job": "bench answers", "phrasing": phrasing, "model": perceiver.identity}
     folder = out or records.default_folder("bench-answers", settings)
-    with job_folder(folder, settings):
+    with ranks.job_folder(folder, settings):
         scenes = {}
         for name in names:
             owner = rival if rival and name == "rival" else perceiver
-            file = f"rival-{owner.identity.partition(',')[0]}" if name == "rival" else name
+            file = f"rival-{owner.fingerprint}" if name == "rival" else name
             run = partial(_ask, _respondent(name, owner), phrasing)
             scenes[name] = records.collect(
-                folder / f"{file}.jsonl", seeds, run, f"Answers ({name})"
+                folder / f"{file}.jsonl", seeds, run, f"Answers ({name})", ranks
             )
         rows = [_row(name, scenes) for name in names]
         results = {"rows": rows, "scenes": len(seeds), "rival": rival and rival.identity}

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 from spatio_perception import Perceiver
+from spatio_policies import Pilot
 from spatio_policies.hardware import carry_out
 from spatio_robot.calibration.file import Calibration
 from spatio_robot.errors import PoorFitError
-from spatio_robot.storage import job_folder
+from spatio_robot.ranks import ALONE, Ranks
 
 from spatio_sim.bench import records
-from spatio_sim.bench.statistics import wilson_interval
 from spatio_sim.emulator.rehearsal import connected, flawed, rehearse_calibration
 from spatio_sim.emulator.rig import Rig
 from spatio_sim.phrasings import check_phrasing
@@ -28,6 +28,8 @@ def bench_emulated(
     phrasing: str = "held-out",
     noise: float = 0.0,
     calibrated: bool = True,
+    pilot: Pilot | None = None,
+    ranks: Ranks = ALONE,
 ) -> dict[str, Any]:
     """Each episode has its own room, camera and flaws, and so a calibration of its own.
 
@@ -40,27 +42,31 @@ def bench_emulated(
         "noise": noise,
         "calibrated": calibrated,
         "model": perceiver.identity,
+        **({"policy": pilot.identity} if pilot and pilot.head else {}),
     }
     folder = out or records.default_folder("bench-arm", settings)
-    with job_folder(folder, settings):
+    with ranks.job_folder(folder, settings):
         rows = records.collect(
             folder / "episodes.jsonl",
             seeds,
-            lambda seed: run_episode(perceiver, seed, phrasing, noise, calibrated),
+            lambda seed: run_episode(perceiver, seed, phrasing, noise, calibrated, pilot),
             "place (emulated arm)",
+            ranks,
         )
-        successes = sum(row["success"] for row in rows)
         results = {
-            "episodes": len(rows),
-            "success_rate": successes / len(rows),
-            "interval": wilson_interval(successes, len(rows)),
+            **records.success_of(rows),
             "failures": {row["seed"]: row["reason"] for row in rows if not row["success"]},
         }
         return records.write_summary(folder, results, settings, seeds)
 
 
 def run_episode(
-    perceiver: Perceiver, seed: int, phrasing: str, noise: float, calibrated: bool
+    perceiver: Perceiver,
+    seed: int,
+    phrasing: str,
+    noise: float,
+    calibrated: bool,
+    pilot: Pilot | None = None,
 ) -> records.Record:
     episode = sample_episode("place", np.random.default_rng(seed), phrasing)
     assert episode.task is not None
@@ -76,7 +82,13 @@ def run_episode(
         rig.line.noise = noise
         with connected(rig, known) as (arm, webcam):
             done = carry_out(
-                episode.instruction, perceiver, arm, webcam, known.camera, patience=None
+                episode.instruction,
+                perceiver,
+                arm,
+                webcam,
+                known.camera,
+                patience=None,
+                pilot=pilot,
             )
         rig.sleep_until(rig.now() + 1.0)
         return {

@@ -8,70 +8,58 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from spatio_perception import Perceiver
-from spatio_policies import Eyes
-from spatio_robot import SpatioError
-from spatio_robot.storage import job_folder
+from spatio_robot.ranks import ALONE, Ranks
 
 from spatio_sim.bench import records
+from spatio_sim.bench.contestants import Contestant
 from spatio_sim.bench.report import write_report
-from spatio_sim.bench.statistics import wilson_interval
-from spatio_sim.eyes import CameraEyes, OracleEyes
-from spatio_sim.layout import sample_layout
 from spatio_sim.phrasings import check_phrasing
-from spatio_sim.rollout import Rollout, roll_out
+from spatio_sim.rollout import Rollout, follow_policy
 from spatio_sim.tasks import Episode, Task, check_task, sample_episode
 from spatio_sim.video import write_video
-from spatio_sim.workshop import in_workshop
 from spatio_sim.world import World
 
-# "wrong-image" is the skills policy, shown the same objects in another episode's places and room.
-POLICIES = ("skills", "oracle", "wrong-image")
 
-
-def check_settings(task: str, policy: str, phrasing: str, table: str) -> None:
+def check_settings(task: str, phrasing: str, table: str) -> None:
     check_task(task, table)
     check_phrasing(phrasing)
-    if policy not in POLICIES:
-        raise SpatioError(f"Unknown policy {policy!r}. Choose from {', '.join(POLICIES)}.")
 
 
 def bench_episodes(
     task: str,
-    policy: str,
+    contestant: Contestant,
     seeds: range,
-    perceiver: Perceiver | None,
     out: Path | None = None,
     phrasing: str = "held-out",
     clips: int = 5,
     table: str = "random",
+    ranks: Ranks = ALONE,
 ) -> dict[str, Any]:
-    """Run or resume. The oracle takes no ``perceiver``. The first ``clips`` failures are filmed."""
-    check_settings(task, policy, phrasing, table)
+    """Run or resume. The first ``clips`` failures are filmed."""
+    check_settings(task, phrasing, table)
     settings = {
         "job": "bench sim",
         "task": task,
-        "policy": policy,
+        "policy": contestant.name,
         "phrasing": phrasing,
         "table": table,
-        "model": perceiver and perceiver.identity,
+        "model": contestant.model,
     }
-    folder = out or records.default_folder(f"bench-{task}-{policy}", settings)
+    folder = out or records.default_folder(f"bench-{task}-{contestant.name}", settings)
 
     def run(seed: int) -> records.Record:
-        episode = sample_episode(task, np.random.default_rng(seed), phrasing, table=table)
+        rng = np.random.default_rng(seed)
+        episode = sample_episode(task, rng, phrasing, contestant.image_size, table)
         film = len(list(folder.glob("clips/[0-9]*.mp4"))) < clips
-        return _run_episode(
-            episode, seed, policy, perceiver, folder / "clips" / f"{seed}.mp4" if film else None
+        return run_episode(
+            episode, seed, contestant, folder / "clips" / f"{seed}.mp4" if film else None
         )
 
-    with job_folder(folder, settings):
-        rows = records.collect(folder / "episodes.jsonl", seeds, run, f"{task} ({policy})")
-        successes = sum(row["success"] for row in rows)
+    with ranks.job_folder(folder, settings):
+        label = f"{task} ({contestant.name})"
+        rows = records.collect(folder / "episodes.jsonl", seeds, run, label, ranks)
         results = {
-            "episodes": len(rows),
-            "success_rate": successes / len(rows),
-            "interval": wilson_interval(successes, len(rows)),
+            **records.success_of(rows),
             "failures": dict(
                 Counter(row["cause"] for row in rows if not row["success"]).most_common()
             ),
@@ -82,54 +70,27 @@ def bench_episodes(
     return summary
 
 
-def _eyes(
-    episode: Episode, seed: int, policy: str, perceiver: Perceiver | None, world: World
-) -> Eyes:
-    camera = episode.layout.camera
-    if policy == "oracle":
-        assert episode.task is not None
-        return OracleEyes(world, episode.task)
-    assert perceiver is not None
-    if policy == "skills":
-        return CameraEyes(perceiver, world.photograph, camera)
-    elsewhere = sample_layout(
-        np.random.default_rng([seed, 1]), episode.layout.items, (camera.width, camera.height)
-    )
-    with closing(World(in_workshop(elsewhere) if episode.layout.workshop else elsewhere)) as other:
-        picture = other.photograph()
-    return CameraEyes(perceiver, lambda: picture, camera)
-
-
-def _run_episode(
-    episode: Episode, seed: int, policy: str, perceiver: Perceiver | None, clip: Path | None
+def run_episode(
+    episode: Episode, seed: int, contestant: Contestant, clip: Path | None = None
 ) -> records.Record:
     assert episode.task is not None
     with closing(World(episode.layout)) as world:
-        eyes = _eyes(episode, seed, policy, perceiver, world)
-        rollout = roll_out(world, eyes, episode.instruction)
-        success = episode.task.achieved(world)
+        policy, looks = contestant.enter(episode, seed, world)
+        rollout = follow_policy(world, policy)
+        success, outcome = episode.task.achieved(world), rollout.outcome
         record = {
             "instruction": episode.instruction,
             "objects": [item.name for item in episode.layout.items],
             "success": success,
             "cause": None if success else _cause(episode.task, rollout),
-            "outcome": rollout.outcome.code,
-            "reason": rollout.outcome.reason,
+            "outcome": outcome.code,
+            "reason": outcome.reason,
             "seconds": round(world.time, 2),
             "penetration_mm": round(rollout.penetration * 1000, 2),
         }
         if clip and not success:
-            looks = eyes.looks if isinstance(eyes, CameraEyes) else []
-            write_video(
-                clip,
-                world,
-                rollout.snapshots,
-                looks,
-                episode.instruction,
-                False,
-                rollout.outcome.reason,
-                detail=0.6,
-            )
+            text = episode.instruction
+            write_video(clip, world, rollout.snapshots, looks, text, False, outcome.reason, 0.6)
     return record
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from spatio_perception import Perceiver, Perception
 from spatio_perception.language.grammar import pick
 from spatio_perception.language.words import HELD_OUT_NOUNS
-from spatio_robot.storage import job_folder
+from spatio_robot.ranks import ALONE, Ranks
 
 from spatio_sim.bench import records
 from spatio_sim.bench.statistics import bootstrap_interval, wilson_interval
@@ -47,6 +47,7 @@ def bench_perception(
     out: Path | None = None,
     phrasing: str = "held-out",
     table: str = "random",
+    ranks: Ranks = ALONE,
 ) -> dict[str, Any]:
     check_table(table)
     check_phrasing(phrasing)
@@ -57,12 +58,13 @@ def bench_perception(
         "model": perceiver.identity,
     }
     folder = out or records.default_folder("bench-perception", settings)
-    with job_folder(folder, settings):
+    with ranks.job_folder(folder, settings):
         scenes = records.collect(
             folder / "scenes.jsonl",
             seeds,
             lambda seed: _score_scene(perceiver, seed, phrasing, table),
             "Scenes",
+            ranks,
         )
         rows = [_row(scenes, *row) for row in _ROWS]
         return records.write_summary(folder, {"rows": rows, "scenes": len(scenes)}, settings, seeds)

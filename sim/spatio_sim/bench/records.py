@@ -11,7 +11,10 @@ from typing import Any
 
 from spatio_robot import SpatioError
 from spatio_robot.progress import track
-from spatio_robot.storage import FORMAT_VERSION, library_versions, write_document
+from spatio_robot.ranks import ALONE, Ranks
+from spatio_robot.storage import FORMAT_VERSION, library_versions, write_document, write_text
+
+from spatio_sim.bench.statistics import wilson_interval
 
 Record = dict[str, Any]
 
@@ -25,17 +28,43 @@ def default_folder(name: str, settings: Mapping[str, Any]) -> Path:
 
 
 def collect(
-    path: Path, seeds: Sequence[int], run: Callable[[int], Record], description: str
+    path: Path,
+    seeds: Sequence[int],
+    run: Callable[[int], Record],
+    description: str,
+    ranks: Ranks = ALONE,
 ) -> list[Record]:
-    """The record of each seed, from the file where it has one and from ``run`` where not."""
-    records = _read(path)
-    with path.open("a", encoding="utf-8") as file:
-        for seed in track([seed for seed in seeds if seed not in records], description):
+    """The record of each seed, from the file where it has one and from ``run`` where not.
+
+    Other ranks write files of their own, which the first merges at the end or at the next start.
+    """
+    shards = f".{path.stem}.rank*{path.suffix}"
+    found = [_read(file) for file in (path, *path.parent.glob(shards))] if ranks.is_first else []
+    records = {seed: record for part in ranks.gather(found) for seed, record in part.items()}
+    own = path if ranks.is_first else path.with_name(shards.replace("*", str(ranks.index)))
+    missing, fresh = ranks.share([seed for seed in seeds if seed not in records]), []
+    own.parent.mkdir(parents=True, exist_ok=True)
+    with own.open("a", encoding="utf-8") as file:
+        for seed in track(missing, description):
             line = json.dumps({"format_version": FORMAT_VERSION, "seed": seed, **run(seed)})
             file.write(line + "\n")
             file.flush()
-            records[seed] = json.loads(line)
+            fresh.append(json.loads(line))
+    records |= {record["seed"]: record for record in ranks.gather(fresh)}
+    if ranks.is_first and (ranks.count > 1 or len(found) > 1):
+        write_text(path, "".join(json.dumps(records[seed]) + "\n" for seed in sorted(records)))
+        for shard in path.parent.glob(shards):
+            shard.unlink()
     return [records[seed] for seed in seeds]
+
+
+def success_of(rows: Sequence[Record]) -> Record:
+    successes = sum(row["success"] for row in rows)
+    return {
+        "episodes": len(rows),
+        "success_rate": successes / len(rows),
+        "interval": wilson_interval(successes, len(rows)),
+    }
 
 
 def _read(path: Path) -> dict[int, Record]:

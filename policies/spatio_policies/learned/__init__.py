@@ -1,0 +1,1 @@
+"""The learned policy: an action-chunk head on SpatioLM's features."""

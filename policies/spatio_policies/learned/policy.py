@@ -1,0 +1,91 @@
+"""The learned policy on an arm.
+
+The head makes the whole motion, once. What comes before and after it is the skills': the reasons
+not to move at all, and the look that tells whether it worked.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from spatio_perception import Scene
+from spatio_robot import CONTROL_PERIOD, Kinematics
+
+from spatio_policies.goals import Goal
+from spatio_policies.learned.actor import Actor
+from spatio_policies.learned.head import ActionHead
+from spatio_policies.planning import Planner
+from spatio_policies.policy import Eyes, Outcome
+from spatio_policies.recording.columns import to_joints
+from spatio_policies.routine import GiveUpError, Motion
+from spatio_policies.skills import SkillsPolicy
+
+_PATIENCE = 1.5  # times the longest demonstration
+
+
+class LearnedPolicy(SkillsPolicy):
+    def __init__(
+        self,
+        head: ActionHead,
+        kinematics: Kinematics,
+        eyes: Eyes,
+        instruction: str,
+        after: SkillsPolicy | None = None,
+        only_familiar: bool = False,
+    ) -> None:
+        """The eyes' scenes must carry the features that the head asks for."""
+        super().__init__(kinematics, eyes, instruction, after, only_familiar)
+        self._head, self.attempts = head, 1
+        self._since: float | None = None
+
+    def _pursue(self, scene: Scene) -> Motion[Outcome]:
+        config = self._head.config
+        if config.grounded:
+            return (yield from super()._pursue(scene))
+        if not config.has_sentence(self._instruction):
+            return Outcome("not_understood", "The policy was taught no such sentence.")
+        yield from self._unfold()
+        yield from self._imitate(scene)
+        return Outcome("unverified", "The motion is over. Nothing has checked that it worked.")
+
+    def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[tuple[Outcome, Scene]]:
+        # The plan is not followed. It shows that all is in reach, and where to put things back.
+        visits = Planner(self._kinematics, scene).visits(goal)
+        if isinstance(visits, Outcome):
+            return visits, scene
+        yield from self._unfold()
+        assert scene.intent and scene.intent.object
+        matches = {scene.intent.object: (goal.object,)}
+        if goal.destination and scene.intent.destination:
+            matches[scene.intent.destination] = (goal.destination,)
+        self._grasp = visits[0]
+        yield from self._imitate(replace(scene, matches=matches))
+        if goal.destination is None:
+            return (yield from self._verify_lift(goal, visits[0]))
+        if self._holding() and self._command[-1] < self._arm.gripper.empty_below:
+            return Outcome(
+                "misplaced", f"It stopped with the {goal.object.label} in its grip."
+            ), scene
+        return (yield from self._verify_put(goal, scene))
+
+    def _imitate(self, first: Scene) -> Motion[None]:
+        actor, steps = Actor(self._head, first, self._glance), 0
+        self.activity, self.has_moved = "following what it learnt", True
+        while not actor.finished:
+            if steps * CONTROL_PERIOD > _PATIENCE * self._head.config.longest:
+                raise GiveUpError(Outcome("timeout", "The learned policy did not finish."))
+            action = actor.act(self._state.positions)
+            if action is None:
+                yield self._command
+            else:
+                steps += 1
+                yield to_joints(action).clip(self._kinematics.lower, self._kinematics.upper)
+
+    def _glance(self) -> Scene | None:
+        if self._since is None:
+            self._since = self._state.stamp
+        scene = self._eyes.look(self._instruction, self._since)
+        if scene is None:
+            return None
+        self._since = None
+        return self._trusted(scene)

@@ -1,0 +1,1 @@
+"""Demonstrations, written as LeRobot data sets."""

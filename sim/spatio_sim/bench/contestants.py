@@ -1,0 +1,97 @@
+"""Whatever ``spatio bench sim --policy`` can name, set up to play one episode."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from spatio_perception import Perceiver, Perception
+from spatio_policies import Outcome, Pilot, Policy
+from spatio_robot import CONTROL_PERIOD, SO101, JointState, Kinematics
+
+from spatio_sim.envs import MAX_STEPS, SETTLED_STEPS
+from spatio_sim.eyes import CameraEyes, OracleEyes
+from spatio_sim.layout import sample_layout
+from spatio_sim.tasks import Episode
+from spatio_sim.workshop import in_workshop
+from spatio_sim.world import World
+
+
+@dataclass(frozen=True)
+class Contestant:
+    name: str  # in results
+    model: str | None
+    # Gives the policy for an episode and its seed, and a list that its looks will go in.
+    enter: Callable[[Episode, int, World], tuple[Policy, list[Perception]]]
+    image_size: tuple[int, int] | None = None
+
+
+def load_contestant(
+    policy: str, load_perceiver: Callable[[], Perceiver], device: str
+) -> Contestant:
+    """Besides a pilot's names: "oracle", "wrong-image" and a LeRobot checkpoint's folder."""
+    if (Path(policy) / "config.json").is_file():
+        return _lerobot(Path(policy), device)
+    is_control = policy in ("oracle", "wrong-image")
+    pilot = Pilot.load("skills" if is_control else policy)
+    perceiver = None if policy == "oracle" else load_perceiver()
+    if perceiver:
+        pilot.pair_with(perceiver.fingerprint)
+
+    def enter(episode: Episode, seed: int, world: World) -> tuple[Policy, list[Perception]]:
+        assert episode.task is not None
+        kinematics, text = Kinematics(SO101), episode.instruction
+        if perceiver is None:
+            return pilot.start(kinematics, OracleEyes(world, episode.task), text), []
+        photograph = _elsewhere(episode, seed) if is_control else world.photograph
+        eyes = CameraEyes(perceiver, photograph, episode.layout.camera, pilot.features)
+        return pilot.start(kinematics, eyes, text), eyes.looks
+
+    name = policy if is_control else pilot.identity
+    return Contestant(name, perceiver.identity if perceiver else None, enter)
+
+
+def _elsewhere(episode: Episode, seed: int) -> Callable[[], np.ndarray]:
+    """A picture of the same objects, in another episode's places and room."""
+    camera = episode.layout.camera
+    layout = sample_layout(
+        np.random.default_rng([seed, 1]), episode.layout.items, (camera.width, camera.height)
+    )
+    with closing(World(in_workshop(layout) if episode.layout.workshop else layout)) as other:
+        picture = other.photograph()
+    return lambda: picture
+
+
+def _lerobot(folder: Path, device: str) -> Contestant:
+    from spatio_policies.stock import StockPolicy
+
+    stock = StockPolicy(folder, device)
+
+    def enter(episode: Episode, seed: int, world: World) -> tuple[Policy, list[Perception]]:
+        act = stock.start(episode.instruction, episode.layout.camera, seed)
+        return _Refereed(lambda state: act(world.photograph(), state.positions), episode, world), []
+
+    return Contestant(stock.identity, None, enter, stock.image_size)
+
+
+class _Refereed:
+    """A LeRobot policy never says that it has finished. So it is stopped as the environments do."""
+
+    activity = "running"
+
+    def __init__(
+        self, act: Callable[[JointState], np.ndarray], episode: Episode, world: World
+    ) -> None:
+        self._act, self._task, self._world, self._done_for = act, episode.task, world, 0
+
+    def step(self, state: JointState) -> np.ndarray | Outcome:
+        assert self._task is not None
+        self._done_for = self._done_for + 1 if self._task.achieved(self._world) else 0
+        if self._done_for >= SETTLED_STEPS:
+            return Outcome("done", "The task has stayed done for half a second.")
+        if state.stamp >= MAX_STEPS * CONTROL_PERIOD:
+            return Outcome("timeout", "The task was not done in time.")
+        return self._act(state)

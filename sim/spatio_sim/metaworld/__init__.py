@@ -1,0 +1,1 @@
+"""Five Meta-World tasks: their demonstrations and their benchmark."""
