@@ -17,6 +17,7 @@ from spatio_cli import (
     demo,
     doctor,
     labelling,
+    modules,
     perceive,
     policy,
     record,
@@ -76,6 +77,12 @@ def build_app() -> typer.Typer:
     ):
         hardware.command()(action)
     app.add_typer(hardware, name="arm")
+    research = _group("List, fit and measure the plug-in modules.")
+    research.command("list")(modules.list_modules)
+    research.command("eval")(modules.evaluate)
+    for job in (modules.prepare, modules.fit, modules.payoff):
+        research.command()(job)
+    app.add_typer(research, name="modules")
     return app
 
 

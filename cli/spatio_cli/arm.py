@@ -8,7 +8,20 @@ from typing import Annotated, Any
 
 import typer
 
-from spatio_cli.options import Device, Dtype, Json, Model, PolicyName, Seed, Table
+from spatio_cli.loading import plugged_in
+from spatio_cli.options import (
+    Adapter,
+    Device,
+    Dtype,
+    Json,
+    Model,
+    PlannerName,
+    PolicyName,
+    Router,
+    Seed,
+    Table,
+    Uncertainty,
+)
 from spatio_cli.output import report, say, table, working
 
 CALIBRATION = Path("calibration.yaml")
@@ -58,6 +71,10 @@ def run(
     seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="The folder for the overlay.")] = Path("runs"),
     policy: PolicyName = "skills",
+    uncertainty: Uncertainty = None,
+    router: Router = None,
+    planner: PlannerName = None,
+    adapter: Adapter = None,
     model: Model = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
@@ -69,7 +86,6 @@ def run(
         from spatio_perception.images import save_image
         from spatio_perception.overlay import draw_overlay
         from spatio_perception.text import clean_text
-        from spatio_policies import Pilot
         from spatio_policies.hardware import carry_out
         from spatio_robot.calibration.file import load_calibration
         from spatio_robot.so101.driver import SO101Arm
@@ -78,7 +94,9 @@ def run(
 
         port, name = check_target(port, name, rehearse)
         clean_text(instruction)
-        pilot = Pilot.load(policy)
+        pilot, plugins = plugged_in(
+            policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
+        )
         out.mkdir(parents=True, exist_ok=True)
         if rehearse:
             from spatio_sim.demo import demo_episode
@@ -97,7 +115,7 @@ def run(
         say("Loading the model ...")
         done = carry_out(
             instruction,
-            Perceiver.load(model, device, dtype),
+            Perceiver.load(model, device, dtype).plug_in(plugins),
             arm,
             camera,
             known.camera,

@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from spatio_cli.options import AnyModel, Device, Dtype, Frames, Json, NoSpatial, Sampler
+from spatio_cli.options import (
+    Adapter,
+    AnyModel,
+    Device,
+    Dtype,
+    Frames,
+    Json,
+    NoSpatial,
+    Router,
+    Sampler,
+    Uncertainty,
+)
 from spatio_cli.output import report, working
 
 
@@ -31,6 +42,9 @@ def ask(
     camera: Annotated[
         Path | None, typer.Option(help="A calibration, for the scene answerer.")
     ] = None,
+    uncertainty: Uncertainty = None,
+    router: Router = None,
+    adapter: Adapter = None,
     no_spatial: NoSpatial = False,
     model: AnyModel = None,
     device: Device = "auto",
@@ -40,10 +54,11 @@ def ask(
     """Answer a question about pictures or a video."""
     with working():
         from spatio_perception import load_answerer
-        from spatio_perception.answering.answerer import check_question
+        from spatio_perception.answering.answerer import check_question, details_of
         from spatio_perception.answering.files import open_media
+        from spatio_perception.slots import ANSWERING
         from spatio_perception.video import Video, check_sampling
-        from spatio_robot import load_camera
+        from spatio_robot import Plugins, load_camera
 
         check_question(question)
         check_sampling(sampler, frames)
@@ -55,11 +70,12 @@ def ask(
             not no_spatial,
             kind=kind,
             camera=load_camera(camera) if camera else None,
+            plugins=Plugins(ANSWERING, uncertainty=uncertainty, router=router, adapter=adapter),
         )
         if isinstance(media, Video):
             indices = media.sample(sampler or answerer.sampler, frames or answerer.frames)
             media = media.read(indices)
-        text, prompt, spatial = answerer.answer(media, [question], max_new_tokens)[0]
+        text, prompt, spatial = answer = answerer.answer(media, [question], max_new_tokens)[0]
     result = {"answer": text, "prompt": prompt, "frame_indices": indices, **answerer.identity}
-    result["spatial"] = spatial
+    result |= {"spatial": spatial, **details_of(answer)}
     report(result, as_json, text.splitlines())

@@ -8,7 +8,22 @@ from typing import Annotated, Any
 import typer
 
 from spatio_cli.loading import shared_work
-from spatio_cli.options import AnyModel, Device, Dtype, Json, Model, PolicyName, Seed, Table
+from spatio_cli.options import (
+    Adapter,
+    AnyModel,
+    Device,
+    Dtype,
+    Hard,
+    Json,
+    Model,
+    PlannerName,
+    PolicyName,
+    Router,
+    Seed,
+    Table,
+    Uncertainty,
+    table_of,
+)
 from spatio_cli.output import report, table, working
 
 MAX_EPISODES = 100_000
@@ -20,7 +35,7 @@ Phrasing = Annotated[
 
 
 def sim(
-    task: Annotated[str, typer.Option(help="lift, place, stack or relation.")],
+    task: Annotated[str, typer.Option(help="lift, place, stack, relation, sort or obstacle.")],
     policy: Annotated[
         str,
         typer.Option(
@@ -33,6 +48,11 @@ def sim(
     out: Out = None,
     phrasing: Phrasing = "held-out",
     place: Table = "random",
+    hard: Hard = False,
+    uncertainty: Uncertainty = None,
+    router: Router = None,
+    planner: PlannerName = None,
+    adapter: Adapter = None,
     clips: Annotated[int, typer.Option(min=0, help="How many failures to film.")] = 5,
     model: Model = None,
     device: Device = "auto",
@@ -44,12 +64,20 @@ def sim(
         from spatio_sim.bench.contestants import load_contestant
         from spatio_sim.bench.episodes import bench_episodes, check_settings
 
+        place = table_of(place, hard)
         check_settings(task, phrasing, place)
-        contestant = load_contestant(policy, load, ranks.device(device))
+        chosen = {
+            "uncertainty": uncertainty,
+            "router": router,
+            "planner": planner,
+            "adapter": adapter,
+        }
+        contestant = load_contestant(policy, load, ranks.device(device), chosen)
         seeds = range(seed, seed + episodes)
         summary = bench_episodes(task, contestant, seeds, out, phrasing, clips, place, ranks)
     lines = [
         f"{task}, {policy}: {_success(summary)}",
+        *([f"  attempted: {summary['attempted']}"] if summary["attempted"] < episodes else []),
         *(f"  {cause}: {count}" for cause, count in summary["failures"].items()),
         f"Report: {summary['report']}",
     ]
@@ -146,6 +174,8 @@ def _success(summary: dict[str, Any]) -> str:
 def perception(
     scenes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 300,
     place: Table = "random",
+    hard: Hard = False,
+    adapter: Adapter = None,
     seed: Seed = 0,
     out: Out = None,
     phrasing: Phrasing = "held-out",
@@ -156,9 +186,13 @@ def perception(
 ) -> None:
     """Score grounding, position and depth, each beside a trivial baseline."""
     with shared_work(model, device, dtype) as (ranks, load):
+        from spatio_robot import Plugins
         from spatio_sim.bench.perception import bench_perception
 
-        summary = bench_perception(load(), range(seed, seed + scenes), out, phrasing, place, ranks)
+        plugins, seeds = Plugins(["model"], adapter=adapter), range(seed, seed + scenes)
+        summary = bench_perception(
+            load().plug_in(plugins), seeds, out, phrasing, table_of(place, hard), ranks
+        )
     rows = [cells(row) for row in summary["rows"] if row["count"]]
     report(summary, as_json, table([["", "ours", "95 % interval", "of", "baseline", ""], *rows]))
 

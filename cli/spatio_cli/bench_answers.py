@@ -9,7 +9,16 @@ import typer
 
 from spatio_cli.bench import MAX_EPISODES, Out, Phrasing, cells
 from spatio_cli.loading import shared_work
-from spatio_cli.options import Device, Dtype, Json, Model, Seed
+from spatio_cli.options import (
+    Adapter,
+    Device,
+    Dtype,
+    Json,
+    Model,
+    Router,
+    Seed,
+    Uncertainty,
+)
 from spatio_cli.output import report, table, working
 
 
@@ -26,6 +35,9 @@ def answers(
     rival: Annotated[
         str | None, typer.Option(help="Another checkpoint, whose module gets a row too.")
     ] = None,
+    uncertainty: Uncertainty = None,
+    router: Router = None,
+    adapter: Adapter = None,
     seed: Seed = 0,
     out: Out = None,
     phrasing: Phrasing = "held-out",
@@ -37,12 +49,17 @@ def answers(
     """Score answers to spatial questions about simulated tables."""
     with shared_work(model, device, dtype) as (ranks, load):
         from spatio_perception import Perceiver
+        from spatio_perception.slots import ANSWERING
+        from spatio_robot import Plugins
         from spatio_sim.bench.answers import bench_answers, check_rows
 
         check_rows(only or (), rival is not None)
+        plugins = Plugins(ANSWERING, uncertainty=uncertainty, router=router, adapter=adapter)
         other = None if rival is None else Perceiver.load(rival, ranks.device(device), dtype)
         seeds = range(seed, seed + scenes)
-        summary = bench_answers(load(), seeds, out, phrasing, only or (), other, ranks)
+        summary = bench_answers(
+            load().plug_in(plugins), seeds, out, phrasing, only or (), other, ranks
+        )
     rows = [
         [
             row["name"],

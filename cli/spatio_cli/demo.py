@@ -7,7 +7,22 @@ from typing import Annotated
 
 import typer
 
-from spatio_cli.options import Device, Dtype, Json, Model, PolicyName, Seed, Table
+from spatio_cli.loading import plugged_in
+from spatio_cli.options import (
+    Adapter,
+    Device,
+    Dtype,
+    Hard,
+    Json,
+    Model,
+    PlannerName,
+    PolicyName,
+    Router,
+    Seed,
+    Table,
+    Uncertainty,
+    table_of,
+)
 from spatio_cli.output import report, say, working
 
 
@@ -16,7 +31,8 @@ def demo(
         str | None, typer.Argument(help='Default: "put the red cube in the bowl".')
     ] = None,
     task: Annotated[
-        str | None, typer.Option(help="Run an episode of lift, place, stack or relation.")
+        str | None,
+        typer.Option(help="Run an episode of lift, place, stack, relation, sort or obstacle."),
     ] = None,
     objects: Annotated[
         str | None, typer.Option(help='What is on the table, such as "red cube,bowl".')
@@ -28,6 +44,11 @@ def demo(
         bool, typer.Option("--viewer", help="Also watch it live in a window.")
     ] = False,
     policy: PolicyName = "skills",
+    hard: Hard = False,
+    uncertainty: Uncertainty = None,
+    router: Router = None,
+    planner: PlannerName = None,
+    adapter: Adapter = None,
     model: Model = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
@@ -36,19 +57,20 @@ def demo(
     """Have a simulated SO-101 carry out an instruction, and film it."""
     with working():
         from spatio_perception import Perceiver
-        from spatio_policies import Pilot
         from spatio_sim.demo import demo_episode, run_demo
         from spatio_sim.opengl import choose_backend
         from spatio_sim.viewer import check_display
 
-        episode = demo_episode(instruction, task, objects, seed, place)
-        pilot = Pilot.load(policy)
+        episode = demo_episode(instruction, task, objects, seed, table_of(place, hard))
+        pilot, plugins = plugged_in(
+            policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
+        )
         if viewer:
             check_display()
         choose_backend()
         out.mkdir(parents=True, exist_ok=True)
         say("Loading the model (the first run downloads 1 GB) ...")
-        perceiver = Perceiver.load(model, device, dtype)
+        perceiver = Perceiver.load(model, device, dtype).plug_in(plugins)
         say("Running the arm, and filming it ...")
         result = run_demo(episode, perceiver, out, viewer, pilot)
     lines = [

@@ -1,4 +1,4 @@
-"""Loading the model for a job that several processes may share."""
+"""Loading the model, the policy and their modules."""
 
 from __future__ import annotations
 
@@ -10,7 +10,20 @@ from spatio_cli.output import working
 
 if TYPE_CHECKING:
     from spatio_perception import Perceiver
+    from spatio_policies import Pilot
+    from spatio_robot import Plugins
     from spatio_robot.ranks import Ranks
+
+
+def plugged_in(policy: str, **chosen: list[str] | None) -> tuple[Pilot, Plugins]:
+    """The pilot with its modules, and the modules for the perceiver to take up."""
+    from spatio_perception.slots import SEEING
+    from spatio_policies import Pilot
+    from spatio_robot import Plugins
+
+    pilot = Pilot.load(policy)
+    plugins = Plugins((*pilot.slots, *SEEING), **chosen)
+    return pilot.plug_in(plugins), plugins
 
 
 @contextmanager

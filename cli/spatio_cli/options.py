@@ -34,6 +34,14 @@ Table = Annotated[
 PolicyName = Annotated[
     str, typer.Option("--policy", help="skills, learned, or a folder from spatio policy train.")
 ]
+Hard = Annotated[
+    bool, typer.Option("--hard", help="Add clutter, occlusion, dim light and odd views.")
+]
+_MODULE = "NAME[:key=value,...]; see spatio modules list. Repeatable."
+Uncertainty = Annotated[list[str] | None, typer.Option(help=_MODULE)]
+Router = Annotated[list[str] | None, typer.Option(help=_MODULE)]
+PlannerName = Annotated[list[str] | None, typer.Option("--planner", help=_MODULE)]
+Adapter = Annotated[list[str] | None, typer.Option(help=_MODULE)]
 NoSpatial = Annotated[bool, typer.Option("--no-spatial", help="Switch the SV module off.")]
 Frames = Annotated[
     int | None, typer.Option(help="How many of a video's frames. Default: the model's own.")
@@ -41,3 +49,11 @@ Frames = Annotated[
 Sampler = Annotated[
     str | None, typer.Option(help="uniform, centres or each-second. Default: the model's own.")
 ]
+
+
+def table_of(table: str, hard: bool) -> str:
+    from spatio_robot import SpatioError
+
+    if hard and table == "workshop":
+        raise SpatioError("--hard is for the random tables, and not the workshop.")
+    return "hard" if hard else table

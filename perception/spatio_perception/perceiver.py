@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
-from spatio_robot import Camera, SpatioError
+from spatio_robot import Camera, Plugins, SpatioError
 
 from spatio_perception import cloud
 from spatio_perception.answering.answerer import Answerer, check_answerer
+from spatio_perception.cues import cues_of
 from spatio_perception.depth_sensor import fuse_sensor, register_sensor
 from spatio_perception.features import cell_places, check_features
 from spatio_perception.images import check_rgb
 from spatio_perception.placement import FOUND, place_instance
 from spatio_perception.relations import by_place
 from spatio_perception.scene import BASE_FRAME, OPTICAL_FRAME, Intent, Scene, SceneObject
+from spatio_perception.slots import ANSWERING, SEEING, AnswerWrapper, ObjectUncertainty
 from spatio_perception.text import clean_text
 
 if TYPE_CHECKING:
@@ -43,6 +45,7 @@ class Perception:
     raw_depth: np.ndarray  # as the model gave it
     confidence: np.ndarray  # (H, W) float32 from 0 to 1
     novelty: float  # how unlike the training set the picture is; up to 1 is familiar
+    instances: tuple[Instance, ...] = ()  # what the model said of each of the scene's objects
 
 
 class Perceiver:
@@ -50,18 +53,32 @@ class Perceiver:
 
     def __init__(self, model: SpatioLM, identity: str = "unsaved") -> None:
         self.identity = identity  # names the weights and the precision in results
-        self._model = model
+        self.model = model
+        self._describers: list[ObjectUncertainty] = []
+        self._wrappers: list[AnswerWrapper] = []
         self._read: Callable[[str], Reading] = lru_cache(maxsize=256)(model.read)
         self._words: Callable[[str], np.ndarray] = lru_cache(maxsize=256)(model.words)
 
     @property
     def fingerprint(self) -> str:
-        """Of the weights. Whatever is fitted to a model records it."""
-        return self.identity.partition(",")[0]
+        """Of the weights, and of what adapters did to them. Whatever is fitted records it."""
+        altered = (f"{name}={how}" for name, how in sorted(self.model.alterations.items()))
+        return "+".join([self.identity.partition(",")[0], *altered])
+
+    def plug_in(self, plugins: Plugins) -> Perceiver:
+        """Take up the modules for its slots. Returns itself."""
+        for adapter in plugins.all("model"):
+            adapter.attach(self.model, self.fingerprint)
+        self.identity = ", ".join([self.identity, *plugins.named(*SEEING, *ANSWERING)])
+        self._describers += plugins.all("object")
+        self._wrappers += plugins.all("answer")
+        for describer in self._describers:
+            describer.check(self.fingerprint)
+        return self
 
     @property
     def device(self) -> torch.device:
-        return self._model.backbone.device
+        return self.model.backbone.device
 
     @classmethod
     def load(
@@ -115,11 +132,13 @@ class Perceiver:
         features: Collection[str] = (),
     ) -> Perception:
         check_rgb(image)
+        for describer in self._describers:
+            describer.check(self.fingerprint)
         height, width = image.shape[:2]
         if camera is not None:
             camera.check_size(image)
             image = camera.undistort(image)
-        sight = self._model.look(image, camera)
+        sight = self.model.look(image, camera)
         camera = camera or sight.camera_for(image)
 
         posed = camera.base_from_camera is not None
@@ -128,11 +147,14 @@ class Perceiver:
         sensor = None if sensor_depth is None else register_sensor(sensor_depth, camera)
         if sensor is not None:
             depth = fuse_sensor(depth, sensor)
-        placed = [
-            (found, place_instance(found, camera, depth, self._model.config, sensor))
-            for found in sight.instances
-        ]
-        objects = tuple(thing for _, thing in placed if thing.confidence >= FOUND)
+        placed = []
+        for found in (found for found in sight.instances if found.presence >= FOUND):
+            thing = place_instance(found, camera, depth, self.model.config, sensor)
+            thing = replace(thing, cues=cues_of(found, thing.position, sight, image, camera))
+            for describer in self._describers:
+                thing = describer.describe(thing, found, camera)
+            placed.append((found, thing))
+        objects = tuple(thing for _, thing in placed)
         metric = aligned is not None or sensor is not None
         arrays = {
             name: cells.half().cpu().numpy()
@@ -146,7 +168,7 @@ class Perceiver:
             BASE_FRAME if posed else OPTICAL_FRAME,
             objects,
             {
-                text: _matches(phrase, placed, camera) if phrase else ()
+                text: self._marked(_matches(phrase, placed, camera), phrase) if phrase else ()
                 for text, phrase in phrases.items()
             },
             cloud.find_obstacles(depth, camera, objects) if posed and metric else np.empty((0, 3)),
@@ -155,18 +177,37 @@ class Perceiver:
             metric,
             sight.novelty <= 1,
             arrays,
+            self.fingerprint,
         )
         depth, raw, confidence = (
             cv2.resize(small, (width, height)) for small in (depth, sight.depth, sight.confidence)
         )
-        return Perception(scene, image, camera, depth, raw, confidence, sight.novelty)
+        instances = tuple(found for found, _ in placed)
+        return Perception(scene, image, camera, depth, raw, confidence, sight.novelty, instances)
+
+    def _marked(self, things: Sequence[SceneObject], phrase: Phrase) -> tuple[SceneObject, ...]:
+        config = self.model.config
+        fitting = {
+            f"{colour} {kind}".strip()
+            for colour, share in zip(config.colours, phrase.colour, strict=False)
+            if share + phrase.colour[-2] >= FOUND
+            for kind, other in zip(config.kinds, phrase.kind, strict=False)
+            if other + phrase.kind[-2] >= FOUND
+        }
+        return tuple(
+            replace(thing, misfits=tuple(name for name in thing.candidates if name not in fitting))
+            for thing in things
+        )
 
     def answerer(self, kind: str = "auto", camera: Camera | None = None) -> Answerer:
         """Something that answers questions with this model. See ``load_answerer``."""
         from spatio_perception.answering.spatial import answerer_for
 
         check_answerer(kind)
-        return answerer_for(self, self._model, kind, camera)
+        answerer = answerer_for(self, self.model, kind, camera)
+        for wrapper in self._wrappers:
+            answerer = wrapper.wrap(answerer, self)
+        return answerer
 
     def understand(self, text: str) -> Reading | None:
         """None where the reader is unsure, or the text is none that it can read."""
@@ -178,6 +219,20 @@ class Perceiver:
 
     def _intent(self, instruction: str) -> tuple[Intent, dict[str, Phrase | None]]:
         clean_text(instruction)
+        clauses = [part for part in instruction.split(";") if any(map(str.isalnum, part))]
+        if len(clauses) > 1:
+            steps = [self._clause(clause.strip()) for clause in clauses]
+            # "Take the cube; put it in the bowl" is one move, and neither half is a whole one.
+            if all(step.verb == "put" for step, _ in steps):
+                intents = tuple(step for step, _ in steps)
+                unknown = tuple(phrase for step in intents for phrase in step.unknown)
+                phrases = {text: phrase for _, own in steps for text, phrase in own.items()}
+                return Intent(instruction, "sort", None, None, unknown, steps=intents), phrases
+            if sum(step.verb == "put" for step, _ in steps) > 1:
+                return Intent(instruction, None, None, None), {}
+        return self._clause(instruction)
+
+    def _clause(self, instruction: str) -> tuple[Intent, dict[str, Phrase | None]]:
         reading = self.understand(instruction)
         target, destination = (reading.object, reading.destination) if reading else (None, None)
         if not (reading and target and reading.verb == ("put" if destination else "lift")):

@@ -23,6 +23,12 @@ class SceneObject:
     yaw: float  # about the vertical, modulo a quarter turn; it means nothing for round things
     pixel: np.ndarray  # (2,) u and v of its centre in the undistorted image
     hollow: bool = False  # whether things go into it, and not on top of it
+    cues: Mapping[str, float] = field(default_factory=dict)  # signs of how well it was seen
+    # These come from uncertainty modules: (N, 3) points round where its centre may be, the labels
+    # that it may have, and those of them that would not fit the phrase that it is a match for.
+    region: np.ndarray | None = None
+    candidates: tuple[str, ...] = ()
+    misfits: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -46,11 +52,17 @@ class Intent:
     """An instruction as understood. The phrases are keys of ``Scene.matches``."""
 
     instruction: str
-    verb: str | None  # "lift" or "put"; None for anything else, or if the model is unsure
+    verb: str | None  # "lift", "put" or "sort"; None for anything else, or if the model is unsure
     object: str | None
     destination: str | None
     unknown: tuple[str, ...] = ()  # the phrases with words that the weights do not know
     by_place: bool = False  # whether a phrase tells look-alikes apart by where they are
+    steps: tuple[Intent, ...] = ()  # with the verb "sort": its clauses, each a "put"
+
+    @property
+    def phrases(self) -> tuple[str, ...]:
+        own = tuple(filter(None, (self.object, self.destination)))
+        return own + tuple(phrase for step in self.steps for phrase in step.phrases)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +80,7 @@ class Scene:
     aligned: bool = True  # whether the depth was made metric, by the table or by a sensor
     familiar: bool = True  # whether the picture is like those that the model was trained on
     features: Mapping[str, np.ndarray] = field(default_factory=dict)  # those that were asked for
+    model: str = ""  # the fingerprint of the weights that saw it
 
     def best(self, phrase: str) -> SceneObject | None:
         """The best match for a phrase that was asked about, or None if it is absent."""

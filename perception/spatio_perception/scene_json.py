@@ -20,6 +20,7 @@ def scene_to_json(scene: Scene) -> dict[str, Any]:
         "table_height": scene.table_height,
         "aligned": scene.aligned,
         "familiar": scene.familiar,
+        "model": scene.model,
         "intent": scene.intent and asdict(scene.intent),
         "objects": [_object_to_json(thing) for thing in scene.objects],
         "matches": {
@@ -27,17 +28,17 @@ def scene_to_json(scene: Scene) -> dict[str, Any]:
             for phrase, things in scene.matches.items()
         },
         "obstacles": scene.obstacles.round(3).tolist(),
-        "features": {name: _array_to_json(array) for name, array in scene.features.items()},
+        "features": {name: array_to_json(array) for name, array in scene.features.items()},
     }
 
 
-def _array_to_json(array: np.ndarray) -> dict[str, Any]:
+def array_to_json(array: np.ndarray) -> dict[str, Any]:
     dtype = "<f2" if array.dtype == np.float16 else "<f4"
     data = base64.b64encode(array.astype(dtype).tobytes()).decode()
     return {"shape": array.shape, "dtype": dtype, "base64": data}
 
 
-def _array_from_json(content: Mapping[str, Any]) -> np.ndarray:
+def array_from_json(content: Mapping[str, Any]) -> np.ndarray:
     if content["dtype"] not in ("<f2", "<f4"):
         raise ValueError("features are 16-bit or 32-bit floats")
     values = np.frombuffer(base64.b64decode(content["base64"]), content["dtype"])
@@ -50,20 +51,19 @@ def _object_to_json(thing: SceneObject) -> dict[str, Any]:
         **vars(thing),
         "position": thing.position.tolist(),
         "pixel": thing.pixel.tolist(),
+        "region": None if thing.region is None else thing.region.round(5).tolist(),
     }
 
 
 def scene_from_json(content: Mapping[str, Any]) -> Scene:
     """Refuses anything incomplete or not finite, since an arm may move on it."""
     try:
-        intent = content["intent"] and Intent(
-            **{**content["intent"], "unknown": tuple(content["intent"]["unknown"])}
-        )
+        intent = content["intent"] and _intent_from_json(content["intent"])
         matches = {
             phrase: tuple(map(_object_from_json, things))
             for phrase, things in content["matches"].items()
         }
-        if intent and not {intent.object, intent.destination} <= {None, *matches}:
+        if intent and not set(intent.phrases) <= set(matches):
             raise ValueError("the intent's phrases have no matches")
         stamp, table_height = _finite([content["stamp"], content["table_height"]], 2).tolist()
         objects = tuple(map(_object_from_json, content["objects"]))
@@ -77,10 +77,16 @@ def scene_from_json(content: Mapping[str, Any]) -> Scene:
             table_height,
             content["aligned"] is True,
             content["familiar"] is True,
-            {name: _array_from_json(array) for name, array in content.get("features", {}).items()},
+            {name: array_from_json(array) for name, array in content.get("features", {}).items()},
+            str(content.get("model", "")),
         )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise SpatioError(f"A scene message is malformed: {error!r}.") from error
+
+
+def _intent_from_json(content: Mapping[str, Any]) -> Intent:
+    steps = tuple(_intent_from_json({**step, "steps": ()}) for step in content.get("steps", ()))
+    return Intent(**{**content, "unknown": tuple(content["unknown"]), "steps": steps})
 
 
 def _object_from_json(content: Mapping[str, Any]) -> SceneObject:
@@ -98,6 +104,10 @@ def _object_from_json(content: Mapping[str, Any]) -> SceneObject:
         yaw,
         pixel,
         content["hollow"] is True,
+        {name: _finite(value).item() for name, value in content.get("cues", {}).items()},
+        None if content.get("region") is None else _finite(content["region"], -1, 3),
+        tuple(map(str, content.get("candidates", ()))),
+        tuple(map(str, content.get("misfits", ()))),
     )
 
 

@@ -19,6 +19,7 @@ from spatio_policies.loop import run_policy
 from spatio_policies.pilot import Pilot
 from spatio_policies.planning import Planner
 from spatio_policies.policy import Outcome
+from spatio_policies.sorting import Nearest, pinned, share_out
 
 _TIME_LIMIT = 180.0
 
@@ -141,7 +142,13 @@ def carry_out(
 
 def _preview(kinematics: Kinematics, scene: Scene) -> tuple[Outcome, list[Step]]:
     """What the skills would first try, or why they would not."""
-    goal = choose_goal(scene, kinematics.description.gripper.max_width)
+    max_width = kinematics.description.gripper.max_width
+    if scene.intent and scene.intent.steps:
+        goals = share_out(scene, max_width, Nearest().assign)
+        if isinstance(goals, Outcome):
+            return goals, []
+        scene = pinned(scene, scene.intent.steps[0], goals[0])
+    goal = choose_goal(scene, max_width)
     visits = goal if isinstance(goal, Outcome) else Planner(kinematics, scene).visits(goal)
     if isinstance(visits, Outcome):
         return visits, []

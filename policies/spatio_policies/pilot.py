@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from spatio_robot import CONTROL_PERIOD, SO101, Kinematics, SpatioError
+from spatio_robot import CONTROL_PERIOD, SO101, Kinematics, Plugins, SpatioError
 
 from spatio_policies.policy import Eyes
 from spatio_policies.skills import SkillsPolicy
+from spatio_policies.slots import ACTING, BEFORE_ACTING, Advisers
 
 if TYPE_CHECKING:
     from spatio_policies.learned.head import ActionHead
@@ -20,6 +21,7 @@ class Pilot:
 
     head: ActionHead | None = None
     identity: str = "skills"
+    advisers: Advisers = field(default_factory=Advisers)
 
     @classmethod
     def load(cls, name: str = "skills") -> Pilot:
@@ -38,12 +40,24 @@ class Pilot:
         return cls(head, f"learned-{head_identity(folder)}")
 
     @property
+    def slots(self) -> tuple[str, ...]:
+        return BEFORE_ACTING if self.head else ACTING
+
+    def plug_in(self, plugins: Plugins) -> Pilot:
+        """A pilot that takes up the modules for its ``slots``."""
+        return replace(self, advisers=Advisers.of(plugins))
+
+    @property
     def features(self) -> tuple[str, ...]:
         """What its eyes' scenes must carry."""
         return self.head.config.asks_for if self.head else ()
 
     def pair_with(self, model: str) -> None:
-        """Refuses the model with this fingerprint, if the policy cannot work with it."""
+        """Refuses the model with this fingerprint, if the policy or a module was fitted to another."""
+        advisers = self.advisers
+        for adviser in (*advisers.risks, advisers.skill, advisers.recovery, advisers.path):
+            if check := getattr(getattr(adviser, "plugin", None), "check", None):
+                check(model)
         if self.head:
             from spatio_policies.learned.checkpoint import pair_with
 
@@ -73,8 +87,10 @@ class Pilot:
         only_familiar: bool = False,
     ) -> SkillsPolicy:
         if self.head is None:
-            return SkillsPolicy(kinematics, eyes, instruction, after, only_familiar)
+            return SkillsPolicy(kinematics, eyes, instruction, after, only_familiar, self.advisers)
         from spatio_policies.learned.policy import LearnedPolicy
 
         self.check_arm(kinematics)
-        return LearnedPolicy(self.head, kinematics, eyes, instruction, after, only_familiar)
+        return LearnedPolicy(
+            self.head, kinematics, eyes, instruction, after, only_familiar, self.advisers
+        )

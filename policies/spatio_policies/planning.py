@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,8 +12,8 @@ from spatio_robot import Kinematics, Pose
 
 from spatio_policies.goals import Goal
 from spatio_policies.policy import Outcome
+from spatio_policies.presets import STANDARD, GraspPreset
 
-_SIDE_CLEARANCE = 0.008  # between the fixed pad and the object, on the way down
 _TIP_CLEARANCE = 0.005
 _DROP = 0.002
 _CONTAINER_FLOOR = 0.005
@@ -31,6 +31,13 @@ class Visit:
     descent: Sequence[np.ndarray]
     across: np.ndarray
     grip_height: float  # of the tool above the object's underside
+    opening: float = 1.0  # the share of the jaw's travel, on the way down
+
+
+def leaning(bearing: float, tilt: float, yaw: float) -> np.ndarray:
+    """The tool's rotation, with its tip tilted away from the base and its jaw at this heading."""
+    outward = np.array([np.sin(bearing), -np.cos(bearing), 0])
+    return (Rotation.from_rotvec(tilt * outward) * Rotation.from_euler("z", yaw)).as_matrix()
 
 
 class Planner:
@@ -40,9 +47,11 @@ class Planner:
         tallest = max((thing.top for thing in scene.objects), default=0.0) - scene.table_height
         self._carry_height = scene.table_height + float(np.clip(tallest + 0.05, *_CARRY_HEIGHTS))
 
-    def visits(self, goal: Goal, skip: int = 0) -> tuple[Visit, Visit | None] | Outcome:
+    def visits(
+        self, goal: Goal, skip: int = 0, preset: GraspPreset = STANDARD
+    ) -> tuple[Visit, Visit | None] | Outcome:
         """The grasp and, unless it is a lift, the release. Or else which is out of reach."""
-        grasp, far = self.pick(goal.object, skip), goal.object
+        grasp, far = self.pick(goal.object, skip, preset), goal.object
         if grasp and goal.destination is None:
             return grasp, None
         if grasp and goal.destination:
@@ -55,24 +64,29 @@ class Planner:
             f"The {far.label} is out of reach, {distance * 100:.0f} cm from the arm's base.",
         )
 
-    def pick(self, thing: SceneObject, skip: int = 0) -> Visit | None:
+    def pick(
+        self, thing: SceneObject, skip: int = 0, preset: GraspPreset = STANDARD
+    ) -> Visit | None:
         """The best reachable grasp, or a later one if ``skip`` have failed. None if out of reach."""
         table = self._scene.table_height
         z = max(
             thing.position[2],
             max(thing.underside, table) + self._gripper.tip_length + _TIP_CLEARANCE,
         )
-        centre = np.append(thing.position[:2], z)
+        centre = np.append(thing.position[:2], z + preset.rise)
         step = np.pi / 2 if thing.kind == "cube" else np.pi / 6
         yaws = self._rank(
             thing.yaw + np.arange(0, 2 * np.pi - 1e-6, step), centre, thing.width, [thing]
         )
-        half = thing.width / 2
+        if preset.heading is not None:
+            askew = np.abs(np.sin(yaws - self._bearing(centre) - preset.heading))
+            yaws = yaws[np.argsort(askew.round(3), kind="stable")]
+        half, grip_height = thing.width / 2, centre[2] - thing.underside
         for yaw in np.roll(yaws, -skip)[:4]:
             if visit := self._visit(
-                centre, yaw, half + _SIDE_CLEARANCE, half + 0.002, z - thing.underside
+                centre, yaw, half + preset.clearance, half + 0.002, grip_height
             ):
-                return visit
+                return replace(visit, opening=preset.opening(thing.width, self._gripper.max_width))
         return None
 
     def place(self, thing: SceneObject, grasp: Visit, destination: SceneObject) -> Visit | None:
@@ -148,15 +162,12 @@ class Planner:
         if self._gripper.centred:
             offset = then = 0.0
         bearing = self._bearing(centre)
-        outward_lean = np.array([np.sin(bearing), -np.cos(bearing), 0])
 
         def solve(
             z: float, pad: float, tilts: Sequence[float], start: np.ndarray
         ) -> Iterator[tuple[float, np.ndarray]]:
             for tilt in tilts:
-                rotation = (
-                    Rotation.from_rotvec(tilt * outward_lean) * Rotation.from_euler("z", yaw)
-                ).as_matrix()
+                rotation = leaning(bearing, tilt, yaw)
                 tool = Pose(rotation, np.append(centre[:2], z) - pad * rotation[:, 0])
                 if (joints := self._kinematics.solve(tool, start)) is not None:
                     yield tilt, joints

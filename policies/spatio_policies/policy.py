@@ -15,7 +15,8 @@ class Outcome:
     """The policy's own account of how it ended.
 
     ``code`` is "done", "unverified", "not_understood", "absent", "out_of_reach", "impossible",
-    "missed_grasp", "misplaced", "unfamiliar", "unsafe", "stopped", "cancelled", "timeout",
+    "blocked", "uncertain", "ambiguous", "risky", "missed_grasp", "misplaced",
+    "unfamiliar", "unsafe", "stopped", "cancelled", "timeout",
     "rejected" (a request over ROS that cannot be read) or "planned" (a dry run).
     """
 

@@ -88,8 +88,11 @@ class Routine(ABC):
 
     def _pick(self, grasp: Visit, label: str) -> Motion[None]:
         gripper = self._arm.gripper
+        opening = gripper.open - (1 - grasp.opening) * (gripper.open - gripper.closed)
         self.activity = f"reaching for the {label}"
-        yield from self._move([grasp.descent[0]], TRAVEL, jaw=gripper.open)
+        yield from self._move(
+            [*self._detour(grasp.descent[0]), grasp.descent[0]], TRAVEL, jaw=opening
+        )
         self._way_up = grasp.descent[0]
         yield from self._move(grasp.descent[1:], CAREFUL)
         self.activity = f"grasping the {label}"
@@ -117,6 +120,10 @@ class Routine(ABC):
         )
         self._way_up = None
 
+    def _detour(self, target: np.ndarray) -> list[np.ndarray]:
+        """Waypoints on the way there, with an empty gripper."""
+        return []
+
     def _holding(self) -> bool:
         gripper = self._arm.gripper
         return bool(
@@ -134,7 +141,8 @@ class Routine(ABC):
     def _go_home(self) -> Motion[None]:
         self.activity = "moving clear"
         self._grasp = self._way_up = None
-        yield from self._move([np.array(self._arm.home)], TRAVEL, jaw=self._arm.gripper.open)
+        home = np.array(self._arm.home)
+        yield from self._move([*self._detour(home), home], TRAVEL, jaw=self._arm.gripper.open)
 
     def _move(
         self,

@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
-from spatio_perception import Scene, SceneObject
+from spatio_perception import Intent, Scene
 from spatio_perception.scene import BASE_FRAME
 from spatio_robot import Kinematics
+from spatio_robot.parking import raised
 
+from spatio_policies.course import Course, standing_obstacles
+from spatio_policies.doubts import doubt_about
 from spatio_policies.following import Choice
-from spatio_policies.goals import NO_TABLE, UNFAMILIAR, Goal, choose_goal, rests_on
+from spatio_policies.goals import NO_TABLE, UNFAMILIAR, Goal, choose_goal
 from spatio_policies.planning import Planner, Visit
 from spatio_policies.policy import Eyes, Outcome
 from spatio_policies.routine import TRAVEL, GiveUpError, Motion, Routine
+from spatio_policies.slots import Advisers
+from spatio_policies.sorting import pinned, share_out
+from spatio_policies.verdicts import has_arrived, is_left_behind, object_matches
 
 ATTEMPTS = 3
 _SWING = 1.2  # how far the base turns to take the arm out of the picture
+_WORTH_ANOTHER_LOOK = ("absent", "uncertain", "ambiguous")
+
+
+class Plan(NamedTuple):
+    grasp: Visit
+    release: Visit | None
+    carry: list[np.ndarray]  # waypoints between them, where the straight way is not clear
 
 
 class SkillsPolicy(Routine):
@@ -27,6 +43,7 @@ class SkillsPolicy(Routine):
         instruction: str,
         after: SkillsPolicy | None = None,
         only_familiar: bool = False,
+        advisers: Advisers | None = None,
     ) -> None:
         """``after`` is the policy that last drove the arm, and may have left it holding something.
 
@@ -34,92 +51,131 @@ class SkillsPolicy(Routine):
         """
         super().__init__(kinematics, after)
         self._eyes, self._instruction, self._only_familiar = eyes, instruction, only_familiar
+        self._advisers = advisers or Advisers()
         self._choice: Choice | None = None  # among look-alikes
+        self._step: Intent | None = None  # of a sort
+        self._obstacles = np.empty((0, 3))
         self.goal: Goal | None = None
-        self.attempts = ATTEMPTS
+        self.attempts, self.grasps_tried = ATTEMPTS, 0
 
     def _carry_out(self) -> Motion[Outcome]:
         return (yield from self._pursue((yield from self._look())))
 
     def _pursue(self, scene: Scene) -> Motion[Outcome]:
         intent = scene.intent
-        if (
-            intent
-            and intent.verb
-            and not intent.unknown
-            and (self._grasp or self._way_up is not None)
-        ):
-            yield from self._finish_earlier_work()
-            scene = yield from self._look()
+        if intent and intent.verb and not intent.unknown:
+            if self._grasp or self._way_up is not None:
+                yield from self._finish_earlier_work()
+                scene = yield from self._look()
+            if intent.by_place or intent.steps:
+                # The arm may hide the very look-alike that is meant.
+                aside = yield from self._look_past_the_arm()
+                scene = max(scene, aside, key=lambda seen: len(seen.objects))
+        if intent and intent.steps:
+            return (yield from self._sort(scene, intent.steps))
+        return (yield from self._move_one(scene, bool(intent and intent.by_place)))[0]
+
+    def _sort(self, scene: Scene, steps: tuple[Intent, ...]) -> Motion[Outcome]:
+        goals = share_out(scene, self._arm.gripper.max_width, self._advisers.assignment.assign)
+        if isinstance(goals, Outcome):
+            return goals
+        unverified = []
+        for self._step, goal in zip(steps, goals, strict=True):
+            # Earlier moves may have nudged things, so each is planned on the latest look that shows it.
+            self._choice = None
+            fresh = pinned(self._seen, self._step, goal)
+            start = fresh if all(fresh.matches.values()) else pinned(scene, self._step, goal)
+            outcome, _ = yield from self._move_one(start, keep_to_it=True)
+            if outcome.code == "unverified":
+                unverified.append(outcome.reason)
+            elif outcome.code != "done":
+                return outcome
+        if unverified:
+            return Outcome("unverified", " ".join(unverified))
+        return Outcome("done", f"Made all {len(steps)} moves.")
+
+    def _move_one(self, scene: Scene, keep_to_it: bool) -> Motion[tuple[Outcome, Scene]]:
         failure = None
-        if intent and intent.by_place and not intent.unknown:
-            # The arm may hide the very look-alike that is meant.
-            aside = yield from self._look_past_the_arm()
-            scene = max(scene, aside, key=lambda seen: len(seen.objects))
         for attempt in range(self.attempts):
-            goal = choose_goal(scene, self._arm.gripper.max_width)
-            if (
-                isinstance(goal, Outcome)
-                and goal.code == "absent"
-                and scene.intent
-                and not scene.intent.unknown
-            ):
+            goal = self._choose(scene)
+            known = scene.intent and not scene.intent.unknown
+            if isinstance(goal, Outcome) and goal.code in _WORTH_ANOTHER_LOOK and known:
+                if self._step and not self._choice:
+                    return goal, scene
                 scene = yield from self._look_past_the_arm()
-                goal = choose_goal(scene, self._arm.gripper.max_width)
+                goal = self._choose(scene)
             if isinstance(goal, Outcome):
-                return (
-                    Outcome(failure.code, f"{failure.reason} {goal.reason}")
-                    if failure and goal.code != "done"
-                    else goal
-                )
-            self.goal = goal
-            if intent and intent.by_place:
+                if failure and goal.code != "done":
+                    goal = Outcome(failure.code, f"{failure.reason} {goal.reason}")
+                return goal, scene
+            self.goal, before, tried = goal, scene, self.grasps_tried
+            if keep_to_it:
                 self._choice = self._choice or Choice(goal, scene)
             failure, scene = yield from self._attempt(goal, scene, attempt)
+            doubt = float(failure.code == "unverified" or not scene.familiar)
+            for risk in self._advisers.risks if self.grasps_tried > tried else ():
+                risk.observe(goal, before, failure.code in ("done", "unverified"), doubt)
             if failure.code not in ("missed_grasp", "misplaced"):
-                return failure
+                return failure, scene
         assert failure is not None
-        tried = f" Gave up after {self.attempts} attempts." * (self.attempts > 1)
-        return Outcome(failure.code, failure.reason + tried)
+        gave_up = f" Gave up after {self.attempts} attempts." * (self.attempts > 1)
+        return Outcome(failure.code, failure.reason + gave_up), scene
+
+    def _choose(self, scene: Scene) -> Goal | Outcome:
+        goal = choose_goal(scene, self._arm.gripper.max_width)
+        if isinstance(goal, Outcome):
+            return goal
+        # Once it has begun, a risk's verdict on the scene has been heard.
+        risks = () if self.grasps_tried and not self._step else self._advisers.risks
+        return doubt_about(goal, scene, risks) or goal
+
+    def plan(self, goal: Goal, scene: Scene, attempt: int = 0) -> Plan | Outcome:
+        preset, skip = self._advisers.preset(goal, scene, attempt)
+        visits = Planner(self._kinematics, scene).visits(goal, skip, preset)
+        if isinstance(visits, Outcome):
+            return visits
+        grasp, release = visits
+        if release is None or not len(self._obstacles):
+            return Plan(grasp, release, [])
+        course = Course(self._kinematics, self._obstacles, grasp.descent[0], release.descent[0])
+        if course.admits(np.array([course.start, course.goal])):
+            return Plan(grasp, release, [])
+        waypoints = course.first_clear(self._advisers.path.propose(course))
+        if waypoints is None:
+            return Outcome("blocked", "Something is in the way, and no route round it is clear.")
+        return Plan(grasp, release, list(waypoints[1:-1]))
 
     def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[tuple[Outcome, Scene]]:
         """One try, and the latest scene after it. Nothing moves unless all of it is in reach."""
         thing, destination = goal.object, goal.destination
-        visits = Planner(self._kinematics, scene).visits(goal, skip=attempt)
-        if isinstance(visits, Outcome):
-            return visits, scene
-        grasp, release = visits
+        plan = self.plan(goal, scene, attempt)
+        if isinstance(plan, Outcome):
+            return plan, scene
+        grasp, release, carry = plan
+        self.grasps_tried += 1
         yield from self._unfold()
         yield from self._pick(grasp, thing.label)
         if release and destination and self._holding():
             self.activity = f"carrying it to the {destination.label}"
-            yield from self._move([release.descent[0]], TRAVEL)
+            yield from self._move([*carry, release.descent[0]], TRAVEL)
         if not self._holding():
-            yield from self._go_home()
-            return Outcome("missed_grasp", f"The gripper did not hold the {thing.label}."), (
-                yield from self._look()
-            )
+            return (yield from self._missed(f"The gripper did not hold the {thing.label}."))
         if release is None:
             return (yield from self._verify_lift(goal, grasp))
         yield from self._set_down(release)
         return (yield from self._verify_put(goal, scene))
 
+    def _missed(self, reason: str) -> Motion[tuple[Outcome, Scene]]:
+        yield from self._go_home()
+        return Outcome("missed_grasp", reason), (yield from self._look())
+
     def _verify_lift(self, goal: Goal, grasp: Visit) -> Motion[tuple[Outcome, Scene]]:
-        thing = goal.object
         scene = yield from self._look()
-        left_behind = any(
-            thing.distance_to(other.position) < thing.width / 2
-            and other.underside < thing.underside + 0.01
-            for other in _matches(scene)
-        )
-        if self._holding() and not left_behind:
-            return Outcome("done", f"Lifted the {thing.label}."), scene
+        if self._holding() and not is_left_behind(goal.object, scene):
+            return Outcome("done", f"Lifted the {goal.object.label}."), scene
         if self._holding():
             yield from self._set_down(grasp)
-        yield from self._go_home()
-        return Outcome("missed_grasp", f"The {thing.label} stayed on the table."), (
-            yield from self._look()
-        )
+        return (yield from self._missed(f"The {goal.object.label} stayed on the table."))
 
     def _verify_put(self, goal: Goal, before: Scene) -> Motion[tuple[Outcome, Scene]]:
         thing, destination = goal.object, goal.destination
@@ -128,20 +184,33 @@ class SkillsPolicy(Routine):
         yield from self._go_home()
         for look in (self._look, self._look_past_the_arm):
             scene = yield from look()
-            if any(_has_arrived(other, destination) for other in _matches(scene)):
+            if any(has_arrived(other, destination) for other in object_matches(scene)):
                 return Outcome("done", f"Put the {thing.label} {where}."), scene
         # A twin that was there all along is no sign of a miss, and must not be moved as well.
-        if len(_matches(scene)) < len(_matches(before)):
+        if len(object_matches(scene)) < len(object_matches(before)):
             return Outcome(
                 "unverified", f"Let go of the {thing.label} {where}, but cannot see it there."
             ), scene
         return Outcome("misplaced", f"The {thing.label} did not stay {where}."), scene
+
+    def _detour(self, target: np.ndarray) -> list[np.ndarray]:
+        """Raised, the arm turns above most things."""
+        if not len(self._obstacles):
+            return []
+        course = Course(self._kinematics, self._obstacles, self._command, target)
+        if course.admits(np.array([course.start, course.goal])):
+            return []
+        return [raised(self._arm, self._command), raised(self._arm, target)]
 
     def _look(self) -> Motion[Scene]:
         self.activity = "looking"
         since = self._state.stamp
         while (scene := self._eyes.look(self._instruction, since)) is None:
             yield self._command
+        self._seen = scene
+        if not self.grasps_tried:
+            seen = standing_obstacles(self._kinematics, scene, self._state.positions)
+            self._obstacles = max(self._obstacles, seen, key=len)
         yield self._command
         return self._trusted(scene)
 
@@ -150,6 +219,7 @@ class SkillsPolicy(Routine):
             raise GiveUpError(UNFAMILIAR)
         if scene.frame == BASE_FRAME and not scene.aligned:
             raise GiveUpError(NO_TABLE)
+        scene = replace(scene, intent=self._step) if self._step else scene
         return self._choice.follow(scene) if self._choice else scene
 
     def _look_past_the_arm(self) -> Motion[Scene]:
@@ -157,17 +227,5 @@ class SkillsPolicy(Routine):
         self.activity = "moving out of the camera's way"
         aside = np.array(self._arm.home)
         aside[0] -= np.copysign(_SWING, self._command[0] - aside[0])
-        yield from self._move([aside], TRAVEL)
+        yield from self._move([*self._detour(aside), aside], TRAVEL)
         return (yield from self._look())
-
-
-def _has_arrived(thing: SceneObject, destination: SceneObject) -> bool:
-    """Height is hard to see from above, but two solids that overlap on the table must be stacked."""
-    overlap = destination.distance_to(thing.position) < 0.4 * (thing.width + destination.width)
-    same = np.linalg.norm(thing.position - destination.position) < 0.004
-    return rests_on(thing, destination) or (overlap and not (destination.hollow or same))
-
-
-def _matches(scene: Scene) -> tuple[SceneObject, ...]:
-    """Every instance of the instruction's object."""
-    return scene.matches[scene.intent.object] if scene.intent and scene.intent.object else ()

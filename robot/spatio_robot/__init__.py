@@ -9,6 +9,7 @@ from spatio_robot.errors import SafetyStopError, SpatioError, UnsafeCommandError
 from spatio_robot.frames import Pose
 from spatio_robot.guard import Guard
 from spatio_robot.kinematics import Kinematics
+from spatio_robot.plugins import Module, Plugins
 
 __all__ = [
     "CONTROL_PERIOD",
@@ -19,6 +20,8 @@ __all__ = [
     "Guard",
     "JointState",
     "Kinematics",
+    "Module",
+    "Plugins",
     "Pose",
     "SafetyStopError",
     "SpatioError",

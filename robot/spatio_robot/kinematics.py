@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import mink
@@ -33,6 +34,18 @@ def _compile_with_self_contacts(mjcf: str) -> mujoco.MjModel:
     return spec.compile()
 
 
+def _string_beads(model: mujoco.MjModel, geoms: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Spheres along each shape's longest side: whose they are, their offsets and their radii."""
+    beads = []
+    for geom in geoms:
+        centre, half = model.geom_aabb[geom].reshape(2, 3)
+        _, middle, longest = np.argsort(half)
+        radius, reach = half[middle], half[longest] - half[middle]
+        for along in np.linspace(-reach, reach, 1 + math.ceil(2 * reach / max(radius, 0.015))):
+            beads.append((geom, centre + along * np.eye(3)[longest], radius))
+    return tuple(map(np.array, zip(*beads, strict=True)))
+
+
 class Kinematics:
     """Joint vectors include the gripper. An instance is not safe to share between threads."""
 
@@ -50,6 +63,7 @@ class Kinematics:
         self.lower, self.upper = (frozen_array(bound) for bound in ranges.T)
         self._tool = model.site(TOOL_SITE).id
         self._moving_geoms = np.flatnonzero(model.body_weldid[model.geom_bodyid] != 0)
+        self._beads, self._bead_offsets, self.bead_radii = _string_beads(model, self._moving_geoms)
         self._configuration = mink.Configuration(model)
         self._limits = [mink.ConfigurationLimit(model)]
         self._task = mink.FrameTask(
@@ -84,6 +98,12 @@ class Kinematics:
             self._pose(pose)
             positions[row], rotations[row] = position, rotation
         return positions, rotations.reshape(-1, 3, 3)
+
+    def beads(self, joints: ArrayLike) -> np.ndarray:
+        """The (N, 3) centres of spheres, of ``bead_radii``, that about fill the moving links."""
+        self._pose(joints)
+        turned = self._data.geom_xmat[self._beads].reshape(-1, 3, 3) @ self._bead_offsets[..., None]
+        return self._data.geom_xpos[self._beads] + turned[..., 0]
 
     def _touching_links(self) -> np.ndarray:
         """(2, contacts) body ids, in the present pose."""

@@ -29,8 +29,9 @@ def build_model(layout: Layout) -> mujoco.MjModel:
     spec.visual.quality.numslices, spec.visual.quality.numstacks = 20, 10
     spec.visual.quality.numquads = 1
     add_room(spec, layout.style, layout.workshop)
-    for thing in layout.clutter:
+    for index, thing in enumerate(layout.clutter):
         spec.worldbody.add_geom(
+            name=f"clutter{index}",
             type=getattr(_GEOM, f"mjGEOM_{thing.shape.upper()}"),
             size=thing.size,
             pos=thing.position,

@@ -18,6 +18,7 @@ from spatio_robot.storage import unused_paths, write_document
 
 from spatio_sim.catalogue import parse_items
 from spatio_sim.eyes import CameraEyes
+from spatio_sim.hard import harden
 from spatio_sim.layout import Layout, scatter
 from spatio_sim.rollout import Rollout, roll_out
 from spatio_sim.tasks import Episode, pose_task, sample_episode, support_of
@@ -48,6 +49,7 @@ def demo_episode(
         items = scatter(rng, parse_items(rng, DEFAULT_OBJECTS if objects is None else objects))
         layout = Layout(tuple(items), SO101.home, _CAMERA, style=None)
         layout = in_workshop(layout) if table == "workshop" else layout
+        layout = harden(layout, rng, 0, by_place=True) if table == "hard" else layout
         episode = (
             Episode(layout, DEFAULT_INSTRUCTION, None)
             if task is None

@@ -10,7 +10,7 @@ from spatio_perception.scene import BASE_FRAME
 from spatio_robot import Camera
 
 from spatio_sim.catalogue import CONTAINERS
-from spatio_sim.tasks import Task
+from spatio_sim.tasks import SortTask, Task
 from spatio_sim.world import World
 
 
@@ -52,12 +52,32 @@ class OracleEyes:
         objects = tuple(
             true_object(self._world, index) for index in range(len(self._world.layout.items))
         )
+        obstacles = _true_obstacles(self._world)
+        if isinstance(self._task, SortTask):
+            found, steps = {}, []
+            for number, clause in enumerate(self._task.clauses):
+                steps.append(Intent(instruction, "put", f"object {number}", f"place {number}"))
+                found[f"object {number}"] = tuple(objects[index] for index in clause.objects)
+                found[f"place {number}"] = (objects[clause.destination],)
+            sort = Intent(instruction, "sort", None, None, steps=tuple(steps))
+            return Scene(self._world.time, BASE_FRAME, objects, found, obstacles, sort)
         matches = {"object": (objects[self._task.object],)}
         intent = Intent(instruction, "lift", "object", None)
         if self._task.destination is not None:
             matches["destination"] = (objects[self._task.destination],)
             intent = Intent(instruction, "put", "object", "destination")
-        return Scene(self._world.time, BASE_FRAME, objects, matches, intent=intent)
+        return Scene(self._world.time, BASE_FRAME, objects, matches, obstacles, intent)
+
+
+def _true_obstacles(world: World) -> np.ndarray:
+    """Rings round each upright piece of clutter that is within reach."""
+    angles, rings = np.linspace(0, 2 * np.pi, 16, endpoint=False), [np.empty((0, 3))]
+    for thing in world.layout.clutter:
+        x, y, middle = thing.position
+        for z in np.arange(2 * middle, 0.015, -0.015) if np.hypot(x, y) < 0.35 else ():
+            around = thing.radius * np.array([np.cos(angles), np.sin(angles)]).T
+            rings.append(np.column_stack([around + np.array([x, y]), np.full(len(angles), z)]))
+    return np.concatenate(rings)
 
 
 def true_object(world: World, index: int) -> SceneObject:

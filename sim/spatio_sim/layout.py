@@ -38,6 +38,16 @@ class Region:
         return PAN_AXIS + radius * np.array([np.cos(angle), np.sin(angle)])
 
 
+@dataclass(frozen=True)
+class Views:
+    """Ranges of a camera's distance in metres, and of its angles in degrees."""
+
+    distance: tuple[float, float] = (0.4, 0.7)
+    elevation: tuple[float, float] = (35, 70)
+    roll: float = 6
+
+
+USUAL_VIEWS = Views()
 WITHIN_REACH = Region(0.13, 0.24, 1.1)
 _BEYOND_REACH = Region(0.38, 0.5, 2.0)
 
@@ -73,9 +83,11 @@ class Layout:
     clutter: tuple[Clutter, ...] = ()
     sheets: tuple[Sheet, ...] = ()
     workshop: bool = False  # in that one room, where the style varies only the daylight
+    light: float = 1.0  # the share of it that reaches the sensor
+    hardships: tuple[str, ...] = ()
 
 
-def _is_free(xy: np.ndarray, radius: float, others: Sequence[Item | Clutter]) -> bool:
+def is_free(xy: np.ndarray, radius: float, others: Sequence[Item | Clutter]) -> bool:
     return all(np.linalg.norm(xy - other.position[:2]) > radius + other.radius for other in others)
 
 
@@ -91,7 +103,7 @@ def scatter(
         for index in sorted(range(len(items)), key=lambda i: -items[i].radius):
             spots = (region.sample(rng) for _ in range(60))
             radius, others = items[index].radius + gap, list(placed.values())
-            spot = next((xy for xy in spots if _is_free(xy, radius, others)), None)
+            spot = next((xy for xy in spots if is_free(xy, radius, others)), None)
             if spot is None:
                 break
             placed[index] = items[index].at(*spot)
@@ -121,7 +133,7 @@ def sample_clutter(
         elif shape == "capsule":
             z, tilt = thin, np.pi / 2
         x, y = xy = region.sample(rng)
-        if _is_free(xy, radius + 0.01, [*items, *clutter]):
+        if is_free(xy, radius + 0.01, [*items, *clutter]):
             red, green, blue = u(0.05, 0.95, 3)
             euler = (tilt, 0.0, u(0, np.pi))
             clutter.append(Clutter(shape, size, (x, y, z), euler, (red, green, blue), radius))
@@ -144,14 +156,19 @@ def outside_camera(view: str) -> Camera:
 
 
 def sample_camera(
-    rng: np.random.Generator, must_see: Sequence[Item] = (), size: tuple[int, int] | None = None
+    rng: np.random.Generator,
+    must_see: Sequence[Item] = (),
+    size: tuple[int, int] | None = None,
+    views: Views = USUAL_VIEWS,
 ) -> Camera:
-    """A camera 0.4 to 0.7 m away and 35 to 70 degrees down that frames 0.45 to 0.8 m of table."""
+    """A camera that frames 0.45 to 0.8 m of table."""
     reach = np.array([[-1, 0, 0], [1, 0, 0], [0, -1, 0], [0, 1, 0], [0, 0, 1]])
     outline = np.array([item.position + item.radius * reach for item in must_see]).reshape(-1, 3)
     while True:
-        distance = rng.uniform(0.4, 0.7)
-        elevation, azimuth, roll = np.radians(rng.uniform([35, -100, -6], [70, 100, 6]))
+        distance = rng.uniform(*views.distance)
+        low, high = views.elevation
+        angles = rng.uniform([low, -100, -views.roll], [high, 100, views.roll])
+        elevation, azimuth, roll = np.radians(angles)
         target = rng.uniform([0.14, -0.04, 0.0], [0.22, 0.04, 0.04])
         level = np.cos(elevation)
         outward = np.array([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)])

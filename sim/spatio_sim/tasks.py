@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, replace
 
 import numpy as np
 from spatio_perception.language.grammar import pick
 from spatio_robot import SpatioError
 
 from spatio_sim.catalogue import CONTAINERS, NEW_KIND, SHAPE_COLOURS, SHAPES, sample_item
+from spatio_sim.hard import harden
 from spatio_sim.layout import Layout, sample_layout
 from spatio_sim.look_alikes import sample_look_alikes
+from spatio_sim.obstacles import sample_obstacle_layout
 from spatio_sim.phrasings import describe, instruction
+from spatio_sim.sorts import Clause, sample_sort
 from spatio_sim.workshop import check_table, in_workshop
 from spatio_sim.world import World
 
 ACTIONS = ("lift", "place", "stack")
-TASKS = (*ACTIONS, "relation")
+TASKS = (*ACTIONS, "relation", "sort", "obstacle")
 LIFT_HEIGHT = 0.05
 _SUPPORTS = {"lift": (), "place": CONTAINERS, "stack": ("cube", "cylinder")}
 _AT_REST = 0.01  # m/s
@@ -41,6 +45,33 @@ class Task:
         return (
             not touching & {"arm", "table"} and support_of(world, self.object) == self.destination
         )
+
+
+@dataclass(frozen=True)
+class ObstacleTask(Task):
+    def achieved(self, world: World) -> bool:
+        return super().achieved(world) and not world.has_hit_clutter
+
+
+@dataclass(frozen=True)
+class SortTask(Task):
+    """Done when each clause has an item of its own in its place, and no other is in a container."""
+
+    clauses: tuple[Clause, ...] = ()
+
+    def achieved(self, world: World) -> bool:
+        placed = sum(
+            support_of(world, index) is not None for index in range(len(world.layout.items))
+        )
+        there = [
+            [
+                item
+                for item in clause.objects
+                if Task("place", item, clause.destination).achieved(world)
+            ]
+            for clause in self.clauses
+        ]
+        return any(len(set(items)) == placed == len(items) for items in itertools.product(*there))
 
 
 def support_of(world: World, index: int) -> int | None:
@@ -80,10 +111,10 @@ class Episode:
 
 def check_task(action: str, table: str = "random") -> None:
     check_table(table)
-    if action == "relation" and table != "random":
-        raise SpatioError("The relation task is set on random tables alone.")
     if action not in TASKS:
         raise SpatioError(f"Unknown task {action!r}. Choose from {', '.join(TASKS)}.")
+    if action not in ACTIONS and table == "workshop":
+        raise SpatioError(f"The {action} task is set on random tables alone.")
 
 
 def sample_episode(
@@ -95,8 +126,12 @@ def sample_episode(
 ) -> Episode:
     """Three to five small objects, often alike in colour or shape, and up to two containers."""
     check_task(action, table)
-    if action == "relation":
-        return _relation_episode(rng, phrasing, image_size)
+    if action not in ACTIONS:
+        episode = _OWN_TABLES[action](rng, phrasing, image_size)
+        if table == "hard":
+            assert episode.task is not None
+            return replace(episode, layout=harden(episode.layout, rng, episode.task.object, True))
+        return episode
     # In the workshop, half of the small objects are of the new kind.
     kinds = SHAPES + (NEW_KIND,) * len(SHAPES) * (table == "workshop")
     shapes = [sample_item(rng, pick(rng, kinds))]
@@ -111,6 +146,7 @@ def sample_episode(
         sample_item(rng, str(kind)) for kind in rng.permutation(CONTAINERS)[:containers]
     ]
     layout = sample_layout(rng, items, image_size)
+    layout = harden(layout, rng, 0) if table == "hard" else layout
     return pose_task(action, in_workshop(layout) if table == "workshop" else layout, rng, phrasing)
 
 
@@ -123,6 +159,23 @@ def _relation_episode(
         return Episode(layout, instruction(rng, phrasing, name, None), Task("lift", target, None))
     text = instruction(rng, phrasing, name, describe(rng, layout.items[-1], layout.items))
     return Episode(layout, text, Task("place", target, len(layout.items) - 1))
+
+
+def _sort_episode(
+    rng: np.random.Generator, phrasing: str, image_size: tuple[int, int] | None
+) -> Episode:
+    layout, text, clauses = sample_sort(rng, phrasing, image_size)
+    return Episode(layout, text, SortTask("sort", clauses[0].objects[0], None, clauses))
+
+
+def _obstacle_episode(
+    rng: np.random.Generator, phrasing: str, image_size: tuple[int, int] | None
+) -> Episode:
+    episode = pose_task("place", sample_obstacle_layout(rng, image_size), rng, phrasing)
+    return replace(episode, task=ObstacleTask("place", 0, 1))
+
+
+_OWN_TABLES = {"relation": _relation_episode, "sort": _sort_episode, "obstacle": _obstacle_episode}
 
 
 def pose_task(

@@ -9,7 +9,7 @@ from spatio_robot import Camera, Pose, SpatioError
 
 from spatio_sim.layout import Layout
 
-TABLES = ("random", "workshop")
+TABLES = ("random", "workshop", "hard")
 # 1.05 m away, where training has 0.4 to 0.7 m.
 CAMERA = Camera.from_field_of_view(
     640, 480, np.radians(36), Pose.looking_at([0.68, 0.23, 0.91], [0.17, 0, 0.02])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import mujoco
@@ -30,7 +31,14 @@ class World:
         self._sensor = Sensor(0.8, 4.0, 1.1) if layout.workshop else Sensor()
         if layout.style is not None and not layout.workshop:
             self._sensor = Sensor.sample(np.random.default_rng([layout.style, 1]))
-        self.data.qpos[:_JOINTS] = self.data.ctrl[:] = layout.joints
+        self._clutter = [self.model.geom(f"clutter{n}").id for n in range(len(layout.clutter))]
+        self.restart(layout.joints)
+
+    def restart(self, joints: Sequence[float] | np.ndarray) -> None:
+        """Put the items back as they were laid out, and the arm in this pose."""
+        mujoco.mj_resetData(self.model, self.data)
+        self.data.qpos[:_JOINTS] = self.data.ctrl[:] = joints
+        self.has_hit_clutter = False
         mujoco.mj_forward(self.model, self.data)
 
     @property
@@ -48,6 +56,8 @@ class World:
         for goal in np.linspace(self.data.ctrl.copy(), target, steps + 1)[1:]:
             self.data.ctrl[:] = goal
             mujoco.mj_step(self.model, self.data)
+        if self._clutter and not self.has_hit_clutter:
+            self.has_hit_clutter = not set(self._clutter).isdisjoint(self.data.contact.geom.flat)
 
     def render(self, camera: Camera | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Flawless RGB and true depth, from the robot's camera unless another is given."""
@@ -58,6 +68,8 @@ class World:
     def expose(self, rgb: np.ndarray) -> np.ndarray:
         """Add the camera's blur and noise, which depend on the layout and the time alone."""
         rng = np.random.default_rng([self.layout.style or 0, round(self.time * 1000)])
+        if self.layout.light != 1:
+            rgb = (rgb * np.float32(self.layout.light)).astype(np.uint8)
         return self._sensor.expose(rgb, rng)
 
     def photograph(self) -> np.ndarray:

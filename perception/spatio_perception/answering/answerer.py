@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from spatio_robot import Camera, SpatioError
+from spatio_robot import Camera, Plugins, SpatioError
 
 from spatio_perception.visuals import Visuals
 
@@ -19,6 +19,22 @@ class Answer(NamedTuple):
     text: str
     prompt: str  # as the model got it, with each run of image tokens written once and counted
     spatial: bool = False  # whether the module had a part in it
+
+
+class DetailedAnswer(Answer):
+    """An answer with what modules found out about it, as JSON values."""
+
+    details: dict[str, object]
+
+
+def details_of(answer: Answer) -> dict[str, object]:
+    return getattr(answer, "details", {})
+
+
+def with_details(answer: Answer, **details: object) -> Answer:
+    detailed = DetailedAnswer(*answer)
+    detailed.details = {**details_of(answer), **details}
+    return detailed
 
 
 class Answerer(Protocol):
@@ -57,6 +73,7 @@ def load_answerer(
     *,
     kind: str = "auto",
     camera: Camera | None = None,
+    plugins: Plugins | None = None,
 ) -> Answerer:
     """A Spatio checkpoint (by default the shipped one), SmolVLM2, InternVL or official SpatioLM.
 
@@ -68,6 +85,12 @@ def load_answerer(
         raise SpatioError(f"The {kind} answerer needs the SV module, and that was switched off.")
     if camera and kind != "scene":
         raise SpatioError("Only the scene answerer uses a calibration. Add --answerer scene.")
+    if plugins and (plugins.all("answer") or plugins.all("model")):
+        from spatio_perception.perceiver import Perceiver
+
+        # These modules need the model itself, and so a Spatio checkpoint.
+        perceiver = Perceiver.load(model, device, dtype).plug_in(plugins)
+        return perceiver.answerer(kind if spatial else "base", camera)
     if str(model).lower().startswith(("http://", "https://")) and kind in ("auto", "base"):
         from spatio_perception.answering.endpoint import Endpoint
 

@@ -7,7 +7,7 @@ cylinder every time. This little network reads a crop round each instance and sh
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -99,10 +99,14 @@ class CloseUp(nn.Module):
 
     def forward(self, crops: Tensor) -> Attributes:
         """Of (N, CROP, CROP, 4) crops. Offsets and extents are in units of the window's width."""
+        return self._attributes(self._hidden(crops))
+
+    def _hidden(self, crops: Tensor) -> Tensor:
         planes = torch.cat([crops, _outlines(crops[..., :3])], dim=-1)
-        return Attributes.split(
-            self.output(self.features(planes.permute(0, 3, 1, 2))), self._channels
-        )
+        return self.output[:-1](self.features(planes.permute(0, 3, 1, 2)))
+
+    def _attributes(self, hidden: Tensor) -> Attributes:
+        return Attributes.split(self.output[-1](hidden), self._channels)
 
     def refine(self, image: np.ndarray, instances: Sequence[Instance]) -> list[Instance]:
         """Best first. Instances that turn out to be one thing are merged."""
@@ -111,7 +115,8 @@ class CloseUp(nn.Module):
         crops = cut_crops(
             image, [Window(found.centre, found.extent[0], found.slot) for found in instances]
         )
-        seen = self(torch.from_numpy(crops).to(next(self.parameters()).device))
+        hidden = self._hidden(torch.from_numpy(crops).to(next(self.parameters()).device))
+        seen = self._attributes(hidden)
         per_width = np.array([1, image.shape[1] / image.shape[0]])
         refined = []
         for row, prior in enumerate(instances):
@@ -124,7 +129,9 @@ class CloseUp(nn.Module):
             if own["log_lift"].expm1() > MAX_LIFT / 2 and prior.lift > MAX_LIFT:
                 own["log_lift"] = torch.tensor(prior.lift).log1p()
             centre = prior.centre + own["offset"].numpy() * prior.extent[0] * per_width
-            refined.append(to_instance(own, centre, prior.extent[0], prior.slot))
+            found = to_instance(own, centre, prior.extent[0], prior.slot)
+            dissent = float(own["offset"].norm())
+            refined.append(replace(found, features=hidden[row].cpu().numpy(), dissent=dissent))
         distinct: list[Instance] = []
         for found in sorted(refined, key=lambda instance: -instance.presence):
             rivals = (other for other in distinct if other.slot == found.slot)

@@ -64,6 +64,8 @@ class Instance:
     heading: float  # radians from the line of sight, modulo a quarter turn
     kind: np.ndarray  # probabilities
     colour: np.ndarray  # probabilities
+    features: np.ndarray | None = None  # the close-up's last hidden layer
+    dissent: float = 0.0  # how far the close-up moved its centre, in its own widths
 
 
 class InstanceHead(nn.Module):

@@ -130,6 +130,7 @@ class SpatioLM(nn.Module):
     def __init__(self, backbone: Backbone, config: ModelConfig) -> None:
         super().__init__()
         self.backbone, self.config = backbone, config
+        self.alterations: dict[str, str] = {}  # by adapters. They void what was fitted to it.
         channels = (len(config.encoder_depths), 1, backbone.encoder_width)
         self.register_buffer("encoder_mean", torch.zeros(channels))
         self.register_buffer("encoder_scale", torch.ones(channels))

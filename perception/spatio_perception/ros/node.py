@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Mapping
 
 from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
-from spatio_robot import SpatioError
+from spatio_robot import Plugins, SpatioError
 from spatio_robot.ros.messages import from_json, header, read_request, to_json, to_seconds
 from spatio_robot.ros.plumbing import (
     ERROR,
@@ -20,18 +20,20 @@ from spatio_robot.ros.plumbing import (
     WARN,
     Diagnostics,
     Problem,
+    module_parameters,
     now,
     parameter,
     wall_timer,
 )
 from std_msgs.msg import Header, String
 
-from spatio_perception.answering.answerer import check_answerer
+from spatio_perception.answering.answerer import check_answerer, details_of
 from spatio_perception.cloud import import_open3d
 from spatio_perception.features import check_features
 from spatio_perception.perceiver import Perceiver
 from spatio_perception.ros.inputs import CameraInputs
 from spatio_perception.ros.outputs import Outputs
+from spatio_perception.slots import ANSWERING, SEEING
 from spatio_perception.text import clean_text
 from spatio_perception.visuals import Visuals
 
@@ -59,6 +61,7 @@ class PerceptionNode(LifecycleNode):
             self, "answerer", "auto", "What answers questions: auto, module, base or scene."
         )
         check_answerer(self._answerer)
+        self._modules = module_parameters(self, "uncertainty", "router", "adapter")
         find = parameter(
             self, "find", "", "Phrases to look for in every image, with commas between."
         )
@@ -97,10 +100,9 @@ class PerceptionNode(LifecycleNode):
     def on_configure(self, state: State) -> TransitionCallbackReturn:
         try:
             import_open3d()
-            self._perceiver, self._load_error = (
-                Perceiver.load(self._model or None, self._device, self._dtype),
-                "",
-            )
+            plugins = Plugins((*SEEING, *ANSWERING), **self._modules)
+            perceiver = Perceiver.load(self._model or None, self._device, self._dtype)
+            self._perceiver, self._load_error = perceiver.plug_in(plugins), ""
         except SpatioError as error:
             self._load_error = str(error)
             return TransitionCallbackReturn.FAILURE
@@ -203,9 +205,7 @@ class PerceptionNode(LifecycleNode):
             stamp=stamp,
             features=features,
         )
-        self._outputs.publish(
-            seen, frame.header, {"id": request_id, "model": perceiver.fingerprint}
-        )
+        self._outputs.publish(seen, frame.header, request_id)
         if seen.camera.base_from_camera and not seen.scene.aligned:
             frame.warnings.append(
                 (WARN, "The depth shows no table where the camera's pose puts it.")
@@ -218,20 +218,26 @@ class PerceptionNode(LifecycleNode):
         self._passes.append((time.monotonic(), time.monotonic() - started, now(self) - stamp))
 
     def _answer(self, perceiver: Perceiver, request_id: object, question: str) -> None:
-        stamp, answer, error = now(self), None, None
+        stamp, answer, error, details = now(self), None, None, {}
         try:
             frame = self._inputs.newest_image()
             camera = self._inputs.camera_of(frame) if self._answerer == "scene" else None
             answerer = perceiver.answerer(self._answerer, camera)
             stamp = to_seconds(frame.header.stamp)
-            answer = answerer.answer(Visuals([frame.image]), [question.strip()], _ANSWER_TOKENS)[
-                0
-            ].text
+            (reply,) = answerer.answer(Visuals([frame.image]), [question.strip()], _ANSWER_TOKENS)
+            answer, details = reply.text, details_of(reply)
         except SpatioError as problem:
             error = str(problem)
         self._answers.publish(
             to_json(
-                stamp, {"id": request_id, "question": question, "answer": answer, "error": error}
+                stamp,
+                {
+                    "id": request_id,
+                    "question": question,
+                    "answer": answer,
+                    "error": error,
+                    **details,
+                },
             )
         )
 

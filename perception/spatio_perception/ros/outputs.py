@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -48,14 +48,14 @@ class Outputs:
             (node.create_publisher(kind, topic, 1), make) for kind, topic, make in makers
         ]
 
-    def publish(self, seen: Perception, header: Header, labels: Mapping[str, object]) -> None:
+    def publish(self, seen: Perception, header: Header, request_id: object) -> None:
         posed = seen.scene.frame == BASE_FRAME
         frames = {
             "frame_id": self._base_frame if posed else header.frame_id,
             "optical_frame_id": header.frame_id,
         }
         self._scene.publish(
-            to_json(seen.scene.stamp, {**labels, **frames, **scene_to_json(seen.scene)})
+            to_json(seen.scene.stamp, {"id": request_id, **frames, **scene_to_json(seen.scene)})
         )
         for publisher, make in self._topics:
             if publisher.get_subscription_count():

@@ -10,6 +10,7 @@ import torch
 from spatio_perception import Scene
 from spatio_robot import SpatioError
 
+from spatio_policies.learned.checkpoint import pair_with
 from spatio_policies.learned.glimpse import scene_arrays, stack_glimpses
 from spatio_policies.learned.head import ActionHead, Moment, Summary
 
@@ -81,6 +82,7 @@ class Actor:
     @torch.inference_mode()
     def _summarise(self, scene: Scene) -> Summary:
         config = self._config
+        pair_with(self._head, scene.model)
         shapes: dict[str, tuple[int, ...]] = {"words": (config.word_width,)}
         if config.features != "none":
             shapes |= {config.features: (config.cells, config.cell_width)}

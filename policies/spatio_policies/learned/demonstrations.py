@@ -24,7 +24,7 @@ from spatio_policies.learned.head import Moment
 from spatio_policies.learned.loss import Lesson
 from spatio_policies.recording.columns import ACTION, CAMERA, STATE, camera_from_vector
 
-_INSTANTS = 12  # drawn for each pair of pictures
+_INSTANTS = 18  # drawn for each pair of pictures
 _HELD_OUT_EVERY = 20
 _FRAMES_IN_MEMORY = 4096
 _MAX_SENTENCES = 1000

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import torch
 from spatio_robot import SO101, Kinematics
 from torch import Tensor, nn
-from torch.nn import functional
 
 from spatio_policies.learned.config import HeadConfig
 from spatio_policies.learned.glimpse import FOUND, HOLLOW, NAMED, POSITION, SIZE, YAW, Glimpse
 
 _SENTENCE, _CELL, _BLOCKS = 24, 48, 3
+_JITTER = 0.002
 _FAR, _NEAR = 0.1, 0.02  # metres: the scales at which an offset is shown
 
 
@@ -20,7 +20,7 @@ class Summary(NamedTuple):
     """Of B pictures."""
 
     points: Tensor  # (B, 2 + keypoints, 3) the object, the destination, then the keypoints
-    seen: Tensor  # (B, 2 + keypoints) from 0 to 1
+    seen: Tensor  # (B, 2 + keypoints) 1 or 0
     things: Tensor
     sentence: Tensor
 
@@ -54,10 +54,9 @@ class Keypoints(nn.Module):
             nn.GELU(), nn.Linear(_CELL, _CELL), nn.GELU(), nn.Linear(_CELL, 3 * config.keypoints)
         )
 
-    def forward(self, glimpse: Glimpse, sentence: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, glimpse: Glimpse, sentence: Tensor) -> Tensor:
         weight = self.entry.weight / self.scale
         hidden = glimpse.cells @ weight.T - (self.mean @ weight.T - self.entry.bias)
-        hidden = functional.dropout(hidden, 0.1, self.training)
         gain, shift = self.steer(sentence)[:, None].chunk(2, dim=-1)
         logits, down, across = self.output(hidden * (1 + gain) + shift).chunk(3, dim=-1)
         attention = (4 * logits).softmax(1)
@@ -67,7 +66,7 @@ class Keypoints(nn.Module):
         points = attention.mT @ glimpse.places
         for offset, step in zip((down, across), steps, strict=True):
             points = points + (attention * offset).mT @ step
-        return points, attention.square().sum(1).sqrt()
+        return points
 
 
 class ActionHead(nn.Module):
@@ -130,10 +129,14 @@ class ActionHead(nn.Module):
         used = things.new_full([len(things)], self.reads_patches) if patches is None else patches
         sentence = self.sentence(glimpse.words - self.word_mean)
         points = things.new_zeros(len(things), self.config.keypoints, 3)
-        seen = points[..., 0]
-        if self.keypoints:
-            points, sharpness = self.keypoints(glimpse, sentence)
-            seen = used[:, None] * (1 + sharpness) / 2
+        seen = torch.zeros_like(points[..., 0])
+        if self.keypoints and used.any():
+            rows = used > 0
+            shown = glimpse if rows.all() else Glimpse(*(part[rows] for part in glimpse))
+            points[rows] = self.keypoints(shown, sentence[rows])
+            # Jitter keeps a point's last digits from telling the training pictures apart.
+            points = points + _JITTER * self.training * torch.randn_like(points)
+            seen = used[:, None].expand_as(points[..., 0])
         return Summary(
             torch.cat([things[..., POSITION], points], dim=1),
             torch.cat([things[..., FOUND], seen], dim=1),
@@ -147,6 +150,9 @@ class ActionHead(nn.Module):
         speed = (now.state - now.earlier_state) / self.state_scale
         tool = self._tool(now.state)
         clock = torch.stack([(now.elapsed / 2).tanh(), now.age / self.config.refresh - 1], dim=1)
+        if not self.config.positional:
+            # Where an action is a speed, the head would copy the last one and not look.
+            speed, clock = 0 * speed, 0 * clock
         inputs = [state, (4 * speed).tanh(), clock, first.sentence]
         inputs += [self._describe(summary, tool) for summary in (first, latest)]
         if tool is not None:

@@ -14,11 +14,11 @@ from spatio_robot import CONTROL_PERIOD, Kinematics
 from spatio_policies.goals import Goal
 from spatio_policies.learned.actor import Actor
 from spatio_policies.learned.head import ActionHead
-from spatio_policies.planning import Planner
 from spatio_policies.policy import Eyes, Outcome
 from spatio_policies.recording.columns import to_joints
 from spatio_policies.routine import GiveUpError, Motion
 from spatio_policies.skills import SkillsPolicy
+from spatio_policies.slots import Advisers
 
 _PATIENCE = 1.5  # times the longest demonstration
 
@@ -32,9 +32,10 @@ class LearnedPolicy(SkillsPolicy):
         instruction: str,
         after: SkillsPolicy | None = None,
         only_familiar: bool = False,
+        advisers: Advisers | None = None,
     ) -> None:
         """The eyes' scenes must carry the features that the head asks for."""
-        super().__init__(kinematics, eyes, instruction, after, only_familiar)
+        super().__init__(kinematics, eyes, instruction, after, only_familiar, advisers)
         self._head, self.attempts = head, 1
         self._since: float | None = None
 
@@ -50,18 +51,20 @@ class LearnedPolicy(SkillsPolicy):
 
     def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[tuple[Outcome, Scene]]:
         # The plan is not followed. It shows that all is in reach, and where to put things back.
-        visits = Planner(self._kinematics, scene).visits(goal)
-        if isinstance(visits, Outcome):
-            return visits, scene
+        plan = self.plan(goal, scene)
+        if isinstance(plan, Outcome):
+            return plan, scene
+        if plan.carry:
+            return Outcome("blocked", "Something is in the way. The skills can go round it."), scene
         yield from self._unfold()
         assert scene.intent and scene.intent.object
         matches = {scene.intent.object: (goal.object,)}
         if goal.destination and scene.intent.destination:
             matches[scene.intent.destination] = (goal.destination,)
-        self._grasp = visits[0]
+        self._grasp, self.grasps_tried = plan.grasp, self.grasps_tried + 1
         yield from self._imitate(replace(scene, matches=matches))
         if goal.destination is None:
-            return (yield from self._verify_lift(goal, visits[0]))
+            return (yield from self._verify_lift(goal, plan.grasp))
         if self._holding() and self._command[-1] < self._arm.gripper.empty_below:
             return Outcome(
                 "misplaced", f"It stopped with the {goal.object.label} in its grip."

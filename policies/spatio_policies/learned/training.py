@@ -19,7 +19,7 @@ from spatio_policies.learned.demonstrations import Demonstrations
 from spatio_policies.learned.head import ActionHead
 from spatio_policies.learned.loss import WEIGHTS, imitation_losses
 
-_BATCH, _LEARNING_RATE, _DECAY = 24, 2e-3, 0.05
+_BATCH, _LEARNING_RATE, _DECAY = 16, 2e-3, 0.05
 
 
 def check_variants(variants: Sequence[str]) -> None:

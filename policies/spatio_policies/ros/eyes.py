@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from rclpy.node import Node
 from spatio_perception import Scene
@@ -18,9 +18,8 @@ from std_msgs.msg import Header, String
 class TopicEyes:
     """``waiting_because`` says why the last look gave no scene, and is empty if it gave one."""
 
-    def __init__(self, node: Node, pair_with: Callable[[str], None]) -> None:
-        """``pair_with`` is given the fingerprint of each scene's model, and may refuse it."""
-        self._node, self._pair_with = node, pair_with
+    def __init__(self, node: Node) -> None:
+        self._node = node
         self._features: Sequence[str] = ()
         self._heartbeat_timeout = parameter(
             node,
@@ -62,9 +61,7 @@ class TopicEyes:
         if self._message is not None:
             message, self._message = self._message, None
             try:
-                content = from_json(message)
-                self._pair_with(str(content.get("model")))
-                self._scene, self._flaw = scene_from_json(content), ""
+                self._scene, self._flaw = scene_from_json(from_json(message)), ""
             except SpatioError as error:
                 self._scene, self._flaw = None, str(error)
         scene = self._scene

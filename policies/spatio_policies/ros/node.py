@@ -17,6 +17,7 @@ from spatio_robot import (
     CONTROL_PERIOD,
     JointState,
     Kinematics,
+    Plugins,
     SafetyStopError,
     SpatioError,
     load_arm,
@@ -29,6 +30,7 @@ from spatio_robot.ros.plumbing import (
     WARN,
     Diagnostics,
     Problem,
+    module_parameters,
     now,
     parameter,
     wall_timer,
@@ -50,6 +52,16 @@ _ARM_TIMEOUT = 1.0
 class _Request:
     id: str | int
     text: str
+
+
+def _step(policy: SkillsPolicy, state: JointState) -> np.ndarray | Outcome:
+    """A module's fault ends the instruction. Waiting would not mend it."""
+    try:
+        return policy.step(state)
+    except SafetyStopError:
+        raise
+    except SpatioError as error:
+        return Outcome("impossible", str(error))
 
 
 class PolicyNode(Node):
@@ -76,10 +88,12 @@ class PolicyNode(Node):
         self._pilot = Pilot.load(
             parameter(self, "policy", "skills", "skills, learned, or a trained policy's folder.")
         )
+        chosen = module_parameters(self, "uncertainty", "router", "planner")
+        self._pilot = self._pilot.plug_in(Plugins(self._pilot.slots, **chosen))
         self._pilot.check_arm(self._kinematics)
         self._pilot.leave_cores_free()
         self._joints = JointReader(self, self._arm.joints)
-        self._eyes = TopicEyes(self, self._pilot.pair_with)
+        self._eyes = TopicEyes(self)
         self._commands = self.create_publisher(JointTrajectory, "joint_trajectory", 1)
         self._status = self.create_publisher(
             String, "status", QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -167,7 +181,7 @@ class PolicyNode(Node):
             self._eyes.check_heartbeat()
             if arm_silent:
                 raise SpatioError("The arm's node is silent on arm_status.")
-            result = policy.step(JointState(positions, now(self)))
+            result = _step(policy, JointState(positions, now(self)))
         except SafetyStopError as error:
             self._end_all(Outcome("stopped", str(error)))
             return

@@ -77,3 +77,12 @@ class Diagnostics:
         message = DiagnosticArray(status=[status])
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(message)
+
+
+def module_parameters(node: Node, *flags: str) -> dict[str, list[str]]:
+    """For each plug-in flag, the modules that its parameter names."""
+    text = "Modules, each as NAME[:key=value,...], with semicolons between."
+    return {
+        flag: [choice for choice in parameter(node, flag, "", text).split(";") if choice.strip()]
+        for flag in flags
+    }

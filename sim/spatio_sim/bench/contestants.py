@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from spatio_perception import Perceiver, Perception
+from spatio_perception.slots import SEEING
 from spatio_policies import Outcome, Pilot, Policy
-from spatio_robot import CONTROL_PERIOD, SO101, JointState, Kinematics
+from spatio_robot import CONTROL_PERIOD, SO101, JointState, Kinematics, Plugins
 
 from spatio_sim.envs import MAX_STEPS, SETTLED_STEPS
 from spatio_sim.eyes import CameraEyes, OracleEyes
@@ -27,31 +29,46 @@ class Contestant:
     # Gives the policy for an episode and its seed, and a list that its looks will go in.
     enter: Callable[[Episode, int, World], tuple[Policy, list[Perception]]]
     image_size: tuple[int, int] | None = None
+    modules: Sequence[str] = ()
 
 
 def load_contestant(
-    policy: str, load_perceiver: Callable[[], Perceiver], device: str
+    policy: str,
+    load_perceiver: Callable[[], Perceiver],
+    device: str,
+    chosen: Mapping[str, Sequence[str] | None] | None = None,
 ) -> Contestant:
-    """Besides a pilot's names: "oracle", "wrong-image" and a LeRobot checkpoint's folder."""
+    """Besides a pilot's names: "oracle", "wrong-image" and a LeRobot checkpoint's folder.
+
+    ``chosen`` has the modules for each plug-in flag.
+    """
+    chosen = chosen or {}
     if (Path(policy) / "config.json").is_file():
+        Plugins((), **chosen)
         return _lerobot(Path(policy), device)
     is_control = policy in ("oracle", "wrong-image")
     pilot = Pilot.load("skills" if is_control else policy)
-    perceiver = None if policy == "oracle" else load_perceiver()
+    plugins = Plugins((*pilot.slots, *(() if policy == "oracle" else SEEING)), **chosen)
+    pilot = pilot.plug_in(plugins)
+    perceiver = None if policy == "oracle" else load_perceiver().plug_in(plugins)
     if perceiver:
         pilot.pair_with(perceiver.fingerprint)
 
     def enter(episode: Episode, seed: int, world: World) -> tuple[Policy, list[Perception]]:
         assert episode.task is not None
         kinematics, text = Kinematics(SO101), episode.instruction
+        # What a module learns in one episode must not reach the next.
+        fresh = replace(pilot, advisers=copy.deepcopy(pilot.advisers))
         if perceiver is None:
-            return pilot.start(kinematics, OracleEyes(world, episode.task), text), []
+            return fresh.start(kinematics, OracleEyes(world, episode.task), text), []
         photograph = _elsewhere(episode, seed) if is_control else world.photograph
         eyes = CameraEyes(perceiver, photograph, episode.layout.camera, pilot.features)
-        return pilot.start(kinematics, eyes, text), eyes.looks
+        return fresh.start(kinematics, eyes, text), eyes.looks
 
     name = policy if is_control else pilot.identity
-    return Contestant(name, perceiver.identity if perceiver else None, enter)
+    return Contestant(
+        name, perceiver.identity if perceiver else None, enter, modules=plugins.named(*pilot.slots)
+    )
 
 
 def _elsewhere(episode: Episode, seed: int) -> Callable[[], np.ndarray]:

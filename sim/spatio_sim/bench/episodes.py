@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from spatio_perception import Perception
 from spatio_robot.ranks import ALONE, Ranks
 
 from spatio_sim.bench import records
@@ -15,7 +17,7 @@ from spatio_sim.bench.contestants import Contestant
 from spatio_sim.bench.report import write_report
 from spatio_sim.phrasings import check_phrasing
 from spatio_sim.rollout import Rollout, follow_policy
-from spatio_sim.tasks import Episode, Task, check_task, sample_episode
+from spatio_sim.tasks import Episode, ObstacleTask, SortTask, Task, check_task, sample_episode
 from spatio_sim.video import write_video
 from spatio_sim.world import World
 
@@ -44,6 +46,7 @@ def bench_episodes(
         "phrasing": phrasing,
         "table": table,
         "model": contestant.model,
+        **({"modules": contestant.modules} if contestant.modules else {}),
     }
     folder = out or records.default_folder(f"bench-{task}-{contestant.name}", settings)
 
@@ -63,6 +66,7 @@ def bench_episodes(
             "failures": dict(
                 Counter(row["cause"] for row in rows if not row["success"]).most_common()
             ),
+            "attempted": sum(row.get("attempted", True) for row in rows),
             "report": str(folder / "report.html"),
         }
         summary = records.write_summary(folder, results, settings, seeds)
@@ -82,7 +86,9 @@ def run_episode(
             "instruction": episode.instruction,
             "objects": [item.name for item in episode.layout.items],
             "success": success,
-            "cause": None if success else _cause(episode.task, rollout),
+            "cause": None if success else _cause(episode.task, rollout, world),
+            "attempted": bool(getattr(policy, "grasps_tried", 1)),
+            "confidence": _confidence(looks),
             "outcome": outcome.code,
             "reason": outcome.reason,
             "seconds": round(world.time, 2),
@@ -94,12 +100,25 @@ def run_episode(
     return record
 
 
-def _cause(task: Task, rollout: Rollout) -> str:
+def _confidence(looks: Sequence[Perception]) -> float | None:
+    """The model's own, in the least sure of the things named, at the first look that found them all."""
+    for scene in (look.scene for look in looks):
+        if scene.matches and all(scene.matches.values()):
+            return round(min(things[0].confidence for things in scene.matches.values()), 5)
+    return None
+
+
+def _cause(task: Task, rollout: Rollout, world: World) -> str:
     """The earliest thing that went wrong."""
-    understood = rollout.understood
+    understood = None if isinstance(task, SortTask) else rollout.understood
+    if isinstance(task, ObstacleTask) and world.has_hit_clutter:
+        return "hit_obstacle"
     if understood and understood.object != task.object:
         return "wrong_object"
-    if understood and understood != task:
+    if understood and (understood.action, understood.destination) != (
+        task.action,
+        task.destination,
+    ):
         return "wrong_destination"
     return (
         "unnoticed_miss" if rollout.outcome.code in ("done", "unverified") else rollout.outcome.code

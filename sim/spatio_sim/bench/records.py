@@ -39,7 +39,9 @@ def collect(
     Other ranks write files of their own, which the first merges at the end or at the next start.
     """
     shards = f".{path.stem}.rank*{path.suffix}"
-    found = [_read(file) for file in (path, *path.parent.glob(shards))] if ranks.is_first else []
+    found = (
+        [read_records(file) for file in (path, *path.parent.glob(shards))] if ranks.is_first else []
+    )
     records = {seed: record for part in ranks.gather(found) for seed, record in part.items()}
     own = path if ranks.is_first else path.with_name(shards.replace("*", str(ranks.index)))
     missing, fresh = ranks.share([seed for seed in seeds if seed not in records]), []
@@ -67,7 +69,7 @@ def success_of(rows: Sequence[Record]) -> Record:
     }
 
 
-def _read(path: Path) -> dict[int, Record]:
+def read_records(path: Path) -> dict[int, Record]:
     if not path.exists():
         return {}
     content = path.read_bytes()

@@ -1,0 +1,52 @@
+"""Where modules plug into perception. With none, it is the model alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from spatio_robot import Camera
+
+from spatio_perception.answering.answerer import Answerer
+from spatio_perception.scene import SceneObject
+
+if TYPE_CHECKING:
+    from spatio_perception.model.instances import Instance
+    from spatio_perception.model.spatiolm import SpatioLM
+    from spatio_perception.perceiver import Perceiver
+
+SEEING = ("object", "model")
+ANSWERING = ("answer", "model")
+
+
+class ObjectUncertainty(Protocol):
+    """The "object" slot."""
+
+    def check(self, model: str) -> None:
+        """Raises unless it holds for the model with this fingerprint. Asked before each pass."""
+
+    def describe(self, thing: SceneObject, instance: Instance, camera: Camera) -> SceneObject:
+        """The thing, with its ``region`` or its ``candidates`` filled in."""
+
+
+class ModelAdapter(Protocol):
+    """The "model" slot."""
+
+    def attach(self, model: SpatioLM, fingerprint: str) -> None:
+        """Change how it runs. If its outputs change too, say so in ``model.alterations``."""
+
+
+class AnswerWrapper(Protocol):
+    """The "answer" slot: an answer's uncertainty, a router, or an adapter that learns from answers."""
+
+    def wrap(self, answerer: Answerer, perceiver: Perceiver) -> Answerer: ...
+
+
+class ChoiceProtocol(Protocol):
+    """The "protocol" slot: how a multiple-choice question is put, and its answer read."""
+
+    def prompts(self, question: str, options: Sequence[str]) -> list[str]:
+        """One or more ways to ask it. The options come without letters."""
+
+    def choose(self, outputs: Sequence[str], options: Sequence[str]) -> int:
+        """The index of the option that the outputs, one for each prompt, amount to."""

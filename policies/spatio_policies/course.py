@@ -1,0 +1,156 @@
+"""The way from above one place to above another, and the one check that any route has to pass.
+
+A route has ``STATIONS`` waypoints at even turns of the base. Each is a radius from the base's axis
+and a height above the table, in metres.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import cKDTree
+from spatio_perception import Scene
+from spatio_robot import Guard, Kinematics, Pose, UnsafeCommandError
+from spatio_robot.trajectory import smooth_path
+
+from spatio_policies.planning import leaning
+
+STATIONS = 5
+MARGIN = 0.012  # metres that a route keeps from what stands in the way
+MAX_PROPOSALS = 200
+_HELD = 0.028  # the radius of the fingertips with something between them
+_TALL = 0.045  # what seems lower passes under a carried object
+_TALLER = 0.03  # than it seems: one camera's depth flattens a tall thing
+_SELF = 0.035  # points this near the arm are taken to be the arm
+_FOOT, _NEIGHBOURS = 0.03, 4
+_RADII, _RISES = (0.55, 0.7, 0.85, 1.0, 1.15), (0.0, 0.035, 0.07, 0.105)
+_TILTS = (0.45, 0.8, 0.15, 1.15)
+
+
+def standing_obstacles(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> np.ndarray:
+    """(N, 3) tall points that are not the arm, which stood at ``joints``, and that have a foot.
+
+    Depth smears round the arm's edges. Those points hang in the air, and real things stand.
+    """
+    points = scene.obstacles
+    gaps = np.linalg.norm(points[:, None] - kinematics.beads(joints), axis=-1)
+    points = points[(gaps - kinematics.bead_radii).min(1) > _SELF]
+    points = points[np.linalg.norm(points[:, :2] - kinematics.pan_axis, axis=1) > 2.5 * _SELF]
+    is_tall = points[:, 2] > scene.table_height + _TALL
+    feet, tall = cKDTree(points[~is_tall, :2]), points[is_tall]
+    tall = tall[feet.query_ball_point(tall[:, :2], _FOOT, return_length=True) >= _NEIGHBOURS]
+    tall = tall[cKDTree(tall).query_ball_point(tall, _FOOT, return_length=True) > _NEIGHBOURS]
+    return tall + np.array([0, 0, _TALLER])
+
+
+def clearance(kinematics: Kinematics, obstacles: np.ndarray, poses: np.ndarray) -> float:
+    """The least gap in metres, over (N, joints) poses. An obstacle is solid below each point."""
+    least = np.inf
+    if len(obstacles):
+        radii = np.append(kinematics.bead_radii, _HELD)
+        for pose, tool in zip(poses, kinematics.tool_poses(poses)[0], strict=True):
+            offsets = np.vstack([kinematics.beads(pose), tool])[:, None] - obstacles
+            offsets[..., 2] = offsets[..., 2].clip(min=0)
+            least = min(least, (np.sqrt(np.square(offsets).sum(-1).min(1)) - radii).min())
+    return float(least)
+
+
+class Course:
+    def __init__(
+        self, kinematics: Kinematics, obstacles: np.ndarray, start: np.ndarray, goal: np.ndarray
+    ) -> None:
+        """``start`` and ``goal`` are joints."""
+        self.kinematics, self.obstacles = kinematics, obstacles
+        self.start, self.goal = start, np.append(goal[:-1], start[-1])
+        self._table = kinematics.description.workspace.table_height
+        self.ends = self.cylindrical(kinematics.tool_poses(np.array([start, goal]))[0])
+        radius, height = self.ends[:, 1].mean(), self.ends[:, 2].min()
+        self.radii, self.heights = radius * np.array(_RADII), height + np.array(_RISES)
+
+    def cylindrical(self, points: np.ndarray) -> np.ndarray:
+        """(N, 3) bearing, radius and height."""
+        x, y = (points[:, :2] - self.kinematics.pan_axis).T
+        return np.column_stack([np.arctan2(y, x), np.hypot(x, y), points[:, 2] - self._table])
+
+    @cached_property
+    def _lattice(self) -> np.ndarray:
+        """(radii, heights, joints) straight ahead. NaN is out of reach."""
+        kinematics = self.kinematics
+        lattice = np.full((len(_RADII), len(_RISES), len(self.start)), np.nan)
+        ready = np.array(kinematics.description.ready)
+        for (row, radius), (column, height) in itertools.product(
+            enumerate(self.radii), enumerate(self.heights)
+        ):
+            point = np.append(kinematics.pan_axis + np.array([radius, 0]), self._table + height)
+            poses = (Pose(leaning(0, tilt, 0), point) for tilt in _TILTS)
+            solutions = (kinematics.solve(pose, ready) for pose in poses)
+            lattice[row, column] = next((j for j in solutions if j is not None), np.nan)
+        return lattice
+
+    @property
+    def cells(self) -> np.ndarray:
+        """(N, 2) radii and heights that are within reach."""
+        rows, columns = np.nonzero(np.isfinite(self._lattice[..., 0]))
+        return np.column_stack([self.radii[rows], self.heights[columns]])
+
+    def waypoints(self, route: np.ndarray) -> np.ndarray:
+        """(STATIONS + 2, joints) from the start to the goal. NaN where the route is out of reach."""
+        joints = np.linspace(self.start, self.goal, STATIONS + 2)
+        # The base, the wrist's roll and the jaw just go from their start to their goal.
+        for waypoint, (radius, height) in zip(joints[1:-1], route, strict=True):
+            weights = np.outer(_between(radius, self.radii), _between(height, self.heights))
+            used = weights > 1e-9
+            waypoint[1:-2] = (weights[used] @ self._lattice[used])[1:-2]
+        return joints
+
+    def clearance(self, waypoints: np.ndarray) -> float:
+        if not np.isfinite(waypoints).all():
+            return -np.inf
+        path = smooth_path(list(waypoints), self.kinematics.description.max_speed)
+        return clearance(self.kinematics, self.obstacles, path)
+
+    def length(self, waypoints: np.ndarray) -> float:
+        """Metres that the tool travels."""
+        tools = self.kinematics.tool_poses(waypoints)[0]
+        return float(np.linalg.norm(np.diff(tools, axis=0), axis=1).sum())
+
+    def admits(self, waypoints: np.ndarray) -> bool:
+        """Whether it keeps its distance, and the guard would let all of it through."""
+        # A thing may be grasped close beside an obstacle. The route must then come no closer.
+        at_ends = clearance(self.kinematics, self.obstacles, np.array([self.start, self.goal]))
+        if self.clearance(waypoints) < min(MARGIN, at_ends - 0.002):
+            return False
+        guard = Guard(self.kinematics, self.start)
+        try:
+            for command in smooth_path(list(waypoints), self.kinematics.description.max_speed / 2):
+                guard.admit(command)
+        except UnsafeCommandError:
+            return False
+        return True
+
+    def first_clear(self, routes: Iterable[np.ndarray]) -> np.ndarray | None:
+        for route in itertools.islice(routes, MAX_PROPOSALS):
+            if np.shape(route) == (STATIONS, 2) and np.isfinite(route).all():
+                waypoints = self.waypoints(np.asarray(route))
+                if self.admits(waypoints):
+                    return waypoints
+        return None
+
+
+def _between(value: float, knots: np.ndarray) -> np.ndarray:
+    """The knots' weights in a linear interpolation."""
+    return np.array([np.interp(value, knots, row) for row in np.eye(len(knots))])
+
+
+class Arcs:
+    """The default path planner: one radius and one height throughout, with room to spare if it can."""
+
+    def propose(self, course: Course) -> Iterator[np.ndarray]:
+        def cost(route: np.ndarray) -> float:
+            waypoints = course.waypoints(route)
+            return course.length(waypoints) - 10 * min(course.clearance(waypoints), 5 * MARGIN)
+
+        yield from sorted((np.tile(cell, (STATIONS, 1)) for cell in course.cells), key=cost)

@@ -1,0 +1,90 @@
+"""What a method has fitted, stored with the fingerprint of the model that it was fitted for."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+from spatio_robot import SpatioError
+from spatio_robot.storage import FORMAT_VERSION, atomic_path
+
+SHIPPED = Path(__file__).parent / "fitted"
+MAX_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Fit:
+    module: str
+    model: str | None  # None where it holds for any
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+    suffix = ".safetensors"
+
+    def save(self, path: Path) -> None:
+        header = {"format_version": FORMAT_VERSION, "module": self.module, "model": self.model}
+        arrays = {name: np.array(array, order="C") for name, array in self.arrays.items()}
+        with atomic_path(path) as scratch:
+            save_file(arrays, scratch, {"spatio": json.dumps({**header, "notes": self.notes})})
+
+    @classmethod
+    def load(cls, module: str, source: Path | Fit | None) -> Fit:
+        """With no ``source``, the one that is shipped."""
+        if isinstance(source, Fit):
+            return source
+        path = source or SHIPPED / f"{module}.safetensors"
+        advice = f"Run spatio modules fit {module}, and give its file as {module}:fit=FILE."
+        if not path.is_file():
+            raise SpatioError(f"There is no fit at {source or 'hand'}. {advice}")
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise ValueError
+            with safe_open(path, "np") as file:
+                header = json.loads(file.metadata()["spatio"])
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            version, fit = (
+                header["format_version"],
+                cls(header["module"], header["model"], arrays, header["notes"]),
+            )
+        except (SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise SpatioError(f"{path} is damaged, or is not a fit. {advice}") from error
+        if version != FORMAT_VERSION:
+            raise SpatioError(f"{path} has format_version {version!r}. Upgrade Spatio.")
+        if fit.module != module:
+            raise SpatioError(f"{path} was fitted for {fit.module}, and not for {module}.")
+        return fit
+
+    def check(self, model: str) -> None:
+        if self.model not in (None, model):
+            raise SpatioError(
+                f"{self.module} was fitted for the model {self.model}, and this is "
+                f"{model or 'none'}. Fit it again: spatio modules fit {self.module}"
+            )
+
+    def restore(self, network: torch.nn.Module, prefix: str = "network") -> None:
+        state = {
+            name: torch.tensor(self.arrays[f"{prefix}.{name}"]) for name in network.state_dict()
+        }
+        network.load_state_dict(state)
+        network.eval()
+
+
+def weights_of(network: torch.nn.Module, prefix: str = "network") -> dict[str, np.ndarray]:
+    return {f"{prefix}.{name}": value.cpu().numpy() for name, value in network.state_dict().items()}
+
+
+class Fitted:
+    """A plug-in that rests on a fit."""
+
+    def __init__(self, module: str, source: Path | Fit | None) -> None:
+        self.fit = Fit.load(module, source)
+
+    def check(self, model: str) -> None:
+        self.fit.check(model)

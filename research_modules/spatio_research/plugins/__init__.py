@@ -1,0 +1,1 @@
+"""Each method, made to fit its slot in the product."""

@@ -1,0 +1,110 @@
+"""An evaluation's result: our figure beside a baseline's, each with a 95 % interval."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+from spatio_sim.bench.statistics import wilson_interval
+
+Row = dict[str, Any]
+Statistic = Callable[[np.ndarray], float]
+_RESAMPLES = 400
+
+
+def compare(
+    name: str,
+    ours: Any,
+    baselines: Mapping[str, Any],
+    unit: str,
+    higher_is_better: bool,
+    statistic: Statistic = np.mean,
+    groups: Sequence[int] | np.ndarray | None = None,
+) -> list[Row]:
+    """A row for each baseline. Each has a sample to a row, and the same samples as ours.
+
+    Samples of one group, such as a table's objects, are resampled together. For the unit "%" the
+    statistic is a share.
+    """
+    ours = np.asarray(ours, float)
+    scale = 100 if unit == "%" else 1
+    draws = _draws(np.arange(len(ours)) if groups is None else np.asarray(groups))
+
+    def measure(samples: np.ndarray) -> tuple[float | None, list[float] | None, np.ndarray]:
+        with np.errstate(all="ignore"):
+            value = scale * statistic(samples) if len(samples) else np.nan
+            spread = scale * np.array([statistic(samples[draw]) for draw in draws])
+        interval = _interval(spread)
+        if (
+            unit == "%"
+            and statistic is np.mean
+            and groups is None
+            and len(samples)
+            and np.isin(samples, (0, 1)).all()
+        ):
+            interval = [scale * end for end in wilson_interval(int(samples.sum()), len(samples))]
+        return float(value) if np.isfinite(value) else None, interval, spread
+
+    value, interval, spread = measure(ours)
+    rows = []
+    for label, samples in baselines.items():
+        theirs, their_interval, their_spread = measure(np.asarray(samples, float))
+        with np.errstate(invalid="ignore"):
+            lead = _interval((spread - their_spread) * (1 if higher_is_better else -1)) or [0, 0]
+        rows.append(
+            {
+                "name": name,
+                "ours": value,
+                "baseline": theirs,
+                "unit": unit,
+                "higher_is_better": higher_is_better,
+                "baseline_name": label,
+                "interval": interval,
+                "baseline_interval": their_interval,
+                "count": len(ours),
+                "verdict": "wins" if lead[0] > 0 else "loses" if lead[1] < 0 else "ties",
+            }
+        )
+    return rows
+
+
+def _draws(groups: np.ndarray) -> list[np.ndarray]:
+    if not len(groups):
+        return []
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    chosen = np.random.default_rng(0).integers(len(members), size=(_RESAMPLES, len(members)))
+    return [np.concatenate([members[index] for index in draw]) for draw in chosen]
+
+
+def _interval(spread: np.ndarray) -> list[float] | None:
+    spread = spread[np.isfinite(spread)]
+    return np.percentile(spread, [2.5, 97.5]).tolist() if len(spread) else None
+
+
+def auroc(pairs: np.ndarray) -> float:
+    """Of (N, 2) scores and labels. NaN with one class."""
+    positive = pairs[:, 1] > 0.5
+    count = positive.sum()
+    if count in (0, len(pairs)):
+        return np.nan
+    wins = rankdata(pairs[:, 0])[positive].sum() - count * (count + 1) / 2
+    return float(wins / count / (len(pairs) - count))
+
+
+def ratio(pairs: np.ndarray) -> float:
+    """Of the sums of (N, 2) numerators and denominators."""
+    return float(np.divide(*pairs.sum(0)))
+
+
+def beside(scores: Mapping[str, Any], labels: Any) -> dict[str, np.ndarray]:
+    return {name: np.column_stack([score, labels]) for name, score in scores.items()}
+
+
+def first_against_rest(
+    name: str, samples: Mapping[str, Any], *settings: Any, **more: Any
+) -> list[Row]:
+    """``compare``, where ours is the first entry."""
+    (_, ours), *others = samples.items()
+    return compare(name, ours, dict(others), *settings, **more)

@@ -1,0 +1,197 @@
+"""Perceived tables, each with the truth and with several real attempts to grasp what was seen."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from spatio_perception import Perceiver, Perception, Scene, SceneObject
+from spatio_perception.scene_json import (
+    array_from_json,
+    array_to_json,
+    scene_from_json,
+    scene_to_json,
+)
+from spatio_policies import Outcome, run_policy
+from spatio_policies.planning import Planner, Visit
+from spatio_policies.presets import PRESETS, STANDARD, GraspPreset
+from spatio_policies.routine import Motion, Routine
+from spatio_robot import SO101, Guard, Kinematics
+from spatio_sim.layout import Layout
+from spatio_sim.rollout import SimulatedArm
+from spatio_sim.tasks import ACTIONS, sample_episode
+from spatio_sim.training_data import stream
+from spatio_sim.world import World
+
+FAILURES = ("failed grasp", "disturbed a neighbour", "safety stop", "wrong identity")
+_STREAM = 7
+_HARD_SHARE = 0.75
+_OBJECTS_TRIED, _ALL_PRESETS_EVERY = 3, 3
+_LIFTED, _DISTURBED = 0.03, 0.01
+
+
+def table_layout(number: int) -> Layout:
+    """Of the tasks' own sort, from a random stream that no benchmark uses. Item 0 is the target."""
+    rng = stream(0, _STREAM, number)
+    table = "hard" if rng.random() < _HARD_SHARE else "random"
+    return sample_episode(ACTIONS[number % len(ACTIONS)], rng, "training", table=table).layout
+
+
+class _Pick(Routine):
+    def __init__(self, kinematics: Kinematics, grasp: Visit) -> None:
+        super().__init__(kinematics, None)
+        self._visit = grasp
+
+    def _carry_out(self) -> Motion[Outcome]:
+        yield from self._pick(self._visit, "object")
+        return Outcome("done", "")
+
+
+def record_table(perceiver: Perceiver, kinematics: Kinematics, number: int) -> dict[str, Any]:
+    layout = table_layout(number)
+    with closing(World(layout)) as world:
+        seen = perceiver.perceive(world.photograph(), layout.camera, features=["vlm"])
+        scene, items = seen.scene, _match(seen, layout)
+        small = [row for row, thing in enumerate(scene.objects) if not thing.hollow]
+        small.sort(key=lambda row: items[row] != 0)
+        tries = [(row, STANDARD) for row in small[:_OBJECTS_TRIED]]
+        if small and number % _ALL_PRESETS_EVERY == 0:
+            tries += [(small[0], preset) for preset in PRESETS.values() if preset != STANDARD]
+        attempts = [
+            {"object": row, "preset": preset.name}
+            | _attempt(world, kinematics, scene, scene.objects[row], items[row], preset)
+            for row, preset in tries
+        ]
+    side = round(len(scene.features["vlm"]) ** 0.5)
+    cells = [
+        np.clip(found.centre * side, 0, side - 1).astype(int) @ [1, side]
+        for found in seen.instances
+    ]
+    return {
+        "hardships": layout.hardships,
+        "scene": {**scene_to_json(scene), "features": {}},
+        "items": items,
+        "attempts": attempts,
+        "kind": [found.kind.tolist() for found in seen.instances],
+        "colour": [found.colour.tolist() for found in seen.instances],
+        "close_up": array_to_json(
+            np.array([found.features for found in seen.instances], np.float16)
+        ),
+        "patch": array_to_json(scene.features["vlm"][np.array(cells, int)]),
+    }
+
+
+def _match(seen: Perception, layout: Layout) -> list[int | None]:
+    """The item that each object is a sighting of. In the picture, since depth may be far out."""
+    camera = layout.camera
+    optical = camera.pose.inverse().apply([item.position for item in layout.items])
+    widths = np.array([item.width for item in layout.items])
+    pixels, sizes = camera.project(optical), widths * camera.fx / optical[:, 2]
+    matches: list[int | None] = []
+    for thing in seen.scene.objects:
+        off = (
+            np.linalg.norm(pixels - thing.pixel, axis=1) / sizes
+            + np.abs(np.log(widths / thing.width)) / 2
+        )
+        matches.append(int(off.argmin()) if off.min() < 0.8 else None)
+    return matches
+
+
+def _attempt(
+    world: World,
+    kinematics: Kinematics,
+    scene: Scene,
+    thing: SceneObject,
+    item: int | None,
+    preset: GraspPreset,
+) -> dict[str, Any]:
+    """The product's own plan and motion, from just above the object."""
+    grasp = Planner(kinematics, scene).pick(thing, preset=preset)
+    if grasp is None:
+        return {"failures": None}
+    world.restart(np.append(grasp.descent[0][:-1], SO101.gripper.open))
+    start = world.item_positions()
+    guard = Guard(kinematics, world.joints)
+    outcome = run_policy(_Pick(kinematics, grasp), SimulatedArm(world), guard)
+    moves = world.item_positions() - start
+    others = np.linalg.norm(np.delete(moves, [] if item is None else [item], axis=0), axis=1)
+    failures = (
+        item is None or moves[item, 2] < _LIFTED,
+        others.max(initial=0) > _DISTURBED,
+        outcome.code != "done",
+        item is None or world.layout.items[item].name != thing.label,
+    )
+    return {"failures": [bool(failure) for failure in failures]}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    table: Table
+    row: int  # of the scene's objects
+    preset: str
+    failures: tuple[bool, ...]  # by ``FAILURES``
+
+    @property
+    def thing(self) -> SceneObject:
+        return self.table.scene.objects[self.row]
+
+    @property
+    def worked(self) -> bool:
+        return not (self.failures[0] or self.failures[2])
+
+
+class Table:
+    """A stored record. Its layout is drawn again from its number."""
+
+    def __init__(self, record: dict[str, Any]) -> None:
+        self.record, self.number = record, record["seed"]
+        self.items: list[int | None] = record["items"]
+        self.is_hard = bool(record["hardships"])
+        self.split = ("training", "training", "calibration", "test")[self.number % 4]
+
+    @cached_property
+    def scene(self) -> Scene:
+        return scene_from_json(self.record["scene"])
+
+    @cached_property
+    def layout(self) -> Layout:
+        return table_layout(self.number)
+
+    @property
+    def real(self) -> list[tuple[int, int]]:
+        """The rows of the objects that are really there, each with its item."""
+        return [(row, item) for row, item in enumerate(self.items) if item is not None]
+
+    def features(self, name: str) -> np.ndarray:
+        """(objects, channels): "close_up" or "patch"."""
+        return array_from_json(self.record[name]).astype(np.float32)
+
+    @cached_property
+    def attempts(self) -> list[Attempt]:
+        return [
+            Attempt(self, attempt["object"], attempt["preset"], tuple(attempt["failures"]))
+            for attempt in self.record["attempts"]
+            if attempt["failures"] is not None
+        ]
+
+    @property
+    def standard_attempts(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.preset == STANDARD.name]
+
+    @property
+    def preset_results(self) -> np.ndarray | None:
+        """Whether each of ``PRESETS`` worked on the first object, where all of them were tried."""
+        if len(self.record["attempts"]) < len(PRESETS) or not self.attempts:
+            return None
+        first = self.record["attempts"][0]["object"]
+        worked = {
+            attempt.preset for attempt in self.attempts if attempt.row == first and attempt.worked
+        }
+        return np.array([name in worked for name in PRESETS])
+
+    @property
+    def first_object(self) -> SceneObject:
+        return self.scene.objects[self.record["attempts"][0]["object"]]
