@@ -1,4 +1,4 @@
-"""``--hard``: clutter, occlusion, dim light and odd views. Each befalls half of the episodes."""
+"""``--hard``: clutter, occlusion, dim light and odd views."""
 
 from __future__ import annotations
 
@@ -13,15 +13,16 @@ from spatio_sim.catalogue import SHAPE_COLOURS, SHAPES, Item, sample_item
 from spatio_sim.layout import Clutter, Layout, Views, is_free, sample_camera
 
 HARDSHIPS = ("clutter", "occlusion", "dim light", "odd view")
+_SHARES = (0.65, 0.5, 0.5, 0.4)  # of the episodes that each befalls
 _GAP = (0.001, 0.012)  # metres between the target and its neighbours
-_LIGHT = (0.25, 0.6)
+_LIGHT = (0.35, 0.7)
 _SCREEN_RADIUS, _TALLEST_SCREEN = 0.02, 0.056
 _ODD_VIEWS = Views(distance=(0.45, 0.85), elevation=(20, 35), roll=25)
 
 
 def harden(layout: Layout, rng: np.random.Generator, target: int, by_place: bool = False) -> Layout:
     """Words that name a thing ``by_place`` hold for one view and one set of things, which stay."""
-    drawn = rng.random(len(HARDSHIPS)) < 0.5
+    drawn = rng.random(len(HARDSHIPS)) < _SHARES
     drawn[rng.integers(len(drawn))] |= not drawn.any()
     clutter, occlusion, dim, odd = drawn
     if odd and not by_place:
@@ -30,7 +31,7 @@ def harden(layout: Layout, rng: np.random.Generator, target: int, by_place: bool
     if occlusion:
         screen = _screen(rng, layout.items[target], layout.items, layout.camera)
         layout = replace(layout, clutter=layout.clutter + screen)
-    for _ in range(rng.integers(2, 5) if clutter and not by_place else 0):
+    for _ in range(rng.integers(2, 4) if clutter and not by_place else 0):
         layout = replace(layout, items=layout.items + _neighbour(rng, layout, target))
     return replace(
         layout,
