@@ -30,6 +30,7 @@ ARGUMENTS = {
     "joint_states": ("", "The arm's JointState topic."),
     "webcam": ("", "The webcam to start unless image is given. Default: /dev/video0."),
     "policy": ("", "skills, learned, or a trained policy's folder."),
+    "planner": ("", "Modules, each as NAME[:key=value,...], with semicolons between."),
     "allow_unfamiliar": ("", "true to move even if the picture is unlike the training set's."),
 }
 

@@ -18,8 +18,16 @@ DDS_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FIL
 
 # The launch arguments that are parameters of each node, and the topics that arguments remap.
 PARAMETERS = {
-    "perception": ("model", "calibration", "find"),
-    "policy": ("instruction", "policy", "arm", "allow_unfamiliar"),
+    "perception": ("model", "calibration", "find", "uncertainty", "router", "adapter"),
+    "policy": (
+        "instruction",
+        "policy",
+        "arm",
+        "allow_unfamiliar",
+        "uncertainty",
+        "router",
+        "planner",
+    ),
     "arm": ("arm",),
     "so101": ("port", "id", "calibration"),
     "emulator": ("folder", "objects"),

@@ -13,6 +13,9 @@ ARGUMENTS = {
     "calibration": "A camera_info YAML, for what TF and CameraInfo do not give.",
     "find": "Phrases to look for, with commas between.",
     "model": "A checkpoint's folder or hub id. Default: the shipped weights.",
+    "uncertainty": "Modules, each as NAME[:key=value,...], with semicolons between.",
+    "router": "Modules, likewise.",
+    "adapter": "Modules, likewise.",
     "rviz": "true to open RViz.",
     "rviz_frame": "RViz's fixed frame. Default: base_link.",
 }

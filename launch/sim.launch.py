@@ -12,8 +12,9 @@ HERE = Path(__file__).parent
 ARGUMENTS = {
     "instruction": "An instruction to carry out at start-up.",
     "policy": "skills, learned, or a trained policy's folder.",
+    "planner": "Modules, each as NAME[:key=value,...], with semicolons between.",
     "objects": 'What is on the table, such as "red cube,bowl".',
-    "task": "lift, place, stack or relation, for that benchmark's tables.",
+    "task": "lift, place, stack, relation, sort or obstacle, for that benchmark's tables.",
     "seed": "The first episode's seed.",
 }
 

@@ -108,3 +108,10 @@ def tiny_model(tiny_config, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     save_checkpoint(SpatioLM(load_backbone(tiny_config.backbone, "cpu"), tiny_config), folder)
     return folder
+
+
+@pytest.fixture
+def server(monkeypatch):
+    from endpoints import serve
+
+    yield from serve(monkeypatch)

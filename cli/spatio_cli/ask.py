@@ -78,4 +78,5 @@ def ask(
         text, prompt, spatial = answer = answerer.answer(media, [question], max_new_tokens)[0]
     result = {"answer": text, "prompt": prompt, "frame_indices": indices, **answerer.identity}
     result |= {"spatial": spatial, **details_of(answer)}
-    report(result, as_json, text.splitlines())
+    details = [f"  {name}: {value}" for name, value in details_of(answer).items()]
+    report(result, as_json, [*text.splitlines(), *details])

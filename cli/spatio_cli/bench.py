@@ -141,7 +141,7 @@ def metaworld(
 
 def speed(
     only: Annotated[
-        list[str] | None, typer.Option(help="A row to measure: vsi. Repeatable.")
+        list[str] | None, typer.Option(help="A row to measure: vsi or head. Repeatable.")
     ] = None,
     model: AnyModel = None,
     device: Device = "auto",
@@ -153,14 +153,15 @@ def speed(
         from spatio_sim.bench.speed import bench_speed
 
         summary = bench_speed(only or (), model, device, dtype)
+    verdicts = {True: ", with identical answers", False: ", with DIFFERENT answers", None: ""}
     lines = [
-        f"{row['name']}: {row['ours']:.1f} s, against {row['baseline']:.1f} s for "
-        f"{row['baseline_name']}. That is {row['speedup']:.1f} times as fast, with "
-        f"{'identical' if row['identical_answers'] else 'DIFFERENT'} answers."
+        f"{row['name']}: {row['ours']:.1f} {row['unit']}, against {row['baseline']:.1f} for "
+        f"{row['baseline_name']}. That is {row['speedup']:.1f} times as fast"
+        f"{verdicts[row.get('identical_answers')]}."
         for row in summary["rows"]
     ]
     report(summary, as_json, lines)
-    raise typer.Exit(0 if all(row["identical_answers"] for row in summary["rows"]) else 1)
+    raise typer.Exit(0 if all(row.get("identical_answers", True) for row in summary["rows"]) else 1)
 
 
 def _success(summary: dict[str, Any]) -> str:

@@ -49,6 +49,10 @@ def train(
     token_teacher: Annotated[
         str | None, typer.Option(help="The DINOv2 for frames that were stored without features.")
     ] = None,
+    weights: Annotated[
+        list[Path] | None,
+        typer.Option(help="A data tool's weights for one of the sets' frames. Repeatable."),
+    ] = None,
     effort: Effort = 1.0,
     batch_factor: Annotated[
         int,
@@ -87,7 +91,7 @@ def train(
         origin = checkpoint.locate(None if start == "shipped" else start) if start else None
         compute = stages.Compute(device, dtype, mixed_precision, checkpointing)
         result = stages.train(
-            data or [DATA], out, recipe.scaled(effort, batch_factor), origin, compute
+            data or [DATA], out, recipe.scaled(effort, batch_factor), origin, compute, weights or ()
         )
     if result.pop("rank") == 0:
         lines = [

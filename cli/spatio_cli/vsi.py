@@ -34,6 +34,9 @@ def run(
         bool, typer.Option("--skip-broken", help="Leave out bad videos. The run is then partial.")
     ] = False,
     parser: Parser = _PARSER,
+    protocol: Annotated[
+        str | None, typer.Option(help="A module that asks multiple choice another way: mcq_debias.")
+    ] = None,
     no_spatial: NoSpatial = False,
     device: Device = "auto",
     dtype: Dtype = "auto",
@@ -45,7 +48,7 @@ def run(
         from spatio_perception.vsi import run as runner
         from spatio_robot.ranks import launched_ranks
 
-        options = runner.Options(frames, sampler, shown_as, limit, parser, skip_broken)
+        options = runner.Options(frames, sampler, shown_as, limit, parser, skip_broken, protocol)
         with launched_ranks(device) as ranks:
             summary = runner.run(
                 lambda: load_answerer(model, ranks.device(device), dtype, spatial=not no_spatial),

@@ -28,6 +28,12 @@ def check_features(names: Collection[str]) -> None:
             raise SpatioError(f"Unknown features {name!r}. Choose from {', '.join(FEATURES)}.")
 
 
+def cells_at(cells: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The rows of a square grid's (cells, channels) under (N, 2) points, from 0 to 1 across it."""
+    side = round(len(cells) ** 0.5)
+    return cells[np.clip(points * side, 0, side - 1).astype(int) @ [1, side]]
+
+
 def cell_places(cells: int, camera: Camera) -> np.ndarray:
     """Metres in the base frame, just above the table. With no pose, on a 0.6 m picture."""
     side = round(cells**0.5)

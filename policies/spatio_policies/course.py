@@ -117,11 +117,15 @@ class Course:
         tools = self.kinematics.tool_poses(waypoints)[0]
         return float(np.linalg.norm(np.diff(tools, axis=0), axis=1).sum())
 
+    @cached_property
+    def margin(self) -> float:
+        """A thing may be grasped close beside an obstacle. The route must then come no closer."""
+        at_ends = clearance(self.kinematics, self.obstacles, np.array([self.start, self.goal]))
+        return min(MARGIN, at_ends - 0.002)
+
     def admits(self, waypoints: np.ndarray) -> bool:
         """Whether it keeps its distance, and the guard would let all of it through."""
-        # A thing may be grasped close beside an obstacle. The route must then come no closer.
-        at_ends = clearance(self.kinematics, self.obstacles, np.array([self.start, self.goal]))
-        if self.clearance(waypoints) < min(MARGIN, at_ends - 0.002):
+        if self.clearance(waypoints) < self.margin:
             return False
         guard = Guard(self.kinematics, self.start)
         try:

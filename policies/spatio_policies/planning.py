@@ -41,8 +41,9 @@ def leaning(bearing: float, tilt: float, yaw: float) -> np.ndarray:
 
 
 class Planner:
-    def __init__(self, kinematics: Kinematics, scene: Scene) -> None:
-        self._kinematics, self._scene = kinematics, scene
+    def __init__(self, kinematics: Kinematics, scene: Scene, leave_room: bool = False) -> None:
+        """With ``leave_room``, a thing goes to one side of its container, for another to follow."""
+        self._kinematics, self._scene, self._leave_room = kinematics, scene, leave_room
         self._gripper = kinematics.description.gripper
         tallest = max((thing.top for thing in scene.objects), default=0.0) - scene.table_height
         self._carry_height = scene.table_height + float(np.clip(tallest + 0.05, *_CARRY_HEIGHTS))
@@ -93,10 +94,11 @@ class Planner:
         """Set a held thing down in or on the destination. None if that is out of reach."""
         level = destination.underside + _CONTAINER_FLOOR if destination.hollow else destination.top
         centre = np.append(self._spot(thing, destination), level + _DROP + grasp.grip_height)
-        half = thing.width / 2
-        for yaw in self._rank(np.arange(12) * np.pi / 6, centre, thing.width, [thing, destination])[
-            :4
-        ]:
+        half, yaws = thing.width / 2, np.arange(12) * np.pi / 6
+        if (aside := centre[:2] - destination.position[:2]).any():
+            # The wall is on one side and a neighbour on the other, so the fingers go between.
+            yaws = np.arctan2(aside[1], aside[0]) + np.array([-0.5, 0.5]) * np.pi
+        for yaw in self._rank(yaws, centre, thing.width, [thing, destination])[:4]:
             if visit := self._visit(centre, yaw, half, half + 0.004, grasp.grip_height):
                 return visit
         return None
@@ -116,12 +118,14 @@ class Planner:
             for other in self._others([thing, destination])
             if other.distance_to(middle) < destination.width / 2
         ]
-        if not (destination.hollow and inside):
+        if not (destination.hollow and (inside or self._leave_room)):
             return middle
-        angles = np.arange(12) * np.pi / 6
+        angles = self._bearing(middle) + np.arange(3, 15) * np.pi / 6
         spots = middle + max(0.0, 0.35 * destination.width - thing.width / 2) * np.column_stack(
             [np.cos(angles), np.sin(angles)]
         )
+        if not inside:
+            return spots[0]
         return max(
             [middle, *spots], key=lambda spot: min(other.distance_to(spot) for other in inside)
         )

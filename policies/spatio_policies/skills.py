@@ -54,6 +54,7 @@ class SkillsPolicy(Routine):
         self._advisers = advisers or Advisers()
         self._choice: Choice | None = None  # among look-alikes
         self._step: Intent | None = None  # of a sort
+        self._leave_room = False
         self._obstacles = np.empty((0, 3))
         self.goal: Goal | None = None
         self.attempts, self.grasps_tried = ATTEMPTS, 0
@@ -80,7 +81,9 @@ class SkillsPolicy(Routine):
         if isinstance(goals, Outcome):
             return goals
         unverified = []
+        places = [goal.destination.position.tolist() for goal in goals if goal.destination]
         for self._step, goal in zip(steps, goals, strict=True):
+            self._leave_room = places.pop(0) in places
             # Earlier moves may have nudged things, so each is planned on the latest look that shows it.
             self._choice = None
             fresh = pinned(self._seen, self._step, goal)
@@ -131,7 +134,7 @@ class SkillsPolicy(Routine):
 
     def plan(self, goal: Goal, scene: Scene, attempt: int = 0) -> Plan | Outcome:
         preset, skip = self._advisers.preset(goal, scene, attempt)
-        visits = Planner(self._kinematics, scene).visits(goal, skip, preset)
+        visits = Planner(self._kinematics, scene, self._leave_room).visits(goal, skip, preset)
         if isinstance(visits, Outcome):
             return visits
         grasp, release = visits

@@ -77,7 +77,10 @@ class Fit:
 
 
 def weights_of(network: torch.nn.Module, prefix: str = "network") -> dict[str, np.ndarray]:
-    return {f"{prefix}.{name}": value.cpu().numpy() for name, value in network.state_dict().items()}
+    return {
+        f"{prefix}.{name}": value.cpu().numpy().copy()
+        for name, value in network.state_dict().items()
+    }
 
 
 class Fitted:

@@ -16,7 +16,7 @@ class Replay(NamedTuple):
 
     logits: Tensor  # (answer tokens + 1, vocabulary): the rows that chose them, and the end token
     targets: Tensor
-    states: Tensor  # (tokens, width) after the last layer but two, over the question and answer
+    states: Tensor  # (tokens, width) after one layer
     final: Tensor  # the rows of ``logits`` before the voice
     voiced: Tensor  # and after it
 
@@ -37,10 +37,15 @@ class Probe:
     ) -> None:
         self.model, self.backbone, self._image, self.spatial = model, model.backbone, image, spatial
         with torch.no_grad():
-            self.encoded = encoded or model.encode([image])
+            self.encoded = encoded or (model.encode([image]) if spatial else self._native(image))
         opening, self._joiner = self.backbone.opening([self.encoded.tokens.shape[2]])
         self.opening = self.backbone.ids_of(opening)
         self._subjects: dict[str, Tensor] = {}
+
+    def _native(self, image: np.ndarray) -> Encoded:
+        """As the backbone sees a picture when it answers alone."""
+        pixels = self.backbone.pixels([image], self.backbone.native_size)
+        return Encoded(*(part[None] for part in self.backbone.encode(pixels, ())))
 
     def prepare(self, questions: Sequence[str]) -> None:
         """Ground several questions with one look."""
@@ -69,24 +74,39 @@ class Probe:
             output.past_key_values.batch_repeat_interleave(copies)
         return output.last_hidden_state[0], output.past_key_values
 
+    def subject(self, question: str) -> Tensor:
+        self.prepare([question])
+        return self._subjects[question]
+
     def voiced(self, rows: Tensor, question: str) -> Tensor:
         if not self.spatial:
             return rows
-        self.prepare([question])
-        return self.model.voice(rows, self._subjects[question].expand(len(rows), -1))
+        return self.model.voice(rows, self.subject(question).expand(len(rows), -1))
 
-    def replay(self, question: str, answer: Sequence[int]) -> Replay:
+    def replay(
+        self, question: str, answer: Sequence[int], layer: int = -3, start: int | None = None
+    ) -> Replay:
+        """The states kept are those after that ``layer``, by default from the question on."""
         self.prepare([question])
         prompt, kept = self.prompt(question), []
 
         def keep(_: nn.Module, __: object, output: Tensor) -> None:
-            kept.append(output[0, len(self.opening) :])
+            kept.append(output[0, len(self.opening) if start is None else start :])
 
-        with self.backbone.language_model.layers[-3].register_forward_hook(keep):
+        with self.backbone.language_model.layers[layer].register_forward_hook(keep):
             final = self.run(torch.cat([prompt, prompt.new_tensor(answer)]))[0][len(prompt) - 1 :]
         voiced = self.voiced(final, question)
         targets = prompt.new_tensor([*answer, self.backbone.end_token_id])
         return Replay(self.backbone.model.lm_head(voiced).float(), targets, kept[0], final, voiced)
+
+    def text_logits(self, question: str, answer: Sequence[int]) -> Tensor:
+        """A row for each token after the picture. The voice speaks only in the answer."""
+        prompt = self.prompt(question)
+        states = self.run(torch.cat([prompt, prompt.new_tensor(answer)]))[0]
+        asking, answering = states[len(self.opening) : len(prompt) - 1], states[len(prompt) - 1 :]
+        return self.backbone.model.lm_head(
+            torch.cat([asking, self.voiced(answering, question)])
+        ).float()
 
     @torch.no_grad()
     def sample(

@@ -58,7 +58,7 @@ def measures(thing: SceneObject, scene: Scene) -> np.ndarray:
         room,
         twins,
     )
-    return np.append(cue_vector(thing), layout)
+    return np.array([*cue_vector(thing), *layout])
 
 
 def is_crowded(thing: SceneObject, scene: Scene) -> bool:

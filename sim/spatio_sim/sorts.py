@@ -32,7 +32,7 @@ def sample_sort(
     containers = [sample_item(rng, pick(rng, CONTAINERS), str(colour)) for colour in paints]
     layout = sample_layout(rng, things + containers, image_size, _TABLE)
     places = rng.permutation(np.arange(MOVES) % len(containers)) + len(things)
-    names = [(f"a {common}", (0, 1, 2))] * MOVES
+    names: list[tuple[str, tuple[int, ...]]] = [(f"a {common}", (0, 1, 2))] * MOVES
     if rng.random() < 0.5:
         names[rng.integers(MOVES)] = describe(rng, things[3], layout.items), (3,)
     texts = [

@@ -84,10 +84,11 @@ class Stack:
             + [word for old, new in (remap or {}).items() for word in ("-r", f"{old}:={new}")],
         )
 
-    def start_simulation(self, simulator=None, policy="skills", **common):
+    def start_simulation(self, simulator=None, policy="skills", modules=None, **common):
         self.listen("sim/truth", String)
         self.calibration = str(self.folder / "camera-pose.yaml")
         self.start("simulator", calibration=self.calibration, **(simulator or {}), **common)
+        common |= {"uncertainty": modules} if modules else {}
         self.start("perception", calibration=self.calibration, **common)
         self.start("policy", allow_unfamiliar=True, policy=policy, **common)
 

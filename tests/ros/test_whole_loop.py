@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 
 
 def support_of(stack, name):
@@ -60,6 +61,13 @@ def test_cancel_and_estop_end_the_work_and_a_later_instruction_takes_over(stack)
 
     assert stack.outcome(stack.instruct("put the green ball on the plate"))["state"] == "succeeded"
     assert (support_of(stack, "green ball"), support_of(stack, "blue cube")) == ("plate", None)
+
+
+def test_one_list_of_modules_reaches_both_nodes(stack):
+    stack.listen("scene", String)
+    stack.start_simulation(modules="geometric_conformal;nhsic_index:decline=1")
+    assert stack.outcome(stack.instruct("pick up the red cube"))["outcome"] == "risky"
+    assert all(len(thing["region"]) > 10 for thing in stack.next("scene")["objects"])
 
 
 def test_the_learned_policy_places_on_the_perception_nodes_features(stack):

@@ -1,14 +1,11 @@
-import json
 import shutil
-import threading
-import time
 from fractions import Fraction
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
 import numpy as np
 import pytest
 import torch
+from endpoints import KEY
 from spatio_perception import Visuals, load_answerer
 from spatio_perception.answering.endpoint import TRIES, Endpoint
 from spatio_perception.answering.local import LocalAnswerer
@@ -16,7 +13,6 @@ from spatio_perception.video import SAMPLERS, Video
 from spatio_robot import SpatioError
 
 PICTURES = Visuals(list(np.random.default_rng(0).integers(0, 256, (2, 40, 60, 3), dtype=np.uint8)))
-KEY = "sk-not-a-real-key"
 
 
 def test_questions_decoded_together_get_the_answers_of_stock_generate(tiny_backbone):
@@ -131,36 +127,6 @@ def test_damage_in_the_middle_of_a_video_is_not_painted_over(tabletop, tmp_path)
     (tmp_path / "a.mp4").write_bytes(content)
     with pytest.raises(SpatioError, match="is not a whole"):
         Video(tmp_path / "a.mp4").read([47])
-
-
-@pytest.fixture
-def server(monkeypatch):
-    """A loopback endpoint that gives the replies in ``script``, and then good ones."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            httpd.requests.append((self.path, self.headers["Authorization"], body))
-            status = httpd.script.pop(0) if httpd.script else 200
-            if status == "slow":
-                time.sleep(0.6)
-                return
-            good = {"choices": [{"message": {"content": " B\n"}}]}
-            self.send_response(200 if status == "odd" else status)
-            self.end_headers()
-            self.wfile.write(json.dumps(good if status == 200 else f"bad key {KEY}").encode())
-
-        def log_message(self, *_):
-            pass
-
-    monkeypatch.setenv("SPATIO_API_KEY", KEY)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    httpd = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    httpd.script, httpd.requests = [], []
-    httpd.address = f"http://127.0.0.1:{httpd.server_port}/v1#theirs"
-    threading.Thread(target=httpd.serve_forever, daemon=True).start()
-    yield httpd
-    httpd.shutdown()
 
 
 def test_an_endpoint_is_retried_past_passing_faults(server):

@@ -31,8 +31,8 @@ def details_of(answer: Answer) -> dict[str, object]:
     return getattr(answer, "details", {})
 
 
-def with_details(answer: Answer, **details: object) -> Answer:
-    detailed = DetailedAnswer(*answer)
+def with_details(answer: Answer, text: str | None = None, /, **details: object) -> Answer:
+    detailed = DetailedAnswer(answer.text if text is None else text, *answer[1:])
     detailed.details = {**details_of(answer), **details}
     return detailed
 

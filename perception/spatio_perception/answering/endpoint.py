@@ -62,15 +62,20 @@ class Endpoint:
         for question in questions:
             check_question(question)
             # The pictures come first, so that a server can reuse its cache of them.
-            content = [*pictures, {"type": "text", "text": question}]
-            body = {
+            text = self.complete([*pictures, {"type": "text", "text": question}], max_new_tokens)
+            answers.append(Answer(text, f"<image>*{len(pictures)}{question}"))
+        return answers
+
+    def complete(self, content: str | list[Any], max_new_tokens: int) -> str:
+        messages = [{"role": "user", "content": content}]
+        return self._ask(
+            {
                 "model": self._name,
-                "messages": [{"role": "user", "content": content}],
+                "messages": messages,
                 "temperature": 0,
                 "max_tokens": max_new_tokens,
             }
-            answers.append(Answer(self._ask(body), f"<image>*{len(pictures)}{question}"))
-        return answers
+        )
 
     def _ask(self, body: dict[str, Any]) -> str:
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}

@@ -42,6 +42,11 @@ class ModelConfig(BaseModel):
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.kinds, self.colours, self.containers)
 
+    @property
+    def layers_in_use(self) -> int:
+        """How many of the language model's first layers the heads and the reader depend on."""
+        return max(self.taps[-1] + 1, self.text_depth)
+
     def fitted_to(self, backbone: Backbone) -> ModelConfig:
         """Its sizes and layers, brought within what another backbone has."""
         layers, token = len(backbone.language_model.layers), backbone.patch_size * backbone.merge

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -131,6 +131,7 @@ class SpatioLM(nn.Module):
         super().__init__()
         self.backbone, self.config = backbone, config
         self.alterations: dict[str, str] = {}  # by adapters. They void what was fitted to it.
+        self.adaptations = ExitStack()  # their hooks, which closing it removes
         channels = (len(config.encoder_depths), 1, backbone.encoder_width)
         self.register_buffer("encoder_mean", torch.zeros(channels))
         self.register_buffer("encoder_scale", torch.ones(channels))

@@ -37,6 +37,7 @@ from spatio_perception.slots import ANSWERING, SEEING
 from spatio_perception.text import clean_text
 from spatio_perception.visuals import Visuals
 
+_SLOTS = (*SEEING, *ANSWERING)
 _HEARTBEAT_PERIOD = 0.1
 _MAX_QUESTIONS = 16
 _ANSWER_TOKENS = 48
@@ -61,7 +62,9 @@ class PerceptionNode(LifecycleNode):
             self, "answerer", "auto", "What answers questions: auto, module, base or scene."
         )
         check_answerer(self._answerer)
-        self._modules = module_parameters(self, "uncertainty", "router", "adapter")
+        self._modules = module_parameters(
+            self, _SLOTS.__contains__, "uncertainty", "router", "adapter"
+        )
         find = parameter(
             self, "find", "", "Phrases to look for in every image, with commas between."
         )
@@ -100,7 +103,7 @@ class PerceptionNode(LifecycleNode):
     def on_configure(self, state: State) -> TransitionCallbackReturn:
         try:
             import_open3d()
-            plugins = Plugins((*SEEING, *ANSWERING), **self._modules)
+            plugins = Plugins(_SLOTS, **self._modules)
             perceiver = Perceiver.load(self._model or None, self._device, self._dtype)
             self._perceiver, self._load_error = perceiver.plug_in(plugins), ""
         except SpatioError as error:

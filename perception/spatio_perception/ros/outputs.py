@@ -100,6 +100,12 @@ def _markers(seen: Perception, header: Header) -> MarkerArray:
         )
         label.scale = Vector3(z=0.015)
         markers += [shape, label]
+        if thing.region is not None and seen.camera.base_from_camera:
+            region = Marker(header=header, ns="regions", id=index, type=Marker.POINTS)
+            outline = seen.camera.pose.inverse().apply(thing.region).tolist()
+            region.points = [Point(x=x, y=y, z=z) for x, y, z in outline]
+            region.scale, region.color = Vector3(x=0.001, y=0.001), ColorRGBA(r=1.0, g=0.5, a=1.0)
+            markers.append(region)
     return MarkerArray(markers=markers)
 
 

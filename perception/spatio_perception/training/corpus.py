@@ -21,13 +21,14 @@ _MOST_HELD_OUT = 192
 class Split:
     training: np.ndarray
     held_out: np.ndarray
+    weights: np.ndarray | None = None  # how often each training sample is drawn
 
 
 class Corpus:
     """The last tenth of each set is held out, so that neighbours in a video stay together."""
 
-    def __init__(self, sets: Sequence[Dataset]) -> None:
-        self._sets = sets
+    def __init__(self, sets: Sequence[Dataset], weights: np.ndarray | None = None) -> None:
+        self._sets, self._weights = sets, weights
         self._completed: Dataset | None = None
         counts = [dataset.manifest.frames for dataset in sets]
         self._frame_starts = np.cumsum([0, *counts])
@@ -51,9 +52,15 @@ class Corpus:
             [self._held_out[self.exchange(row).frames].any() for row in exchanges], bool
         )
         self.exchanges = Split(exchanges[~unseen], exchanges[unseen])
+        if weights is not None:
+            means = [weights[list(self.exchange(row).frames)].mean() for row in exchanges[~unseen]]
+            self.exchanges = replace(self.exchanges, weights=np.array(means))
 
     def _split(self, chosen: np.ndarray) -> Split:
-        return Split(*(np.flatnonzero(chosen & side) for side in (~self._held_out, self._held_out)))
+        training, held_out = (
+            np.flatnonzero(chosen & side) for side in (~self._held_out, self._held_out)
+        )
+        return Split(training, held_out, None if self._weights is None else self._weights[training])
 
     @property
     def everything(self) -> Split:
@@ -106,4 +113,5 @@ class Corpus:
         for dataset in self._sets:
             digest.update((dataset.folder / "job.json").read_bytes())
             digest.update(dataset.image_path(dataset.manifest.frames - 1).read_bytes())
+        digest.update(b"" if self._weights is None else self._weights.tobytes())
         return digest.hexdigest()[:16]

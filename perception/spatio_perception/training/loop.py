@@ -24,6 +24,7 @@ from torch import Tensor, nn
 from spatio_perception.model.speed import no_denormals
 from spatio_perception.training.corpus import Split
 from spatio_perception.training.losses import WEIGHTS, total
+from spatio_perception.training.sampling import draw_epoch
 
 SAVE_PERIOD = 60.0
 Losses = dict[str, Tensor]
@@ -73,8 +74,9 @@ class Loop:
         for step in track(range(first, steps), f"Training ({name})"):
             epoch, batch = divmod(step, batches)
             if step == first or batch == 0:
+                samples = objective.samples
                 order = np.array_split(
-                    np.random.default_rng(epoch).permutation(objective.samples.training), batches
+                    draw_epoch(samples.training, samples.weights, epoch), batches
                 )
             for loss, value in self._find_gradients(objective, order[batch], epoch, step).items():
                 curves[loss][step] = value

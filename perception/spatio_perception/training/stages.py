@@ -35,6 +35,7 @@ from spatio_perception.training.language import language_objective
 from spatio_perception.training.loop import Loop, Objective
 from spatio_perception.training.recipe import STAGES, Recipe
 from spatio_perception.training.reports import write_curves, write_depth_samples
+from spatio_perception.training.sampling import read_weights
 from spatio_perception.training.text import reader_objective
 from spatio_perception.training.vision import VisionTrainer
 from spatio_perception.vocabulary import Vocabulary
@@ -63,11 +64,13 @@ def train(
     recipe: Recipe,
     start: Path | None = None,
     compute: Compute | None = None,
+    weights: Sequence[Path] = (),
 ) -> dict[str, Any]:
     """Run or resume, from new or from the checkpoint ``start``. Reports held-out losses by stage."""
     compute = compute or Compute()
     with launched_ranks(compute.device) as ranks, ExitStack() as held:
-        corpus = Corpus(open_sets(data, out / "imported", ranks))
+        sets = open_sets(data, out / "imported", ranks)
+        corpus = Corpus(sets, read_weights(weights, sets) if weights else None)
         origin = checkpoint.read_config(start) if start else None
         stages = _choose_stages(recipe, corpus, origin.vocabulary if origin else None)
         settings = {

@@ -95,12 +95,21 @@ class Question(BaseModel):
     def scene(self) -> tuple[str, str]:
         return self.dataset, self.scene_name
 
+    @property
+    def stem(self) -> str:
+        return f"{_PREAMBLE}\n{self.question}"
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """The options' texts, by their letters."""
+        return {
+            option[0]: option.partition(" ")[2] or option for option in self.options or () if option
+        }
+
     def to_prompt(self) -> str:
         if self.numeric:
-            return "\n".join([_PREAMBLE, self.question, _FOR_NUMBERS])
-        return "\n".join(
-            [_PREAMBLE, self.question, "Options:", *(self.options or ()), _FOR_CHOICES]
-        )
+            return f"{self.stem}\n{_FOR_NUMBERS}"
+        return "\n".join([self.stem, "Options:", *(self.options or ()), _FOR_CHOICES])
 
 
 def read_questions(path: Path, answered: bool = False) -> list[Question]:

@@ -9,13 +9,14 @@ summary.json, chart.svg
 from __future__ import annotations
 
 import hashlib
+import itertools
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spatio_robot import SpatioError
+from spatio_robot import Plugins, SpatioError
 from spatio_robot.progress import track
 from spatio_robot.ranks import Ranks
 from spatio_robot.storage import (
@@ -26,7 +27,8 @@ from spatio_robot.storage import (
     write_text,
 )
 
-from spatio_perception.answering.answerer import Answerer, check_question
+from spatio_perception.answering.answerer import Answer, Answerer, check_question
+from spatio_perception.slots import ChoiceProtocol
 from spatio_perception.video import Video, check_sampling
 from spatio_perception.visuals import Visuals
 from spatio_perception.vsi import parsing
@@ -36,6 +38,7 @@ from spatio_perception.vsi.questions import MAX_NEW_TOKENS, Question
 from spatio_perception.vsi.scoring import score
 
 Scene = tuple[str, str]
+_LONGEST_IN_WORDS = 40  # tokens, where an option is to be written out
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Options:
     limit: int | None = None
     parser: str = parsing.DEFAULT_PARSER
     skip_broken: bool = False
+    protocol: str | None = None  # a module that puts multiple-choice questions another way
 
     def __post_init__(self) -> None:
         check_sampling(self.sampler, self.frames)
@@ -60,11 +64,13 @@ def run(
     load: Callable[[], Answerer], data: Path | None, out: Path, options: Options, ranks: Ranks
 ) -> dict[str, Any] | None:
     """Run or resume. The first rank returns the summary. The model loads after the videos' check."""
-    whole = QuestionSet(data)
+    plugins = Plugins(["protocol"], protocol=[options.protocol] if options.protocol else [])
+    protocol, whole = plugins.one("protocol", None), QuestionSet(data)
     rows = whole.questions[: options.limit]
     by_scene: dict[Scene, list[Question]] = {}
     for row in rows:
-        check_question(row.to_prompt())
+        for prompt in _prompts(row, protocol):
+            check_question(prompt)
         by_scene.setdefault(row.scene, []).append(row)
     if ranks.is_first:
         whole.unpack(rows)
@@ -81,8 +87,9 @@ def run(
         "sampler": options.sampler or model.sampler,
         "input": options.input,
         "questions": _digest(whole.questions),
+        **({"protocol": plugins.named("protocol")[0]} if protocol else {}),
     }
-    job = _Job(model, whole, out, settings, ranks.index)
+    job = _Job(model, whole, out, settings, ranks.index, protocol)
     with ranks.job_folder(out, settings):
         pending = [s for s in by_scene if s not in broken and job.unanswered(by_scene[s])]
         ranks.wait()
@@ -97,6 +104,12 @@ def run(
     if broken and (not options.skip_broken or len(broken) == len(by_scene)):
         raise _broken_error(broken, len(by_scene))
     return summary
+
+
+def _prompts(row: Question, protocol: ChoiceProtocol | None) -> list[str]:
+    if protocol is None or row.numeric:
+        return [row.to_prompt()]
+    return protocol.prompts(row.stem, list(row.choices.values()))
 
 
 def _check_videos(whole: QuestionSet, scenes: Sequence[Scene]) -> list[tuple[Scene, str]]:
@@ -130,6 +143,7 @@ class _Job:
     out: Path
     settings: dict[str, Any]
     rank: int
+    protocol: ChoiceProtocol | None
 
     def _file(self, scene: Scene) -> Path:
         return self.out / "videos" / scene[0] / f"{scene[1]}.json"
@@ -154,15 +168,31 @@ class _Job:
             visuals = Visuals(visuals.images)
         # An endpoint's answers are paid for, so each is stored as it arrives.
         for batch in [rows] if self.model.shares_prefill else [[row] for row in rows]:
-            answers = self.model.answer(visuals, [row.to_prompt() for row in batch], MAX_NEW_TOKENS)
+            prompts = [_prompts(row, self.protocol) for row in batch]
+            longest = _LONGEST_IN_WORDS if self.protocol else MAX_NEW_TOKENS
+            answers = iter(self.model.answer(visuals, list(itertools.chain(*prompts)), longest))
             records = [
-                {"id": row.id, "prediction": text, "prompt": prompt, "frame_indices": indices}
-                for row, (text, prompt, _) in zip(batch, answers, strict=True)
+                self._record(row, [next(answers) for _ in own]) | {"frame_indices": indices}
+                for row, own in zip(batch, prompts, strict=True)
             ]
             write_document(
                 self._file(scene), {"rank": self.rank, "rows": self._stored(scene) + records}
             )
         return None
+
+    def _record(self, row: Question, answers: Sequence[Answer]) -> dict[str, Any]:
+        record: dict[str, Any] = {
+            "id": row.id,
+            "prediction": answers[0].text,
+            "prompt": answers[0].prompt,
+        }
+        if self.protocol and not row.numeric:
+            outputs = [answer.text for answer in answers]
+            chosen = self.protocol.choose(outputs, list(row.choices.values()))
+            record |= {"prediction": list(row.choices)[chosen], "outputs": outputs}
+        if self.protocol:
+            record["protocol"] = self.settings["protocol"]
+        return record
 
     def finish(self, skipped: Sequence[str], parser: str, processes: int) -> dict[str, Any]:
         """Score all that the folder holds, so that a smaller ``--limit`` loses no earlier answer."""

@@ -131,6 +131,10 @@ def _coverage(rows: Sequence[Question]) -> dict[str, Any]:
         notes.append(f"Partial: {len(rows)} of {size} questions. It compares with no whole run.")
     elif not size:
         notes.append("Whether any questions are missing is not known. Give --data to check.")
+    if any(getattr(row, "protocol", None) for row in rows):
+        notes.append(
+            "Multiple choice was not asked in the official way, so no published score compares."
+        )
     if official and len(rows) == DEBIASED_SIZE:
         notes.append("That is the size of the debiased set.")
     return {

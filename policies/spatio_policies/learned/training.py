@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from spatio_perception import Perceiver
+from spatio_perception.model.speed import fast_products
 from spatio_perception.training.loop import Loop, Objective, Schedule
 from spatio_robot import SpatioError
 from spatio_robot.ranks import Ranks
@@ -56,6 +57,7 @@ def train_policies(
     return results
 
 
+@fast_products()
 def _train(
     demonstrations: Demonstrations,
     config: HeadConfig,

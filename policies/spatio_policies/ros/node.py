@@ -43,6 +43,7 @@ from spatio_policies.pilot import Pilot
 from spatio_policies.policy import Outcome
 from spatio_policies.ros.eyes import TopicEyes
 from spatio_policies.skills import SkillsPolicy
+from spatio_policies.slots import ACTING
 
 _MAX_QUEUE = 16
 _ARM_TIMEOUT = 1.0
@@ -88,7 +89,7 @@ class PolicyNode(Node):
         self._pilot = Pilot.load(
             parameter(self, "policy", "skills", "skills, learned, or a trained policy's folder.")
         )
-        chosen = module_parameters(self, "uncertainty", "router", "planner")
+        chosen = module_parameters(self, ACTING.__contains__, "uncertainty", "router", "planner")
         self._pilot = self._pilot.plug_in(Plugins(self._pilot.slots, **chosen))
         self._pilot.check_arm(self._kinematics)
         self._pilot.leave_cores_free()
@@ -181,7 +182,10 @@ class PolicyNode(Node):
             self._eyes.check_heartbeat()
             if arm_silent:
                 raise SpatioError("The arm's node is silent on arm_status.")
+            started = time.monotonic()
             result = _step(policy, JointState(positions, now(self)))
+            # Nothing could be heard while a planner was thinking.
+            self._arm_heard_at += time.monotonic() - started
         except SafetyStopError as error:
             self._end_all(Outcome("stopped", str(error)))
             return

@@ -23,7 +23,7 @@ _TOP, _FOLDS = 5, 4
 
 def _tried(tables: Sequence[Table]) -> tuple[np.ndarray, np.ndarray]:
     """Each grasp's task type, and whether each preset worked."""
-    own = [table for table in tables if table.preset_results is not None]
+    own = [table for table in tables if table.samples_presets and table.preset_results is not None]
     tasks = [task_type(table.first_object, table.scene) for table in own]
     return np.array(tasks), np.array([table.preset_results for table in own])
 
@@ -70,7 +70,7 @@ def evaluate(study: Study) -> list[Row]:
         _embed(study, [preset.description for preset in PRESETS.values()]),
         _embed(study, names.tolist()),
     )
-    folds, ranked = np.arange(len(tasks)) % _FOLDS, {}
+    folds, ranked = np.arange(len(tasks)) % _FOLDS, dict[str, np.ndarray]()
     for fold in np.unique(folds):
         known = folds != fold
         edges, failures = _graph(names, tasks[known], worked[known])

@@ -7,7 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from spatio_research.fits import Fit
-from spatio_research.plugins.class_similarity_conformal import ALPHA, NAME, Candidates, joint
+from spatio_research.plugins.class_similarity_conformal import (
+    ALPHA,
+    NAME,
+    Candidates,
+    Variant,
+    joint,
+)
 from spatio_research.study.rows import Row, first_against_rest
 from spatio_research.study.study import Study
 from spatio_research.study.tables import Table
@@ -16,7 +22,7 @@ from spatio_research.uncertainty.class_similarity_conformal import (
     group_distances,
 )
 
-_VARIANTS = {"MS-CS": "features", "MA-CS": "groups", "no penalty": "plain"}
+_VARIANTS: dict[str, Variant] = {"MS-CS": "features", "MA-CS": "groups", "no penalty": "plain"}
 
 
 def _cases(tables: Sequence[Table], classes: list[str]) -> list[np.ndarray]:
@@ -53,7 +59,7 @@ def evaluate(study: Study, alpha: float = ALPHA) -> list[Row]:
     sets = {
         name: Candidates(variant, alpha, fit=fitted).sets(probabilities.astype(float))
         for name, variant in _VARIANTS.items()
-    }  # type: ignore[arg-type]
+    }
     sets["the top class alone"] = probabilities == probabilities.max(1, keepdims=True)
     measures = {
         (f"coverage, of {100 - 100 * alpha:g} wanted", "%", True): lambda own: own[

@@ -46,7 +46,7 @@ def _record(study: Study, number: int) -> Record:
         Probe(study.perceiver.model, image),
         [],
     )
-    steering, rng = [], np.random.default_rng(number)
+    steering, rng = list[float](), np.random.default_rng(number)
     for question, answer in list(zip(questions, answers, strict=True))[number % 2 :: 2]:
         started = time.process_time()
         samples = draw_samples(probe, question.text, _SAMPLES, LONGEST_ANSWER)

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from pathlib import Path
-
 import numpy as np
 from spatio_perception.scene_json import array_from_json
-from spatio_robot.storage import atomic_path
 
 from spatio_research.fits import Fit, weights_of
 from spatio_research.plugins.deferred_routing import HIDDEN, NAME
 from spatio_research.remotes import REMOTES
 from spatio_research.routers import deferred_routing as method
+from spatio_research.study.plots import plot
 from spatio_research.study.rows import Row, beside, compare, first_against_rest
 from spatio_research.study.study import Study
 
@@ -121,18 +118,10 @@ def evaluate(study: Study, remotes: str = "+".join(REMOTES)) -> list[Row]:
         name: np.array([np.mean(at(own, share), axis=1) for share in np.linspace(0, 1, 41)])
         for name, own in scores.items()
     }
-    _plot(study.folder / "results" / f"{NAME}.png", curves)
+    plot(
+        study.folder / "results" / f"{NAME}.png",
+        {name: curve[:, ::-1] * [1, 100] for name, curve in curves.items()},
+        "seconds a question, the local pass included",
+        "quality, %",
+    )
     return rows
-
-
-def _plot(path: Path, curves: Mapping[str, np.ndarray]) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure((6, 3.8), layout="constrained")
-    axes = figure.subplots()
-    for name, curve in curves.items():
-        axes.plot(curve[:, 1], 100 * curve[:, 0], "-" if name == "ours" else "--", label=name)
-    axes.set(xlabel="seconds a question, the local pass included", ylabel="quality, %")
-    axes.legend()
-    with atomic_path(path) as scratch:
-        figure.savefig(scratch, dpi=110)

@@ -93,7 +93,7 @@ def evaluate(study: Study, method: Literal["grcp", "gcqr"] = "gcqr") -> list[Row
     def norm(points: np.ndarray) -> np.ndarray:
         return np.linalg.norm(points, axis=1)
 
-    for name in dict.fromkeys([method, "grcp", "gcqr"]):
+    for name in dict.fromkeys([str(method), "grcp", "gcqr"]):
         add(name.upper(), plugin.scorer(name, fitted.arrays["reference"]).score, whitener, True)
     add("ball", norm, np.eye(3), False)
     add("ellipsoid", norm, geometry.whitener(training.raw), False)

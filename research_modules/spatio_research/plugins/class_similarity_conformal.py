@@ -17,6 +17,7 @@ from spatio_research.uncertainty.class_similarity_conformal import ClassSets, ch
 
 NAME = "class_similarity_conformal"
 ALPHA = 0.05
+Variant = Literal["features", "groups", "plain"]
 
 
 def joint(kind: np.ndarray, colour: np.ndarray) -> np.ndarray:
@@ -29,7 +30,7 @@ class Candidates(Fitted):
 
     def __init__(
         self,
-        variant: Literal["features", "groups", "plain"] = "features",
+        variant: Variant = "features",
         alpha: Annotated[float, Field(gt=0, lt=1)] = ALPHA,
         score: Literal["lac", "raps", "saps"] = "lac",
         fit: Path | Fit | None = None,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -106,18 +107,12 @@ class AnswerModes:
         def revise(
             image: np.ndarray, questions: Sequence[str], answers: list[Answer], longest: int
         ) -> list[Answer]:
-            encoded, revised = Probe(perceiver.model, image).encoded, []
+            probe_for, revised = cache(partial(Probe, perceiver.model, image)), []
             for question, answer in zip(questions, answers, strict=True):
-                probe = Probe(perceiver.model, image, answer.spatial, encoded)
+                probe = probe_for(answer.spatial)
                 entropy, modes = self.modes(probe, question, min(longest, _LONGEST))
-                shown = with_details(
-                    answer._replace(text=UNSURE if entropy > self._limit else answer.text)
-                )
-                revised.append(
-                    with_details(
-                        shown, **getattr(answer, "details", {}), entropy=entropy, modes=modes
-                    )
-                )
+                text = UNSURE if entropy > self._limit else answer.text
+                revised.append(with_details(answer, text, entropy=entropy, modes=modes))
             return revised
 
         return Revised(NAME, answerer, revise)

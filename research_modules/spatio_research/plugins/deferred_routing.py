@@ -52,7 +52,7 @@ class Deferral(Fitted):
             routes = decide(scores, self.fit.arrays["costs"], self._price)
             revised = [with_details(answer, route="local") for answer in answers]
             for route in set(routes) - {LOCAL}:
-                name, rows = self.remotes[route], np.flatnonzero(routes == route)
+                name, rows = self.remotes[route], np.flatnonzero(routes == route).tolist()
                 asked = [questions[row] + BE_BRIEF * (name != "scene") for row in rows]
                 try:
                     replies = remote(name).answer(Visuals([image]), asked, longest)
@@ -62,7 +62,8 @@ class Deferral(Fitted):
                     continue
                 for row, reply in zip(rows, replies, strict=True):
                     revised[row] = with_details(
-                        reply, **details_of(answers[row]), route=name, local_answer=texts[row]
+                        reply,
+                        **{**details_of(answers[row]), "route": name, "local_answer": texts[row]},
                     )
             return revised
 

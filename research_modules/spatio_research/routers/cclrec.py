@@ -119,11 +119,13 @@ def recommend(
     rng, edges, model = np.random.default_rng(seed), edges.astype(bool), Recommender(edges, texts)
     together, users = cooccurrence(edges), np.flatnonzero(edges.any(1) & ~edges.all(1))
     rare = float(np.median(together))
-    found = {user: find_candidates(edges[user], together, texts, rare=rare) for user in users}
+    found = {
+        user: find_candidates(edges[user], together, texts, rare=rare) for user in users.tolist()
+    }
     optimiser = torch.optim.AdamW(model.parameters(), 3e-3, weight_decay=0)
 
     def draw(user: int) -> list[int]:
-        own, failed = found[user], np.flatnonzero(failures[user]) if failures is not None else []
+        own, failed = found[user], np.flatnonzero(() if failures is None else failures[user])
         pools = (
             np.flatnonzero(edges[user]),
             *vars(own).values(),

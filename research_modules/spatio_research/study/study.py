@@ -18,7 +18,7 @@ from spatio_research.study.courses import Trial, record_first_look
 from spatio_research.study.questions import record_answers, record_local_answers
 from spatio_research.study.tables import Table, record_table
 
-_SIZES = {"tables": 720, "obstacles": 90, "sorts": 60, "questions": 90}
+_SIZES = {"tables": 700, "obstacles": 72, "sorts": 40, "questions": 60}
 _FEWEST = 8
 
 
@@ -89,5 +89,5 @@ class Study:
 def open_study(
     folder: Path, perceiver: Perceiver, scale: float, ranks: Ranks = ALONE
 ) -> Iterator[Study]:
-    with ranks.job_folder(folder, {"job": "study", "model": perceiver.identity}):
+    with ranks.job_folder(folder, {"job": "study", "model": perceiver.fingerprint}):
         yield Study(folder, perceiver, scale, ranks)

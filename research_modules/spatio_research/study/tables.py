@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from spatio_perception import Perceiver, Perception, Scene, SceneObject
+from spatio_perception.features import cells_at
 from spatio_perception.scene_json import (
     array_from_json,
     array_to_json,
@@ -29,7 +31,8 @@ from spatio_sim.world import World
 FAILURES = ("failed grasp", "disturbed a neighbour", "safety stop", "wrong identity")
 _STREAM = 7
 _HARD_SHARE = 0.75
-_OBJECTS_TRIED, _ALL_PRESETS_EVERY = 3, 3
+_SPLITS = ("training", "calibration", "test") * 2 + ("training",)
+_OBJECTS_TRIED, _ALL_PRESETS_EVERY = 2, 8
 _LIFTED, _DISTURBED = 0.03, 0.01
 
 
@@ -57,19 +60,18 @@ def record_table(perceiver: Perceiver, kinematics: Kinematics, number: int) -> d
         scene, items = seen.scene, _match(seen, layout)
         small = [row for row, thing in enumerate(scene.objects) if not thing.hollow]
         small.sort(key=lambda row: items[row] != 0)
-        tries = [(row, STANDARD) for row in small[:_OBJECTS_TRIED]]
-        if small and number % _ALL_PRESETS_EVERY == 0:
-            tries += [(small[0], preset) for preset in PRESETS.values() if preset != STANDARD]
-        attempts = [
-            {"object": row, "preset": preset.name}
-            | _attempt(world, kinematics, scene, scene.objects[row], items[row], preset)
-            for row, preset in tries
-        ]
-    side = round(len(scene.features["vlm"]) ** 0.5)
-    cells = [
-        np.clip(found.centre * side, 0, side - 1).astype(int) @ [1, side]
-        for found in seen.instances
-    ]
+
+        def attempt(row: int, preset: GraspPreset) -> dict[str, Any]:
+            failures = _attempt(world, kinematics, scene, scene.objects[row], items[row], preset)
+            return {"object": row, "preset": preset.name, "failures": failures}
+
+        attempts = [attempt(row, STANDARD) for row in small[:_OBJECTS_TRIED]]
+        failed = attempts and attempts[0]["failures"] and not _worked(attempts[0]["failures"])
+        if failed or (small and number % _ALL_PRESETS_EVERY == 0):
+            attempts += [
+                attempt(small[0], other) for other in PRESETS.values() if other != STANDARD
+            ]
+    centres = np.reshape([found.centre for found in seen.instances], (-1, 2))
     return {
         "hardships": layout.hardships,
         "scene": {**scene_to_json(scene), "features": {}},
@@ -80,7 +82,7 @@ def record_table(perceiver: Perceiver, kinematics: Kinematics, number: int) -> d
         "close_up": array_to_json(
             np.array([found.features for found in seen.instances], np.float16)
         ),
-        "patch": array_to_json(scene.features["vlm"][np.array(cells, int)]),
+        "patch": array_to_json(cells_at(scene.features["vlm"], centres)),
     }
 
 
@@ -107,11 +109,11 @@ def _attempt(
     thing: SceneObject,
     item: int | None,
     preset: GraspPreset,
-) -> dict[str, Any]:
-    """The product's own plan and motion, from just above the object."""
+) -> list[bool] | None:
+    """The ``FAILURES`` of the product's own plan and motion, from just above the object."""
     grasp = Planner(kinematics, scene).pick(thing, preset=preset)
     if grasp is None:
-        return {"failures": None}
+        return None
     world.restart(np.append(grasp.descent[0][:-1], SO101.gripper.open))
     start = world.item_positions()
     guard = Guard(kinematics, world.joints)
@@ -124,7 +126,11 @@ def _attempt(
         outcome.code != "done",
         item is None or world.layout.items[item].name != thing.label,
     )
-    return {"failures": [bool(failure) for failure in failures]}
+    return [bool(failure) for failure in failures]
+
+
+def _worked(failures: Sequence[bool]) -> bool:
+    return not (failures[0] or failures[2])
 
 
 @dataclass(frozen=True)
@@ -140,7 +146,7 @@ class Attempt:
 
     @property
     def worked(self) -> bool:
-        return not (self.failures[0] or self.failures[2])
+        return _worked(self.failures)
 
 
 class Table:
@@ -150,7 +156,9 @@ class Table:
         self.record, self.number = record, record["seed"]
         self.items: list[int | None] = record["items"]
         self.is_hard = bool(record["hardships"])
-        self.split = ("training", "training", "calibration", "test")[self.number % 4]
+        # Every preset is tried on these whatever happens, and on the others only after a failure.
+        self.samples_presets = self.number % _ALL_PRESETS_EVERY == 0
+        self.split = _SPLITS[self.number % len(_SPLITS)]
 
     @cached_property
     def scene(self) -> Scene:

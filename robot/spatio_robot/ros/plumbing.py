@@ -13,6 +13,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from spatio_robot.errors import SpatioError
+from spatio_robot.plugins import Choice, find_module
 
 T = TypeVar("T")
 
@@ -79,10 +80,22 @@ class Diagnostics:
         self._publisher.publish(message)
 
 
-def module_parameters(node: Node, *flags: str) -> dict[str, list[str]]:
-    """For each plug-in flag, the modules that its parameter names."""
+def module_parameters(
+    node: Node, is_mine: Callable[[str], bool], *flags: str
+) -> dict[str, list[str]]:
+    """For each plug-in flag, the modules that its parameter names, if their slot is this node's.
+
+    So a launch file can give one list to every node.
+    """
     text = "Modules, each as NAME[:key=value,...], with semicolons between."
-    return {
-        flag: [choice for choice in parameter(node, flag, "", text).split(";") if choice.strip()]
-        for flag in flags
-    }
+    chosen: dict[str, list[str]] = {flag: [] for flag in flags}
+    for flag in flags:
+        for choice in filter(str.strip, parameter(node, flag, "", text).split(";")):
+            use = find_module(Choice.parse(choice).name).uses.get(flag)
+            if use is None or is_mine(use[0]):
+                chosen[flag].append(choice)
+            else:
+                node.get_logger().info(
+                    f"{choice} is for another node, and does nothing in this one."
+                )
+    return chosen

@@ -6,21 +6,24 @@ import os
 import platform
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from spatio_perception.answering.answerer import Answerer, load_answerer
 from spatio_perception.video import Video
 from spatio_perception.vsi.dataset import QuestionSet
 from spatio_perception.vsi.questions import MAX_NEW_TOKENS
-from spatio_robot import SpatioError
+from spatio_robot import CONTROL_PERIOD, SpatioError
 from spatio_robot.progress import track
 from spatio_robot.storage import library_versions
 
+from spatio_sim.bench.timing import interleaved
 from spatio_sim.tabletop.generate import generate_tabletop
 
-_FRAMES = 8
+_FRAMES, _HEAD_STEPS = 8, 1000
 
 
 def _vsi(model: Answerer) -> dict[str, Any]:
@@ -58,17 +61,39 @@ def _vsi(model: Answerer) -> dict[str, Any]:
     }
 
 
-_ROWS: dict[str, Callable[[Answerer], dict[str, Any]]] = {"vsi": _vsi}
+def _head() -> dict[str, Any]:
+    """One step of the shipped action head, against the control period that it must fit in."""
+    import torch
+    from spatio_policies.learned.checkpoint import SHIPPED, load_head
+
+    head = load_head(SHIPPED)
+    with torch.inference_mode():
+        times = interleaved({"step": partial(head, *head.blank_inputs())}, _HEAD_STEPS)["step"]
+    ours = float(np.median(times))
+    return {
+        "name": "head",
+        "ours": ours,
+        "baseline": 1000 * CONTROL_PERIOD,
+        "unit": "ms",
+        "higher_is_better": False,
+        "baseline_name": "the control period",
+        "speedup": 1000 * CONTROL_PERIOD / ours,
+        "slowest_in_a_hundred": float(np.quantile(times, 0.99)),
+    }
+
+
+_ROWS = ("vsi", "head")
 
 
 def bench_speed(only: Sequence[str], model: str | None, device: str, dtype: str) -> dict[str, Any]:
     for name in only:
         if name not in _ROWS:
             raise SpatioError(f"Unknown row {name!r}. Choose from {', '.join(_ROWS)}.")
-    answerer = load_answerer(model, device, dtype)
+    names = only or _ROWS
+    answerer = load_answerer(model, device, dtype) if "vsi" in names else None
     return {
-        "rows": [_ROWS[name](answerer) for name in only or _ROWS],
-        "settings": answerer.identity,
+        "rows": [_vsi(answerer) if answerer and name == "vsi" else _head() for name in names],
+        "settings": answerer.identity if answerer else {},
         "machine": f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores",
         "versions": library_versions(),
     }

@@ -1,0 +1,171 @@
+"""Choosing a module changes how the model runs, or what it answers."""
+
+import json
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from spatio_perception import Perceiver, Visuals
+from spatio_research.fits import Fit
+from spatio_research.plugins.continuation_modes import UNSURE
+from spatio_research.plugins.fg_ttl import Learner
+from spatio_research.probing import Probe
+from spatio_robot import Plugins, SpatioError
+from spatio_sim.demo import demo_episode
+from spatio_sim.tabletop.generate import generate_tabletop
+from spatio_sim.world import World
+
+LAYOUT = demo_episode(None, None, "red cube,blue ball,bowl", 0).layout
+COUNT, FAR = "How many cubes are there?", "How far is the red cube from the bowl, in centimetres?"
+
+
+@pytest.fixture(scope="module")
+def image():
+    with closing(World(LAYOUT)) as world:
+        return world.photograph()
+
+
+def ask(perceiver, image, *questions, longest=8):
+    return perceiver.answerer("module").answer(Visuals([image]), questions, longest)
+
+
+def test_an_answer_with_many_modes_is_withheld(plugged, image):
+    sure, unsure = ask(
+        plugged(uncertainty="continuation_modes:samples=6,limit=0.3,beta=16"), image, COUNT, FAR
+    )
+    assert (sure.text, len(sure.details["modes"]), unsure.text) == ("1", 1, UNSURE)
+    assert sum(mode["mass"] for mode in unsure.details["modes"]) == pytest.approx(1)
+
+
+def test_a_question_is_deferred_at_a_low_price_and_stays_local_if_the_remote_fails(
+    plugged, image, server, tmp_path
+):
+    fit, colour = Fit.load("deferred_routing", None), "What colour is the bowl?"
+    replace(fit, notes={"remotes": [server.address] * 2}).save(tmp_path / "fit")
+    choice = f"deferred_routing:fit={tmp_path / 'fit'},price="
+    (local,) = ask(plugged(router=choice + "1000"), image, colour)
+    assert local.details["route"] == "local" and not server.requests
+    server.script, router = [200, 400], plugged(router=choice + "0")
+    assert ask(router, image, colour)[0].text == "B"
+    (failed,) = ask(router, image, colour)
+    assert failed.text == local.text and "HTTP 400" in failed.details["remote_error"]
+
+
+def test_the_hypotheses_spread_over_an_uncertain_distance(plugged, image):
+    count, far = ask(plugged(adapter="lora_mcl"), image, COUNT, FAR)
+    assert (
+        count.text.startswith("1")
+        and len(set(far.details["hypotheses"])) > 1
+        and " or " in far.text
+    )
+
+
+def test_test_time_learning_persists_voids_fits_and_resets(tiny_model, image, tmp_path):
+    def learning():
+        plugins = Plugins(["answer"], adapter=[f"fg_ttl:rate=0.05,state={tmp_path / 'state'}"])
+        perceiver = Perceiver.load(tiny_model, "cpu").plug_in(plugins)
+        return perceiver, perceiver.answerer("base"), plugins.one("answer", None)
+
+    def logits(perceiver):
+        return Probe(perceiver.model, image, False).text_logits(COUNT, [9, 8]).detach()
+
+    perceiver, answerer, _ = learning()
+    calibration, before = Fit("calibration", perceiver.fingerprint), logits(perceiver)
+    learner = Learner(perceiver.model)
+    with learner.adapter.attached():
+        learner.learn([(Probe(perceiver.model, image, False), COUNT, [9, 8])])
+        assert not learner.updates and torch.equal(logits(perceiver), before)
+    assert answerer.answer(Visuals([image]), [COUNT], 24)[0].details["updates"] == 1
+    assert not torch.equal(logits(perceiver), before)
+    with pytest.raises(SpatioError, match="Fit it again"):
+        calibration.check(perceiver.fingerprint)
+    later, _, module = learning()
+    assert torch.equal(logits(later), logits(perceiver))
+    module.reset()
+    assert torch.equal(logits(later), before)
+    calibration.check(later.fingerprint)
+
+
+def test_cheaper_fine_stages_stay_near_their_budget_and_void_other_fits(shipped, plugged, image):
+    full = shipped.perceive(image, LAYOUT.camera).raw_depth
+    cheap = plugged(adapter="fastervar").perceive(image, LAYOUT.camera).raw_depth
+    assert 0 < np.abs(cheap / full - 1).mean() < 0.02
+    with pytest.raises(SpatioError, match="fastervar="):
+        plugged(uncertainty="geometric_conformal")
+
+
+def test_skipped_layers_do_not_run_and_it_still_counts(shipped, plugged, image):
+    layers, ran = list(shipped.model.backbone.language_model.layers), set()
+    hooks = [
+        layer.register_forward_hook(lambda own, *_: ran.add(layers.index(own))) for layer in layers
+    ]
+    (answer,) = ask(plugged(adapter="depth_scaling:skip=2"), image, COUNT)
+    for hook in hooks:
+        hook.remove()
+    assert answer.text == "1" and len(ran) == 28 and ran >= {*range(8), 29}
+
+
+def test_an_endpoints_kernel_is_opt_in_repaired_and_then_run(
+    tiny_model, image, server, command, monkeypatch
+):
+    from spatio_research.audits import kernelcraft
+    from spatio_research.plugins import kernelcraft as plugin
+
+    tasks = plugin.tasks_of
+    monkeypatch.setattr(
+        plugin, "tasks_of", lambda model: [t for t in tasks(model) if t.name == "rms_norm"]
+    )
+    monkeypatch.setattr(plugin, "_WORTHWHILE", 0)
+    fit = "modules", "fit", "--model", tiny_model
+    choice = f"kernelcraft:proposer={server.address},budget=2"
+    assert "run_code=true" in command(*fit, choice, status=2) and not server.requests
+    server.content = (
+        "```python\nimport torch\ndef bind(gain, small):\n    def run(x):\n        torch.ours = True\n"
+        "        return torch.nn.functional.rms_norm(x, gain.shape, gain, float(small))\n    return run\n```"
+    )
+    file = command(*fit, choice + ",run_code=true")["file"]
+    assert not hasattr(torch, "ours") and "Result: correct" in json.dumps(server.requests[1])
+    with pytest.raises(SpatioError, match="run_code=true"):
+        Plugins(["model"], adapter=[f"kernelcraft:fit={file}"])
+    monkeypatch.setattr(plugin, "verify_apart", kernelcraft.verify)
+    perceiver = Perceiver.load(tiny_model, "cpu")
+    before = perceiver.model.words(COUNT)
+    perceiver.plug_in(Plugins(["model"], adapter=[f"kernelcraft:fit={file},run_code=true"]))
+    del torch.ours
+    assert perceiver.model.words(COUNT) == pytest.approx(before, abs=1e-5) and vars(torch).pop(
+        "ours"
+    )
+
+
+def test_our_own_variants_are_verified_and_the_inexact_ones_lose(tiny_model):
+    from spatio_research.plugins.kernelcraft import search
+
+    outcomes = search(Perceiver.load(tiny_model, "cpu").model).values()
+    wrong = {
+        one.candidate.name.split(":")[1]
+        for own in outcomes
+        for one in own.history
+        if one.stage == "compare"
+    }
+    assert wrong == {"linear_bfloat16", "gelu_by_erf", "gelu_quick", "rms_norm_unguarded"}
+    assert all(own.winner.stage == "correct" for own in outcomes)
+
+
+def test_vsi_run_asks_without_letters_and_scores_the_option_named(server, command, tmp_path):
+    generate_tabletop(tmp_path / "set", 1, seed=0)
+    server.content = "The answer is left."
+    run = "vsi", "run", "--model", server.address, "--data", "set", "--frames", 1, "--out", "run"
+    summary = command(*run, "--protocol", "mcq_debias:vote=true")
+    rows = [
+        json.loads(line) for line in (tmp_path / "run/predictions.jsonl").read_text().splitlines()
+    ]
+    sides = [row for row in rows if any(option[3:] == "left" for option in row["options"] or ())]
+    assert sides and "official way" in " ".join(summary["notes"])
+    for row in sides:
+        assert f"{row['prediction']}. left" in row["options"] and len(row["outputs"]) == len(
+            row["options"]
+        )
+        assert "\n- left\n" in row["prompt"] and "A. " not in row["prompt"]
+    assert "other settings (protocol)" in command(*run, status=2)
