@@ -21,6 +21,8 @@ _MESH_SEGMENTS = 32
 def build_model(layout: Layout) -> mujoco.MjModel:
     """Item i becomes the free body ``item{i}``, after the arm's joints in ``qpos``."""
     spec = mujoco.MjSpec.from_string(SO101.mjcf)
+    # What lies still is left out of the solver until it is touched. Older MuJoCos cannot do that.
+    spec.option.enableflags |= int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))
     spec.stat.extent, spec.stat.center = 1.0, [0.15, 0, 0.05]
     spec.visual.map.znear, spec.visual.map.zfar = 0.05, 8.0
     spec.visual.map.shadowscale = 0.35

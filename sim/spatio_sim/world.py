@@ -25,7 +25,7 @@ class World:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.model = build_model(layout)
-        self.data = mujoco.MjData(self.model)
+        self.data, self._twin = mujoco.MjData(self.model), mujoco.MjData(self.model)
         self._bodies = [self.model.body(f"item{index}").id for index in range(len(layout.items))]
         self._renderer: Renderer | None = None
         self._sensor = Sensor(0.8, 4.0, 1.1) if layout.workshop else Sensor()
@@ -112,7 +112,11 @@ class World:
 
     def contacts_of(self, index: int) -> dict[int | str, float]:
         """What touches the item (another's index, "arm" or "table") and how deeply, in metres."""
-        contacts = self.data.contact
+        # A body at rest sleeps, and has no contacts. So they are found in a twin that is never stepped.
+        self._twin.qpos[:] = self.data.qpos
+        mujoco.mj_kinematics(self.model, self._twin)
+        mujoco.mj_collision(self.model, self._twin)
+        contacts = self._twin.contact
         roots = self.model.body_rootid[self.model.geom_bodyid[contacts.geom]]
         names: dict[int, int | str] = {body: number for number, body in enumerate(self._bodies)}
         names[self.model.body("base").id] = "arm"

@@ -30,7 +30,7 @@ from spatio_research.study.rows import Row, first_against_rest
 from spatio_research.study.study import Study
 
 _DETOURS, _ROUTE_STEPS = 60, 1200
-_TAUGHT_TABLES, _ASKED_TABLES, _ANSWER_STEPS, _BATCH = 60, 20, 150, 8
+_TAUGHT_TABLES, _ASKED_TABLES, _ANSWER_STEPS, _BATCH = 40, 14, 100, 8
 _FIRST_ASKED = 10_000
 Weigh = Callable[[Tensor, int], Tensor]
 
@@ -147,11 +147,19 @@ def _train_answers(study: Study) -> tuple[LowRank, Tensor]:
     return adapters, train_hypotheses(adapters.parameters(), losses_of, steps, 5e-3)
 
 
+def _answer_hypotheses(study: Study) -> Fit:
+    """Kept in the study, so that the very ones that are fitted are measured."""
+    path = study.folder / f"answer-hypotheses-{study.scale:g}{Fit.suffix}"
+    if not path.exists():
+        adapters, wins = _train_answers(study)
+        arrays = {**weights_of(adapters.half(), "answers"), "answer_wins": wins.cpu().numpy()}
+        Fit(plugin.NAME, study.model, arrays).save(path)
+    return Fit.load(plugin.NAME, path)
+
+
 def fit(study: Study) -> Fit:
-    head = _RouteLessons(study).train(RouteHead(), _winners)
-    adapters, wins = _train_answers(study)
-    arrays = {**weights_of(head, "routes"), **weights_of(adapters.half(), "answers")}
-    return Fit(plugin.NAME, study.model, {**arrays, "answer_wins": wins.cpu().numpy()})
+    routes = weights_of(_RouteLessons(study).train(RouteHead(), _winners), "routes")
+    return Fit(plugin.NAME, study.model, {**routes, **_answer_hypotheses(study).arrays})
 
 
 def _route_rows(study: Study) -> list[Row]:
@@ -203,7 +211,8 @@ def _route_rows(study: Study) -> list[Row]:
 
 
 def _answer_rows(study: Study) -> list[Row]:
-    adapters, marks, tables = _train_answers(study)[0], [], []
+    adapters, marks, tables = plugin.language_adapters(study.perceiver.model.backbone), [], []
+    _answer_hypotheses(study).restore(adapters, "answers")
     for number in range(_FIRST_ASKED, _FIRST_ASKED + study.count(_ASKED_TABLES)):
         image, questions = quiz(number)
         probe, chance = Probe(study.perceiver.model, image), torch.Generator().manual_seed(number)
