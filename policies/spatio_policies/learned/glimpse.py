@@ -45,7 +45,11 @@ def stack_glimpses(frames: Sequence[Mapping[str, Tensor]], features: str) -> Gli
     """Of ``scene_arrays``, only what a variant may see: grounded things are SpatioLM's alone."""
 
     def stacked(name: str) -> Tensor:
-        return torch.stack([frame[name] for frame in frames]).float()
+        # Widened as it is copied, since a second pass over it would be much of a training step.
+        rows = frames[0][name].new_empty(len(frames), *frames[0][name].shape, dtype=torch.float32)
+        for row, frame in zip(rows, frames, strict=True):
+            row.copy_(frame[name])
+        return rows
 
     words, things = stacked("words"), stacked("things") * (features == "spatiolm")
     if features == "none":
