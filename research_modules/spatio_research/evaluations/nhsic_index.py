@@ -19,6 +19,7 @@ from spatio_research.uncertainty import nhsic_index as method
 
 _EPOCHS = 30  # of a thousand cases, where the paper has ten of many thousands
 _ESCALATED = 0.2
+_SHRINK = 0.3**0.5  # of the regression's inputs, which strengthens its penalty
 
 
 def _attempts(study: Study, split: str) -> list[Attempt]:
@@ -101,9 +102,9 @@ def evaluate(study: Study) -> list[Row]:
     scores = {
         "ours": [index.score(attempt.thing, attempt.table.scene) for attempt in test],
         "count of adverse tags": flags[:, adverse].sum(1),
-        "logistic regression": LogisticRegression(C=0.3)
-        .fit(known, failed)
-        .decision_function(flags),
+        "logistic regression": LogisticRegression()
+        .fit(_SHRINK * known, failed)
+        .decision_function(_SHRINK * flags),
         "cross-entropy": plain(unseen[0]).detach().numpy(),
     }
     outcomes, groups = unseen[1].numpy(), [attempt.table.number for attempt in test]

@@ -42,9 +42,11 @@ class Candidates(Fitted):
             for split in ("training", "calibration")
         )
         distances = arrays["groups" if variant == "plain" else variant]
-        penalty = 0 if variant == "plain" else choose_penalty(distances, *tuning, alpha, score)
+        tables, penalty = self.fit.notes["tables"], 0.0
+        if variant != "plain":
+            penalty = choose_penalty(distances, *tuning, alpha, score, tables)
         self.sets = ClassSets(distances, penalty, base=score).calibrated(
-            *calibration, alpha, self.fit.notes["tables"]
+            *calibration, alpha, tables
         )
 
     def describe(self, thing: SceneObject, instance: Instance, camera: Camera) -> SceneObject:

@@ -75,11 +75,14 @@ def choose_penalty(
     labels: np.ndarray,
     alpha: float,
     base: str = "lac",
+    groups: int | None = None,
 ) -> float:
     """The one with the smallest sets. Calibrating on these same cases would void the guarantee."""
 
     def size(penalty: float) -> float:
-        sets = ClassSets(distances, penalty, base=base).calibrated(probabilities, labels, alpha)
+        sets = ClassSets(distances, penalty, base=base).calibrated(
+            probabilities, labels, alpha, groups
+        )
         return float(sets(probabilities).sum(1).mean())
 
     return min(PENALTIES, key=size)
