@@ -40,6 +40,34 @@ def leaning(bearing: float, tilt: float, yaw: float) -> np.ndarray:
     return (Rotation.from_rotvec(tilt * outward) * Rotation.from_euler("z", yaw)).as_matrix()
 
 
+def jaw_headings(thing: SceneObject) -> np.ndarray:
+    """Those at which it can be gripped."""
+    step = np.pi / 2 if thing.kind == "cube" else np.pi / 6
+    return thing.yaw + np.arange(0, 2 * np.pi - 1e-6, step)
+
+
+def _others(scene: Scene, besides: Sequence[SceneObject]) -> list[SceneObject]:
+    return [
+        other
+        for other in scene.objects
+        if not any(np.array_equal(other.position, thing.position) for thing in besides)
+    ]
+
+
+def finger_room(
+    scene: Scene, yaws: np.ndarray, centre: np.ndarray, width: float, besides: Sequence[SceneObject]
+) -> np.ndarray:
+    """For each heading, the least metres free round the fixed finger and the jaw, shut or open."""
+    others = [one for one in _others(scene, besides) if one.distance_to(centre) > one.width / 2]
+    points = scene.obstacles[scene.obstacles[:, 2] < centre[2] + 0.04, :2]
+    centres = np.concatenate([np.reshape([one.position[:2] for one in others], (-1, 2)), points])
+    radii = np.concatenate([[0.6 * one.width for one in others], np.zeros(len(points))])
+    along = np.array([-width / 2 - 0.018, width / 2 + 0.012, width / 2 + 0.035])
+    fingers = centre[:2] + along[:, None] * np.column_stack([np.cos(yaws), np.sin(yaws)])[:, None]
+    gaps = np.linalg.norm(fingers[:, :, None] - centres, axis=-1) - radii
+    return gaps.min((1, 2), initial=_ENOUGH_ROOM)
+
+
 class Planner:
     def __init__(self, kinematics: Kinematics, scene: Scene, leave_room: bool = False) -> None:
         """With ``leave_room``, a thing goes to one side of its container, for another to follow."""
@@ -75,10 +103,7 @@ class Planner:
             max(thing.underside, table) + self._gripper.tip_length + _TIP_CLEARANCE,
         )
         centre = np.append(thing.position[:2], z + preset.rise)
-        step = np.pi / 2 if thing.kind == "cube" else np.pi / 6
-        yaws = self._rank(
-            thing.yaw + np.arange(0, 2 * np.pi - 1e-6, step), centre, thing.width, [thing]
-        )
+        yaws = self._rank(jaw_headings(thing), centre, thing.width, [thing])
         if preset.heading is not None:
             askew = np.abs(np.sin(yaws - self._bearing(centre) - preset.heading))
             yaws = yaws[np.argsort(askew.round(3), kind="stable")]
@@ -103,19 +128,12 @@ class Planner:
                 return visit
         return None
 
-    def _others(self, besides: Sequence[SceneObject]) -> list[SceneObject]:
-        return [
-            other
-            for other in self._scene.objects
-            if not any(np.array_equal(other.position, thing.position) for thing in besides)
-        ]
-
     def _spot(self, thing: SceneObject, destination: SceneObject) -> np.ndarray:
         """The middle of the destination, unless it is a container with something there."""
         middle = destination.position[:2]
         inside = [
             other
-            for other in self._others([thing, destination])
+            for other in _others(self._scene, [thing, destination])
             if other.distance_to(middle) < destination.width / 2
         ]
         if not (destination.hollow and (inside or self._leave_room)):
@@ -134,26 +152,9 @@ class Planner:
         self, yaws: np.ndarray, centre: np.ndarray, width: float, besides: Sequence[SceneObject]
     ) -> np.ndarray:
         """Headings of the jaw, best first: room for both fingers, then little wrist roll."""
-        others = [
-            other for other in self._others(besides) if other.distance_to(centre) > other.width / 2
-        ]
-        points = self._scene.obstacles
-        points = points[points[:, 2] < centre[2] + 0.04, :2]
-        centres = np.concatenate(
-            [np.reshape([other.position[:2] for other in others], (-1, 2)), points]
-        )
-        radii = np.concatenate([[0.6 * other.width for other in others], np.zeros(len(points))])
-
-        def cost(yaw: float) -> float:
-            along = np.array([-width / 2 - 0.018, width / 2 + 0.012, width / 2 + 0.035])
-            fingers = centre[:2] + along[:, None] * [np.cos(yaw), np.sin(yaw)]
-            room = (np.linalg.norm(fingers[:, None] - centres, axis=-1) - radii).min(
-                initial=_ENOUGH_ROOM
-            )
-            roll = abs((yaw - self._bearing(centre) + np.pi) % (2 * np.pi) - np.pi)
-            return float(0.002 * roll + (roll > 2.6) - room)
-
-        return np.array(sorted(yaws, key=cost))
+        rolls = np.abs((yaws - self._bearing(centre) + np.pi) % (2 * np.pi) - np.pi)
+        room = finger_room(self._scene, yaws, centre, width, besides)
+        return yaws[np.argsort(0.002 * rolls + (rolls > 2.6) - room, kind="stable")]
 
     def _bearing(self, point: np.ndarray) -> float:
         x, y = point[:2] - self._kinematics.pan_axis

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
+from spatio_policies.planning import finger_room, jaw_headings
 from spatio_robot import SpatioError
 from spatio_sim.layout import PAN_AXIS
 
@@ -11,7 +12,17 @@ CUES = (
     *("range", "steepness", "log_pixels", "presence_doubt", "kind_doubt", "colour_doubt"),
     *("dissent", "lift", "depth_confidence", "brightness", "novelty"),
 )
-MEASURES = (*CUES, "width", "reach", "nearest", "second_nearest", "crowd", "room", "twins")
+MEASURES = (
+    *CUES,
+    "width",
+    "reach",
+    "nearest",
+    "second_nearest",
+    "crowd",
+    "room",
+    "twins",
+    "finger_room",
+)
 _FAR = 0.06  # metres. A gap wider than this makes no difference.
 _CROWDED = 0.02
 
@@ -47,8 +58,8 @@ def measures(thing: SceneObject, scene: Scene) -> np.ndarray:
     """By ``MEASURES``."""
     gaps = _neighbours(thing, scene)[0]
     named = np.sort(np.append(gaps[: max(0, len(scene.objects) - 1)], [_FAR, _FAR]))
-    step = np.pi / 2 if thing.kind == "cube" else np.pi / 6
-    room = _rooms(thing, scene, thing.yaw + np.arange(0, np.pi, step)).max()
+    room = _rooms(thing, scene, jaw_headings(thing)).max()
+    fingers = finger_room(scene, jaw_headings(thing), thing.position, thing.width, [thing]).max()
     twins = sum(other.label == thing.label for other in scene.objects)
     layout = (
         thing.width,
@@ -58,7 +69,7 @@ def measures(thing: SceneObject, scene: Scene) -> np.ndarray:
         room,
         twins,
     )
-    return np.array([*cue_vector(thing), *layout])
+    return np.array([*cue_vector(thing), *layout, fingers])
 
 
 def is_crowded(thing: SceneObject, scene: Scene) -> bool:

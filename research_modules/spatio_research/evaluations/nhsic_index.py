@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 from torch.nn import functional
 
 from spatio_research.fits import Fit, weights_of
-from spatio_research.plugins.nhsic_index import CODES, NAME, QUANTILES, Difficulty, tags
+from spatio_research.plugins.nhsic_index import CODES, NAME, QUANTILES, TAGGED, Difficulty, tags
 from spatio_research.situations import measures
 from spatio_research.study.rows import Row, auroc, beside, compare, first_against_rest
 from spatio_research.study.study import Study
@@ -36,7 +36,7 @@ def fit(study: Study) -> Fit:
 
     training, calibration = _attempts(study, "training"), _attempts(study, "calibration")
     edges = np.quantile(
-        [measures(one.thing, one.table.scene) for one in training], QUANTILES, axis=0
+        [measures(one.thing, one.table.scene)[TAGGED] for one in training], QUANTILES, axis=0
     ).T
     cases, held_out = _cases(training, edges), _cases(calibration, edges)
     index = method.fit_index(cases, held_out, CODES, _EPOCHS)

@@ -16,9 +16,14 @@ from spatio_research.situations import MEASURES, measures
 from spatio_research.uncertainty.nhsic_index import SetEncoder
 
 NAME = "nhsic_index"
-QUANTILES = (0.05, 0.15, 0.35, 0.65, 0.85, 0.95)
+QUANTILES = (0.05, 0.1, 0.15, 0.35, 0.65, 0.85, 0.9, 0.95)
+# With all the measures, a few hundred attempts are learnt by heart.
+TAGGED = [
+    MEASURES.index(name)
+    for name in ("presence_doubt", "dissent", "lift", "crowd", "room", "finger_room")
+]
 _KINDS = ("cube", "ball", "cylinder")
-CODES = 1 + len(MEASURES) * len(QUANTILES) + len(_KINDS) + 1
+CODES = 1 + len(TAGGED) * len(QUANTILES) + len(_KINDS) + 1
 
 
 def tags(thing: SceneObject, scene: Scene, edges: np.ndarray) -> np.ndarray:
@@ -26,7 +31,7 @@ def tags(thing: SceneObject, scene: Scene, edges: np.ndarray) -> np.ndarray:
 
     "Beyond" is away from the median, so that a usual grasp has few codes and a rare one many.
     """
-    values = measures(thing, scene)[:, None]
+    values = measures(thing, scene)[TAGGED, None]
     beyond = np.where(np.array(QUANTILES) > 0.5, values > edges, values < edges).ravel()
     kind = _KINDS.index(thing.kind) if thing.kind in _KINDS else len(_KINDS)
     codes = np.append(1 + np.flatnonzero(beyond), 1 + beyond.size + kind)
