@@ -70,7 +70,7 @@ def test_a_trained_module_changes_logits_only_while_it_is_on(model):
 
 def test_the_shipped_module_switched_off_gives_the_real_backbone_exactly(shipped):
     before, on, after = (
-        logits(shipped._model, pictures(1), module) for module in (False, True, False)
+        logits(shipped.model, pictures(1), module) for module in (False, True, False)
     )
     assert torch.equal(before, after)
     assert not torch.allclose(before, on, atol=0.1)

@@ -33,7 +33,7 @@ def test_adapting_learns_a_new_kind_and_the_table_and_resumes(recipe, tmp_path):
     result = adapt(table, start, tmp_path / "out", recipe, Compute("cpu"))
     assert result["after"]["depth_abs_rel"] < result["before"]["depth_abs_rel"] / 2
     adapted = Perceiver.load(result["model"], "cpu")
-    assert adapted._model.config.kinds[-1] == "spool"
+    assert adapted.model.config.kinds[-1] == "spool"
     assert adapted.perceive(Dataset(tmp_path / "out/labels").image(0), CAMERA).scene.familiar
     assert adapt(table, start, tmp_path / "out", recipe, Compute("cpu")) == result
 

@@ -85,7 +85,7 @@ def test_a_stage_leaves_curves_of_all_four_losses_and_depth_pictures(run):
     ("name", "ignored"), [("no-sv-states", 0), ("no-encoder-skip", 1), ("both-inputs", None)]
 )
 def test_an_ablated_head_is_blind_to_just_that_input(run, name, ignored):
-    heads = Perceiver.load(run / "ablations" / name, "cpu")._model.heads
+    heads = Perceiver.load(run / "ablations" / name, "cpu").model.heads
     inputs = [torch.randn(1, 4, 4, 16), torch.randn(1, 2, 64, 32)]
     base = heads(*inputs, torch.ones(1), None).instances.presence
     for index in range(2):

@@ -61,7 +61,7 @@ def test_smolvlm_is_prompted_and_sampled_as_by_its_own_processor(shipped):
     from transformers import AutoProcessor
     from transformers.video_utils import VideoMetadata
 
-    backbone = shipped._model.backbone
+    backbone = shipped.model.backbone
     processor = AutoProcessor.from_pretrained(backbone.model.name_or_path)
     for total in (10, 300, 1950, 9000):
         metadata = VideoMetadata(total_num_frames=total, fps=30, duration=total / 30)
@@ -79,7 +79,7 @@ def test_smolvlm_is_prompted_and_sampled_as_by_its_own_processor(shipped):
 def test_the_real_backbone_answers_about_a_photograph(shipped):
     import skimage.data
 
-    model = LocalAnswerer(shipped._model.backbone)
+    model = LocalAnswerer(shipped.model.backbone)
     answer = model.answer(Visuals([skimage.data.chelsea()]), ["What animal is this?"], 12)[0]
     assert "cat" in answer.text.lower()
 

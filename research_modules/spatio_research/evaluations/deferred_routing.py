@@ -105,6 +105,8 @@ def evaluate(study: Study, remotes: str = "+".join(REMOTES)) -> list[Row]:
         groups=groups,
     )
     for column, name in enumerate(requests.remotes):
+        if gaps[:, column].sum() <= 0:
+            continue
         pairs = beside({key: own[:, column] for key, own in scores.items()}, gaps[:, column])
         rows += first_against_rest(
             f"deferral AUC, {name}",

@@ -53,6 +53,7 @@ def compare(
         theirs, their_interval, their_spread = measure(np.asarray(samples, float))
         with np.errstate(invalid="ignore"):
             lead = _interval((spread - their_spread) * (1 if higher_is_better else -1)) or [0, 0]
+        verdict = "wins" if lead[0] > 0 else "loses" if lead[1] < 0 else "ties"
         rows.append(
             {
                 "name": name,
@@ -64,7 +65,7 @@ def compare(
                 "interval": interval,
                 "baseline_interval": their_interval,
                 "count": len(ours),
-                "verdict": "wins" if lead[0] > 0 else "loses" if lead[1] < 0 else "ties",
+                "verdict": "n/a" if value is None or theirs is None else verdict,
             }
         )
     return rows

@@ -12,7 +12,7 @@ import numpy as np
 from spatio_perception import Perceiver, Perception
 from spatio_perception.slots import SEEING
 from spatio_policies import Outcome, Pilot, Policy
-from spatio_robot import CONTROL_PERIOD, SO101, JointState, Kinematics, Plugins
+from spatio_robot import CONTROL_PERIOD, SO101, JointState, Kinematics, Plugins, SpatioError
 
 from spatio_sim.envs import MAX_STEPS, SETTLED_STEPS
 from spatio_sim.eyes import CameraEyes, OracleEyes
@@ -47,6 +47,10 @@ def load_contestant(
         Plugins((), **chosen)
         return _lerobot(Path(policy), device)
     is_control = policy in ("oracle", "wrong-image")
+    if not (is_control or policy in ("skills", "learned") or Path(policy).is_dir()):
+        raise SpatioError(
+            f"Unknown policy {policy!r}. Give skills, learned, oracle, wrong-image, or a policy's folder."
+        )
     pilot = Pilot.load("skills" if is_control else policy)
     plugins = Plugins((*pilot.slots, *(() if policy == "oracle" else SEEING)), **chosen)
     pilot = pilot.plug_in(plugins)
