@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic_core import core_schema
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 from spatio_robot import SpatioError
@@ -27,6 +28,11 @@ class Fit:
     notes: Mapping[str, Any] = field(default_factory=dict)
 
     suffix = ".safetensors"
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
+        """So that an option may be a ``Path | Fit``. Text is then always a path."""
+        return core_schema.is_instance_schema(cls)
 
     def save(self, path: Path) -> None:
         header = {"format_version": FORMAT_VERSION, "module": self.module, "model": self.model}

@@ -23,7 +23,7 @@ def run(rig, devices):
     """Carries out a task, calling ``act`` once the arm is carrying the cube."""
 
     def run(act=lambda: None, task=PLACE, familiar=True, on_parking=lambda: None, **options):
-        def perceive(image, camera, instruction, stamp=0.0):
+        def perceive(image, camera, instruction, stamp=0.0, features=()):
             scene = OracleEyes(rig.world, task).look(instruction, stamp)
             return SimpleNamespace(scene=replace(scene, familiar=familiar))
 
@@ -40,7 +40,7 @@ def run(rig, devices):
             if activity == "parking":
                 on_parking()
 
-        oracle, camera = SimpleNamespace(perceive=perceive), rig.world.layout.camera
+        oracle, camera = SimpleNamespace(perceive=perceive, fingerprint=""), rig.world.layout.camera
         return carry_out(
             "", oracle, *devices, camera, patience=None, on_activity=on_activity, **options
         )

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from contextlib import closing, suppress
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -49,7 +50,7 @@ def test_release_needs_no_calibration(rig, spatio):
 
 
 def test_a_look_does_not_hold_up_control():
-    thinking = threading.Event()
+    thinking, seen = threading.Event(), SimpleNamespace(stamp=1.0)
 
     class Slow:
         def poll(self):
@@ -57,14 +58,14 @@ def test_a_look_does_not_hold_up_control():
 
         def perceive(self, *_, **__):
             thinking.wait()
-            return type("Seen", (), {"scene": "scene"})
+            return SimpleNamespace(scene=seen)
 
     with closing(WebcamEyes(Slow(), Slow(), None, patience=0.0)) as eyes:
         early = [eyes.look("", since=0.0) for _ in range(3)]
         thinking.set()
         while (scene := eyes.look("", since=0.0)) is None:
             time.sleep(0.01)
-    assert (early, scene) == ([None] * 3, "scene")
+    assert (early, scene) == ([None] * 3, seen)
 
 
 @pytest.mark.parametrize("fault", ["stopped sending", "same picture"])

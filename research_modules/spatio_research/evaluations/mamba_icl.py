@@ -1,8 +1,9 @@
 """Predicting a grasp from twenty earlier ones, of which some were recorded wrongly.
 
 A log holds real attempts from one spell of work. Spells differ in how often grasps fail, as good
-and bad days do: that is what only the context can tell. A corrupt record has its label flipped,
-and a noisy sign that its check was badly seen.
+and bad days do: that is what only the context can tell. In half of them a made-up fault, such as a
+bumped camera, causes the failures, which then look like any other attempt. A corrupt record has its
+label flipped, and a noisy sign that its check was badly seen.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ from spatio_research.study.study import Study
 from spatio_research.uncertainty.mamba_icl import GatedPredictor, Prompts, train_predictor
 
 _CORRUPT_IN_TRAINING, _STEPS, _LOGS = 0.6, 2000, 1000
-_SIGN_NOISE = 0.2
+_SIGN_NOISE, _FAULTY = 0.2, 0.5
 
 
 class _Logs:
@@ -48,6 +49,9 @@ class _Logs:
             works,
             *(rng.choice(pool if len(pool) else len(self._worked), shape) for pool in (good, bad)),
         )
+        worked = self._worked[rows]
+        faulty = rng.random((count, 1)) < _FAULTY
+        rows = np.where(faulty & ~worked, rng.integers(len(self._worked), size=shape), rows)
         flipped = rng.random((count, MEMORY)) < corrupt
         if placement != "at random":
             flipped = np.sort(flipped, axis=1)[:, :: 1 if placement == "latest" else -1]
@@ -55,9 +59,7 @@ class _Logs:
             (flipped + rng.normal(0, _SIGN_NOISE, flipped.shape)).clip(0, 1), ((0, 0), (0, 1))
         )
         inputs = to_inputs(self._values[rows], doubts, *self.scaling)
-        labels = torch.tensor(
-            2.0 * (self._worked[rows] ^ np.pad(flipped, ((0, 0), (0, 1)))) - 1
-        ).float()
+        labels = torch.tensor(2.0 * (worked ^ np.pad(flipped, ((0, 0), (0, 1)))) - 1).float()
         return Prompts(inputs[:, :-1], labels[:, :-1], inputs[:, -1]), labels[:, -1]
 
     def for_training(self, count: int = 128) -> tuple[Prompts, Tensor]:

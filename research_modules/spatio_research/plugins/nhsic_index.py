@@ -18,10 +18,7 @@ from spatio_research.uncertainty.nhsic_index import SetEncoder
 NAME = "nhsic_index"
 QUANTILES = (0.05, 0.1, 0.15, 0.35, 0.65, 0.85, 0.9, 0.95)
 # With all the measures, a few hundred attempts are learnt by heart.
-TAGGED = [
-    MEASURES.index(name)
-    for name in ("presence_doubt", "dissent", "lift", "crowd", "room", "finger_room")
-]
+TAGGED = [MEASURES.index(name) for name in ("presence_doubt", "lift", "room", "finger_room")]
 _KINDS = ("cube", "ball", "cylinder")
 CODES = 1 + len(TAGGED) * len(QUANTILES) + len(_KINDS) + 1
 

@@ -65,8 +65,11 @@ class SetEncoder(nn.Module):
     def __init__(self, codes: int, width: int = 32, outputs: int = 1) -> None:
         super().__init__()
         self.register_buffer("sign", torch.ones(()))
+        embedding = nn.Embedding(codes, width)
+        # A rare code is hardly trained, and so must start by saying next to nothing.
+        nn.init.normal_(embedding.weight, std=0.03)
         self.each = nn.Sequential(
-            nn.Embedding(codes, width),
+            embedding,
             nn.Linear(width, width),
             nn.ReLU(),
             nn.Linear(width, width),
