@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-import mujoco
-import numpy as np
 from rclpy.node import Node
 from spatio_robot import CONTROL_PERIOD, SpatioError
 from spatio_robot.calibration.file import save_calibration
@@ -19,8 +16,8 @@ from std_msgs.msg import String
 from spatio_sim.demo import demo_episode
 from spatio_sim.emulator.rig import FRAME_PERIOD, Rig
 from spatio_sim.emulator.servos import TORQUE_ENABLE
+from spatio_sim.ros.painter import Painter
 from spatio_sim.tasks import describe_objects
-from spatio_sim.world import World
 
 _LONGEST_STEP = 0.1
 _PARKING_SECONDS = 12.0
@@ -41,13 +38,8 @@ class EmulatorNode(Node):
         self._rig = Rig(demo_episode(None, None, objects or None, 0).layout)
         save_calibration(self._folder / "calibration.yaml", self._rig.true_calibration())
         (self._folder / "ranges.json").symlink_to(self._rig.ranges_file)
-        # Servos that stood still during a render would then lunge, and read as overloaded. So a copy
-        # of the world is drawn, on the one thread that may use OpenGL.
-        self._copy, self._painter = World(self._rig.world.layout), ThreadPoolExecutor(1)
-        self._painting: Future[object] = self._painter.submit(self._copy.photograph)
-        self._painting.result()
+        self._painter = Painter(self._rig.world, CameraPublisher(self))
         (self._folder / "port").symlink_to(self._rig.line.port)
-        self._camera = CameraPublisher(self)
         self._truth = self.create_publisher(String, "sim/truth", LATCHED)
         self._stepped_at = now(self)
         wall_timer(self, CONTROL_PERIOD / 2, self._step)
@@ -60,15 +52,8 @@ class EmulatorNode(Node):
 
     def _publish(self) -> None:
         world, stamp = self._rig.world, now(self)
-        if self._painting.done():
-            self._painting.result()
-            self._painting = self._painter.submit(self._paint, world.data.qpos.copy(), stamp)
+        self._painter.publish(stamp)
         self._truth.publish(to_json(stamp, {"objects": describe_objects(world)}))
-
-    def _paint(self, qpos: np.ndarray, stamp: float) -> None:
-        self._copy.data.qpos[:] = qpos
-        mujoco.mj_forward(self._copy.model, self._copy.data)
-        self._camera.publish(self._copy.photograph(), self._copy.layout.camera, stamp)
 
     def destroy_node(self) -> None:
         # The driver was interrupted at the same moment, and needs its servos in order to park.
@@ -77,8 +62,7 @@ class EmulatorNode(Node):
             self._step()
             time.sleep(CONTROL_PERIOD / 4)
         time.sleep(0.5)
-        self._painter.submit(self._copy.close).result()
-        self._painter.shutdown()
+        self._painter.close()
         self._rig.close()
         for name in ("port", "ranges.json", "calibration.yaml"):
             (self._folder / name).unlink(missing_ok=True)

@@ -18,6 +18,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from spatio_sim.demo import demo_episode
+from spatio_sim.ros.painter import Painter
 from spatio_sim.tasks import describe_objects
 from spatio_sim.world import World
 
@@ -64,7 +65,7 @@ class SimulatorNode(GuardedArmNode):
     def _set_table(self) -> None:
         self._episode = demo_episode(None, self._task or None, self._objects or None, self._seed)
         self._world = World(self._episode.layout)
-        self._world.render()
+        self._painter = Painter(self._world, self._camera)
         self._stepped_at = time.monotonic()
         if self._calibration:
             save_camera(Path(self._calibration), self._episode.layout.camera)
@@ -73,7 +74,7 @@ class SimulatorNode(GuardedArmNode):
         )
 
     def _on_next_episode(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._world.close()
+        self._painter.close()
         self._seed += 1
         self._set_table()
         self.start_afresh()
@@ -104,7 +105,7 @@ class SimulatorNode(GuardedArmNode):
 
     def _publish_camera(self) -> None:
         world, task, stamp = self._world, self._episode.task, self._stamp()
-        self._camera.publish(world.photograph(), world.layout.camera, stamp)
+        self._painter.publish(stamp)
         truth = {
             "seed": self._seed,
             "instruction": self._episode.instruction,
@@ -113,7 +114,7 @@ class SimulatorNode(GuardedArmNode):
         self._truth.publish(to_json(stamp, {**truth, "objects": describe_objects(world)}))
 
     def destroy_node(self) -> None:
-        self._world.close()
+        self._painter.close()
         if self._calibration:
             Path(self._calibration).unlink(missing_ok=True)
         super().destroy_node()
