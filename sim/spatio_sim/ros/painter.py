@@ -10,6 +10,9 @@ from spatio_robot.ros.camera_node import CameraPublisher
 
 from spatio_sim.world import World
 
+# A process has one OpenGL context, which stays with the thread that first used it.
+_THREAD = ThreadPoolExecutor(1)
+
 
 class Painter:
     """An arm that stood still during a render would then lunge, or fall behind its commands.
@@ -19,8 +22,8 @@ class Painter:
 
     def __init__(self, world: World, camera: CameraPublisher) -> None:
         self._world, self._camera = world, camera
-        self._copy, self._thread = World(world.layout), ThreadPoolExecutor(1)
-        self._painting: Future[object] = self._thread.submit(self._copy.photograph)
+        self._copy = World(world.layout)
+        self._painting: Future[object] = _THREAD.submit(self._copy.photograph)
         self._painting.result()
 
     def publish(self, stamp: float) -> None:
@@ -28,7 +31,7 @@ class Painter:
         if self._painting.done():
             self._painting.result()
             state = self._world.data.qpos.copy(), self._world.time
-            self._painting = self._thread.submit(self._paint, *state, stamp)
+            self._painting = _THREAD.submit(self._paint, *state, stamp)
 
     def _paint(self, qpos: np.ndarray, time: float, stamp: float) -> None:
         self._copy.data.qpos[:], self._copy.data.time = qpos, time
@@ -36,5 +39,4 @@ class Painter:
         self._camera.publish(self._copy.photograph(), self._copy.layout.camera, stamp)
 
     def close(self) -> None:
-        self._thread.submit(self._copy.close).result()
-        self._thread.shutdown()
+        _THREAD.submit(self._copy.close).result()
