@@ -46,7 +46,7 @@ def jaw_headings(thing: SceneObject) -> np.ndarray:
     return thing.yaw + np.arange(0, 2 * np.pi - 1e-6, step)
 
 
-def _others(scene: Scene, besides: Sequence[SceneObject]) -> list[SceneObject]:
+def other_objects(scene: Scene, besides: Sequence[SceneObject]) -> list[SceneObject]:
     return [
         other
         for other in scene.objects
@@ -58,7 +58,9 @@ def finger_room(
     scene: Scene, yaws: np.ndarray, centre: np.ndarray, width: float, besides: Sequence[SceneObject]
 ) -> np.ndarray:
     """For each heading, the least metres free round the fixed finger and the jaw, shut or open."""
-    others = [one for one in _others(scene, besides) if one.distance_to(centre) > one.width / 2]
+    others = [
+        one for one in other_objects(scene, besides) if one.distance_to(centre) > one.width / 2
+    ]
     points = scene.obstacles[scene.obstacles[:, 2] < centre[2] + 0.04, :2]
     centres = np.concatenate([np.reshape([one.position[:2] for one in others], (-1, 2)), points])
     radii = np.concatenate([[0.6 * one.width for one in others], np.zeros(len(points))])
@@ -133,7 +135,7 @@ class Planner:
         middle = destination.position[:2]
         inside = [
             other
-            for other in _others(self._scene, [thing, destination])
+            for other in other_objects(self._scene, [thing, destination])
             if other.distance_to(middle) < destination.width / 2
         ]
         if not (destination.hollow and (inside or self._leave_room)):

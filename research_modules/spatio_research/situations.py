@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
-from spatio_policies.planning import finger_room, jaw_headings
+from spatio_policies.planning import finger_room, jaw_headings, other_objects
 from spatio_robot import SpatioError
 from spatio_sim.layout import PAN_AXIS
 
@@ -35,9 +35,7 @@ def cue_vector(thing: SceneObject) -> np.ndarray:
 
 def _neighbours(thing: SceneObject, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """The gaps to other things and to nameless points, and the bearings of those from it."""
-    others = [
-        other for other in scene.objects if not np.array_equal(other.position, thing.position)
-    ]
+    others = other_objects(scene, [thing])
     centres = np.reshape([other.position[:2] for other in others], (-1, 2))
     offsets = (
         np.vstack([centres, scene.obstacles[scene.obstacles[:, 2] < 0.07, :2]]) - thing.position[:2]
