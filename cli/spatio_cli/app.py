@@ -12,6 +12,7 @@ from spatio_cli import (
     ask,
     bench,
     bench_answers,
+    bench_speed,
     calibrate,
     data,
     demo,
@@ -51,7 +52,7 @@ def build_app() -> typer.Typer:
         bench_answers.drift,
         bench.arm,
         bench.metaworld,
-        bench.speed,
+        bench_speed.speed,
     ):
         benchmarks.command()(measure)
     app.add_typer(benchmarks, name="bench")

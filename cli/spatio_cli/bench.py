@@ -10,7 +10,6 @@ import typer
 from spatio_cli.loading import shared_work
 from spatio_cli.options import (
     Adapter,
-    AnyModel,
     Device,
     Dtype,
     Hard,
@@ -24,18 +23,23 @@ from spatio_cli.options import (
     Uncertainty,
     table_of,
 )
-from spatio_cli.output import report, table, working
+from spatio_cli.output import report, table
 
 MAX_EPISODES = 100_000
 
 Out = Annotated[Path | None, typer.Option(help="The folder for the results. The same one resumes.")]
+Batch = Annotated[
+    int, typer.Option(min=1, max=64, help="Episodes whose first pictures share a pass.")
+]
 Phrasing = Annotated[
     str, typer.Option(help="Sentence templates: held-out, or validation for tuning.")
 ]
 
 
 def sim(
-    task: Annotated[str, typer.Option(help="lift, place, stack, relation, sort or obstacle.")],
+    task: Annotated[
+        str, typer.Option(help="lift, place, stack, relation, sort, obstacle or moving.")
+    ],
     policy: Annotated[
         str,
         typer.Option(
@@ -54,6 +58,10 @@ def sim(
     planner: PlannerName = None,
     adapter: Adapter = None,
     clips: Annotated[int, typer.Option(min=0, help="How many failures to film.")] = 5,
+    stream: Annotated[
+        bool, typer.Option(help="Encode only what changed. Without it, each look is a full pass.")
+    ] = True,
+    batch: Batch = 4,
     model: Model = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
@@ -72,13 +80,15 @@ def sim(
             "planner": planner,
             "adapter": adapter,
         }
-        contestant = load_contestant(policy, load, ranks.device(device), chosen)
+        contestant = load_contestant(policy, load, ranks.device(device), chosen, stream)
         seeds = range(seed, seed + episodes)
-        summary = bench_episodes(task, contestant, seeds, out, phrasing, clips, place, ranks)
+        summary = bench_episodes(task, contestant, seeds, out, phrasing, clips, place, ranks, batch)
     lines = [
-        f"{task}, {policy}: {_success(summary)}",
+        f"{task}, {policy}: {success_text(summary)}",
         *([f"  attempted: {summary['attempted']}"] if summary["attempted"] < episodes else []),
         *(f"  {cause}: {count}" for cause, count in summary["failures"].items()),
+        f"The arm took {summary['mean_seconds']:.1f} s on average.",
+        *([f"{rate:.1f} episodes a minute."] if (rate := summary["episodes_per_minute"]) else []),
         f"Report: {summary['report']}",
     ]
     report(summary, as_json, lines)
@@ -109,7 +119,7 @@ def arm(
         pilot, seeds = Pilot.load(policy), range(seed, seed + episodes)
         summary = bench_emulated(load(), seeds, out, phrasing, noise, calibrate, pilot, ranks)
     failures = [f"  seed {failed}: {reason}" for failed, reason in summary["failures"].items()]
-    report(summary, as_json, [f"place, emulated arm: {_success(summary)}", *failures])
+    report(summary, as_json, [f"place, emulated arm: {success_text(summary)}", *failures])
 
 
 def metaworld(
@@ -135,36 +145,13 @@ def metaworld(
 
         seeds = range(seed, seed + episodes)
         summary = bench_metaworld(task or list(SENTENCES), policy, seeds, load, out, ranks)
-    rows = [[name, _success(row)] for name, row in {**summary["tasks"], "mean": summary}.items()]
+    rows = [
+        [name, success_text(row)] for name, row in {**summary["tasks"], "mean": summary}.items()
+    ]
     report(summary, as_json, [*table(rows), f"MuJoCo {summary['mujoco']}"])
 
 
-def speed(
-    only: Annotated[
-        list[str] | None, typer.Option(help="A row to measure: vsi or head. Repeatable.")
-    ] = None,
-    model: AnyModel = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
-    as_json: Json = False,
-) -> None:
-    """Time Spatio beside the plain way of doing the same."""
-    with working():
-        from spatio_sim.bench.speed import bench_speed
-
-        summary = bench_speed(only or (), model, device, dtype)
-    verdicts = {True: ", with identical answers", False: ", with DIFFERENT answers", None: ""}
-    lines = [
-        f"{row['name']}: {row['ours']:.1f} {row['unit']}, against {row['baseline']:.1f} for "
-        f"{row['baseline_name']}. That is {row['speedup']:.1f} times as fast"
-        f"{verdicts[row.get('identical_answers')]}."
-        for row in summary["rows"]
-    ]
-    report(summary, as_json, lines)
-    raise typer.Exit(0 if all(row.get("identical_answers", True) for row in summary["rows"]) else 1)
-
-
-def _success(summary: dict[str, Any]) -> str:
+def success_text(summary: dict[str, Any]) -> str:
     low, high = summary["interval"]
     return (
         f"{summary['success_rate']:.0%} of {summary['episodes']} episodes "
@@ -177,6 +164,7 @@ def perception(
     place: Table = "random",
     hard: Hard = False,
     adapter: Adapter = None,
+    batch: Batch = 4,
     seed: Seed = 0,
     out: Out = None,
     phrasing: Phrasing = "held-out",
@@ -192,7 +180,7 @@ def perception(
 
         plugins, seeds = Plugins(["model"], adapter=adapter), range(seed, seed + scenes)
         summary = bench_perception(
-            load().plug_in(plugins), seeds, out, phrasing, table_of(place, hard), ranks
+            load().plug_in(plugins), seeds, out, phrasing, table_of(place, hard), ranks, batch
         )
     rows = [cells(row) for row in summary["rows"] if row["count"]]
     report(summary, as_json, table([["", "ours", "95 % interval", "of", "baseline", ""], *rows]))

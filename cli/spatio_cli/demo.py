@@ -32,7 +32,9 @@ def demo(
     ] = None,
     task: Annotated[
         str | None,
-        typer.Option(help="Run an episode of lift, place, stack, relation, sort or obstacle."),
+        typer.Option(
+            help="Run an episode of lift, place, stack, relation, sort, obstacle or moving."
+        ),
     ] = None,
     objects: Annotated[
         str | None, typer.Option(help='What is on the table, such as "red cube,bowl".')

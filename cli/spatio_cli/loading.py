@@ -35,5 +35,12 @@ def shared_work(
         from spatio_perception import Perceiver
         from spatio_robot.ranks import launched_ranks
 
+        def load() -> Perceiver:
+            from spatio_perception.model.compilation import compile_on_gpu
+
+            perceiver = Perceiver.load(model, ranks.device(device), dtype)
+            compile_on_gpu(perceiver.model)
+            return perceiver
+
         with launched_ranks(device) as ranks:
-            yield ranks, lambda: Perceiver.load(model, ranks.device(device), dtype)
+            yield ranks, load

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     import torch
 
     from spatio_perception.model.instances import Instance
+    from spatio_perception.model.memory import Memory
     from spatio_perception.model.reader import Phrase, Reading
     from spatio_perception.model.spatiolm import SpatioLM
 
@@ -46,10 +48,11 @@ class Perception:
     confidence: np.ndarray  # (H, W) float32 from 0 to 1
     novelty: float  # how unlike the training set the picture is; up to 1 is familiar
     instances: tuple[Instance, ...] = ()  # what the model said of each of the scene's objects
+    encoded: float = 1.0  # the share of the picture that was encoded afresh; 1 is a full pass
 
 
 class Perceiver:
-    """Holds a loaded model. It keeps no memory of earlier images."""
+    """Holds a loaded model. Unless it is a ``stream``, it keeps no memory of earlier images."""
 
     def __init__(self, model: SpatioLM, identity: str = "unsaved") -> None:
         self.identity = identity  # names the weights and the precision in results
@@ -58,6 +61,7 @@ class Perceiver:
         self._wrappers: list[AnswerWrapper] = []
         self._read: Callable[[str], Reading] = lru_cache(maxsize=256)(model.read)
         self._words: Callable[[str], np.ndarray] = lru_cache(maxsize=256)(model.words)
+        self._memory: Memory | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -92,6 +96,28 @@ class Perceiver:
         precision = str(loaded.backbone.model.dtype).removeprefix("torch.")
         return cls(loaded, f"{fingerprint(folder)}, {precision}")
 
+    def stream(self) -> Perceiver:
+        """A perceiver for one camera's successive pictures, which encodes only what has changed.
+
+        It shares this one's model and modules. A new view, calibration or sentence gets a full pass.
+        """
+        from spatio_perception.model.memory import Memory
+
+        return self._remembering(Memory(self.model))
+
+    def read_ahead(self, images: Sequence[np.ndarray], stream: bool = True) -> list[Perceiver]:
+        """For each undistorted image, a perceiver whose pass over it is made now, in one batch."""
+        from spatio_perception.model.memory import Memory
+
+        for image in images:
+            check_rgb(image)
+        return [self._remembering(one) for one in Memory.of_each(self.model, images, stream)]
+
+    def _remembering(self, memory: Memory) -> Perceiver:
+        twin = copy.copy(self)
+        twin._memory = memory
+        return twin
+
     def perceive(
         self,
         image: np.ndarray,
@@ -117,7 +143,7 @@ class Perceiver:
             phrases[query] = (
                 reading.object if reading and reading.verb in ("name", "lift", "put") else None
             )
-        seen = self.ground(image, camera, phrases, sensor_depth, features)
+        seen = self.ground(image, camera, phrases, sensor_depth, features, instruction)
         arrays = dict(seen.scene.features)
         if instruction is not None and "words" in features:
             arrays["words"] = self._words(instruction)
@@ -130,6 +156,7 @@ class Perceiver:
         phrases: Mapping[str, Phrase | None],
         sensor_depth: np.ndarray | None = None,
         features: Collection[str] = (),
+        instruction: str | None = None,
     ) -> Perception:
         check_rgb(image)
         for describer in self._describers:
@@ -138,7 +165,10 @@ class Perceiver:
         if camera is not None:
             camera.check_size(image)
             image = camera.undistort(image)
-        sight = self.model.look(image, camera)
+        if self._memory:
+            sight = self._memory.look(image, camera, (self.fingerprint, instruction, *phrases))
+        else:
+            sight = self.model.look(image, camera)
         camera = camera or sight.camera_for(image)
 
         posed = camera.base_from_camera is not None
@@ -183,7 +213,9 @@ class Perceiver:
             cv2.resize(small, (width, height)) for small in (depth, sight.depth, sight.confidence)
         )
         instances = tuple(found for found, _ in placed)
-        return Perception(scene, image, camera, depth, raw, confidence, sight.novelty, instances)
+        return Perception(
+            scene, image, camera, depth, raw, confidence, sight.novelty, instances, sight.encoded
+        )
 
     def _marked(self, things: Sequence[SceneObject], phrase: Phrase) -> tuple[SceneObject, ...]:
         config = self.model.config

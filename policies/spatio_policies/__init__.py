@@ -2,7 +2,7 @@
 
 from spatio_policies.loop import run_policy
 from spatio_policies.pilot import Pilot
-from spatio_policies.policy import Eyes, Outcome, Policy
+from spatio_policies.policy import Eyes, Outcome, Policy, WatchingEyes
 from spatio_policies.skills import SkillsPolicy
 
-__all__ = ["Eyes", "Outcome", "Pilot", "Policy", "SkillsPolicy", "run_policy"]
+__all__ = ["Eyes", "Outcome", "Pilot", "Policy", "SkillsPolicy", "WatchingEyes", "run_policy"]

@@ -18,7 +18,7 @@ from spatio_policies.goals import NO_TABLE, UNFAMILIAR, choose_goal
 from spatio_policies.loop import run_policy
 from spatio_policies.pilot import Pilot
 from spatio_policies.planning import Planner
-from spatio_policies.policy import Outcome
+from spatio_policies.policy import LATENCY, Outcome
 from spatio_policies.sorting import Nearest, pinned, share_out
 
 _TIME_LIMIT = 180.0
@@ -54,15 +54,22 @@ class WebcamEyes:
         features: Sequence[str] = (),
     ) -> None:
         self._features = features
-        self._perceiver, self._webcam, self._camera = perceiver, webcam, camera
+        self._perceiver, self._webcam, self._camera = perceiver.stream(), webcam, camera
         self._patience, self._worker = patience, ThreadPoolExecutor(1)
         self._pass: Future[Perception] | None = None
+        self._taken = -np.inf
+
+    def glance(self, instruction: str) -> Scene | None:
+        if self._pass:
+            return self.look(instruction, self._taken)
+        return self.look(instruction, self._taken + (1e-3 if self._patience == 0 else LATENCY))
 
     def look(self, instruction: str, since: float) -> Scene | None:
         if self._pass is None:
             image, stamp = self._webcam.poll()
             if stamp < since:
                 return None
+            self._taken = stamp
             self._pass = self._worker.submit(
                 self._perceiver.perceive,
                 image,

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from spatio_perception import Scene
 from spatio_robot import JointState
+
+LATENCY = 0.5  # seconds that the model is taken to need, where time stands still while it runs
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,14 @@ class Outcome:
 class Eyes(Protocol):
     def look(self, instruction: str, since: float) -> Scene | None:
         """A scene grounded for the instruction and taken at ``since`` or later, once there is one."""
+
+
+@runtime_checkable
+class WatchingEyes(Eyes, Protocol):
+    """With these, the skills notice an object that is moved while they reach for it."""
+
+    def glance(self, instruction: str) -> Scene | None:
+        """A scene that was not given before, if one is ready. It never waits, as the arm is moving."""
 
 
 class Policy(Protocol):

@@ -7,7 +7,7 @@ bottom, and yet never blocks the control loop while it waits for perception.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -23,6 +23,7 @@ Motion = Generator[np.ndarray, None, T]
 
 TRAVEL, CAREFUL = 0.7, 0.35  # shares of the arm's top speed
 _RELEASE = 0.4  # the share of its travel that the jaw opens to let go
+_BRAKING = 6  # control periods in which a move that is broken off slows to a stop
 _LOW = 0.08  # a tool below this height could sweep objects aside
 
 
@@ -86,17 +87,33 @@ class Routine(ABC):
             yield from self._set_down(self._grasp)
         yield from self._go_home()
 
-    def _pick(self, grasp: Visit, label: str) -> Motion[None]:
+    def _reach(
+        self, grasp: Visit, label: str, unless: Callable[[], bool] = lambda: False
+    ) -> Motion[bool]:
+        """Bring the open gripper round it. False if ``unless`` broke that off, and it rose again."""
         gripper = self._arm.gripper
         opening = gripper.open - (1 - grasp.opening) * (gripper.open - gripper.closed)
         self.activity = f"reaching for the {label}"
-        yield from self._move(
-            [*self._detour(grasp.descent[0]), grasp.descent[0]], TRAVEL, jaw=opening
-        )
-        self._way_up = grasp.descent[0]
-        yield from self._move(grasp.descent[1:], CAREFUL)
-        self.activity = f"grasping the {label}"
-        yield from self._move([grasp.across], CAREFUL, at_least=0.25)
+        above = grasp.descent[0]
+        if not (
+            yield from self._move([*self._detour(above), above], TRAVEL, opening, unless=unless)
+        ):
+            return False
+        self._way_up = above
+        if (yield from self._move(grasp.descent[1:], CAREFUL, unless=unless)):
+            self.activity = f"grasping the {label}"
+            if (yield from self._move([grasp.across], CAREFUL, at_least=0.25, unless=unless)):
+                return True
+        heights = self._kinematics.tool_poses(np.array([self._command, *grasp.descent]))[0][:, 2]
+        passed = [
+            pose for pose, z in zip(grasp.descent, heights[1:], strict=True) if z > heights[0]
+        ]
+        yield from self._move(passed[::-1] or [above], CAREFUL)
+        self._way_up = None
+        return False
+
+    def _grip(self, grasp: Visit, label: str) -> Motion[None]:
+        gripper = self._arm.gripper
         yield from self._move([grasp.across], CAREFUL, jaw=gripper.closed, at_least=0.9)
         self._grasp = grasp
         self.activity = f"lifting the {label}"
@@ -150,15 +167,27 @@ class Routine(ABC):
         speed: float,
         jaw: float | None = None,
         at_least: float = 0.3,
-    ) -> Motion[None]:
-        """Follow the waypoints, with the jaw going to ``jaw`` or left as it is, and settle."""
+        unless: Callable[[], bool] = lambda: False,
+    ) -> Motion[bool]:
+        """Follow the waypoints, with the jaw going to ``jaw`` or left as it is, and settle.
+
+        Once ``unless`` holds it brakes along its way, and returns False.
+        """
         points = np.array([self._command, *waypoints])
         points[1:, -1] = self._command[-1] if jaw is None else jaw
         points = points.clip(self._kinematics.lower, self._kinematics.upper)
         self.has_moved = True
-        yield from smooth_path(list(points), speed * self._arm.max_speed, at_least)
+        path, whole = smooth_path(list(points), speed * self._arm.max_speed, at_least), True
+        for tick, command in enumerate(path):
+            yield command
+            if unless():
+                slowing = tick + np.linspace(1, 0, _BRAKING + 1)[1:].cumsum()
+                ticks = np.arange(len(path))
+                yield from np.transpose([np.interp(slowing, ticks, joint) for joint in path.T])
+                whole = False
+                break
         for _ in range(round(1 / CONTROL_PERIOD)):
             if np.abs(self._state.positions - self._command)[:-1].max() < ARRIVED:
-                return
+                return whole
             yield self._command
         raise GiveUpError(Outcome("unsafe", "The arm did not get to where it was sent."))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from spatio_perception import Intent, Scene
+from spatio_perception import Intent, Scene, SceneObject
 from spatio_perception.scene import BASE_FRAME
 from spatio_robot import Kinematics
 from spatio_robot.parking import raised
@@ -16,13 +17,16 @@ from spatio_policies.doubts import doubt_about
 from spatio_policies.following import Choice
 from spatio_policies.goals import NO_TABLE, UNFAMILIAR, Goal, choose_goal
 from spatio_policies.planning import Planner, Visit
-from spatio_policies.policy import Eyes, Outcome
+from spatio_policies.policy import Eyes, Outcome, WatchingEyes
 from spatio_policies.routine import TRAVEL, GiveUpError, Motion, Routine
 from spatio_policies.slots import Advisers
 from spatio_policies.sorting import pinned, share_out
 from spatio_policies.verdicts import has_arrived, is_left_behind, object_matches
+from spatio_policies.watching import AT_REST, MOVED, sighting, with_moved
 
 ATTEMPTS = 3
+_FOLLOWS, _LOOKS_TO_REST = 4, 20  # in one attempt, and for a moving thing to stop
+_LOOKS_APART = 0.1  # seconds
 _SWING = 1.2  # how far the base turns to take the arm out of the picture
 _WORTH_ANOTHER_LOOK = ("absent", "uncertain", "ambiguous")
 
@@ -51,6 +55,7 @@ class SkillsPolicy(Routine):
         """
         super().__init__(kinematics, after)
         self._eyes, self._instruction, self._only_familiar = eyes, instruction, only_familiar
+        self._watcher = eyes if isinstance(eyes, WatchingEyes) else None
         self._advisers = advisers or Advisers()
         self._choice: Choice | None = None  # among look-alikes
         self._step: Intent | None = None  # of a sort
@@ -150,14 +155,28 @@ class SkillsPolicy(Routine):
 
     def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[tuple[Outcome, Scene]]:
         """One try, and the latest scene after it. Nothing moves unless all of it is in reach."""
-        thing, destination = goal.object, goal.destination
-        plan = self.plan(goal, scene, attempt)
-        if isinstance(plan, Outcome):
-            return plan, scene
-        grasp, release, carry = plan
-        self.grasps_tried += 1
-        yield from self._unfold()
-        yield from self._pick(grasp, thing.label)
+        watching = True
+        for follow in range(_FOLLOWS + 1):
+            thing, destination = goal.object, goal.destination
+            plan = self.plan(goal, scene, attempt)
+            if isinstance(plan, Outcome):
+                return plan, scene
+            grasp, release, carry = plan
+            self.grasps_tried += not follow
+            yield from self._unfold()
+            shifted = partial(self._was_shifted, thing, scene) if watching else lambda: False
+            if (yield from self._reach(grasp, thing.label, shifted)):
+                break
+            seen = yield from self._wait_for_rest(thing, scene)
+            if seen is None or follow == _FOLLOWS:
+                return (yield from self._missed(f"The {thing.label} did not stay in its place."))
+            # After a false alarm, the same view would only raise it again.
+            if watching := thing.distance_to(seen.position) > MOVED:
+                scene = with_moved(scene, thing, seen)
+                if isinstance(chosen := self._choose(scene), Outcome):
+                    return chosen, scene
+                self.goal = goal = chosen
+        yield from self._grip(grasp, thing.label)
         if release and destination and self._holding():
             self.activity = f"carrying it to the {destination.label}"
             yield from self._move([*carry, release.descent[0]], TRAVEL)
@@ -167,6 +186,26 @@ class SkillsPolicy(Routine):
             return (yield from self._verify_lift(goal, grasp))
         yield from self._set_down(release)
         return (yield from self._verify_put(goal, scene))
+
+    def _was_shifted(self, thing: SceneObject, planned_in: Scene) -> bool:
+        scene = self._watcher.glance(self._instruction) if self._watcher else None
+        if scene is None or scene.stamp < self._seen.stamp or self._distrust(scene):
+            return False
+        seen = sighting(thing, planned_in, scene)
+        return seen is not None and thing.distance_to(seen.position) > MOVED
+
+    def _wait_for_rest(self, thing: SceneObject, planned_in: Scene) -> Motion[SceneObject | None]:
+        """The thing once two looks agree on its place. None if it is lost, or will not stop."""
+        last = thing
+        for looks in range(_LOOKS_TO_REST):
+            since = self._state.stamp
+            seen = sighting(thing, planned_in, (yield from self._look()))
+            if seen is None or (looks and last.distance_to(seen.position) < AT_REST):
+                return seen
+            last, self.activity = seen, f"waiting for the {thing.label} to stop"
+            while self._state.stamp < since + _LOOKS_APART:
+                yield self._command
+        return None
 
     def _missed(self, reason: str) -> Motion[tuple[Outcome, Scene]]:
         yield from self._go_home()
@@ -217,11 +256,14 @@ class SkillsPolicy(Routine):
         yield self._command
         return self._trusted(scene)
 
-    def _trusted(self, scene: Scene) -> Scene:
+    def _distrust(self, scene: Scene) -> Outcome | None:
         if self._only_familiar and not scene.familiar:
-            raise GiveUpError(UNFAMILIAR)
-        if scene.frame == BASE_FRAME and not scene.aligned:
-            raise GiveUpError(NO_TABLE)
+            return UNFAMILIAR
+        return NO_TABLE if scene.frame == BASE_FRAME and not scene.aligned else None
+
+    def _trusted(self, scene: Scene) -> Scene:
+        if reason := self._distrust(scene):
+            raise GiveUpError(reason)
         scene = replace(scene, intent=self._step) if self._step else scene
         return self._choice.follow(scene) if self._choice else scene
 

@@ -17,7 +17,7 @@ from spatio_robot.camera_file import save_camera
 from spatio_robot.storage import unused_paths, write_document
 
 from spatio_sim.catalogue import parse_items
-from spatio_sim.eyes import CameraEyes
+from spatio_sim.eyes import CameraEyes, TimedEyes
 from spatio_sim.hard import harden
 from spatio_sim.layout import Layout, scatter
 from spatio_sim.rollout import Rollout, roll_out
@@ -69,10 +69,12 @@ def run_demo(
     pilot = pilot or Pilot()
     pilot.pair_with(perceiver.fingerprint)
     with closing(World(episode.layout)) as world:
-        eyes = CameraEyes(perceiver, world.photograph, episode.layout.camera, pilot.features)
+        eyes = CameraEyes(
+            perceiver.stream(), world.photograph, episode.layout.camera, pilot.features
+        )
         with ExitStack() as window:
             show = window.enter_context(live_viewer(world)) if viewer else None
-            rollout = roll_out(world, eyes, episode.instruction, show, pilot)
+            rollout = roll_out(world, TimedEyes(eyes, world), episode.instruction, show, pilot)
         task = episode.task or rollout.understood
         success, reason = task is not None and task.achieved(world), rollout.outcome.reason
         if not success and rollout.outcome.code in ("done", "unverified"):

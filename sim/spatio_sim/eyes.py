@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from spatio_perception import Intent, Perceiver, Perception, Scene, SceneObject
 from spatio_perception.scene import BASE_FRAME
+from spatio_policies.policy import LATENCY
 from spatio_robot import Camera
 
 from spatio_sim.catalogue import CONTAINERS
@@ -23,27 +25,30 @@ class CameraEyes:
         photograph: Callable[[], np.ndarray],
         camera: Camera,
         features: Sequence[str] = (),
+        spent_ahead: float = 0.0,
     ) -> None:
-        self._features = features
+        """``spent_ahead`` is the seconds that went into the first picture before it was asked for."""
+        self._features, self._owed = features, spent_ahead
         self._perceiver, self._photograph, self._camera = perceiver, photograph, camera
         self.looks: list[Perception] = []
+        self.seconds = 0.0  # that the model took over the last
 
     def look(self, instruction: str, since: float) -> Scene:
         # Simulated time stands still meanwhile, so the picture is of the moment asked for.
+        image, started = self._photograph(), time.perf_counter()
         self.looks.append(
             self._perceiver.perceive(
-                self._photograph(),
-                self._camera,
-                instruction=instruction,
-                stamp=since,
-                features=self._features,
+                image, self._camera, instruction=instruction, stamp=since, features=self._features
             )
         )
+        self.seconds, self._owed = time.perf_counter() - started + self._owed, 0.0
         return self.looks[-1].scene
 
 
 class OracleEyes:
     """True poses and the task's true meaning: the ceiling for the skills."""
+
+    seconds = 0.0
 
     def __init__(self, world: World, task: Task) -> None:
         self._world, self._task = world, task
@@ -67,6 +72,36 @@ class OracleEyes:
             matches["destination"] = (objects[self._task.destination],)
             intent = Intent(instruction, "put", "object", "destination")
         return Scene(self._world.time, BASE_FRAME, objects, matches, obstacles, intent)
+
+
+class TimedEyes:
+    """Eyes that can watch while the arm moves, and so have to take simulated time.
+
+    Where things move, each scene comes as late as the model really was. Elsewhere a look is
+    instant and a glance takes ``LATENCY``, so that an episode depends on its seed alone.
+    """
+
+    def __init__(self, eyes: CameraEyes | OracleEyes, world: World) -> None:
+        self._eyes, self._now = eyes, lambda: world.time
+        self._measured = world.layout.hand is not None
+        self._coming: tuple[Scene, float] | None = None
+
+    def look(self, instruction: str, since: float) -> Scene | None:
+        if not self._measured:
+            self._coming = None
+            return self._eyes.look(instruction, since)
+        scene = self.glance(instruction)
+        return scene if scene and scene.stamp >= since else None
+
+    def glance(self, instruction: str) -> Scene | None:
+        if self._coming is None:
+            scene = self._eyes.look(instruction, self._now())
+            self._coming = scene, self._now() + (self._eyes.seconds if self._measured else LATENCY)
+        scene, due = self._coming
+        if self._now() < due:
+            return None
+        self._coming = None
+        return scene
 
 
 def _true_obstacles(world: World) -> np.ndarray:

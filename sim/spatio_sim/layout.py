@@ -85,6 +85,7 @@ class Layout:
     workshop: bool = False  # in that one room, where the style varies only the daylight
     light: float = 1.0  # the share of it that reaches the sensor
     hardships: tuple[str, ...] = ()
+    hand: int | None = None  # the seed of a hand that slides the first item away from the gripper
 
 
 def is_free(xy: np.ndarray, radius: float, others: Sequence[Item | Clutter]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import mujoco
 import numpy as np
 from spatio_perception import SceneObject
 from spatio_policies import Eyes, Outcome, Pilot, Policy, run_policy
@@ -33,6 +34,11 @@ class Snapshot:
     time: float
     qpos: np.ndarray
     activity: str
+
+    def restore(self, world: World) -> None:
+        """Make the world look as it did."""
+        world.data.qpos[:], world.data.time = self.qpos, self.time
+        mujoco.mj_forward(world.model, world.data)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from spatio_sim.workshop import check_table, in_workshop
 from spatio_sim.world import World
 
 ACTIONS = ("lift", "place", "stack")
-TASKS = (*ACTIONS, "relation", "sort", "obstacle")
+TASKS = (*ACTIONS, "relation", "sort", "obstacle", "moving")
 LIFT_HEIGHT = 0.05
 _SUPPORTS = {"lift": (), "place": CONTAINERS, "stack": ("cube", "cylinder")}
 _AT_REST = 0.01  # m/s
@@ -175,7 +175,19 @@ def _obstacle_episode(
     return replace(episode, task=ObstacleTask("place", 0, 1))
 
 
-_OWN_TABLES = {"relation": _relation_episode, "sort": _sort_episode, "obstacle": _obstacle_episode}
+def _moving_episode(
+    rng: np.random.Generator, phrasing: str, image_size: tuple[int, int] | None
+) -> Episode:
+    episode = sample_episode("place", rng, phrasing, image_size)
+    return replace(episode, layout=replace(episode.layout, hand=int(rng.integers(2**63))))
+
+
+_OWN_TABLES = {
+    "relation": _relation_episode,
+    "sort": _sort_episode,
+    "obstacle": _obstacle_episode,
+    "moving": _moving_episode,
+}
 
 
 def pose_task(

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import av
-import mujoco
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 from spatio_perception import Perception
@@ -48,8 +47,7 @@ def write_video(
 
     def frames() -> Iterator[Image.Image]:
         for snapshot in shown:
-            world.data.qpos[:] = snapshot.qpos
-            mujoco.mj_forward(world.model, world.data)
+            snapshot.restore(world)
             taken = [look for look in looks if look.scene.stamp <= snapshot.time]
             frame = backdrop(taken[-1] if taken else None).copy()
             scene = Image.fromarray(world.render(spectator)[0])

@@ -11,6 +11,7 @@ from spatio_robot import SO101, Camera, Pose
 
 from spatio_sim.builder import build_model
 from spatio_sim.catalogue import CONTAINERS, Item
+from spatio_sim.hand import Hand
 from spatio_sim.layout import Layout
 from spatio_sim.rendering import Renderer, Sensor
 from spatio_sim.room import HIDDEN_GROUP
@@ -39,6 +40,7 @@ class World:
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[:_JOINTS] = self.data.ctrl[:] = joints
         self.has_hit_clutter = False
+        self._hand = None if self.layout.hand is None else Hand(self, self.layout.hand)
         mujoco.mj_forward(self.model, self.data)
 
     @property
@@ -52,9 +54,13 @@ class World:
     def step(self, target: np.ndarray, duration: float) -> None:
         """Drive the servos towards ``target`` (radians) for ``duration`` seconds."""
         steps = max(1, round(duration / self.model.opt.timestep))
+        if self._hand:
+            self._hand.watch()
         # Servos ramp to a new goal. A jump would make these stiff ones hammer at each command.
         for goal in np.linspace(self.data.ctrl.copy(), target, steps + 1)[1:]:
             self.data.ctrl[:] = goal
+            if self._hand:
+                self._hand.push()
             mujoco.mj_step(self.model, self.data)
         if self._clutter and not self.has_hit_clutter:
             self.has_hit_clutter = not set(self._clutter).isdisjoint(self.data.contact.geom.flat)

@@ -87,6 +87,14 @@ class Backbone(ABC):
     def encode(self, pixels: Tensor, depths: Sequence[int]) -> tuple[Tensor, Tensor]:
         """The vision tokens, and the (N, len(depths), patches, C) states after so many layers."""
         states: dict[int, Tensor] = {}
+        with self.keeping_states(depths, states):
+            tokens = self.vision_tokens(pixels)
+        kept = [states[depth] for depth in depths]
+        return tokens, torch.stack(kept, dim=1) if kept else tokens[:, :0]
+
+    @contextmanager
+    def keeping_states(self, depths: Sequence[int], states: dict[int, Tensor]) -> Iterator[None]:
+        """Meanwhile the patches' states after so many encoder layers go into ``states``."""
         with ExitStack() as hooks:
             for depth in depths:
 
@@ -94,9 +102,7 @@ class Backbone(ABC):
                     states[depth] = self.patch_rows(output)
 
                 hooks.enter_context(self.encoder_layers[depth - 1].register_forward_hook(keep))
-            tokens = self.vision_tokens(pixels)
-        kept = [states[depth] for depth in depths]
-        return tokens, torch.stack(kept, dim=1) if kept else tokens[:, :0]
+            yield
 
     def prompt_ids(self, frames: int, tokens_per_frame: int, text: str = "") -> Tensor:
         return self.ids_of(

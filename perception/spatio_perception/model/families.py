@@ -36,7 +36,8 @@ def load_model(
 ) -> tuple[Backbone, official.OfficialModule | None]:
     """With an official SpatioLM checkpoint comes its SV module.
 
-    The automatic precision is float32 for SmolVLM, and for the far larger InternVL as it is stored.
+    The automatic precision is bfloat16 on a GPU that has it. Elsewhere it is float32 for SmolVLM, and
+    for the far larger InternVL as it is stored.
     """
     if dtype != "auto" and dtype not in _DTYPES:
         raise SpatioError(f"Unknown dtype {dtype!r}. Choose from auto, {', '.join(_DTYPES)}.")
@@ -44,6 +45,8 @@ def load_model(
     content = hub.read_config(name)
     family = content.get("model_type")
     adapter, stock = _STOCK.get(str(family), (InternVL, ""))
+    if dtype == "auto" and place.type == "cuda" and torch.cuda.get_device_capability(place)[0] >= 8:
+        dtype = "bfloat16"
     if dtype == "auto" and adapter is InternVL:
         dtype = str(content.get("dtype") or content.get("torch_dtype") or "bfloat16")
     precision = _DTYPES.get(dtype, torch.float32)

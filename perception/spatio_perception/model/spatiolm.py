@@ -55,6 +55,7 @@ class Sight(NamedTuple):
     instances: list[Instance]
     novelty: float  # up to 1 is familiar
     cells: Mapping[str, Tensor]  # by the names of ``CELL_FEATURES``
+    encoded: float = 1.0  # the share of the patches that went through the encoder
 
     def camera_for(self, image: np.ndarray) -> Camera:
         """The ideal camera with this focal length."""
@@ -156,9 +157,13 @@ class SpatioLM(nn.Module):
 
     def encode(self, images: Sequence[np.ndarray]) -> Encoded:
         """The frozen work on one sample's frames. Training does it once a frame, and caches it."""
-        pixels = self.backbone.pixels(images, self.config.image_size)
+        encoded = self.encode_samples(self.backbone.pixels(images, self.config.image_size))
+        return Encoded(*(part.transpose(0, 1) for part in encoded))
+
+    def encode_samples(self, pixels: Tensor) -> Encoded:
+        """Of (B, 3, S, S) pixels, each a sample of one frame."""
         tokens, states = self.backbone.encode(pixels, self.config.encoder_depths)
-        return Encoded(tokens[None], self.standardise(states)[None])
+        return Encoded(tokens[:, None], self.standardise(states)[:, None])
 
     def sv_states(self, encoded: Encoded) -> Tensor:
         """(B, F, taps, tokens, width). The language model runs no further than the last tap."""
@@ -210,9 +215,17 @@ class SpatioLM(nn.Module):
     @torch.no_grad()
     def see(self, encoded: Encoded, image: np.ndarray, camera: Camera | None) -> Sight:
         """``look``, for an image that is already encoded."""
+        with torch.autocast(self.backbone.device.type, enabled=False):
+            return self.describe(self.sv_states(encoded)[0], encoded.patches[0], image, camera)
+
+    @torch.no_grad()
+    def describe(
+        self, states: Tensor, patches: Tensor, image: np.ndarray, camera: Camera | None
+    ) -> Sight:
+        """The heads' work on one image. ``states`` and ``patches`` are as they take them."""
         lens = (image.shape[1] / image.shape[0], np.nan) if camera is None else lens_of(camera)
         with torch.autocast(self.backbone.device.type, enabled=False):
-            prediction = self(encoded, *self.encoder_mean.new_tensor(lens)[:, None])
+            prediction = self.heads(states, patches, *self.encoder_mean.new_tensor(lens)[:, None])
             geometry = prediction.geometry
             instances = decode_instances(prediction.instances, 0) if self.config.kinds else []
             depth = functional.adaptive_avg_pool2d(
@@ -224,8 +237,8 @@ class SpatioLM(nn.Module):
                 1 - 1 / geometry.depth_confidence[0].cpu().numpy(),
                 float(geometry.focal[0]),
                 self.close_up.refine(image, instances) if self.config.use_close_up else instances,
-                self.novelty(encoded.patches[0, 0, -1], camera),
-                {"spatiolm": spatial, "vlm": encoded.patches[0, 0, -1]},
+                self.novelty(patches[0, -1], camera),
+                {"spatiolm": spatial, "vlm": patches[0, -1]},
             )
 
     @torch.no_grad()

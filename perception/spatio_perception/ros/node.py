@@ -58,6 +58,9 @@ class PerceptionNode(LifecycleNode):
         self._pass_timeout = parameter(
             self, "pass_timeout", 60.0, "Seconds after which a pass counts as stuck."
         )
+        self._streams = parameter(
+            self, "stream", True, "Encode only what has changed since the last picture."
+        )
         self._answerer = parameter(
             self, "answerer", "auto", "What answers questions: auto, module, base or scene."
         )
@@ -101,11 +104,14 @@ class PerceptionNode(LifecycleNode):
             self.trigger_activate()
 
     def on_configure(self, state: State) -> TransitionCallbackReturn:
+        from spatio_perception.model.compilation import compile_on_gpu
+
         try:
             import_open3d()
             plugins = Plugins(_SLOTS, **self._modules)
             perceiver = Perceiver.load(self._model or None, self._device, self._dtype)
             self._perceiver, self._load_error = perceiver.plug_in(plugins), ""
+            compile_on_gpu(perceiver.model)
         except SpatioError as error:
             self._load_error = str(error)
             return TransitionCallbackReturn.FAILURE
@@ -181,13 +187,14 @@ class PerceptionNode(LifecycleNode):
         torch.set_num_threads(
             self._threads if self._threads > 0 else max(1, len(os.sched_getaffinity(0)) - 1)
         )
+        eyes = perceiver.stream() if self._streams else perceiver
         while not self._stopping.is_set():
             self._busy_since = time.monotonic()
             try:
                 if self._questions:
                     self._answer(perceiver, *self._questions.popleft())
                 if self._inputs.arrived.wait(0.1):
-                    self._perceive(perceiver)
+                    self._perceive(eyes)
             except SpatioError as error:
                 self._problems = [(ERROR, str(error))]
             except Exception as error:  # one bad frame must not end the thread

@@ -13,8 +13,8 @@ from spatio_robot import SpatioError
 from spatio_policies.learned.checkpoint import pair_with
 from spatio_policies.learned.glimpse import scene_arrays, stack_glimpses
 from spatio_policies.learned.head import ActionHead, Moment, Summary
+from spatio_policies.policy import LATENCY
 
-LATENCY = 0.5  # seconds. No picture is used sooner, so a simulator is charged for the model too.
 _SURE_FOR = 0.3  # seconds
 
 
@@ -74,6 +74,7 @@ class Actor:
             return
         if self._arrived is None and (scene := self._look()):
             self._arrived = self._summarise(scene)
+        # No picture is used sooner, so a simulator is charged for the model too.
         if self._arrived and self._step - self._asked >= min(period, LATENCY * self._config.fps):
             self._latest, self._taken = self._arrived, self._asked
             self._asked = self._arrived = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from functools import partial
 from typing import Any
 
@@ -74,15 +74,16 @@ class SpatioPolicy(PreTrainedPolicy):
 
     def reset(self) -> None:
         self._actors: list[Actor] = []
+        self._streams: dict[int, Perceiver] = defaultdict(self._perceiver.stream)
 
-    def _scene(self, batch: dict[str, Any], row: int, picture: Tensor) -> Scene:
+    def _scene(self, batch: dict[str, Any], row: int, picture: Tensor, eyes: Perceiver) -> Scene:
         image, tasks = to_rgb(picture), batch["task"]
         camera = None
         if CAMERA in batch:
             camera = camera_from_vector(batch[CAMERA][row].cpu().numpy(), image)
         text = tasks if isinstance(tasks, str) else tasks[row]
         features = self.head.config.asks_for
-        return self._perceiver.perceive(image, camera, instruction=text, features=features).scene
+        return eyes.perceive(image, camera, instruction=text, features=features).scene
 
     def _glimpses(self, batch: dict[str, Any], slots: Tensor, frames: Tensor) -> Glimpse:
         arrays = []
@@ -90,7 +91,7 @@ class SpatioPolicy(PreTrainedPolicy):
             key = int(batch["episode_index"][row]), frame
             if key not in self._frames:
                 self._frames[key] = scene_arrays(
-                    self._scene(batch, row, batch[self._key][row, slot])
+                    self._scene(batch, row, batch[self._key][row, slot], self._perceiver)
                 )
             self._frames.move_to_end(key)
             arrays.append(self._frames[key])
@@ -138,4 +139,4 @@ class SpatioPolicy(PreTrainedPolicy):
         return action.new_tensor(np.array([actor.chunk for actor in self._actors]))
 
     def _look(self, row: int) -> Scene:
-        return self._scene(self._batch, row, self._batch[self._key][row])
+        return self._scene(self._batch, row, self._batch[self._key][row], self._streams[row])

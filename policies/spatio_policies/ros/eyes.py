@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import time
 from collections.abc import Sequence
 
@@ -56,6 +57,11 @@ class TopicEyes:
             raise SpatioError("Waiting for perception's heartbeat.")
         if time.monotonic() - self._beat_at > self._heartbeat_timeout:
             raise SpatioError("Perception's heartbeat has stopped.")
+
+    def glance(self, instruction: str) -> Scene | None:
+        scene = self.look(instruction, -math.inf) if self._message else None
+        self.waiting_because = ""
+        return scene
 
     def look(self, instruction: str, since: float) -> Scene | None:
         if self._message is not None:

@@ -73,6 +73,7 @@ class _Carry(Routine):
         self._visit, self._waypoints = grasp, waypoints
 
     def _carry_out(self) -> Motion[Outcome]:
-        yield from self._pick(self._visit, "object")
+        yield from self._reach(self._visit, "object")
+        yield from self._grip(self._visit, "object")
         yield from self._move(list(self._waypoints[1:]), TRAVEL)
         return Outcome("done" if self._holding() else "missed_grasp", "")

@@ -49,7 +49,8 @@ class _Pick(Routine):
         self._visit = grasp
 
     def _carry_out(self) -> Motion[Outcome]:
-        yield from self._pick(self._visit, "object")
+        yield from self._reach(self._visit, "object")
+        yield from self._grip(self._visit, "object")
         return Outcome("done", "")
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from spatio_perception import Perceiver, Perception
@@ -15,21 +17,32 @@ from spatio_policies import Outcome, Pilot, Policy
 from spatio_robot import CONTROL_PERIOD, SO101, JointState, Kinematics, Plugins, SpatioError
 
 from spatio_sim.envs import MAX_STEPS, SETTLED_STEPS
-from spatio_sim.eyes import CameraEyes, OracleEyes
+from spatio_sim.eyes import CameraEyes, OracleEyes, TimedEyes
 from spatio_sim.layout import sample_layout
 from spatio_sim.tasks import Episode
 from spatio_sim.workshop import in_workshop
 from spatio_sim.world import World
 
 
+class Trial(NamedTuple):
+    episode: Episode
+    seed: int
+    world: World
+
+
+class Entry(NamedTuple):
+    policy: Policy
+    looks: list[Perception]  # filled as it goes
+
+
 @dataclass(frozen=True)
 class Contestant:
     name: str  # in results
     model: str | None
-    # Gives the policy for an episode and its seed, and a list that its looks will go in.
-    enter: Callable[[Episode, int, World], tuple[Policy, list[Perception]]]
+    enter: Callable[[Sequence[Trial]], Iterable[Entry]]
     image_size: tuple[int, int] | None = None
     modules: Sequence[str] = ()
+    stream: bool = True
 
 
 def load_contestant(
@@ -37,10 +50,11 @@ def load_contestant(
     load_perceiver: Callable[[], Perceiver],
     device: str,
     chosen: Mapping[str, Sequence[str] | None] | None = None,
+    stream: bool = True,
 ) -> Contestant:
     """Besides a pilot's names: "oracle", "wrong-image" and a LeRobot checkpoint's folder.
 
-    ``chosen`` has the modules for each plug-in flag.
+    ``chosen`` has the modules for each plug-in flag. Without ``stream`` every look is a full pass.
     """
     chosen = chosen or {}
     if (Path(policy) / "config.json").is_file():
@@ -58,21 +72,46 @@ def load_contestant(
     if perceiver:
         pilot.pair_with(perceiver.fingerprint)
 
-    def enter(episode: Episode, seed: int, world: World) -> tuple[Policy, list[Perception]]:
-        assert episode.task is not None
-        kinematics, text = Kinematics(SO101), episode.instruction
+    def start(trial: Trial, eyes: CameraEyes | OracleEyes) -> Policy:
         # What a module learns in one episode must not reach the next.
         fresh = replace(pilot, advisers=copy.deepcopy(pilot.advisers))
+        timed = TimedEyes(eyes, trial.world)
+        return fresh.start(Kinematics(SO101), timed, trial.episode.instruction)
+
+    def with_truth(trial: Trial) -> Entry:
+        assert trial.episode.task is not None
+        return Entry(start(trial, OracleEyes(trial.world, trial.episode.task)), [])
+
+    def enter(trials: Sequence[Trial]) -> list[Entry]:
         if perceiver is None:
-            return fresh.start(kinematics, OracleEyes(world, episode.task), text), []
-        photograph = _elsewhere(episode, seed) if is_control else world.photograph
-        eyes = CameraEyes(perceiver, photograph, episode.layout.camera, pilot.features)
-        return fresh.start(kinematics, eyes, text), eyes.looks
+            return [with_truth(trial) for trial in trials]
+        cameras = [
+            _elsewhere(episode, seed) if is_control else world.photograph
+            for episode, seed, world in trials
+        ]
+        firsts, entries = [photograph() for photograph in cameras], []
+        started = time.perf_counter()
+        ready = perceiver.read_ahead(firsts, stream)
+        each = (time.perf_counter() - started) / len(trials)
+        for trial, photograph, first, own in zip(trials, cameras, firsts, ready, strict=True):
+            pictures, camera = _starting_with(first, photograph), trial.episode.layout.camera
+            eyes = CameraEyes(own, pictures, camera, pilot.features, each)
+            entries.append(Entry(start(trial, eyes), eyes.looks))
+        return entries
 
     name = policy if is_control else pilot.identity
     return Contestant(
-        name, perceiver.identity if perceiver else None, enter, modules=plugins.named(*pilot.slots)
+        name,
+        perceiver.identity if perceiver else None,
+        enter,
+        modules=plugins.named(*pilot.slots),
+        stream=stream,
     )
+
+
+def _starting_with(first: np.ndarray, then: Callable[[], np.ndarray]) -> Callable[[], np.ndarray]:
+    waiting = [first]
+    return lambda: waiting.pop() if waiting else then()
 
 
 def _elsewhere(episode: Episode, seed: int) -> Callable[[], np.ndarray]:
@@ -91,9 +130,15 @@ def _lerobot(folder: Path, device: str) -> Contestant:
 
     stock = StockPolicy(folder, device)
 
-    def enter(episode: Episode, seed: int, world: World) -> tuple[Policy, list[Perception]]:
+    def entry(episode: Episode, seed: int, world: World) -> Entry:
         act = stock.start(episode.instruction, episode.layout.camera, seed)
-        return _Refereed(lambda state: act(world.photograph(), state.positions), episode, world), []
+        return Entry(
+            _Refereed(lambda state: act(world.photograph(), state.positions), episode, world), []
+        )
+
+    def enter(trials: Sequence[Trial]) -> Iterator[Entry]:
+        # It holds one episode's state, so each is started only when its turn comes.
+        return (entry(*trial) for trial in trials)
 
     return Contestant(stock.identity, None, enter, stock.image_size)
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from spatio_perception import Perception
 from spatio_robot.ranks import ALONE, Ranks
 
 from spatio_sim.bench import records
-from spatio_sim.bench.contestants import Contestant
+from spatio_sim.bench.contestants import Contestant, Entry, Trial
 from spatio_sim.bench.report import write_report
 from spatio_sim.phrasings import check_phrasing
 from spatio_sim.rollout import Rollout, follow_policy
@@ -36,6 +37,7 @@ def bench_episodes(
     clips: int = 5,
     table: str = "random",
     ranks: Ranks = ALONE,
+    batch: int = records.BATCH,
 ) -> dict[str, Any]:
     """Run or resume. The first ``clips`` failures are filmed."""
     check_settings(task, phrasing, table)
@@ -47,26 +49,37 @@ def bench_episodes(
         "table": table,
         "model": contestant.model,
         **({"modules": contestant.modules} if contestant.modules else {}),
+        **({} if contestant.stream else {"stream": False}),
     }
     folder = out or records.default_folder(f"bench-{task}-{contestant.name}", settings)
 
-    def run(seed: int) -> records.Record:
-        rng = np.random.default_rng(seed)
-        episode = sample_episode(task, rng, phrasing, contestant.image_size, table)
+    def clip_of(seed: int) -> Path | None:
         film = len(list(folder.glob("clips/[0-9]*.mp4"))) < clips
-        return run_episode(
-            episode, seed, contestant, folder / "clips" / f"{seed}.mp4" if film else None
-        )
+        return folder / "clips" / f"{seed}.mp4" if film else None
+
+    ran: list[int] = []
+
+    def run(some: Sequence[int]) -> Iterator[records.Record]:
+        ran.extend(some)
+        size = contestant.image_size
+        episodes = {
+            seed: sample_episode(task, np.random.default_rng(seed), phrasing, size, table)
+            for seed in some
+        }
+        return run_episodes(episodes, contestant, clip_of)
 
     with ranks.job_folder(folder, settings):
-        label = f"{task} ({contestant.name})"
-        rows = records.collect(folder / "episodes.jsonl", seeds, run, label, ranks)
+        label, started = f"{task} ({contestant.name})", time.monotonic()
+        rows = records.collect_batches(folder / "episodes.jsonl", seeds, run, batch, label, ranks)
+        rate = 60 * len(ranks.gather(ran)) / (time.monotonic() - started)
         results = {
             **records.success_of(rows),
             "failures": dict(
                 Counter(row["cause"] for row in rows if not row["success"]).most_common()
             ),
             "attempted": sum(row.get("attempted", True) for row in rows),
+            "mean_seconds": float(np.mean([row["seconds"] for row in rows])),
+            "episodes_per_minute": rate or None,
             "report": str(folder / "report.html"),
         }
         summary = records.write_summary(folder, results, settings, seeds)
@@ -74,29 +87,42 @@ def bench_episodes(
     return summary
 
 
-def run_episode(
-    episode: Episode, seed: int, contestant: Contestant, clip: Path | None = None
-) -> records.Record:
+def run_episodes(
+    episodes: Mapping[int, Episode],
+    contestant: Contestant,
+    clip_of: Callable[[int], Path | None] = lambda _: None,
+) -> Iterator[records.Record]:
+    """One batch, by seed. ``clip_of`` says where to film a seed if it fails."""
+    with ExitStack() as worlds:
+        trials = [
+            Trial(episode, seed, worlds.enter_context(closing(World(episode.layout))))
+            for seed, episode in episodes.items()
+        ]
+        for trial, entry in zip(trials, contestant.enter(trials), strict=True):
+            yield _play(trial, entry, clip_of(trial.seed))
+            entry.looks.clear()
+
+
+def _play(trial: Trial, entry: Entry, clip: Path | None) -> records.Record:
+    (episode, _, world), (policy, looks) = trial, entry
     assert episode.task is not None
-    with closing(World(episode.layout)) as world:
-        policy, looks = contestant.enter(episode, seed, world)
-        rollout = follow_policy(world, policy)
-        success, outcome = episode.task.achieved(world), rollout.outcome
-        record = {
-            "instruction": episode.instruction,
-            "objects": [item.name for item in episode.layout.items],
-            "success": success,
-            "cause": None if success else _cause(episode.task, rollout, world),
-            "attempted": bool(getattr(policy, "grasps_tried", 1)),
-            "confidence": _confidence(looks),
-            "outcome": outcome.code,
-            "reason": outcome.reason,
-            "seconds": round(world.time, 2),
-            "penetration_mm": round(rollout.penetration * 1000, 2),
-        }
-        if clip and not success:
-            text = episode.instruction
-            write_video(clip, world, rollout.snapshots, looks, text, False, outcome.reason, 0.6)
+    rollout = follow_policy(world, policy)
+    success, outcome = episode.task.achieved(world), rollout.outcome
+    record = {
+        "instruction": episode.instruction,
+        "objects": [item.name for item in episode.layout.items],
+        "success": success,
+        "cause": None if success else _cause(episode.task, rollout, world),
+        "attempted": bool(getattr(policy, "grasps_tried", 1)),
+        "confidence": _confidence(looks),
+        "outcome": outcome.code,
+        "reason": outcome.reason,
+        "seconds": round(world.time, 2),
+        "penetration_mm": round(rollout.penetration * 1000, 2),
+    }
+    if clip and not success:
+        text = episode.instruction
+        write_video(clip, world, rollout.snapshots, looks, text, False, outcome.reason, 0.6)
     return record
 
 

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -48,6 +48,7 @@ def bench_perception(
     phrasing: str = "held-out",
     table: str = "random",
     ranks: Ranks = ALONE,
+    batch: int = records.BATCH,
 ) -> dict[str, Any]:
     check_table(table)
     check_phrasing(phrasing)
@@ -59,10 +60,11 @@ def bench_perception(
     }
     folder = out or records.default_folder("bench-perception", settings)
     with ranks.job_folder(folder, settings):
-        scenes = records.collect(
+        scenes = records.collect_batches(
             folder / "scenes.jsonl",
             seeds,
-            lambda seed: _score_scene(perceiver, seed, phrasing, table),
+            lambda some: _score_scenes(perceiver, some, phrasing, table),
+            batch,
             "Scenes",
             ranks,
         )
@@ -103,18 +105,37 @@ def _absent_phrases(rng: np.random.Generator, items: Sequence[Item]) -> tuple[st
     )
 
 
-def _score_scene(perceiver: Perceiver, seed: int, phrasing: str, table: str) -> records.Record:
+class _Shot(NamedTuple):
+    seed: int
+    rng: np.random.Generator
+    episode: Episode
+    world: World
+    image: np.ndarray
+    depth: np.ndarray
+
+
+def _score_scenes(
+    perceiver: Perceiver, seeds: Sequence[int], phrasing: str, table: str
+) -> list[records.Record]:
+    shots = []
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        episode = sample_episode(ACTIONS[seed % len(ACTIONS)], rng, phrasing, table=table)
+        with closing(World(episode.layout)) as world:
+            rgb, depth = world.render()
+        shots.append(_Shot(seed, rng, episode, world, world.expose(rgb), depth))
+    ready = perceiver.read_ahead([shot.image for shot in shots], stream=False)
+    return [_score_scene(own, shot, table) for own, shot in zip(ready, shots, strict=True)]
+
+
+def _score_scene(perceiver: Perceiver, shot: _Shot, table: str) -> records.Record:
     """Each measure is a list of [ours, the baseline's] pairs."""
-    rng = np.random.default_rng(seed)
-    episode = sample_episode(ACTIONS[seed % len(ACTIONS)], rng, phrasing, table=table)
+    seed, rng, episode, world, image, depth = shot
     absent = _absent_phrases(rng, episode.layout.items)
-    with closing(World(episode.layout)) as world:
-        rgb, depth = world.render()
-        image = world.expose(rgb)
-        seen = perceiver.perceive(
-            image, episode.layout.camera, find=absent, instruction=episode.instruction
-        )
-        grounding = _score_grounding(episode, world, seen, rng, _averages(table)[1])
+    seen = perceiver.perceive(
+        image, episode.layout.camera, find=absent, instruction=episode.instruction
+    )
+    grounding = _score_grounding(episode, world, seen, rng, _averages(table)[1])
     near_miss, unknown_noun = (
         [not seen.scene.matches[phrase], rng.random() < 0.5] for phrase in absent
     )

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from spatio_robot.storage import FORMAT_VERSION, library_versions, write_documen
 from spatio_sim.bench.statistics import wilson_interval
 
 Record = dict[str, Any]
+BATCH = 4  # episodes whose first pictures go through the model together
 
 
 def default_folder(name: str, settings: Mapping[str, Any]) -> Path:
@@ -34,6 +36,18 @@ def collect(
     description: str,
     ranks: Ranks = ALONE,
 ) -> list[Record]:
+    """``collect_batches``, for seeds that are run one at a time."""
+    return collect_batches(path, seeds, lambda batch: map(run, batch), 1, description, ranks)
+
+
+def collect_batches(
+    path: Path,
+    seeds: Sequence[int],
+    run: Callable[[Sequence[int]], Iterable[Record]],
+    batch: int,
+    description: str,
+    ranks: Ranks = ALONE,
+) -> list[Record]:
     """The record of each seed, from the file where it has one and from ``run`` where not.
 
     Other ranks write files of their own, which the first merges at the end or at the next start.
@@ -47,8 +61,10 @@ def collect(
     missing, fresh = ranks.share([seed for seed in seeds if seed not in records]), []
     own.parent.mkdir(parents=True, exist_ok=True)
     with own.open("a", encoding="utf-8") as file:
-        for seed in track(missing, description):
-            line = json.dumps({"format_version": FORMAT_VERSION, "seed": seed, **run(seed)})
+        batches = (missing[start : start + batch] for start in range(0, len(missing), batch))
+        results = itertools.chain.from_iterable(map(run, batches))
+        for seed, result in zip(track(missing, description), results, strict=True):
+            line = json.dumps({"format_version": FORMAT_VERSION, "seed": seed, **result})
             file.write(line + "\n")
             file.flush()
             fresh.append(json.loads(line))

@@ -7,11 +7,12 @@ import platform
 import tempfile
 import time
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from spatio_perception import Perceiver
 from spatio_perception.answering.answerer import Answerer, load_answerer
 from spatio_perception.video import Video
 from spatio_perception.vsi.dataset import QuestionSet
@@ -20,8 +21,12 @@ from spatio_robot import CONTROL_PERIOD, SpatioError
 from spatio_robot.progress import track
 from spatio_robot.storage import library_versions
 
-from spatio_sim.bench.timing import interleaved
+from spatio_sim.bench.contestants import load_contestant
+from spatio_sim.bench.episodes import run_episodes
+from spatio_sim.bench.records import BATCH, Record, success_of
+from spatio_sim.bench.timing import interleaved, speed_row
 from spatio_sim.tabletop.generate import generate_tabletop
+from spatio_sim.tasks import sample_episode
 
 _FRAMES, _HEAD_STEPS = 8, 1000
 
@@ -48,13 +53,7 @@ def _vsi(model: Answerer) -> dict[str, Any]:
         afresh.append(timed(prompts[index : index + 1]))
     baseline = sum(seconds for _, seconds in afresh)
     return {
-        "name": "vsi",
-        "ours": ours,
-        "baseline": baseline,
-        "unit": "s",
-        "higher_is_better": False,
-        "baseline_name": "each question afresh",
-        "speedup": baseline / ours,
+        **speed_row("vsi", [ours], [baseline], "s", "each question afresh"),
         "questions": len(prompts),
         "frames": _FRAMES,
         "identical_answers": together == [texts[0] for texts, _ in afresh],
@@ -69,31 +68,86 @@ def _head() -> dict[str, Any]:
     head = load_head(SHIPPED)
     with torch.inference_mode():
         times = interleaved({"step": partial(head, *head.blank_inputs())}, _HEAD_STEPS)["step"]
-    ours = float(np.median(times))
     return {
-        "name": "head",
-        "ours": ours,
-        "baseline": 1000 * CONTROL_PERIOD,
-        "unit": "ms",
-        "higher_is_better": False,
-        "baseline_name": "the control period",
-        "speedup": 1000 * CONTROL_PERIOD / ours,
+        **speed_row("head", times.tolist(), [1000 * CONTROL_PERIOD], "ms", "the control period"),
         "slowest_in_a_hundred": float(np.quantile(times, 0.99)),
     }
 
 
-_ROWS = ("vsi", "head")
-
-
-def bench_speed(only: Sequence[str], model: str | None, device: str, dtype: str) -> dict[str, Any]:
-    for name in only:
-        if name not in _ROWS:
-            raise SpatioError(f"Unknown row {name!r}. Choose from {', '.join(_ROWS)}.")
-    names = only or _ROWS
-    answerer = load_answerer(model, device, dtype) if "vsi" in names else None
+def _episodes(perceiver: Perceiver, count: int) -> dict[str, Any]:
+    """``moving`` in batches and on the stream, against the same seeds one by one on full passes."""
+    ways = {
+        name: (load_contestant("skills", lambda: perceiver, "", stream=stream), batch)
+        for name, stream, batch in (("stream", True, BATCH), ("full passes", False, 1))
+    }
+    seconds: dict[str, list[float]] = {name: [] for name in ways}
+    played: dict[str, list[Record]] = {name: [] for name in ways}
+    for start in track(range(0, count, BATCH), "Batches of episodes"):
+        seeds = range(count)[start : start + BATCH]
+        for name, (contestant, batch) in ways.items():
+            started = time.perf_counter()
+            for first in range(0, len(seeds), batch):
+                episodes = {
+                    seed: sample_episode("moving", np.random.default_rng(seed))
+                    for seed in seeds[first : first + batch]
+                }
+                played[name] += run_episodes(episodes, contestant)
+            seconds[name] += [(time.perf_counter() - started) / len(seeds)] * len(seeds)
     return {
-        "rows": [_vsi(answerer) if answerer and name == "vsi" else _head() for name in names],
-        "settings": answerer.identity if answerer else {},
+        **speed_row("episodes", *seconds.values(), "s", "one at a time, on full passes"),
+        "episodes_per_minute": {name: 60 / np.mean(own) for name, own in seconds.items()},
+        "success": {name: success_of(rows) for name, rows in played.items()},
+        "arm_seconds": {
+            name: np.mean([row["seconds"] for row in rows]) for name, rows in played.items()
+        },
+    }
+
+
+ROWS = ("frame", "stream", "episodes", "head", "vsi")
+
+
+def bench_speed(
+    only: Sequence[str], model: str | None, device: str, dtype: str, episodes: int = 8
+) -> dict[str, Any]:
+    for name in only:
+        if name not in ROWS:
+            raise SpatioError(f"Unknown row {name!r}. Choose from {', '.join(ROWS)}.")
+    import torch
+    from spatio_perception.model import checkpoint
+    from spatio_perception.model.compilation import compile_on_gpu
+
+    from spatio_sim.bench.perceiving_speed import Stopwatch, frame_row, stream_row
+
+    settings: dict[str, Any] = {}
+
+    @cache
+    def perceiver() -> Perceiver:
+        loaded = Perceiver.load(model, device, dtype)
+        compile_on_gpu(loaded.model)
+        settings.update(perceiver=loaded.identity, device=str(loaded.device))
+        return loaded
+
+    def vsi() -> dict[str, Any]:
+        answerer = load_answerer(model, device, dtype)
+        settings.update(answerer.identity)
+        return _vsi(answerer)
+
+    stopwatch = cache(lambda: Stopwatch(perceiver()))
+    measure = {
+        "frame": lambda: frame_row(perceiver(), stopwatch()),
+        "stream": lambda: stream_row(perceiver(), stopwatch()),
+        "episodes": lambda: _episodes(perceiver(), episodes),
+        "head": _head,
+        "vsi": vsi,
+    }
+    # Any other kind of model can answer questions, and gives no Scene.
+    every = (
+        ROWS if only or ("://" not in str(model) and checkpoint.find(model)) else ("head", "vsi")
+    )
+    return {
+        "rows": [measure[name]() for name in only or every],
+        "settings": settings,
         "machine": f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores",
+        "threads": torch.get_num_threads(),
         "versions": library_versions(),
     }

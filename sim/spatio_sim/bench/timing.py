@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+
+from spatio_sim.bench.statistics import bootstrap_interval
 
 
 def interleaved(ways: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, np.ndarray]:
@@ -17,3 +20,20 @@ def interleaved(ways: Mapping[str, Callable[[], object]], repeats: int) -> dict[
             way()
             times[name][repeat] = 1000 * (time.perf_counter() - started)
     return {name: own[1:] for name, own in times.items()}
+
+
+def speed_row(
+    name: str, ours: Sequence[float], baseline: Sequence[float], unit: str, baseline_name: str
+) -> dict[str, Any]:
+    """The means of two sets of times."""
+    return {
+        "name": name,
+        "ours": float(np.mean(ours)),
+        "baseline": float(np.mean(baseline)),
+        "unit": unit,
+        "higher_is_better": False,
+        "baseline_name": baseline_name,
+        "speedup": float(np.mean(baseline) / np.mean(ours)),
+        "interval": bootstrap_interval(ours, np.mean),
+        "baseline_interval": bootstrap_interval(baseline, np.mean),
+    }

@@ -71,11 +71,11 @@ def bench_metaworld(
 def _learned(
     head: ActionHead, perceiver: Perceiver, arm: Sawyer
 ) -> Callable[[], np.ndarray | None]:
+    stream = perceiver.stream()
+
     def look() -> Scene:
         features = head.config.asks_for
-        return perceiver.perceive(
-            arm.photograph(), instruction=arm.sentence, features=features
-        ).scene
+        return stream.perceive(arm.photograph(), instruction=arm.sentence, features=features).scene
 
     actor = Actor(head, look(), look)
     return lambda: actor.act(arm.hand)
