@@ -51,9 +51,9 @@ def _details(row: dict[str, Any]) -> Iterator[str]:
             f"{row['updates']} updates, of which {row['full_passes']} were full passes. "
             f"They encoded {row['encoded_share']:.0%} of the picture on average."
         )
-        for key in ("error_while_sliding", "error_on_arrival"):
+        for key in ("error_in_frame", "error_with_delay"):
             for name, errors in row[key].items():
-                yield f"Position {key.replace('_', ' ')}, {name}: {_error_text(errors)}"
+                yield f"While it slides, {key.replace('_', ' ')}, {name}: {_error_text(errors)}"
     if "matmul_share" in row:
         yield f"{row['matmul_share']:.0%} of the {row['matmul_gflops']:.0f} GFLOP/s of a large matrix product."
     for name, success in row.get("success", {}).items():

@@ -14,6 +14,7 @@ from transformers import AttentionInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 from spatio_perception.model.backbone import Backbone
+from spatio_perception.model.speed import few_rows
 
 _NAME = "spatio_patchwise"
 
@@ -87,6 +88,7 @@ def encode_patches(
         layers[0].register_forward_pre_hook(select),
         backbone.keeping_states(depths, states),
         layers[max(depths) - 1].register_forward_hook(stop),
+        few_rows(len(patches)),
         suppress(_DeepEnoughError),
     ):
         backbone.vision_tokens(pixels)

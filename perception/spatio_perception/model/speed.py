@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import torch
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+_FEW_ROWS = 64
 
 
 @cache
@@ -27,6 +32,22 @@ def fast_products() -> Iterator[None]:
         yield
     finally:
         torch.set_float32_matmul_precision(before)
+
+
+class _WeightsFirst(TorchFunctionMode):
+    def __torch_function__(
+        self, function: Callable[..., Any], _: Any, arguments: Any = (), options: Any = None
+    ) -> Any:
+        if function is functional.linear and len(arguments) == 3 and arguments[2] is not None:
+            rows, weight, bias = arguments
+            product = torch.addmm(bias[:, None], weight, rows.flatten(0, -2).T)
+            return product.T.contiguous().view(*rows.shape[:-1], -1)
+        return function(*arguments, **(options or {}))
+
+
+def few_rows(count: int) -> AbstractContextManager[Any]:
+    """For linear layers on so many rows. On few, MKL is a third faster with the weights on the left."""
+    return _WeightsFirst() if count < _FEW_ROWS and _default_is_fastest() else nullcontext()
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -20,16 +20,15 @@ from torch.utils.flop_counter import FlopCounterMode
 from spatio_sim.bench.statistics import bootstrap_interval
 from spatio_sim.bench.timing import speed_row
 from spatio_sim.eyes import OracleEyes, TimedEyes
-from spatio_sim.rollout import Snapshot, roll_out
+from spatio_sim.rollout import roll_out
 from spatio_sim.tasks import Episode, sample_episode
 from spatio_sim.world import World
 
 T = TypeVar("T")
 
 _BASELINE = "the plain VLM's forward pass"
-_FRAMES, _FILMS = 20, 4
+_FRAMES, _FILMS, _SLIDES = 20, 3, 10
 _UPDATES_PER_BASELINE = 10
-_SLIDING = 0.02  # m/s
 
 
 class Stopwatch:
@@ -39,6 +38,7 @@ class Stopwatch:
         config, self._device = perceiver.model.config, perceiver.device
         self._plain = load_backbone(config.backbone, str(self._device), "float32")
         self._size, self._dtype = config.image_size, perceiver.model.backbone.model.dtype
+        self.peak_gflops = 0.0
 
     def time(self, work: Callable[[], T]) -> tuple[T, float]:
         """Its result, and its milliseconds."""
@@ -58,13 +58,14 @@ class Stopwatch:
             lambda: plain.model(input_ids=ids, pixel_values=pixels[None] if tiled else pixels)
         )
 
-    def peak_gflops(self) -> float:
-        """The best rate of a large matrix product, in the model's precision."""
+    def time_baseline(self, image: np.ndarray, text: str) -> float:
+        """It also tries a large product, so that the machine's best rate is found over the whole run."""
         side = 4096 if self._device.type == "cuda" else 1024
         matrix = torch.randn(side, side, device=self._device).to(self._dtype)
         with fast_products():
-            times = [self.time(lambda: matrix @ matrix)[1] for _ in range(10)]
-        return 2 * side**3 / min(times) / 1e6
+            best = min(self.time(lambda: matrix @ matrix)[1] for _ in range(3))
+        self.peak_gflops = max(self.peak_gflops, 2 * side**3 / best / 1e6)
+        return self.time(self.baseline(image, text))[1]
 
 
 def gflop(work: Callable[[], object]) -> float:
@@ -99,15 +100,14 @@ def frame_row(perceiver: Perceiver, watch: Stopwatch, frames: int = _FRAMES) -> 
         with closing(World(episode.layout)) as world:
             image, truth = world.photograph(), world.item_positions()[0].copy()
         look = _looking(perceiver, image, episode)
-        plain = watch.baseline(image, episode.instruction)
         if seed == 0:  # it warms both up
-            work = gflop(look), gflop(plain)
+            work = gflop(look), gflop(watch.baseline(image, episode.instruction))
             continue
         seen, milliseconds = watch.time(look)
         ours.append(milliseconds)
-        baseline.append(watch.time(plain)[1])
+        baseline.append(watch.time_baseline(image, episode.instruction))
         errors.append(_error(seen, truth))
-    peak = watch.peak_gflops()
+    peak = watch.peak_gflops
     return {
         **speed_row("frame", ours, baseline, "ms", _BASELINE),
         "position_error": _errors(errors),
@@ -121,53 +121,80 @@ def _looking(perceiver: Perceiver, image: np.ndarray, episode: Episode) -> Calla
     return lambda: perceiver.perceive(image, episode.layout.camera, instruction=episode.instruction)
 
 
-def stream_row(perceiver: Perceiver, watch: Stopwatch, films: int = _FILMS) -> dict[str, Any]:
-    """On films of the oracle at the moving task. Each update takes the frame that is then newest.
+class _Update(NamedTuple):
+    tick: int  # of the frame
+    image: np.ndarray
+    seen: Perception
+    milliseconds: float
+
+
+def _updates(eyes: Perceiver, film: _Film, watch: Stopwatch, until: int) -> Iterator[_Update]:
+    """Each takes the frame that is newest when the last one ends. The first is of a still arm."""
+    tick = 0
+    while tick < until:
+        image = film.picture(tick)
+        seen, milliseconds = watch.time(_looking(eyes, image, film.episode))
+        yield _Update(tick, image, seen, milliseconds)
+        tick += _ticks(milliseconds) if tick else 1
+
+
+def stream_row(
+    perceiver: Perceiver, watch: Stopwatch, films: int = _FILMS, slides: int = _SLIDES
+) -> dict[str, Any]:
+    """On films of the oracle at the moving task.
 
     Only a film's first pass is left out. Any later full pass counts as an update.
     """
     ours, baseline, shares, work = [], [], [], []
-    sliding: dict[str, list[float]] = {"stream": [], "full passes": []}
-    late: dict[str, list[float]] = {"stream": [], "full passes": []}
     for seed in track(range(films), "Films"):
-        episode = sample_episode("moving", np.random.default_rng(seed))
-        with closing(_Film(episode)) as film:
-            stream, frames = perceiver.stream(), []
-            _looking(stream, film.picture(0), episode)()
-            tick = 1
-            while tick < len(film.places):
-                image = film.picture(tick)
-                seen, milliseconds = watch.time(_looking(stream, image, episode))
-                if len(ours) % _UPDATES_PER_BASELINE == 0:
-                    baseline.append(watch.time(watch.baseline(image, episode.instruction))[1])
-                ours.append(milliseconds)
-                shares.append(seen.encoded)
-                frames.append(image)
-                if film.is_sliding(tick):
-                    whole = watch.time(_looking(perceiver, image, episode))
-                    for name, (own, took) in zip(late, [(seen, milliseconds), whole], strict=True):
-                        sliding[name].append(_error(own, film.places[tick]))
-                        arrival = min(tick + _ticks(took), len(film.places) - 1)
-                        late[name].append(_error(own, film.places[arrival]))
-                tick += _ticks(milliseconds)
-            if seed == 0:  # counting is slow, so one film is gone through again for it
-                work = list(_work_of(perceiver.stream(), [film.picture(0), *frames], episode))[1:]
-    peak = watch.peak_gflops()
+        with closing(_Film(seed)) as film:
+            images = []
+            for tick, image, seen, took in _updates(perceiver.stream(), film, watch, film.length):
+                images.append(image)
+                if tick:
+                    if len(ours) % _UPDATES_PER_BASELINE == 0:
+                        baseline.append(watch.time_baseline(image, film.episode.instruction))
+                    ours.append(took)
+                    shares.append(seen.encoded)
+        if seed == 0:  # counting is slow, so one film is gone through again for it
+            stream = perceiver.stream()
+            work = [gflop(_looking(stream, image, film.episode)) for image in images][1:]
     return {
         **speed_row("stream", ours, baseline, "ms", _BASELINE),
         "updates": len(ours),
         "full_passes": sum(share == 1 for share in shares),
         "encoded_share": float(np.mean(shares)),
         "slowest_in_twenty": float(np.quantile(ours, 0.95)),
-        "error_while_sliding": {name: _errors(own) for name, own in sliding.items()},
-        "error_on_arrival": {name: _errors(own) for name, own in late.items()},
-        "matmul_gflops": peak,
-        "matmul_share": 1000 * sum(work) / sum(ours[: len(work)]) / peak,
+        **_errors_while_sliding(perceiver, watch, slides),
+        "matmul_gflops": watch.peak_gflops,
+        "matmul_share": 1000 * sum(work) / sum(ours[: len(work)]) / watch.peak_gflops,
     }
 
 
-def _work_of(stream: Perceiver, images: Sequence[np.ndarray], episode: Episode) -> Iterator[float]:
-    return (gflop(_looking(stream, image, episode)) for image in images)
+def _errors_while_sliding(perceiver: Perceiver, watch: Stopwatch, slides: int) -> dict[str, Any]:
+    """In each frame that was read, and at each instant of the newest scene that had then arrived."""
+    ways = {"stream": perceiver.stream, "full passes": lambda: perceiver}
+    in_frame: dict[str, list[float]] = {name: [] for name in ways}
+    with_delay: dict[str, list[float]] = {name: [] for name in ways}
+    for seed in track(range(slides), "Slides"):
+        with closing(_Film(seed)) as film:
+            for name, eyes in ways.items():
+                updates = list(_updates(eyes(), film, watch, max(film.sliding, default=0) + 1))
+                in_frame[name] += [
+                    _error(one.seen, film.places[one.tick])
+                    for one in updates
+                    if one.tick in film.sliding
+                ]
+                for tick in film.sliding:
+                    arrived = [
+                        one for one in updates if one.tick + _ticks(one.milliseconds) <= tick
+                    ]
+                    newest = max([updates[0], *arrived], key=lambda one: one.tick)
+                    with_delay[name].append(_error(newest.seen, film.places[tick]))
+    return {
+        "error_in_frame": {name: _errors(own) for name, own in in_frame.items()},
+        "error_with_delay": {name: _errors(own) for name, own in with_delay.items()},
+    }
 
 
 def _ticks(milliseconds: float) -> int:
@@ -177,26 +204,21 @@ def _ticks(milliseconds: float) -> int:
 class _Film:
     """An episode at the control rate, for as long as the arm is at work."""
 
-    def __init__(self, episode: Episode) -> None:
+    def __init__(self, seed: int) -> None:
+        self.episode = episode = sample_episode("moving", np.random.default_rng(seed))
         assert episode.task is not None
         self._world = world = World(episode.layout)
-        self.places, speeds = [world.item_positions()[0].copy()], [0.0]
+        self.places = [world.item_positions()[0].copy()]
+        self.sliding: list[int] = []  # the ticks at which the hand is moving the object
 
         def note() -> None:
+            if world.data.xfrc_applied.any():
+                self.sliding.append(len(self.places))
             self.places.append(world.item_positions()[0].copy())
-            speeds.append(0.0 if "arm" in world.contacts_of(0) else world.speed_of(0))
 
         eyes = TimedEyes(OracleEyes(world, episode.task), world)
-        snapshots = roll_out(world, eyes, episode.instruction, note).snapshots
-        self._snapshots: list[Snapshot] = [one for one in snapshots if one.activity != "finished"]
-        del self.places[len(self._snapshots) :]
-        self._speeds = speeds
-
-    def is_sliding(self, tick: int) -> bool:
-        """Whether the hand is moving the object, before the gripper has it."""
-        return self._speeds[tick] > _SLIDING and self._snapshots[tick].activity.startswith(
-            ("reaching", "looking", "waiting")
-        )
+        self._snapshots = roll_out(world, eyes, episode.instruction, note).snapshots
+        self.length = sum(one.activity != "finished" for one in self._snapshots)
 
     def picture(self, tick: int) -> np.ndarray:
         self._snapshots[tick].restore(self._world)
