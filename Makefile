@@ -3,14 +3,17 @@ BIN := .venv/bin
 # Without cached bytecode, each process spends ten seconds compiling torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-ros test-metaworld bench-ros check format setup setup-dev setup-metaworld clean
+.PHONY: demo test test-thorough test-ros test-metaworld bench-ros check format setup setup-dev setup-metaworld clean
 
 demo: setup  # make demo ARGS='"pick up the green ball" --viewer'
 	@$(BIN)/spatio demo $(ARGS)
 
 test: setup-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/ros -n 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/ros -n 2 --dist loadfile -m "not thorough" $(ARGS)
 	@$(MAKE) --no-print-directory test-ros
+
+test-thorough: setup-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/ros -m thorough $(ARGS)
 
 test-ros: setup-dev
 	@$(PYTHON) scripts/bootstrap.py --ros

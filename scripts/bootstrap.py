@@ -209,7 +209,7 @@ def main():
     unless_current(VENV, "core", project + copied, install_core)
     if "--dev" in sys.argv:
         unless_current(
-            VENV, "dev", project, lambda uv: install_project(uv, "dev,labelling,lmms-eval")
+            VENV, "dev", project, lambda uv: install_project(uv, "dev,labelling,lmms-eval,viz")
         )
     if "--metaworld" in sys.argv:
         unless_current(METAWORLD_VENV, "metaworld", project, install_metaworld)

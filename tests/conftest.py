@@ -87,9 +87,12 @@ def command(tmp_path, monkeypatch, capfd):
 
 @pytest.fixture
 def spatio(tmp_path):
-    """Runs the real command in an empty folder."""
+    """Runs the real command in an empty folder, as a process of its own."""
+    from processes import Command
 
     def run(*arguments, env=None):
+        if env is None:
+            return Command(arguments, tmp_path).finish()
         command = [sys.executable, "-m", "spatio_cli", *map(str, arguments)]
         return subprocess.run(
             command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=600

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from spatio_cli.loading import plugged_in
+from spatio_cli.loading import plugged_in, rerun_log
 from spatio_cli.options import (
     Adapter,
     Device,
@@ -17,6 +17,8 @@ from spatio_cli.options import (
     Model,
     PlannerName,
     PolicyName,
+    Rerun,
+    RerunTo,
     Router,
     Seed,
     Table,
@@ -70,6 +72,8 @@ def run(
     place: Table = "random",
     seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="The folder for the overlay.")] = Path("runs"),
+    rerun: Rerun = False,
+    rerun_to: RerunTo = None,
     policy: PolicyName = "skills",
     uncertainty: Uncertainty = None,
     router: Router = None,
@@ -98,6 +102,7 @@ def run(
             policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
         )
         out.mkdir(parents=True, exist_ok=True)
+        log = devices.enter_context(rerun_log(rerun, rerun_to))
         if rehearse:
             from spatio_sim.demo import demo_episode
             from spatio_sim.emulator.rehearsal import connected, flawed
@@ -124,9 +129,10 @@ def run(
             patience=None if rehearse else 0.0,
             on_activity=lambda activity: say(f"  {activity}"),
             pilot=pilot,
+            log=log,
         )
-        overlay = unused_paths(out, "arm", {"overlay": ".png"})["overlay"]
-        save_image(overlay, draw_overlay(done.first_look))
+        with unused_paths(out, "arm", {"overlay": ".png"}) as files:
+            save_image(overlay := files["overlay"], draw_overlay(done.first_look))
     result: dict[str, Any] = {
         "success": done.outcome.code in ("done", "planned"),
         "outcome": done.outcome.code,

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spatio_cli.loading import plugged_in
+from spatio_cli.loading import plugged_in, rerun_log
 from spatio_cli.options import (
     Adapter,
     Device,
@@ -17,6 +18,8 @@ from spatio_cli.options import (
     Model,
     PlannerName,
     PolicyName,
+    Rerun,
+    RerunTo,
     Router,
     Seed,
     Table,
@@ -45,6 +48,8 @@ def demo(
     viewer: Annotated[
         bool, typer.Option("--viewer", help="Also watch it live in a window.")
     ] = False,
+    rerun: Rerun = False,
+    rerun_to: RerunTo = None,
     policy: PolicyName = "skills",
     hard: Hard = False,
     uncertainty: Uncertainty = None,
@@ -57,7 +62,7 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Have a simulated SO-101 carry out an instruction, and film it."""
-    with working():
+    with working(), ExitStack() as held:
         from spatio_perception import Perceiver
         from spatio_sim.demo import demo_episode, run_demo
         from spatio_sim.opengl import choose_backend
@@ -71,10 +76,11 @@ def demo(
             check_display()
         choose_backend()
         out.mkdir(parents=True, exist_ok=True)
+        log = held.enter_context(rerun_log(rerun, rerun_to))
         say("Loading the model (the first run downloads 1 GB) ...")
         perceiver = Perceiver.load(model, device, dtype).plug_in(plugins)
         say("Running the arm, and filming it ...")
-        result = run_demo(episode, perceiver, out, viewer, pilot)
+        result = run_demo(episode, perceiver, out, viewer, pilot, log)
     lines = [
         f"On the table: {', '.join(result['objects'])}",
         f"Instruction:  {result['instruction']}",

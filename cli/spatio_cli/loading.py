@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from spatio_cli.output import working
@@ -11,6 +11,7 @@ from spatio_cli.output import working
 if TYPE_CHECKING:
     from spatio_perception import Perceiver
     from spatio_policies import Pilot
+    from spatio_policies.rerun_log import RerunLog
     from spatio_robot import Plugins
     from spatio_robot.ranks import Ranks
 
@@ -24,6 +25,12 @@ def plugged_in(policy: str, **chosen: list[str] | None) -> tuple[Pilot, Plugins]
     pilot = Pilot.load(policy)
     plugins = Plugins((*pilot.slots, *SEEING), **chosen)
     return pilot.plug_in(plugins), plugins
+
+
+def rerun_log(viewer: bool, target: str | None) -> AbstractContextManager[RerunLog | None]:
+    from spatio_policies.rerun_log import RerunLog
+
+    return closing(RerunLog(target)) if viewer or target is not None else nullcontext()
 
 
 @contextmanager

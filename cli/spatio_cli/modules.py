@@ -106,8 +106,8 @@ def fit(
     out.mkdir(parents=True, exist_ok=True)
     with _study(folder, scale, model, device, dtype) as study:
         fitted = run(study)
-        path = unused_paths(out, name, {"fit": fitted.suffix})["fit"]
-        fitted.save(path)
+        with unused_paths(out, name, {"fit": fitted.suffix}) as files:
+            fitted.save(path := files["fit"])
     report({"name": name, "file": str(path), **fitted.notes}, as_json, [f"Wrote {path}"])
 
 

@@ -37,6 +37,10 @@ PolicyName = Annotated[
 Hard = Annotated[
     bool, typer.Option("--hard", help="Add clutter, occlusion, dim light and odd views.")
 ]
+Rerun = Annotated[bool, typer.Option("--rerun", help="Stream the run to a new Rerun viewer.")]
+RerunTo = Annotated[
+    str | None, typer.Option(help="Or to a new .rrd file, or to rerun+http://HOST:9876/proxy.")
+]
 _MODULE = "NAME[:key=value,...]; see spatio modules list. Repeatable."
 Uncertainty = Annotated[list[str] | None, typer.Option(help=_MODULE)]
 Router = Annotated[list[str] | None, typer.Option(help=_MODULE)]

@@ -39,13 +39,13 @@ def perceive_file(
 ) -> dict[str, Any]:
     """Write one image's results under a name that is still free, and describe them."""
     perception = perceiver.perceive(load_image(path), camera, find=find)
-    files = unused_paths(out, path.stem, _SUFFIXES)
-    depth = perception.camera.distort(perception.depth)
-    with atomic_path(files["depth"]) as scratch:
-        np.save(scratch, depth)
-    save_image(files["depth_image"], draw_depth(depth))
-    save_image(files["overlay"], draw_overlay(perception))
-    write_ply(files["cloud"], perception.depth, perception.image, perception.camera)
+    with unused_paths(out, path.stem, _SUFFIXES) as files:
+        depth = perception.camera.distort(perception.depth)
+        with atomic_path(files["depth"]) as scratch:
+            np.save(scratch, depth)
+        save_image(files["depth_image"], draw_depth(depth))
+        save_image(files["overlay"], draw_overlay(perception))
+        write_ply(files["cloud"], perception.depth, perception.image, perception.camera)
     return {
         "image": str(path),
         **{name: str(file) for name, file in files.items()},

@@ -58,7 +58,7 @@ def _object_to_json(thing: SceneObject) -> dict[str, Any]:
 def scene_from_json(content: Mapping[str, Any]) -> Scene:
     """Refuses anything incomplete or not finite, since an arm may move on it."""
     try:
-        intent = content["intent"] and _intent_from_json(content["intent"])
+        intent = None if content["intent"] is None else _intent_from_json(content["intent"])
         matches = {
             phrase: tuple(map(_object_from_json, things))
             for phrase, things in content["matches"].items()
@@ -80,13 +80,19 @@ def scene_from_json(content: Mapping[str, Any]) -> Scene:
             {name: array_from_json(array) for name, array in content.get("features", {}).items()},
             str(content.get("model", "")),
         )
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise SpatioError(f"A scene message is malformed: {error!r}.") from error
 
 
 def _intent_from_json(content: Mapping[str, Any]) -> Intent:
     steps = tuple(_intent_from_json({**step, "steps": ()}) for step in content.get("steps", ()))
-    return Intent(**{**content, "unknown": tuple(content["unknown"]), "steps": steps})
+    intent = Intent(**{**content, "unknown": tuple(content["unknown"]), "steps": steps})
+    if not all(
+        phrase is None or (phrase and isinstance(phrase, str))
+        for phrase in (intent.object, intent.destination)
+    ):
+        raise ValueError("a phrase is not text")
+    return intent
 
 
 def _object_from_json(content: Mapping[str, Any]) -> SceneObject:

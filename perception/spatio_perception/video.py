@@ -95,6 +95,8 @@ class Video:
                 if not container.streams.video:
                     raise ValueError("it has no pictures")
                 stream = container.streams.video[0]
+                if stream.codec_context is None:
+                    raise ValueError("its codec is unknown")
                 # Otherwise FFmpeg paints over damage, and every frame that follows from it is wrong.
                 stream.thread_count, stream.codec_context.options = 1, {"err_detect": "explode"}
                 yield container, stream

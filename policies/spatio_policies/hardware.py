@@ -19,6 +19,7 @@ from spatio_policies.loop import run_policy
 from spatio_policies.pilot import Pilot
 from spatio_policies.planning import Planner
 from spatio_policies.policy import LATENCY, Outcome
+from spatio_policies.rerun_log import RerunLog
 from spatio_policies.sorting import Nearest, pinned, share_out
 
 _TIME_LIMIT = 180.0
@@ -52,10 +53,16 @@ class WebcamEyes:
         camera: Camera,
         patience: float | None,
         features: Sequence[str] = (),
+        on_look: Callable[[Perception], None] = lambda _: None,
     ) -> None:
-        self._features = features
+        from spatio_perception.model.speed import give_way_to_control
+
+        self._features, self._on_look = features, on_look
         self._perceiver, self._webcam, self._camera = perceiver.stream(), webcam, camera
-        self._patience, self._worker = patience, ThreadPoolExecutor(1)
+        self._patience = patience
+        self._worker = ThreadPoolExecutor(
+            1, initializer=give_way_to_control if patience == 0 else None
+        )
         self._pass: Future[Perception] | None = None
         self._taken = -np.inf
 
@@ -81,6 +88,7 @@ class WebcamEyes:
         if not wait([self._pass], self._patience).done:
             return None
         finished, self._pass = self._pass, None
+        self._on_look(finished.result())
         scene = finished.result().scene
         # A pass may be left over from a look that was never waited for.
         return scene if scene.stamp >= since else None
@@ -101,11 +109,15 @@ def carry_out(
     patience: float | None = 0.0,
     on_activity: Callable[[str], None] = lambda _: None,
     pilot: Pilot | None = None,
+    log: RerunLog | None = None,
 ) -> Report:
     """Nothing is written to the arm unless the first look gives reason to move."""
     pilot = pilot or Pilot()
     pilot.pair_with(perceiver.fingerprint)
-    seen = perceiver.perceive(webcam.capture().image, camera, instruction=instruction)
+    image, stamp = webcam.capture()
+    seen = perceiver.perceive(image, camera, instruction=instruction, stamp=stamp)
+    on_look = log.saw if log else lambda _: None
+    on_look(seen)
     outcome, steps = _preview(arm.kinematics, seen.scene)
     if not (seen.scene.familiar or allow_unfamiliar):
         return Report(UNFAMILIAR, seen, steps)
@@ -119,7 +131,7 @@ def carry_out(
     if dry_run or not (outcome.code == "planned" or maybe_hidden):
         return Report(outcome, seen, steps)
 
-    eyes = WebcamEyes(perceiver, webcam, camera, patience, pilot.features)
+    eyes = WebcamEyes(perceiver, webcam, camera, patience, pilot.features, on_look)
     with closing(eyes), driving(arm) as session:
         policy = pilot.start(arm.kinematics, eyes, instruction, only_familiar=not allow_unfamiliar)
         said = ""
@@ -128,6 +140,8 @@ def carry_out(
             nonlocal said
             session.check_signals()
             webcam.poll()
+            if log:
+                log.moved(policy)
             if policy.activity != said:
                 on_activity(said := policy.activity)
 

@@ -45,6 +45,11 @@ class Routine(ABC):
         self.activity = "starting"
         self.has_moved = False
 
+    @property
+    def state(self) -> JointState:
+        """As it was at the last step."""
+        return self._state
+
     @abstractmethod
     def _carry_out(self) -> Motion[Outcome]:
         """The whole of the work."""

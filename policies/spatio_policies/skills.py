@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from spatio_policies.routine import TRAVEL, GiveUpError, Motion, Routine
 from spatio_policies.slots import Advisers
 from spatio_policies.sorting import pinned, share_out
 from spatio_policies.verdicts import has_arrived, is_left_behind, object_matches
-from spatio_policies.watching import AT_REST, MOVED, sighting, with_moved
+from spatio_policies.watching import AT_REST, MOVED, shows_other_changes, sighting, with_moved
 
 ATTEMPTS = 3
 _FOLLOWS, _LOOKS_TO_REST = 4, 20  # in one attempt, and for a moving thing to stop
@@ -35,6 +36,12 @@ class Plan(NamedTuple):
     grasp: Visit
     release: Visit | None
     carry: list[np.ndarray]  # waypoints between them, where the straight way is not clear
+
+    @property
+    def waypoints(self) -> list[np.ndarray]:
+        """From above the object until it is lifted, or set down."""
+        down = list(self.grasp.descent)
+        return [*down, *down[-2::-1], *self.carry, *(self.release.descent if self.release else ())]
 
 
 class SkillsPolicy(Routine):
@@ -62,6 +69,7 @@ class SkillsPolicy(Routine):
         self._leave_room = False
         self._obstacles = np.empty((0, 3))
         self.goal: Goal | None = None
+        self.latest_plan: Plan | None = None
         self.attempts, self.grasps_tried = ATTEMPTS, 0
 
     def _carry_out(self) -> Motion[Outcome]:
@@ -155,27 +163,25 @@ class SkillsPolicy(Routine):
 
     def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[tuple[Outcome, Scene]]:
         """One try, and the latest scene after it. Nothing moves unless all of it is in reach."""
-        watching = True
-        for follow in range(_FOLLOWS + 1):
+        plan, watching = self.plan(goal, scene, attempt), True
+        if isinstance(plan, Outcome):
+            return plan, scene
+        self.grasps_tried += 1
+        yield from self._unfold()
+        for follows in itertools.count():
             thing, destination = goal.object, goal.destination
-            plan = self.plan(goal, scene, attempt)
-            if isinstance(plan, Outcome):
-                return plan, scene
-            grasp, release, carry = plan
-            self.grasps_tried += not follow
-            yield from self._unfold()
+            grasp, release, carry = self.latest_plan = plan
             shifted = partial(self._was_shifted, thing, scene) if watching else lambda: False
             if (yield from self._reach(grasp, thing.label, shifted)):
                 break
-            seen = yield from self._wait_for_rest(thing, scene)
-            if seen is None or follow == _FOLLOWS:
+            moved = (yield from self._wait_for_rest(thing, scene)) if follows < _FOLLOWS else None
+            if moved is scene:  # a false alarm, which the same view would only raise again
+                watching = False
+            elif moved and (again := self._plan_again(moved, attempt)):
+                (goal, plan), scene = again, moved
+                self.goal = goal
+            else:
                 return (yield from self._missed(f"The {thing.label} did not stay in its place."))
-            # After a false alarm, the same view would only raise it again.
-            if watching := thing.distance_to(seen.position) > MOVED:
-                scene = with_moved(scene, thing, seen)
-                if isinstance(chosen := self._choose(scene), Outcome):
-                    return chosen, scene
-                self.goal = goal = chosen
         yield from self._grip(grasp, thing.label)
         if release and destination and self._holding():
             self.activity = f"carrying it to the {destination.label}"
@@ -194,18 +200,34 @@ class SkillsPolicy(Routine):
         seen = sighting(thing, planned_in, scene)
         return seen is not None and thing.distance_to(seen.position) > MOVED
 
-    def _wait_for_rest(self, thing: SceneObject, planned_in: Scene) -> Motion[SceneObject | None]:
-        """The thing once two looks agree on its place. None if it is lost, or will not stop."""
-        last = thing
-        for looks in range(_LOOKS_TO_REST):
-            since = self._state.stamp
-            seen = sighting(thing, planned_in, (yield from self._look()))
-            if seen is None or (looks and last.distance_to(seen.position) < AT_REST):
-                return seen
+    def _wait_for_rest(self, thing: SceneObject, planned_in: Scene) -> Motion[Scene | None]:
+        """The scene to go on from, once two looks agree on the thing's place.
+
+        None if it is lost or will not stop, or if more has changed: that takes a clear view.
+        """
+        last = None
+        for _ in range(_LOOKS_TO_REST):
+            since, later = self._state.stamp, (yield from self._look())
+            if (seen := sighting(thing, planned_in, later)) is None:
+                return None
+            if last and last.distance_to(seen.position) < AT_REST:
+                if thing.distance_to(seen.position) <= MOVED:
+                    return planned_in
+                # With the arm in the way, a twin that has come into view could pass for the chosen one.
+                if self._choice or shows_other_changes(planned_in, later, seen):
+                    return None
+                return with_moved(planned_in, thing, seen)
             last, self.activity = seen, f"waiting for the {thing.label} to stop"
             while self._state.stamp < since + _LOOKS_APART:
                 yield self._command
         return None
+
+    def _plan_again(self, scene: Scene, attempt: int) -> tuple[Goal, Plan] | None:
+        goal = choose_goal(scene, self._arm.gripper.max_width)
+        if isinstance(goal, Outcome) or doubt_about(goal, scene, self._advisers.risks):
+            return None
+        plan = self.plan(goal, scene, attempt)
+        return None if isinstance(plan, Outcome) else (goal, plan)
 
     def _missed(self, reason: str) -> Motion[tuple[Outcome, Scene]]:
         yield from self._go_home()

@@ -18,7 +18,7 @@ _RISE, _RESIZE = 0.008, 0.25
 
 def sighting(thing: SceneObject, planned_in: Scene, later: Scene) -> SceneObject | None:
     """The same thing in the later scene. None unless it is in plain view."""
-    others = [other for other in other_objects(planned_in, [thing]) if not other.hollow]
+    others = other_objects(planned_in, [thing])
     alike = [
         seen
         for seen in later.objects
@@ -26,9 +26,24 @@ def sighting(thing: SceneObject, planned_in: Scene, later: Scene) -> SceneObject
         and abs(seen.position[2] - thing.position[2]) < _RISE
         and abs(seen.width / thing.width - 1) < _RESIZE
         and thing.distance_to(seen.position) < _FARTHEST
-        and all(other.distance_to(seen.position) > other.width / 2 for other in others)
+        and not any(_covers(other, seen) and not _covers(other, thing) for other in others)
     ]
     return min(alike, key=lambda seen: thing.distance_to(seen.position), default=None)
+
+
+def _covers(other: SceneObject, thing: SceneObject) -> bool:
+    return other.distance_to(thing.position) < other.width / 2
+
+
+def shows_other_changes(planned_in: Scene, later: Scene, seen: SceneObject) -> bool:
+    """Whether anything but ``seen`` stands where nothing of its sort stood."""
+    return any(
+        all(
+            earlier.distance_to(other.position) > 2 * MOVED or earlier.hollow != other.hollow
+            for earlier in planned_in.objects
+        )
+        for other in other_objects(later, [seen])
+    )
 
 
 def with_moved(scene: Scene, thing: SceneObject, seen: SceneObject) -> Scene:

@@ -40,6 +40,26 @@ def text_lines(path: Path, longest: int) -> Iterator[str]:
             yield line
 
 
+class _Loader(yaml.SafeLoader):
+    """Aliases of aliases let a few lines stand for billions of values."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        waiting = [node]
+        for _ in range(MAX_BYTES):
+            if not waiting:
+                return super().construct_document(node)
+            value = waiting.pop().value
+            if isinstance(value, list):
+                waiting += [
+                    part
+                    for entry in value
+                    for part in (entry if isinstance(entry, tuple) else [entry])
+                ]
+            if len(waiting) > MAX_BYTES:
+                break
+        raise ValueError(f"its aliases come to over {MAX_BYTES:,} values")
+
+
 def read_yaml(path: Path) -> Any:
     """The file's first document, however an editor or another program saved it."""
     try:
@@ -54,7 +74,7 @@ def read_yaml(path: Path) -> Any:
     text = re.sub(r"^%YAML.*|!!opencv-matrix|\x1a", "", text).replace("\xa0", " ").expandtabs(2)
     try:
         return next(
-            (document for document in yaml.safe_load_all(text) if document is not None), None
+            (document for document in yaml.load_all(text, _Loader) if document is not None), None
         )
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise SpatioError(

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import platform
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version as installed_version
@@ -12,10 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from safetensors import SafetensorError
 
 from spatio_robot.errors import SpatioError
 
 FORMAT_VERSION = 1
+MAX_DOCUMENT_BYTES = 100_000_000
+_SCRATCH = re.compile(r"\..*\.\d+\.part(\..*)?")
 _LIBRARIES = ("spatio-robotics", "torch", "transformers", "mujoco", "mink", "numpy", "av")
 
 
@@ -33,6 +38,12 @@ def atomic_path(path: Path, suffix: str = "") -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(path)
+    except SafetensorError as error:
+        raise SpatioError(f"Cannot write {path}: {error}. Is the disk full?") from error
+    except OSError as error:
+        if error.errno and not error.filename:
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -50,10 +61,14 @@ def write_document(path: Path, content: Mapping[str, Any]) -> None:
 def read_document(path: Path) -> dict[str, Any]:
     """Read a file that ``write_document`` wrote, without its version stamp."""
     try:
-        content = json.loads(path.read_text(encoding="utf-8-sig"))
+        if path.stat().st_size > MAX_DOCUMENT_BYTES:
+            raise SpatioError(
+                f"{path} is over {MAX_DOCUMENT_BYTES // 10**6} MB, so it is not ours."
+            )
+        content = json.loads(path.read_bytes().rstrip(b"\x1a"))
     except OSError as error:
         raise SpatioError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise SpatioError(f"{path} is not valid JSON: {error}.") from error
     if not isinstance(content, dict) or "format_version" not in content:
         raise SpatioError(f"{path} was not written by Spatio: it has no format_version.")
@@ -80,6 +95,10 @@ def job_folder(folder: Path, settings: Mapping[str, Any], beside: str = "") -> I
         raise SpatioError(f"Another job is writing to {folder}. Wait for it to end.") from None
     try:
         _claim(folder, json.loads(json.dumps(settings)), beside)
+        # What a killed run was in the middle of writing.
+        for scratch in folder.rglob(".*.part*"):
+            if _SCRATCH.fullmatch(scratch.name) and scratch.is_file():
+                scratch.unlink()
         yield
     finally:
         lock.release()
@@ -107,12 +126,24 @@ def _claim(folder: Path, settings: dict[str, Any], beside: str) -> None:
         write_document(record, settings)
 
 
-def unused_paths(folder: Path, stem: str, suffixes: Mapping[str, str]) -> dict[str, Path]:
-    """A path for each suffix, under the first of ``stem``, ``stem-2``, ... that replaces nothing."""
-    number = 1
-    while True:
+@contextmanager
+def unused_paths(folder: Path, stem: str, suffixes: Mapping[str, str]) -> Iterator[dict[str, Path]]:
+    """A path for each suffix, under the first of ``stem``, ``stem-2``, ... that replaces nothing.
+
+    Meanwhile no other process is given that name.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count(1):
         name = stem if number == 1 else f"{stem}-{number}"
         paths = {key: folder / f"{name}{suffix}" for key, suffix in suffixes.items()}
-        if not any(path.exists() for path in paths.values()):
-            return paths
-        number += 1
+        marker = folder / f".{name}.taken"
+        try:
+            marker.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        try:
+            if not any(path.exists() for path in paths.values()):
+                yield paths
+                return
+        finally:
+            marker.unlink()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack, closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ from spatio_perception import Perceiver
 from spatio_perception.images import save_image
 from spatio_perception.text import clean_text
 from spatio_policies import Pilot
-from spatio_robot import SO101, Camera, Pose
+from spatio_policies.rerun_log import RerunLog
+from spatio_robot import SO101, Camera, Kinematics, Pose
 from spatio_robot.camera_file import save_camera
 from spatio_robot.storage import unused_paths, write_document
 
@@ -20,7 +21,7 @@ from spatio_sim.catalogue import parse_items
 from spatio_sim.eyes import CameraEyes, TimedEyes
 from spatio_sim.hard import harden
 from spatio_sim.layout import Layout, scatter
-from spatio_sim.rollout import Rollout, roll_out
+from spatio_sim.rollout import Rollout, follow_policy
 from spatio_sim.tasks import Episode, pose_task, sample_episode, support_of
 from spatio_sim.video import write_video
 from spatio_sim.viewer import live_viewer
@@ -64,22 +65,33 @@ def run_demo(
     out: Path,
     viewer: bool = False,
     pilot: Pilot | None = None,
+    log: RerunLog | None = None,
 ) -> dict[str, Any]:
     """Run it, and write the video, the first picture, its calibration and the result."""
     pilot = pilot or Pilot()
     pilot.pair_with(perceiver.fingerprint)
-    with closing(World(episode.layout)) as world:
+    with closing(World(episode.layout)) as world, unused_paths(out, "demo", _SUFFIXES) as files:
         eyes = CameraEyes(
             perceiver.stream(), world.photograph, episode.layout.camera, pilot.features
         )
-        with ExitStack() as window:
-            show = window.enter_context(live_viewer(world)) if viewer else None
-            rollout = roll_out(world, TimedEyes(eyes, world), episode.instruction, show, pilot)
+        policy = pilot.start(Kinematics(SO101), TimedEyes(eyes, world), episode.instruction)
+        with live_viewer(world) if viewer else nullcontext(lambda: None) as show:
+            logged = 0
+
+            def on_tick() -> None:
+                nonlocal logged
+                show()
+                if log:
+                    for look in eyes.looks[logged:]:
+                        log.saw(look)
+                    logged = len(eyes.looks)
+                    log.moved(policy)
+
+            rollout = follow_policy(world, policy, on_tick)
         task = episode.task or rollout.understood
         success, reason = task is not None and task.achieved(world), rollout.outcome.reason
         if not success and rollout.outcome.code in ("done", "unverified"):
             reason += " But the simulator shows that the task is not done."
-        files = unused_paths(out, "demo", _SUFFIXES)
         result = {
             "success": success,
             "reason": reason,
@@ -97,9 +109,9 @@ def run_demo(
             success,
             reason,
         )
-    save_image(files["image"], eyes.looks[0].image)
-    save_camera(files["camera"], episode.layout.camera)
-    write_document(files["result"], result)
+        save_image(files["image"], eyes.looks[0].image)
+        save_camera(files["camera"], episode.layout.camera)
+        write_document(files["result"], result)
     return result
 
 

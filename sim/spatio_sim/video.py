@@ -25,6 +25,7 @@ _BACKGROUND, _INK, _FAINT = (17, 19, 24), (240, 242, 246), (165, 172, 185)
 _VERDICT_COLOURS = {True: (60, 235, 150), False: (255, 110, 100)}
 _SPECTATOR = Pose.looking_at([0.62, -0.4, 0.43], [0.13, 0.0, 0.115])
 _STILL_SECONDS = 1.0
+_UNSEEN = 2e-4  # metres or radians: well under a pixel
 
 
 def write_video(
@@ -43,15 +44,19 @@ def write_video(
     spectator = Camera.from_field_of_view(
         round(_SCENE[2] * detail), round(_SCENE[3] * detail), 0.85, _SPECTATOR
     )
-    backdrop = functools.cache(lambda look: _backdrop(instruction, look))
+    backdrop = functools.lru_cache(1)(lambda look: _backdrop(instruction, look))
 
     def frames() -> Iterator[Image.Image]:
+        drawn = np.full_like(shown[0].qpos, np.inf)
         for snapshot in shown:
             snapshot.restore(world)
+            # Drawing is most of a demo's time, and for seconds on end nothing moves.
+            if np.abs(snapshot.qpos - drawn).max() > _UNSEEN:
+                picture, drawn = Image.fromarray(world.render(spectator)[0]), snapshot.qpos
+                scene = picture.resize(_SCENE[2:], Image.Resampling.BILINEAR)
             taken = [look for look in looks if look.scene.stamp <= snapshot.time]
             frame = backdrop(taken[-1] if taken else None).copy()
-            scene = Image.fromarray(world.render(spectator)[0])
-            frame.paste(scene.resize(_SCENE[2:], Image.Resampling.BILINEAR), _SCENE[:2])
+            frame.paste(scene, _SCENE[:2])
             corner = (_SCENE[0] + 12, _SCENE[1] + _SCENE[3] - 46)
             if snapshot.activity == "finished":
                 _label(frame, corner, reason, 20, _VERDICT_COLOURS[success])

@@ -5,11 +5,13 @@ import os
 import socket
 import subprocess
 import sys
+from collections import Counter
 
 import av
 import numpy as np
 import pytest
 from PIL import Image
+from rerun.chunk import RrdReader
 from spatio_perception.cloud import import_open3d
 from spatio_robot import Camera
 from spatio_robot.camera_file import save_camera
@@ -23,13 +25,18 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_demo_succeeds_and_its_picture_can_be_perceived(spatio, tmp_path):
-    done = spatio("demo", "put the red cube in the bowl", "--json")
+    done = spatio("demo", "put the red cube in the bowl", "--rerun-to", "a.rrd", "--json")
     result = json.loads(done.stdout)
     assert (done.returncode, result["success"]) == (0, True)
     assert result["understood"] == {"action": "place", "object": "red cube", "destination": "bowl"}
     with av.open(str(tmp_path / result["video"])) as video:
         frames = [frame.to_ndarray(format="gray") for frame in video.decode(video=0)]
     assert np.abs(frames[0].astype(int) - frames[len(frames) // 2]).mean() > 1
+    rows = Counter()
+    for chunk in RrdReader(tmp_path / "a.rrd").stream():
+        rows[chunk.entity_path] += chunk.num_rows
+    assert min(rows[f"/world/{name}"] for name in ("camera/rgb", "camera/depth", "cloud")) > 2
+    assert (rows["/world/plan"], rows["/joints/gripper"] > 200) == (1, True)
 
     done = spatio(
         "perceive",
@@ -94,6 +101,7 @@ def test_doctor_passes_here(spatio):
         (["demo", "--task", "juggle"], "lift, place, stack"),
         (["demo", "--out", "whole.png"], "whole.png"),
         (["perceive", "whole.png", "cut.png"], "cut.png is truncated"),
+        (["demo", "--rerun-to", "whole.png"], "new .rrd file"),
         (["perceive", "missing.png"], "missing.png"),
         (
             ["perceive", "whole.png", "--camera", "camera.yaml"],

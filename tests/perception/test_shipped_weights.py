@@ -75,13 +75,14 @@ def test_a_real_photograph_is_unfamiliar(shipped, name):
     assert not shipped.perceive(rgb).scene.familiar
 
 
-def test_renders_are_familiar_only_within_the_training_ranges(shipped):
+@pytest.mark.parametrize("count", [10, pytest.param(50, marks=pytest.mark.thorough)])
+def test_renders_are_familiar_only_within_the_training_ranges(shipped, count):
     def familiar(layout, dimming=1):
         with closing(World(layout)) as world:
             return shipped.perceive(world.photograph() // dimming, layout.camera).scene.familiar
 
-    fresh = [demo_episode(None, "place", None, seed).layout for seed in range(50)]
-    assert sum(not familiar(layout) for layout in fresh) <= 1
+    fresh = [demo_episode(None, "place", None, seed).layout for seed in range(count)]
+    assert sum(not familiar(layout) for layout in fresh) <= count // 50
     assert not familiar(fresh[0], dimming=12)
     for view in OUTSIDE_VIEWS:
         assert not familiar(replace(fresh[0], camera=outside_camera(view))), view

@@ -8,7 +8,7 @@ from spatio_perception import Intent
 from spatio_policies import Outcome, SkillsPolicy, run_policy
 from spatio_robot import SO101, Guard, Pose
 from spatio_sim.catalogue import sample_item
-from spatio_sim.eyes import OracleEyes
+from spatio_sim.eyes import OracleEyes, TimedEyes
 from spatio_sim.layout import Layout, sample_camera
 from spatio_sim.rollout import SimulatedArm, roll_out
 from spatio_sim.tasks import TASKS, Task, sample_episode
@@ -48,7 +48,9 @@ def test_the_oracle_succeeds_by_contact_with_under_two_millimetres_of_penetratio
     episode = sample_episode(task, np.random.default_rng(seed))
     world = World(episode.layout)
     assert not episode.task.achieved(world)
-    rollout = roll_out(world, OracleEyes(world, episode.task), episode.instruction)
+    rollout = roll_out(
+        world, TimedEyes(OracleEyes(world, episode.task), world), episode.instruction
+    )
     assert (rollout.outcome.code, episode.task.achieved(world)) == ("done", True)
     assert 0 < rollout.penetration < 0.002
 

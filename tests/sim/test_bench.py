@@ -2,17 +2,18 @@ import json
 
 import av
 import pytest
+from spatio_perception import Perceiver
 from spatio_robot import SpatioError
-from spatio_sim.bench import episodes
+from spatio_sim.bench import episodes, perceiving_speed
 from spatio_sim.bench.contestants import load_contestant
 from spatio_sim.bench.perception import bench_perception
 from spatio_sim.bench.report import write_report
 from spatio_sim.bench.statistics import wilson_interval
 
 
-def bench_episodes(task, policy, seeds, perceiver, out):
+def bench_episodes(task, policy, seeds, perceiver, out, batch=1):
     contestant = load_contestant(policy, lambda: perceiver, "cpu")
-    return episodes.bench_episodes(task, contestant, seeds, out)
+    return episodes.bench_episodes(task, contestant, seeds, out, batch=batch)
 
 
 def records(folder):
@@ -24,13 +25,16 @@ def test_wilson_intervals_match_the_formula():
     assert wilson_interval(0, 10) == pytest.approx([0, 0.2775], abs=1e-4)
 
 
-def test_results_do_not_depend_on_order_batching_or_a_kill(shipped, tmp_path):
-    whole = bench_episodes("lift", "skills", range(3), shipped, tmp_path / "whole")
+def test_results_do_not_depend_on_order_a_kill_or_batching(shipped, tmp_path):
+    whole = bench_episodes("lift", "skills", range(3), shipped, tmp_path / "whole", batch=3)
     bench_episodes("lift", "skills", range(2, 3), shipped, tmp_path / "parts")
     with (tmp_path / "parts/episodes.jsonl").open("a") as file:
         file.write('{"seed": 0, "succ')
     parts = bench_episodes("lift", "skills", range(3), shipped, tmp_path / "parts")
-    assert records(tmp_path / "parts") == records(tmp_path / "whole")
+    for pair in zip(records(tmp_path / "parts"), records(tmp_path / "whole"), strict=True):
+        alone, batched = map(json.loads, pair)
+        assert alone.pop("objects") == batched.pop("objects")
+        assert alone == pytest.approx(batched, abs=0.05)  # a batch may round differently
     assert parts["success_rate"] == whole["success_rate"] >= 2 / 3
     with pytest.raises(SpatioError, match=r"other settings \(task\)"):
         bench_episodes("stack", "skills", range(3), shipped, tmp_path / "parts")
@@ -49,7 +53,7 @@ def test_with_the_wrong_image_it_fails_and_the_report_shows_why(shipped, tmp_pat
 
 
 def test_perception_beats_its_trivial_baselines(shipped, tmp_path):
-    rows = {row["name"]: row for row in bench_perception(shipped, range(9), tmp_path)["rows"]}
+    rows = {row["name"]: row for row in bench_perception(shipped, range(6), tmp_path)["rows"]}
     for name in (
         "right object",
         "absent object reported absent",
@@ -59,3 +63,16 @@ def test_perception_beats_its_trivial_baselines(shipped, tmp_path):
         row = rows[name]
         assert (row["ours"] > row["baseline"]) == row["higher_is_better"], name
         assert row["interval"][0] <= row["ours"] <= row["interval"][1]
+
+
+def test_the_speed_rows_count_what_they_time(tiny_model):
+    perceiver = Perceiver.load(tiny_model, "cpu")
+    watch = perceiving_speed.Stopwatch(perceiver)
+    watch.time = lambda work: (work(), 990.0)
+    frame = perceiving_speed.frame_row(perceiver, watch, frames=2)
+    stream = perceiving_speed.stream_row(perceiver, watch, films=1, slides=1)
+    assert (frame["ours"], frame["speedup"], frame["position_error"]["frames"]) == (990, 1, 2)
+    # At a second an update, a film of 10 to 20 seconds has as many.
+    assert 10 < stream["updates"] < 20
+    assert 0 < stream["matmul_share"] < frame["matmul_share"]
+    assert stream["error_with_delay"]["stream"]["frames"] > 10

@@ -56,6 +56,9 @@ def test_a_look_does_not_hold_up_control():
         def poll(self):
             return Picture(None, 1.0)
 
+        def stream(self):
+            return self
+
         def perceive(self, *_, **__):
             thinking.wait()
             return SimpleNamespace(scene=seen)

@@ -50,7 +50,7 @@ class CocoBoxes:
         try:
             content = validate(_File, json.loads(decode_text(path.read_bytes()).strip("\x1a")))
             self._boxes = _boxes_by_file(content)
-        except (ValueError, RecursionError, SpatioError) as error:
+        except (ValueError, OverflowError, RecursionError, SpatioError) as error:
             raise SpatioError(f"{path} is not a usable COCO file: {error}") from error
         self._entries: dict[str, list[str]] = {}
         for entry in self._boxes:

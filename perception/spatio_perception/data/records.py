@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -124,7 +125,7 @@ def _media(content: dict[str, Any], folder: Path) -> Media:
     # A file written on Windows has backslashes.
     return Media(
         tuple(
-            path if path.exists() else folder / name.replace("\\", "/")
+            path if os.path.exists(path) else folder / name.replace("\\", "/")  # noqa: PTH110
             for path, name in zip(paths, names, strict=True)
         ),
         bool(videos),

@@ -17,7 +17,9 @@ from spatio_perception.model.speed import fast_products
 
 CHANGE = 10 / 255  # in any colour of any 4 by 4 pixels, over which a camera's noise averages out
 NEW_VIEW = 0.5  # the share of changed patches from which the whole picture is encoded
-MAX_UPDATES = 200  # between full passes. The other patches and the SV states slowly go stale.
+# The other patches and the SV states slowly go stale. So there is a full pass after so many updates,
+# or sooner once so many pictures in a row have been still.
+MAX_UPDATES, SETTLED = 200, 20
 
 
 @dataclass
@@ -27,6 +29,7 @@ class _Kept:
     patches: Tensor  # (1, depths, patches, C) standardised
     states: Tensor  # (1, taps, tokens, width) of the SV module, from the last full pass
     updates: int = 0
+    still: int = 0  # pictures since the last update
 
 
 class Memory:
@@ -62,9 +65,11 @@ class Memory:
             and self._reuse
             and setting == self._setting
             and kept.updates < MAX_UPDATES
+            and not (kept.updates and kept.still >= SETTLED)
             and (changed := self._changed(kept.pixels, pixels)).float().mean() < NEW_VIEW
         ):
             share = float(changed.float().mean())
+            kept.still = 0 if share else kept.still + 1
             if share:
                 self._update(kept, pixels, changed)
         else:

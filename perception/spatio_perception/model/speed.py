@@ -1,7 +1,9 @@
-"""Faster float32 arithmetic, for the work that does not need their last digits."""
+"""How the model uses the processor."""
 
 from __future__ import annotations
 
+import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
@@ -13,6 +15,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 _FEW_ROWS = 64
+_NICENESS = 10
 
 
 @cache
@@ -48,6 +51,12 @@ class _WeightsFirst(TorchFunctionMode):
 def few_rows(count: int) -> AbstractContextManager[Any]:
     """For linear layers on so many rows. On few, MKL is a third faster with the weights on the left."""
     return _WeightsFirst() if count < _FEW_ROWS and _default_is_fastest() else nullcontext()
+
+
+def give_way_to_control(threads: int = 0) -> None:
+    """For the thread that runs the model beside a control loop. By default it leaves one core free."""
+    os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), max(os.nice(0), _NICENESS))
+    torch.set_num_threads(threads if threads > 0 else max(1, len(os.sched_getaffinity(0)) - 1))
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 import threading
 import time
 import traceback
@@ -41,7 +40,6 @@ _SLOTS = (*SEEING, *ANSWERING)
 _HEARTBEAT_PERIOD = 0.1
 _MAX_QUESTIONS = 16
 _ANSWER_TOKENS = 48
-_WORKER_NICENESS = 10
 
 
 class PerceptionNode(LifecycleNode):
@@ -178,15 +176,9 @@ class PerceptionNode(LifecycleNode):
             )
 
     def _work(self, perceiver: Perceiver) -> None:
-        import torch
+        from spatio_perception.model.speed import give_way_to_control
 
-        # Control comes first, also where the model has the cores to itself.
-        os.setpriority(
-            os.PRIO_PROCESS, threading.get_native_id(), max(os.nice(0), _WORKER_NICENESS)
-        )
-        torch.set_num_threads(
-            self._threads if self._threads > 0 else max(1, len(os.sched_getaffinity(0)) - 1)
-        )
+        give_way_to_control(self._threads)
         eyes = perceiver.stream() if self._streams else perceiver
         while not self._stopping.is_set():
             self._busy_since = time.monotonic()

@@ -42,7 +42,7 @@ class Contestant:
     enter: Callable[[Sequence[Trial]], Iterable[Entry]]
     image_size: tuple[int, int] | None = None
     modules: Sequence[str] = ()
-    stream: bool = True
+    stream: bool = False
 
 
 def load_contestant(
@@ -105,7 +105,7 @@ def load_contestant(
         perceiver.identity if perceiver else None,
         enter,
         modules=plugins.named(*pilot.slots),
-        stream=stream,
+        stream=stream and perceiver is not None,
     )
 
 

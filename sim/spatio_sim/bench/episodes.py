@@ -49,7 +49,7 @@ def bench_episodes(
         "table": table,
         "model": contestant.model,
         **({"modules": contestant.modules} if contestant.modules else {}),
-        **({} if contestant.stream else {"stream": False}),
+        **({"stream": True} if contestant.stream else {}),
     }
     folder = out or records.default_folder(f"bench-{task}-{contestant.name}", settings)
 

@@ -26,7 +26,7 @@ from spatio_sim.world import World
 
 T = TypeVar("T")
 
-_BASELINE = "the plain VLM's forward pass"
+_BASELINE = "the plain VLM's float32 forward pass"
 _FRAMES, _FILMS, _SLIDES = 20, 3, 10
 _UPDATES_PER_BASELINE = 10
 
@@ -101,7 +101,7 @@ def frame_row(perceiver: Perceiver, watch: Stopwatch, frames: int = _FRAMES) -> 
             image, truth = world.photograph(), world.item_positions()[0].copy()
         look = _looking(perceiver, image, episode)
         if seed == 0:  # it warms both up
-            work = gflop(look), gflop(watch.baseline(image, episode.instruction))
+            work, _ = gflop(look), watch.time_baseline(image, episode.instruction)
             continue
         seen, milliseconds = watch.time(look)
         ours.append(milliseconds)
@@ -112,8 +112,7 @@ def frame_row(perceiver: Perceiver, watch: Stopwatch, frames: int = _FRAMES) -> 
         **speed_row("frame", ours, baseline, "ms", _BASELINE),
         "position_error": _errors(errors),
         "matmul_gflops": peak,
-        "matmul_share": 1000 * work[0] / np.mean(ours) / peak,
-        "baseline_matmul_share": 1000 * work[1] / np.mean(baseline) / peak,
+        "matmul_share": 1000 * work / np.mean(ours) / peak,
     }
 
 

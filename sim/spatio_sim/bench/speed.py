@@ -69,7 +69,9 @@ def _head() -> dict[str, Any]:
     with torch.inference_mode():
         times = interleaved({"step": partial(head, *head.blank_inputs())}, _HEAD_STEPS)["step"]
     return {
-        **speed_row("head", times.tolist(), [1000 * CONTROL_PERIOD], "ms", "the control period"),
+        **speed_row(
+            "head", [float(np.median(times))], [1000 * CONTROL_PERIOD], "ms", "the control period"
+        ),
         "slowest_in_a_hundred": float(np.quantile(times, 0.99)),
     }
 
@@ -92,7 +94,7 @@ def _episodes(perceiver: Perceiver, count: int) -> dict[str, Any]:
                     for seed in seeds[first : first + batch]
                 }
                 played[name] += run_episodes(episodes, contestant)
-            seconds[name] += [(time.perf_counter() - started) / len(seeds)] * len(seeds)
+            seconds[name].append((time.perf_counter() - started) / len(seeds))
     return {
         **speed_row("episodes", *seconds.values(), "s", "one at a time, on full passes"),
         "episodes_per_minute": {name: 60 / np.mean(own) for name, own in seconds.items()},
@@ -103,7 +105,7 @@ def _episodes(perceiver: Perceiver, count: int) -> dict[str, Any]:
     }
 
 
-ROWS = ("frame", "stream", "episodes", "head", "vsi")
+ROWS = ("vsi", "head", "frame", "stream", "episodes")
 
 
 def bench_speed(
@@ -141,9 +143,7 @@ def bench_speed(
         "vsi": vsi,
     }
     # Any other kind of model can answer questions, and gives no Scene.
-    every = (
-        ROWS if only or ("://" not in str(model) and checkpoint.find(model)) else ("head", "vsi")
-    )
+    every = ROWS if only or ("://" not in str(model) and checkpoint.find(model)) else ROWS[:2]
     return {
         "rows": [measure[name]() for name in only or every],
         "settings": settings,

@@ -10,6 +10,8 @@ import numpy as np
 
 from spatio_sim.bench.statistics import bootstrap_interval
 
+_ENOUGH = 5  # samples for an interval
+
 
 def interleaved(ways: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, np.ndarray]:
     """Milliseconds for each repeat, after one round that is not counted."""
@@ -20,6 +22,10 @@ def interleaved(ways: Mapping[str, Callable[[], object]], repeats: int) -> dict[
             way()
             times[name][repeat] = 1000 * (time.perf_counter() - started)
     return {name: own[1:] for name, own in times.items()}
+
+
+def _interval(times: Sequence[float]) -> list[float] | None:
+    return bootstrap_interval(times, np.mean) if len(times) >= _ENOUGH else None
 
 
 def speed_row(
@@ -34,6 +40,6 @@ def speed_row(
         "higher_is_better": False,
         "baseline_name": baseline_name,
         "speedup": float(np.mean(baseline) / np.mean(ours)),
-        "interval": bootstrap_interval(ours, np.mean),
-        "baseline_interval": bootstrap_interval(baseline, np.mean),
+        "interval": _interval(ours),
+        "baseline_interval": _interval(baseline),
     }
