@@ -23,7 +23,7 @@ from spatio_policies.routine import TRAVEL, GiveUpError, Motion, Routine
 from spatio_policies.slots import Advisers
 from spatio_policies.sorting import pinned, share_out
 from spatio_policies.verdicts import has_arrived, is_left_behind, object_matches
-from spatio_policies.watching import AT_REST, MOVED, shows_other_changes, sighting, with_moved
+from spatio_policies.watching import AT_REST, MOVED, sighting, spoils, with_moved
 
 ATTEMPTS = 3
 _FOLLOWS, _LOOKS_TO_REST = 4, 20  # in one attempt, and for a moving thing to stop
@@ -174,7 +174,7 @@ class SkillsPolicy(Routine):
             shifted = partial(self._was_shifted, thing, scene) if watching else lambda: False
             if (yield from self._reach(grasp, thing.label, shifted)):
                 break
-            moved = (yield from self._wait_for_rest(thing, scene)) if follows < _FOLLOWS else None
+            moved = (yield from self._wait_for_rest(goal, scene)) if follows < _FOLLOWS else None
             if moved is scene:  # a false alarm, which the same view would only raise again
                 watching = False
             elif moved and (again := self._plan_again(moved, attempt)):
@@ -200,12 +200,12 @@ class SkillsPolicy(Routine):
         seen = sighting(thing, planned_in, scene)
         return seen is not None and thing.distance_to(seen.position) > MOVED
 
-    def _wait_for_rest(self, thing: SceneObject, planned_in: Scene) -> Motion[Scene | None]:
+    def _wait_for_rest(self, goal: Goal, planned_in: Scene) -> Motion[Scene | None]:
         """The scene to go on from, once two looks agree on the thing's place.
 
         None if it is lost or will not stop, or if more has changed: that takes a clear view.
         """
-        last = None
+        thing, last = goal.object, None
         for _ in range(_LOOKS_TO_REST):
             since, later = self._state.stamp, (yield from self._look())
             if (seen := sighting(thing, planned_in, later)) is None:
@@ -214,7 +214,7 @@ class SkillsPolicy(Routine):
                 if thing.distance_to(seen.position) <= MOVED:
                     return planned_in
                 # With the arm in the way, a twin that has come into view could pass for the chosen one.
-                if self._choice or shows_other_changes(planned_in, later, seen):
+                if self._choice or spoils(later, seen, goal.destination):
                     return None
                 return with_moved(planned_in, thing, seen)
             last, self.activity = seen, f"waiting for the {thing.label} to stop"

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from spatio_perception import Scene, SceneObject
 
+from spatio_policies.goals import rests_on
 from spatio_policies.planning import other_objects
 
 MOVED = 0.01  # metres. The open gripper still takes a thing that is off by less.
@@ -35,15 +36,19 @@ def _covers(other: SceneObject, thing: SceneObject) -> bool:
     return other.distance_to(thing.position) < other.width / 2
 
 
-def shows_other_changes(planned_in: Scene, later: Scene, seen: SceneObject) -> bool:
-    """Whether anything but ``seen`` stands where nothing of its sort stood."""
-    return any(
-        all(
-            earlier.distance_to(other.position) > 2 * MOVED or earlier.hollow != other.hollow
-            for earlier in planned_in.objects
-        )
-        for other in other_objects(later, [seen])
-    )
+def spoils(later: Scene, seen: SceneObject, destination: SceneObject | None) -> bool:
+    """Whether something now lies on the thing, or the destination is seen elsewhere and not in its place.
+
+    Other newcomers do not count, since the model takes parts of a low gripper for objects.
+    """
+    if any(rests_on(other, seen) for other in other_objects(later, [seen])):
+        return True
+    gaps = [
+        other.distance_to(destination.position)
+        for other in later.objects
+        if destination and other.label == destination.label
+    ]
+    return min(gaps, default=0.0) > 2 * MOVED
 
 
 def with_moved(scene: Scene, thing: SceneObject, seen: SceneObject) -> Scene:
