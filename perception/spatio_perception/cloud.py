@@ -20,6 +20,7 @@ _MIN_TABLE_POINTS = 50
 _OBSTACLE_HEIGHT = 0.015
 _VOXEL = 0.01
 _MAX_DEPTH = 100.0
+_PLY_POINT_BYTES = 3 * 8 + 3
 
 
 def import_open3d() -> Any:
@@ -115,5 +116,8 @@ def write_ply(path: Path, depth: np.ndarray, image: np.ndarray, camera: Camera) 
     if camera.base_from_camera is not None:
         cloud.points = o3d.utility.Vector3dVector(camera.pose.apply(np.asarray(cloud.points)))
     with atomic_path(path) as scratch:
-        if not o3d.io.write_point_cloud(str(scratch), cloud.remove_non_finite_points()):
+        written = o3d.io.write_point_cloud(str(scratch), cloud.remove_non_finite_points())
+        # Open3D reports success on a full disk too.
+        body = scratch.read_bytes().partition(b"end_header\n")[2] if written else b""
+        if len(body) < max(1, _PLY_POINT_BYTES * len(cloud.points)):
             raise SpatioError(f"Cannot write {path}. Check the folder and the free space.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import warnings
 from pathlib import Path
 from typing import IO
@@ -59,9 +60,12 @@ def _to_rgb(image: Image.Image) -> np.ndarray:
     return np.array(image.convert("RGB"))
 
 
-def save_image(path: Path, image: np.ndarray) -> None:
+def save_image(path: Path, image: np.ndarray, **options: int) -> None:
+    # Encoded in memory, because Pillow does not notice when a full disk cuts its last block short.
+    encoded = io.BytesIO()
+    Image.fromarray(image).save(encoded, Image.registered_extensions()[path.suffix], **options)
     with atomic_path(path) as scratch:
-        Image.fromarray(image).save(scratch)
+        scratch.write_bytes(encoded.getvalue())
 
 
 def check_rgb(image: np.ndarray) -> None:

@@ -73,7 +73,7 @@ def read_document(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict) or "format_version" not in content:
         raise SpatioError(f"{path} was not written by Spatio: it has no format_version.")
     version = content.pop("format_version")
-    if version != FORMAT_VERSION:
+    if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise SpatioError(
             f"{path} has format_version {version!r}, and this Spatio reads {FORMAT_VERSION}. "
             "Upgrade Spatio."

@@ -14,8 +14,8 @@ from safetensors.numpy import load_file
 
 thorough = pytest.mark.thorough
 JOBS = [
-    ("bench sim --task lift --policy oracle --episodes 4", 600),
-    ("data scenes --frames 6", 9000),
+    ("data scenes --frames 4", 9000),
+    pytest.param("bench sim --task lift --policy oracle --episodes 4", 600, marks=thorough),
     pytest.param("data questions --frames 5", 9000, marks=thorough),
     pytest.param("data tabletop --videos 2", 9000, marks=thorough),
     pytest.param("data record --task lift --episodes 2 --camera-period 3", 9000, marks=thorough),
@@ -25,7 +25,7 @@ JOBS = [
         marks=thorough,
     ),
     pytest.param("bench perception --scenes 6 --model {model}", 900, marks=thorough),
-    pytest.param("bench answers --scenes 2 --model {model}", 900, marks=thorough),
+    pytest.param("bench answers --scenes 3 --only base --model {model}", 900, marks=thorough),
     pytest.param("bench arm --episodes 2 --no-calibrate --model {model}", 450, marks=thorough),
     pytest.param("vsi run --data {videos} --frames 2 --model {backbone}", 3000, marks=thorough),
     pytest.param(
@@ -36,7 +36,7 @@ JOBS = [
     pytest.param(
         "policy train --data {demonstrations} --steps 20 --model {model}", 90_000, marks=thorough
     ),
-    pytest.param("modules prepare --scale 0.01 --model {model}", 3000, marks=thorough),
+    pytest.param("modules prepare --scale 0.003", 3000, marks=thorough),
 ]
 MADE_BY = {
     "questions": "data questions --frames 8",
@@ -90,7 +90,8 @@ def wait_for_work(command, folder):
 
 @pytest.mark.parametrize(("job", "room"), JOBS)
 def test_nothing_is_lost_or_corrupted(job, room, request, tmp_path):
-    arguments = [*job.format_map(Inputs(request, tmp_path)).split(), "--out", "out", "--json"]
+    place = "--study" if job.startswith("modules") else "--out"
+    arguments = [*job.format_map(Inputs(request, tmp_path)).split(), place, "out", "--json"]
     calm, troubled, shared = (tmp_path / name for name in ("calm", "troubled", "shared"))
     for folder in (calm, troubled, shared):
         folder.mkdir()

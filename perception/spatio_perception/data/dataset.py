@@ -14,14 +14,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 from spatio_robot import Camera, Pose, SpatioError
 from spatio_robot.storage import atomic_path, read_document, write_document
 
 from spatio_perception.data.labels import DepthLabel, FrameLabels, ObjectLabels
-from spatio_perception.images import load_image
+from spatio_perception.images import load_image, save_image
 from spatio_perception.vocabulary import Vocabulary
 
 MANIFEST = "dataset.json"
@@ -67,8 +66,7 @@ class Dataset:
         return load_image(self.image_path(index))
 
     def write_frame(self, index: int, image: np.ndarray, labels: FrameLabels) -> None:
-        with atomic_path(self.image_path(index)) as scratch:
-            Image.fromarray(image).save(scratch, quality=95, subsampling=0)
+        save_image(self.image_path(index), image, quality=95, subsampling=0)
         self.write_labels(index, labels)
 
     def write_labels(self, index: int, labels: FrameLabels) -> None:
