@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Without cached bytecode, each process spends ten seconds compiling torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-thorough test-ros test-metaworld bench-ros check format setup setup-dev setup-metaworld clean
+.PHONY: demo test test-thorough test-install test-ros test-metaworld bench-ros check format setup setup-dev setup-metaworld clean
 
 demo: setup  # make demo ARGS='"pick up the green ball" --viewer'
 	@$(BIN)/spatio demo $(ARGS)
@@ -14,6 +14,9 @@ test: setup-dev
 
 test-thorough: setup-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/ros -m thorough $(ARGS)
+
+test-install: setup
+	scripts/check-install.sh
 
 test-ros: setup-dev
 	@$(PYTHON) scripts/bootstrap.py --ros

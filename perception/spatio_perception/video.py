@@ -108,11 +108,13 @@ class Video:
         return SAMPLERS[sampler](len(self), self.fps, frames)
 
     def read(self, indices: Sequence[int]) -> Visuals:
-        """Those frames, upright as a player would show them."""
+        """Those frames, upright and as wide as a player would show them."""
         wanted = sorted(set(indices))
         with self._open() as (container, stream):
             find = self._by_seeking if self._seekable else self._by_counting
-            images = dict(zip(wanted, map(_to_rgb, find(container, stream, wanted)), strict=False))
+            pixel_aspect = float(stream.sample_aspect_ratio or 1)
+            pictures = (_to_rgb(frame, pixel_aspect) for frame in find(container, stream, wanted))
+            images = dict(zip(wanted, pictures, strict=False))
             if len(images) < len(wanted):
                 raise ValueError(f"frame {wanted[len(images)]} cannot be decoded")
         times = [index / self.fps for index in indices]
@@ -133,10 +135,11 @@ class Video:
             yield frame
 
 
-def _to_rgb(frame: Any) -> np.ndarray:
+def _to_rgb(frame: Any, pixel_aspect: float) -> np.ndarray:
     if frame.is_corrupt:
         raise ValueError(f"the frame at {frame.time} s is damaged")
-    scale = min(1.0, _LONGEST_SIDE / max(frame.width, frame.height))
-    size = {"width": round(frame.width * scale), "height": round(frame.height * scale)}
+    width = frame.width * pixel_aspect  # DV and some camcorders store pixels that are not square
+    scale = min(1.0, _LONGEST_SIDE / max(width, frame.height))
+    size = {"width": max(1, round(width * scale)), "height": max(1, round(frame.height * scale))}
     rgb = frame.to_ndarray(format="rgb24", **size)
     return np.ascontiguousarray(np.rot90(rgb, round(frame.rotation / 90)))

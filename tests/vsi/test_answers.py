@@ -90,10 +90,11 @@ def test_the_samplers_give_the_harnesses_indices():
     assert SAMPLERS["centres"](1, 30, 3) == [0, 0, 0]
 
 
-def write_numbered_video(path, codec, frames=100, **options):
+def write_numbered_video(path, codec, frames=100, pixel_aspect=1, **options):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate=Fraction(30000, 1001), options={"g": "12"})
         stream.width, stream.height = 64, 48
+        stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect)
         for number in range(frames):
             picture = np.full((48, 64, 3), 2 * number + 20, np.uint8)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
@@ -112,6 +113,11 @@ def test_chosen_frames_are_those_of_a_plain_decode(tmp_path, name, codec):
     video, indices = Video(path), [0, 0, 5, 11, 12, 13, 59, 60, 99]
     assert len(video) == len(plain) == 100
     np.testing.assert_array_equal(video.read(indices).images, [plain[index] for index in indices])
+
+
+def test_pixels_that_are_not_square_are_shown_as_a_player_would(tmp_path):
+    path = write_numbered_video(tmp_path / "a.mp4", "libx264", 2, pixel_aspect=2)
+    assert Video(path).read([0]).images[0].shape == (48, 128, 3)
 
 
 def test_a_video_that_was_cut_short_is_refused(tmp_path):
