@@ -6,6 +6,7 @@
     device: auto
     dtype: auto
     threads: 0
+    stream: true
     answerer: auto
     base_frame: base_link
     camera_timeout: 2.0

@@ -18,7 +18,6 @@ from pydantic import TypeAdapter, ValidationError
 from spatio_robot.errors import SpatioError
 
 GROUP = "spatio.modules"
-FLAGS = ("uncertainty", "router", "planner", "adapter", "protocol")
 MAX_CHOICE = 2000  # characters
 Target = str | Callable[..., Any]  # a callable, or "package.module:name" to import it when needed
 

@@ -18,11 +18,11 @@ from spatio_research.fits import Fit
 from spatio_research.plugins.depth_scaling import NAME, SKIPPED, without_layers
 from spatio_research.probing import Probe
 from spatio_research.study.plots import plot
-from spatio_research.study.questions import LONGEST_ANSWER, mark, quiz
+from spatio_research.study.questions import FIRST_UNSEEN, LONGEST_ANSWER, mark, quiz
 from spatio_research.study.rows import Row, compare, first_against_rest
 from spatio_research.study.study import Study
 
-_PROFILED, _ASKED, _FIRST_ASKED, _DEPTHS = 8, 16, 10_000, 6
+_PROFILED, _ASKED, _DEPTHS = 8, 16, 6
 
 
 @torch.no_grad()
@@ -71,7 +71,7 @@ def _record(
     shallower: Sequence[Sequence[int]],
     number: int,
 ) -> Record:
-    (image, questions), model = quiz(_FIRST_ASKED + number), study.perceiver.model
+    (image, questions), model = quiz(FIRST_UNSEEN + number), study.perceiver.model
     questions = [question for question in questions if question.topic != "colour"]
     probe = Probe(model, image)
     probe.prepare([question.text for question in questions])

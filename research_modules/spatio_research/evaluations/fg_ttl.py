@@ -78,7 +78,7 @@ def evaluate(study: Study) -> list[Row]:
                 during += [marks for *_, marks in batch]
                 started = time.process_time()
                 learner.learn([(probe, _QUESTION, answer) for probe, answer, _ in batch])
-                seconds += [(time.process_time() - started) / len(batch)] * len(batch)
+                seconds.append((time.process_time() - started) / len(batch))
             after = [_describe(*table)[1][0] for table in clean]
         return {"during": during, "after": after, "seconds": seconds}
 

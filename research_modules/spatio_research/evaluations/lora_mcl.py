@@ -25,13 +25,12 @@ from spatio_research.plugins import lora_mcl as plugin
 from spatio_research.plugins.lora_mcl import HYPOTHESES, RANK, RouteHead
 from spatio_research.probing import Probe
 from spatio_research.study.courses import Trial
-from spatio_research.study.questions import LONGEST_ANSWER, mark, quiz
+from spatio_research.study.questions import FIRST_UNSEEN, LONGEST_ANSWER, mark, quiz
 from spatio_research.study.rows import Row, first_against_rest
 from spatio_research.study.study import Study
 
 _DETOURS, _ROUTE_STEPS = 60, 1200
 _TAUGHT_TABLES, _ASKED_TABLES, _ANSWER_STEPS, _BATCH = 40, 14, 100, 8
-_FIRST_ASKED = 10_000
 Weigh = Callable[[Tensor, int], Tensor]
 
 
@@ -213,7 +212,7 @@ def _route_rows(study: Study) -> list[Row]:
 def _answer_rows(study: Study) -> list[Row]:
     adapters, marks, tables = plugin.language_adapters(study.perceiver.model.backbone), [], []
     _answer_hypotheses(study).restore(adapters, "answers")
-    for number in range(_FIRST_ASKED, _FIRST_ASKED + study.count(_ASKED_TABLES)):
+    for number in range(FIRST_UNSEEN, FIRST_UNSEEN + study.count(_ASKED_TABLES)):
         image, questions = quiz(number)
         probe, chance = Probe(study.perceiver.model, image), torch.Generator().manual_seed(number)
         probe.prepare([question.text for question in questions])

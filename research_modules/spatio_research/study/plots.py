@@ -18,6 +18,6 @@ def plot(path: Path, curves: Mapping[str, np.ndarray], across: str, up: str) -> 
     for index, (name, curve) in enumerate(curves.items()):
         axes.plot(*curve.T, "--" if index else "-", label=name)
     axes.set(xlabel=across, ylabel=up)
-    axes.legend(fontsize="small")
+    figure.legend(fontsize="small", loc="outside upper center", ncols=3)
     with atomic_path(path) as scratch:
         figure.savefig(scratch, dpi=110)

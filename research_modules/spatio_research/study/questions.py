@@ -23,6 +23,7 @@ from spatio_sim.world import World
 from spatio_research.probing import Probe
 
 LONGEST_ANSWER = 8
+FIRST_UNSEEN = 10_000  # the quizzes from this number on are never fitted on
 BE_BRIEF = " Answer with a single word or number."
 _STREAM = 10
 

@@ -144,7 +144,8 @@ def stream_row(
 
     Only a film's first pass is left out. Any later full pass counts as an update.
     """
-    ours, baseline, shares, work = [], [], [], []
+    ours: list[float] = []
+    baseline, shares, work = [], [], []
     for seed in track(range(films), "Films"):
         with closing(_Film(seed)) as film:
             images = []

@@ -96,7 +96,13 @@ def _episodes(perceiver: Perceiver, count: int) -> dict[str, Any]:
                 played[name] += run_episodes(episodes, contestant)
             seconds[name].append((time.perf_counter() - started) / len(seeds))
     return {
-        **speed_row("episodes", *seconds.values(), "s", "one at a time, on full passes"),
+        **speed_row(
+            "episodes",
+            seconds["stream"],
+            seconds["full passes"],
+            "s",
+            "one at a time, on full passes",
+        ),
         "episodes_per_minute": {name: 60 / np.mean(own) for name, own in seconds.items()},
         "success": {name: success_of(rows) for name, rows in played.items()},
         "arm_seconds": {
