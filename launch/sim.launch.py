@@ -14,7 +14,7 @@ ARGUMENTS = {
     "policy": "skills, learned, or a trained policy's folder.",
     "planner": "Modules, each as NAME[:key=value,...], with semicolons between.",
     "objects": 'What is on the table, such as "red cube,bowl".',
-    "task": "lift, place, stack, relation, sort or obstacle, for that benchmark's tables.",
+    "task": "A task of spatio bench sim, such as place, for that benchmark's tables.",
     "seed": "The first episode's seed.",
 }
 

@@ -1,5 +1,6 @@
 """The data sets, as LeRobot's own reader and writer see them."""
 
+import os
 import shutil
 from contextlib import closing
 from pathlib import Path
@@ -28,9 +29,11 @@ def add_episode(recording, number):
         recording.keep(take, str(number), f"errand {number % 2}")
 
 
-def test_lerobot_reads_back_what_was_written_and_can_add_to_it(tmp_path):
+def test_lerobot_reads_back_what_was_written_and_can_add_to_it(tmp_path, request):
     from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
+    # As root, LeRobot's AV1 encoder leaves its thread at real-time priority, which starves other tests.
+    request.addfinalizer(lambda: os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0)))
     for numbers in ([0, 1], [2]):
         with open_recording(tmp_path, SMALL) as recording:
             for number in numbers:

@@ -41,6 +41,7 @@ def run(rig, devices):
                 on_parking()
 
         oracle, camera = SimpleNamespace(perceive=perceive, fingerprint=""), rig.world.layout.camera
+        oracle.stream = lambda: oracle
         return carry_out(
             "", oracle, *devices, camera, patience=None, on_activity=on_activity, **options
         )

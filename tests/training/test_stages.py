@@ -186,6 +186,7 @@ def test_conversations_alone_teach_an_internvl_to_answer(data, recipe, tmp_path)
     assert answerer.answer(Visuals([load_image(stills[0])]), ["how many?"], 2)[0].spatial
 
 
+@pytest.mark.thorough
 def test_memory_stays_flat_at_ten_times_the_data(data, recipe, tmp_path):
     source, peaks = Dataset(data), []
     for frames in (60, 600):

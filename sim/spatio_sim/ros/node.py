@@ -32,7 +32,7 @@ class SimulatorNode(GuardedArmNode):
             self,
             "task",
             "",
-            "lift, place, stack or relation: that benchmark's table. Empty is the studio.",
+            "A task of spatio bench sim, for that benchmark's tables. Empty is the studio.",
         )
         self._objects = parameter(
             self, "objects", "", 'What is on the studio\'s table, such as "red cube,bowl".'
