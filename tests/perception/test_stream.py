@@ -55,6 +55,16 @@ def test_only_what_changed_is_encoded_and_slow_change_adds_up(tiny):
     assert shares == [0, 0, 2 / 64]
 
 
+@pytest.mark.parametrize("modes", [(True, False), (False, True)])
+def test_a_stream_may_be_called_in_and_out_of_inference_mode(tiny, modes):
+    stream, image, shares = tiny.stream(), picture(0), []
+    for mode in modes:
+        image[:8, :16] = 255 - image[:8, :16]
+        with torch.inference_mode(mode):
+            shares.append(stream.perceive(image, CAMERA).encoded)
+    assert shares == [1, 2 / 64]
+
+
 @pytest.mark.parametrize(
     "change",
     [

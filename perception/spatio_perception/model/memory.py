@@ -95,6 +95,7 @@ class Memory:
         kept.pixels, kept.updates = torch.where(renewed, pixels, kept.pixels), kept.updates + 1
 
 
+@torch.inference_mode(False)  # or what it keeps could not be updated outside that mode
 @torch.no_grad()
 @fast_products()
 def _full_pass(model: SpatioLM, pixels: Tensor) -> list[_Kept]:
