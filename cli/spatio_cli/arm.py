@@ -102,7 +102,6 @@ def run(
             policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
         )
         out.mkdir(parents=True, exist_ok=True)
-        log = devices.enter_context(rerun_log(rerun, rerun_to))
         if rehearse:
             from spatio_sim.demo import demo_episode
             from spatio_sim.emulator.rehearsal import connected, flawed
@@ -129,7 +128,7 @@ def run(
             patience=None if rehearse else 0.0,
             on_activity=lambda activity: say(f"  {activity}"),
             pilot=pilot,
-            log=log,
+            log=devices.enter_context(rerun_log(rerun, rerun_to)),
         )
         with unused_paths(out, "arm", {"overlay": ".png"}) as files:
             save_image(overlay := files["overlay"], draw_overlay(done.first_look))

@@ -9,6 +9,7 @@ import typer
 
 from spatio_cli.loading import shared_work
 from spatio_cli.options import (
+    TASKS,
     Adapter,
     Device,
     Dtype,
@@ -19,6 +20,7 @@ from spatio_cli.options import (
     PolicyName,
     Router,
     Seed,
+    Stream,
     Table,
     Uncertainty,
     table_of,
@@ -37,9 +39,7 @@ Phrasing = Annotated[
 
 
 def sim(
-    task: Annotated[
-        str, typer.Option(help="lift, place, stack, relation, sort, obstacle or moving.")
-    ],
+    task: Annotated[str, typer.Option(help=f"{TASKS}.")],
     policy: Annotated[
         str,
         typer.Option(
@@ -58,9 +58,7 @@ def sim(
     planner: PlannerName = None,
     adapter: Adapter = None,
     clips: Annotated[int, typer.Option(min=0, help="How many failures to film.")] = 5,
-    stream: Annotated[
-        bool, typer.Option(help="Encode only what changed. Without it, each look is a full pass.")
-    ] = True,
+    stream: Stream = True,
     batch: Batch = 4,
     model: Model = None,
     device: Device = "auto",

@@ -10,6 +10,7 @@ import typer
 
 from spatio_cli.loading import plugged_in, rerun_log
 from spatio_cli.options import (
+    TASKS,
     Adapter,
     Device,
     Dtype,
@@ -33,12 +34,7 @@ def demo(
     instruction: Annotated[
         str | None, typer.Argument(help='Default: "put the red cube in the bowl".')
     ] = None,
-    task: Annotated[
-        str | None,
-        typer.Option(
-            help="Run an episode of lift, place, stack, relation, sort, obstacle or moving."
-        ),
-    ] = None,
+    task: Annotated[str | None, typer.Option(help=f"Run an episode of {TASKS}.")] = None,
     objects: Annotated[
         str | None, typer.Option(help='What is on the table, such as "red cube,bowl".')
     ] = None,
@@ -76,9 +72,9 @@ def demo(
             check_display()
         choose_backend()
         out.mkdir(parents=True, exist_ok=True)
-        log = held.enter_context(rerun_log(rerun, rerun_to))
         say("Loading the model (the first run downloads 1 GB) ...")
         perceiver = Perceiver.load(model, device, dtype).plug_in(plugins)
+        log = held.enter_context(rerun_log(rerun, rerun_to))
         say("Running the arm, and filming it ...")
         result = run_demo(episode, perceiver, out, viewer, pilot, log)
     lines = [

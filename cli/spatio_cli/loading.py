@@ -35,7 +35,7 @@ def rerun_log(viewer: bool, target: str | None) -> AbstractContextManager[RerunL
 
 @contextmanager
 def shared_work(
-    model: str | None, device: str, dtype: str
+    model: str | None, device: str, dtype: str, compiled: bool = True
 ) -> Iterator[tuple[Ranks, Callable[[], Perceiver]]]:
     """This process's rank, and a way to load the model on its device."""
     with working():
@@ -46,7 +46,8 @@ def shared_work(
             from spatio_perception.model.compilation import compile_on_gpu
 
             perceiver = Perceiver.load(model, ranks.device(device), dtype)
-            compile_on_gpu(perceiver.model)
+            if compiled:
+                compile_on_gpu(perceiver.model)
             return perceiver
 
         with launched_ranks(device) as ranks:

@@ -11,7 +11,7 @@ import typer
 
 from spatio_cli.bench import MAX_EPISODES
 from spatio_cli.loading import shared_work
-from spatio_cli.options import Device, Dtype, Json, Model, Seed
+from spatio_cli.options import Device, Dtype, Json, Model, Seed, Stream
 from spatio_cli.output import report, table
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def list_modules(as_json: Json = False) -> None:
 def _study(
     folder: Path, scale: float, model: str | None, device: str, dtype: str
 ) -> Iterator[Study]:
-    with shared_work(model, device, dtype) as (ranks, load):
+    with shared_work(model, device, dtype, compiled=False) as (ranks, load):
         from spatio_research.study.study import open_study
 
         with open_study(folder, load(), scale, ranks) as study:
@@ -143,6 +143,7 @@ def payoff(
     out: Annotated[Path, typer.Option(help="The folder. The same one resumes.")] = Path(
         "runs/payoff"
     ),
+    stream: Stream = True,
     model: Model = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
@@ -154,7 +155,7 @@ def payoff(
 
         seeds = range(seed, seed + episodes)
         result = measure_payoff(
-            uncertainty or ["nhsic_index"], task, seeds, phrasing, out, load, ranks
+            uncertainty or ["nhsic_index"], task, seeds, phrasing, out, load, ranks, stream
         )
     report(result, as_json, _lines(result["rows"]))
 

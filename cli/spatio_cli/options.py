@@ -8,6 +8,11 @@ import typer
 
 MAX_SEED = 2**32 - 1
 
+TASKS = "lift, place, stack, relation, sort, obstacle or moving"
+
+Stream = Annotated[
+    bool, typer.Option(help="Encode only what changed. Without it, each look is a full pass.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else.")]
 Model = Annotated[
     str | None, typer.Option(help="A checkpoint's folder or hub id. Default: the shipped weights.")

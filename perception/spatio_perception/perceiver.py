@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -62,6 +63,7 @@ class Perceiver:
         self._read: Callable[[str], Reading] = lru_cache(maxsize=256)(model.read)
         self._words: Callable[[str], np.ndarray] = lru_cache(maxsize=256)(model.words)
         self._memory: Memory | None = None
+        self._looking = threading.Lock()  # its streams share it, since a pass hooks the model
 
     @property
     def fingerprint(self) -> str:
@@ -111,7 +113,8 @@ class Perceiver:
 
         for image in images:
             check_rgb(image)
-        return [self._remembering(one) for one in Memory.of_each(self.model, images, stream)]
+        with self._looking:
+            return [self._remembering(one) for one in Memory.of_each(self.model, images, stream)]
 
     def _remembering(self, memory: Memory) -> Perceiver:
         twin = copy.copy(self)
@@ -165,10 +168,11 @@ class Perceiver:
         if camera is not None:
             camera.check_size(image)
             image = camera.undistort(image)
-        if self._memory:
-            sight = self._memory.look(image, camera, (self.fingerprint, instruction, *phrases))
-        else:
-            sight = self.model.look(image, camera)
+        with self._looking:
+            if self._memory:
+                sight = self._memory.look(image, camera, (self.fingerprint, instruction, *phrases))
+            else:
+                sight = self.model.look(image, camera)
         camera = camera or sight.camera_for(image)
 
         posed = camera.base_from_camera is not None

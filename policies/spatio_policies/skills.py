@@ -29,7 +29,7 @@ ATTEMPTS = 3
 _FOLLOWS, _LOOKS_TO_REST = 4, 20  # in one attempt, and for a moving thing to stop
 _LOOKS_APART = 0.1  # seconds
 _SWING = 1.2  # how far the base turns to take the arm out of the picture
-_WORTH_ANOTHER_LOOK = ("absent", "uncertain", "ambiguous")
+WORTH_ANOTHER_LOOK = ("absent", "uncertain", "ambiguous")
 
 
 class Plan(NamedTuple):
@@ -67,6 +67,7 @@ class SkillsPolicy(Routine):
         self._choice: Choice | None = None  # among look-alikes
         self._step: Intent | None = None  # of a sort
         self._leave_room = False
+        self._broke_off = False  # the last reach, before the jaw closed
         self._obstacles = np.empty((0, 3))
         self.goal: Goal | None = None
         self.latest_plan: Plan | None = None
@@ -115,7 +116,7 @@ class SkillsPolicy(Routine):
         for attempt in range(self.attempts):
             goal = self._choose(scene)
             known = scene.intent and not scene.intent.unknown
-            if isinstance(goal, Outcome) and goal.code in _WORTH_ANOTHER_LOOK and known:
+            if isinstance(goal, Outcome) and goal.code in WORTH_ANOTHER_LOOK and known:
                 if self._step and not self._choice:
                     return goal, scene
                 scene = yield from self._look_past_the_arm()
@@ -129,7 +130,9 @@ class SkillsPolicy(Routine):
                 self._choice = self._choice or Choice(goal, scene)
             failure, scene = yield from self._attempt(goal, scene, attempt)
             doubt = float(failure.code == "unverified" or not scene.familiar)
-            for risk in self._advisers.risks if self.grasps_tried > tried else ():
+            for risk in (
+                self._advisers.risks if self.grasps_tried > tried and not self._broke_off else ()
+            ):
                 risk.observe(goal, before, failure.code in ("done", "unverified"), doubt)
             if failure.code not in ("missed_grasp", "misplaced"):
                 return failure, scene
@@ -141,9 +144,26 @@ class SkillsPolicy(Routine):
         goal = choose_goal(scene, self._arm.gripper.max_width)
         if isinstance(goal, Outcome):
             return goal
-        # Once it has begun, a risk's verdict on the scene has been heard.
-        risks = () if self.grasps_tried and not self._step else self._advisers.risks
-        return doubt_about(goal, scene, risks) or goal
+        # Once it has begun, a risk's verdict has been heard, unless the object was moved since.
+        heard = self.grasps_tried and not (self._step or self._broke_off)
+        return doubt_about(goal, scene, () if heard else self._advisers.risks) or goal
+
+    def preview(self, scene: Scene, joints: np.ndarray) -> tuple[Goal, Plan] | Outcome:
+        """What it would first try, or why it would not. ``joints`` are as in the scene's picture."""
+        self._obstacles = standing_obstacles(self._kinematics, scene, joints)
+        if scene.intent and scene.intent.steps:
+            goals = share_out(scene, self._arm.gripper.max_width, self._advisers.assignment.assign)
+            if isinstance(goals, Outcome):
+                return goals
+            scene = pinned(scene, scene.intent.steps[0], goals[0])
+        return self._choose_and_plan(scene, 0)
+
+    def _choose_and_plan(self, scene: Scene, attempt: int) -> tuple[Goal, Plan] | Outcome:
+        goal = self._choose(scene)
+        if isinstance(goal, Outcome):
+            return goal
+        plan = self.plan(goal, scene, attempt)
+        return plan if isinstance(plan, Outcome) else (goal, plan)
 
     def plan(self, goal: Goal, scene: Scene, attempt: int = 0) -> Plan | Outcome:
         preset, skip = self._advisers.preset(goal, scene, attempt)
@@ -172,12 +192,13 @@ class SkillsPolicy(Routine):
             thing, destination = goal.object, goal.destination
             grasp, release, carry = self.latest_plan = plan
             shifted = partial(self._was_shifted, thing, scene) if watching else lambda: False
-            if (yield from self._reach(grasp, thing.label, shifted)):
+            self._broke_off = not (yield from self._reach(grasp, thing.label, shifted))
+            if not self._broke_off:
                 break
             moved = (yield from self._wait_for_rest(goal, scene)) if follows < _FOLLOWS else None
             if moved is scene:  # a false alarm, which the same view would only raise again
                 watching = False
-            elif moved and (again := self._plan_again(moved, attempt)):
+            elif moved and isinstance(again := self._choose_and_plan(moved, attempt), tuple):
                 (goal, plan), scene = again, moved
                 self.goal = goal
             else:
@@ -195,8 +216,10 @@ class SkillsPolicy(Routine):
 
     def _was_shifted(self, thing: SceneObject, planned_in: Scene) -> bool:
         scene = self._watcher.glance(self._instruction) if self._watcher else None
-        if scene is None or scene.stamp < self._seen.stamp or self._distrust(scene):
+        if scene is None or scene.stamp < self._seen.stamp:
             return False
+        if self._distrust(scene):
+            return True  # it rises, and gives up if the next look is no better
         seen = sighting(thing, planned_in, scene)
         return seen is not None and thing.distance_to(seen.position) > MOVED
 
@@ -221,13 +244,6 @@ class SkillsPolicy(Routine):
             while self._state.stamp < since + _LOOKS_APART:
                 yield self._command
         return None
-
-    def _plan_again(self, scene: Scene, attempt: int) -> tuple[Goal, Plan] | None:
-        goal = choose_goal(scene, self._arm.gripper.max_width)
-        if isinstance(goal, Outcome) or doubt_about(goal, scene, self._advisers.risks):
-            return None
-        plan = self.plan(goal, scene, attempt)
-        return None if isinstance(plan, Outcome) else (goal, plan)
 
     def _missed(self, reason: str) -> Motion[tuple[Outcome, Scene]]:
         yield from self._go_home()

@@ -138,12 +138,13 @@ def unused_paths(folder: Path, stem: str, suffixes: Mapping[str, str]) -> Iterat
         paths = {key: folder / f"{name}{suffix}" for key, suffix in suffixes.items()}
         marker = folder / f".{name}.taken"
         try:
-            marker.touch(exist_ok=False)
-        except FileExistsError:
+            held = FileLock(marker).acquire(timeout=0)
+        except Timeout:
             continue
-        try:
-            if not any(path.exists() for path in paths.values()):
-                yield paths
-                return
-        finally:
-            marker.unlink()
+        with held:
+            try:
+                if not any(path.exists() for path in paths.values()):
+                    yield paths
+                    return
+            finally:
+                marker.unlink(missing_ok=True)

@@ -13,15 +13,6 @@ from spatio_sim.catalogue import Item
 PAN_AXIS = np.array([0.0388, 0.0])
 IMAGE_SIZES = ((512, 384), (512, 384), (512, 288), (480, 320), (400, 400))
 _FINGER_ROOM = 0.03
-# The distance in metres, then the pitch, the roll and the field of view in degrees.
-OUTSIDE_VIEWS = {
-    "far": (1.5, 55, 0, 60),
-    "near": (0.15, 50, 0, 60),
-    "level": (0.55, 8, 0, 60),
-    "overhead": (0.55, 89, 0, 60),
-    "on its side": (0.55, 50, 90, 60),
-    "fisheye": (0.55, 50, 0, 135),
-}
 
 
 @dataclass(frozen=True)
@@ -145,15 +136,6 @@ def sample_raised_joints(rng: np.random.Generator) -> tuple[float, ...]:
     """An arm pose well above the objects."""
     spread = np.array([0.9, 0.2, 0.25, 0.2, 1.5, 0.6])
     return tuple(SO101.home + rng.uniform(-spread, spread))
-
-
-def outside_camera(view: str) -> Camera:
-    """One of ``OUTSIDE_VIEWS``, which lie well outside what ``sample_camera`` draws."""
-    distance, *angles = OUTSIDE_VIEWS[view]
-    elevation, roll, field_of_view = np.radians(angles)
-    target = np.array([0.18, 0, 0.02])
-    eye = target + distance * np.array([np.cos(elevation), 0, np.sin(elevation)])
-    return Camera.from_field_of_view(512, 384, field_of_view, Pose.looking_at(eye, target, roll))
 
 
 def sample_camera(

@@ -4,9 +4,28 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import skimage.data
+from spatio_robot import Camera, Pose
 from spatio_sim.demo import demo_episode
-from spatio_sim.layout import OUTSIDE_VIEWS, outside_camera
 from spatio_sim.world import World
+
+# The distance in metres, then the pitch, the roll and the field of view in degrees.
+OUTSIDE_VIEWS = {
+    "far": (1.5, 55, 0, 60),
+    "near": (0.15, 50, 0, 60),
+    "level": (0.55, 8, 0, 60),
+    "overhead": (0.55, 89, 0, 60),
+    "on its side": (0.55, 50, 90, 60),
+    "fisheye": (0.55, 50, 0, 135),
+}
+
+
+def outside_camera(view):
+    """One of ``OUTSIDE_VIEWS``, which lie well outside what ``sample_camera`` draws."""
+    distance, *angles = OUTSIDE_VIEWS[view]
+    elevation, roll, field_of_view = np.radians(angles)
+    target = np.array([0.18, 0, 0.02])
+    eye = target + distance * np.array([np.cos(elevation), 0, np.sin(elevation)])
+    return Camera.from_field_of_view(512, 384, field_of_view, Pose.looking_at(eye, target, roll))
 
 
 @pytest.fixture(scope="module")

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -55,14 +56,30 @@ def test_only_what_changed_is_encoded_and_slow_change_adds_up(tiny):
     assert shares == [0, 0, 2 / 64]
 
 
-@pytest.mark.parametrize("modes", [(True, False), (False, True)])
-def test_a_stream_may_be_called_in_and_out_of_inference_mode(tiny, modes):
+@pytest.mark.parametrize(
+    "mode", [torch.inference_mode, lambda on: torch.autocast("cpu", enabled=on)]
+)
+@pytest.mark.parametrize("switches", [(True, False), (False, True)])
+def test_a_stream_may_be_called_in_and_out_of_torchs_modes(tiny, mode, switches):
     stream, image, shares = tiny.stream(), picture(0), []
-    for mode in modes:
+    for on in switches:
         image[:8, :16] = 255 - image[:8, :16]
-        with torch.inference_mode(mode):
+        with mode(on):
             shares.append(stream.perceive(image, CAMERA).encoded)
     assert shares == [1, 2 / 64]
+
+
+def test_two_cameras_streams_may_run_on_two_threads(tiny):
+    def watch(seed):
+        stream, image = tiny.stream(), picture(seed)
+        for step in range(16):
+            image[:8, 4 * step : 4 * step + 4] += 128
+            depth = stream.perceive(image, CAMERA).depth
+        return depth
+
+    alone = [watch(seed) for seed in (0, 1)]
+    with ThreadPoolExecutor(2) as threads:
+        np.testing.assert_allclose(list(threads.map(watch, (0, 1))), alone, rtol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from spatio_policies import SkillsPolicy
+from spatio_policies.slots import Advisers
 from spatio_policies.watching import sighting
 from spatio_robot import SO101, Kinematics
 from spatio_sim import hand
@@ -64,6 +66,36 @@ def test_a_false_alarm_delays_the_grasp_and_does_not_move_it():
     with closing(World(episode.layout)) as world:
         assert roll_out(world, Fooled(world, episode.task), "").outcome.code == "done"
         assert episode.task.achieved(world)
+
+
+@pytest.mark.parametrize("until", [0.9, np.inf])
+def test_a_doubtful_picture_breaks_off_the_reach_and_ends_the_work_if_it_lasts(until):
+    class Darkened(OracleEyes):
+        def look(self, instruction, since):
+            scene = super().look(instruction, since)
+            return replace(scene, familiar=not 0.4 < world.time < until)
+
+    episode, activities = episode_of("lift"), set()
+    with closing(World(episode.layout)) as world:
+        eyes = TimedEyes(Darkened(world, episode.task), world)
+        policy = SkillsPolicy(Kinematics(SO101), eyes, "", only_familiar=True)
+        outcome = follow_policy(world, policy, lambda: activities.add(policy.activity)).outcome
+    assert outcome.code == ("unfamiliar" if until == np.inf else "done")
+    assert any("grasping" in activity for activity in activities) == (outcome.code == "done")
+
+
+def test_a_risk_is_asked_about_the_new_place_and_learns_nothing_from_a_broken_off_reach():
+    episode, observed = episode_of("moving"), []
+    with closing(World(episode.layout)) as world:
+        start = world.item_positions()[0].copy()
+        risk = SimpleNamespace(
+            objection=lambda goal, _: goal.object.distance_to(start) > 0.02 and "Not there.",
+            observe=lambda *seen: observed.append(seen),
+        )
+        eyes = TimedEyes(OracleEyes(world, episode.task), world)
+        policy = SkillsPolicy(Kinematics(SO101), eyes, "", advisers=Advisers([risk]))
+        assert follow_policy(world, policy).outcome.reason.endswith("Not there.")
+    assert (policy.grasps_tried, observed) == (1, [])
 
 
 def test_neither_a_twin_nor_a_half_hidden_thing_counts_as_a_sighting():

@@ -35,6 +35,7 @@ def test_a_newer_format_is_refused(tmp_path):
 
 def test_results_take_a_name_that_none_of_their_files_has(tmp_path):
     (tmp_path / "a.png").touch()
+    (tmp_path / ".a-2.taken").touch()  # as a killed run leaves it
     suffixes = {"video": ".mp4", "image": ".png"}
     with unused_paths(tmp_path, "a", suffixes) as one, unused_paths(tmp_path, "a", suffixes) as two:
         assert (one["video"].name, two["video"].name) == ("a-2.mp4", "a-3.mp4")

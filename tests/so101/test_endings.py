@@ -8,8 +8,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from spatio_policies import Outcome
+from spatio_policies import Outcome, Pilot
 from spatio_policies.hardware import carry_out
+from spatio_policies.slots import Advisers
 from spatio_robot import Guard, SafetyStopError
 from spatio_sim.emulator import servos as registers
 from spatio_sim.eyes import OracleEyes
@@ -67,6 +68,8 @@ def test_a_dry_run_and_an_unfamiliar_picture_write_nothing(rig, wire, run):
     grasp = next(step for step in planned.steps if step.name == "grasp")
     assert np.linalg.norm(grasp.tool - rig.world.item_positions()[0]) < 0.025
     assert (planned.outcome.code, run(familiar=False).outcome.code) == ("planned", "unfamiliar")
+    wary = Pilot(advisers=Advisers([SimpleNamespace(objection=lambda *_: "Too near the edge.")]))
+    assert [run(dry_run=dry, pilot=wary).outcome.code for dry in (True, False)] == ["risky"] * 2
     assert not wire.goals
     assert run(familiar=False, allow_unfamiliar=True).outcome.code == "done"
 

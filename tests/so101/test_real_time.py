@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 import pytest
 from spatio_cli.prompts import TerminalOperator
-from spatio_policies.hardware import WebcamEyes
+from spatio_policies.webcam_eyes import WebcamEyes
 from spatio_robot import SO101, Guard, SafetyStopError, SpatioError
 from spatio_robot.parking import follow, plan_path, raised
 from spatio_robot.so101.driver import SO101Arm

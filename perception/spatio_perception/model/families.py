@@ -36,10 +36,10 @@ def load_model(
 ) -> tuple[Backbone, official.OfficialModule | None]:
     """With an official SpatioLM checkpoint comes its SV module.
 
-    The automatic precision is bfloat16 on a GPU that has it. Elsewhere it is float32 for SmolVLM, and
-    for the far larger InternVL as it is stored.
+    The "native" precision is float32 for SmolVLM, and for the far larger InternVL as it is stored.
+    "auto" is that too, but bfloat16 on a GPU that has it.
     """
-    if dtype != "auto" and dtype not in _DTYPES:
+    if dtype not in ("auto", "native", *_DTYPES):
         raise SpatioError(f"Unknown dtype {dtype!r}. Choose from auto, {', '.join(_DTYPES)}.")
     place = choose_device(device)
     content = hub.read_config(name)
@@ -47,7 +47,7 @@ def load_model(
     adapter, stock = _STOCK.get(str(family), (InternVL, ""))
     if dtype == "auto" and place.type == "cuda" and torch.cuda.get_device_capability(place)[0] >= 8:
         dtype = "bfloat16"
-    if dtype == "auto" and adapter is InternVL:
+    if dtype in ("auto", "native") and adapter is InternVL:
         dtype = str(content.get("dtype") or content.get("torch_dtype") or "bfloat16")
     precision = _DTYPES.get(dtype, torch.float32)
     if family == "internvl_chat":

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,16 @@ NEW_VIEW = 0.5  # the share of changed patches from which the whole picture is e
 # The other patches and the SV states slowly go stale. So there is a full pass after so many updates,
 # or sooner once so many pictures in a row have been still.
 MAX_UPDATES, SETTLED = 200, 20
+
+
+@contextmanager
+def _own_modes() -> Iterator[None]:
+    """What is kept in one call is updated in the next, whatever modes torch is in for each."""
+    with torch.inference_mode(False), torch.no_grad(), fast_products(), ExitStack() as casts:
+        for device in ("cpu", "cuda"):
+            if torch.is_autocast_enabled(device):
+                casts.enter_context(torch.autocast(device, enabled=False))
+        yield
 
 
 @dataclass
@@ -49,8 +60,7 @@ class Memory:
             memory._kept = kept
         return memories
 
-    @torch.no_grad()
-    @fast_products()
+    @_own_modes()
     def look(self, image: np.ndarray, camera: Camera | None, purpose: Hashable) -> Sight:
         """As ``SpatioLM.look``. Another camera or ``purpose`` forces a full pass."""
         model = self._model
@@ -95,9 +105,7 @@ class Memory:
         kept.pixels, kept.updates = torch.where(renewed, pixels, kept.pixels), kept.updates + 1
 
 
-@torch.inference_mode(False)  # or what it keeps could not be updated outside that mode
-@torch.no_grad()
-@fast_products()
+@_own_modes()
 def _full_pass(model: SpatioLM, pixels: Tensor) -> list[_Kept]:
     contexts = [Context() for _ in range(max(model.config.encoder_depths))]
     with keeping(model.backbone, contexts):

@@ -86,10 +86,12 @@ def train(
         held.enter_context(fast_products())
         torch.manual_seed(0)
         device = ranks.device(compute.device)
+        # Mixed precision does the rounding here, so a GPU does not change the weights' own.
+        dtype = "native" if compute.dtype == "auto" else compute.dtype
         if start:
-            model = checkpoint.load_checkpoint(start, device, compute.dtype)
+            model = checkpoint.load_checkpoint(start, device, dtype)
         else:
-            backbone = checkpoint.load_backbone(recipe.config.backbone, device, compute.dtype)
+            backbone = checkpoint.load_backbone(recipe.config.backbone, device, dtype)
             model = SpatioLM(backbone, recipe.config.fitted_to(backbone)).eval()
         on_gpu = model.backbone.device.type == "cuda"
         if on_gpu if compute.checkpointing is None else compute.checkpointing:

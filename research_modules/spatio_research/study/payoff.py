@@ -24,6 +24,7 @@ def measure_payoff(
     out: Path,
     load: Callable[[], Perceiver],
     ranks: Ranks,
+    stream: bool = True,
 ) -> dict[str, Any]:
     """An episode is attempted if the arm goes for a grasp, and the plain policy declines some too.
 
@@ -35,7 +36,7 @@ def measure_payoff(
         ("-".join(text.partition(":")[0] for text in estimators), estimators),
         ("plain", ()),
     ):
-        contestant = load_contestant("skills", load, "auto", {"uncertainty": chosen})
+        contestant = load_contestant("skills", load, "auto", {"uncertainty": chosen}, stream)
         bench_episodes(task, contestant, seeds, out / name, phrasing, 0, "hard", ranks)
         stored = read_records(out / name / "episodes.jsonl")
         runs[name] = [stored[seed] for seed in seeds]
