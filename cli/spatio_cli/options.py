@@ -19,7 +19,7 @@ Model = Annotated[
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Dtype = Annotated[
-    str, typer.Option(help="The backbone's precision: auto, float32, bfloat16 or float16.")
+    str, typer.Option(help="The backbone's precision: auto, native, float32, bfloat16 or float16.")
 ]
 Seed = Annotated[
     int, typer.Option(min=0, max=MAX_SEED, help="The random seed; for a benchmark, the first.")

@@ -39,6 +39,22 @@ def test_sim_launch_carries_out_its_instruction(stack):
     assert_ends_cleanly(stack, 3)
 
 
+def test_sim_launch_passes_its_policy_and_modules_on(stack):
+    from std_msgs.msg import String
+
+    stack.listen("scene", String)
+    launch(
+        stack,
+        "sim.launch.py",
+        instruction="pick up the red cube",
+        policy="learned",
+        uncertainty="geometric_conformal;nhsic_index:decline=1",
+    )
+    assert stack.outcome("instruction-1")["outcome"] == "risky"
+    assert all(thing["region"] for thing in stack.next("scene")["objects"])
+    assert_ends_cleanly(stack, 3)
+
+
 def test_perception_launch_takes_a_topic_and_a_parameter_file(stack, tmp_path):
     (tmp_path / "mine.yaml").write_text(
         "/**/perception:\n  ros__parameters:\n    camera_timeout: 3\n"

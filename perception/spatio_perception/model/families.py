@@ -40,7 +40,9 @@ def load_model(
     "auto" is that too, but bfloat16 on a GPU that has it.
     """
     if dtype not in ("auto", "native", *_DTYPES):
-        raise SpatioError(f"Unknown dtype {dtype!r}. Choose from auto, {', '.join(_DTYPES)}.")
+        raise SpatioError(
+            f"Unknown dtype {dtype!r}. Choose from auto, native, {', '.join(_DTYPES)}."
+        )
     place = choose_device(device)
     content = hub.read_config(name)
     family = content.get("model_type")

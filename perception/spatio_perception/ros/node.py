@@ -49,7 +49,9 @@ class PerceptionNode(LifecycleNode):
             self, "model", "", "A checkpoint's folder or hub id. Empty is the shipped one."
         )
         self._device = parameter(self, "device", "auto", "auto, cpu, cuda or cuda:N.")
-        self._dtype = parameter(self, "dtype", "auto", "auto, float32, bfloat16 or float16.")
+        self._dtype = parameter(
+            self, "dtype", "auto", "auto, native, float32, bfloat16 or float16."
+        )
         self._threads = parameter(
             self, "threads", 0, "The model's CPU threads. 0 is all cores but one."
         )
