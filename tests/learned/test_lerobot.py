@@ -37,6 +37,7 @@ def train(demonstrations, folder, *policy):
     return folder / "run/checkpoints/last/pretrained_model"
 
 
+@pytest.mark.thorough
 def test_lerobot_trains_our_policy_and_evaluates_it_in_our_environment(
     demonstrations, tiny_model, tmp_path
 ):
@@ -55,6 +56,7 @@ def test_lerobot_trains_our_policy_and_evaluates_it_in_our_environment(
     assert (overall["n_episodes"], overall["pc_success"]) == (2, 0)
 
 
+@pytest.mark.thorough
 def test_a_stock_policy_is_scored_by_our_benchmark(demonstrations, command, tmp_path, monkeypatch):
     small = [
         "dim_model=32",

@@ -130,6 +130,7 @@ def test_training_fits_each_variant_from_one_pass_over_the_refresh_frames(
     assert "units" in command("demo", "--policy", SHIPPED / "metaworld", status=2)
 
 
+@pytest.mark.thorough
 def test_two_ranks_give_the_episodes_of_one(command, tmp_path):
     bench = ["bench", "sim", "--task", "lift", "--policy", "learned", "--episodes", 2, "--clips", 0]
     alone = command(*bench, "--out", "one")

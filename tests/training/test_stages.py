@@ -119,6 +119,7 @@ def test_training_interrupted_in_every_stage_ends_with_the_same_weights(
         assert (tmp_path / name).read_bytes() == (run / name).read_bytes()
 
 
+@pytest.mark.thorough
 def test_two_processes_make_the_same_updates_as_one(run, data, recipe, tmp_path):
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
     launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]

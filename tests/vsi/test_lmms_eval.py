@@ -33,6 +33,7 @@ metric_list:
 """
 
 
+@pytest.mark.thorough
 def test_lmms_eval_finds_our_model_and_gets_our_answers_and_score(
     tiny_backbone, tabletop, tmp_path
 ):

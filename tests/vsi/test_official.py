@@ -159,6 +159,7 @@ print(prompt.count("*256"), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss -
 """
 
 
+@pytest.mark.thorough
 def test_48_frames_of_256_tokens_need_less_memory_than_one_dense_mask(reference_data, tmp_path):
     def enlarge(config):
         config["force_image_size"] = config["vision_config"]["image_size"] = 448

@@ -93,6 +93,7 @@ def test_the_hubs_archives_are_unpacked_as_needed(go, tabletop, tmp_path, monkey
     assert [path.name for path in tmp_path.glob("home/vsibench/*/*")] == ["table00000.mp4"]
 
 
+@pytest.mark.thorough
 def test_two_processes_give_the_results_of_one(go, tiny_backbone, tabletop, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
