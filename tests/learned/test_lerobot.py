@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import pytest
 from safetensors.torch import load_file
 
 PLUG_IN = "--env.discover_packages_path=spatio_sim.lerobot_plugin"
