@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from spatio_cli.loading import plugged_in, rerun_log
+from spatio_cli.loading import plugged_in, rerun_opener
 from spatio_cli.options import (
     Adapter,
     Device,
@@ -101,6 +101,7 @@ def run(
         pilot, plugins = plugged_in(
             policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
         )
+        open_log = rerun_opener(rerun, rerun_to)
         out.mkdir(parents=True, exist_ok=True)
         if rehearse:
             from spatio_sim.demo import demo_episode
@@ -128,7 +129,7 @@ def run(
             patience=None if rehearse else 0.0,
             on_activity=lambda activity: say(f"  {activity}"),
             pilot=pilot,
-            log=devices.enter_context(rerun_log(rerun, rerun_to)),
+            log=devices.enter_context(open_log()),
         )
         with unused_paths(out, "arm", {"overlay": ".png"}) as files:
             save_image(overlay := files["overlay"], draw_overlay(done.first_look))

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from spatio_cli.loading import plugged_in, rerun_log
+from spatio_cli.loading import plugged_in, rerun_opener
 from spatio_cli.options import (
     TASKS,
     Adapter,
@@ -70,11 +70,12 @@ def demo(
         )
         if viewer:
             check_display()
+        open_log = rerun_opener(rerun, rerun_to)
         choose_backend()
         out.mkdir(parents=True, exist_ok=True)
         say("Loading the model (the first run downloads 1 GB) ...")
         perceiver = Perceiver.load(model, device, dtype).plug_in(plugins)
-        log = held.enter_context(rerun_log(rerun, rerun_to))
+        log = held.enter_context(open_log())
         say("Running the arm, and filming it ...")
         result = run_demo(episode, perceiver, out, viewer, pilot, log)
     lines = [

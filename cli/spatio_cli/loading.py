@@ -27,10 +27,16 @@ def plugged_in(policy: str, **chosen: list[str] | None) -> tuple[Pilot, Plugins]
     return pilot.plug_in(plugins), plugins
 
 
-def rerun_log(viewer: bool, target: str | None) -> AbstractContextManager[RerunLog | None]:
-    from spatio_policies.rerun_log import RerunLog
+def rerun_opener(
+    viewer: bool, target: str | None
+) -> Callable[[], AbstractContextManager[RerunLog | None]]:
+    """A bad target is refused now. It is opened later, so that a failed start leaves no file."""
+    from spatio_policies.rerun_log import RerunLog, check_rerun_target
 
-    return closing(RerunLog(target)) if viewer or target is not None else nullcontext()
+    if not viewer and target is None:
+        return nullcontext
+    check_rerun_target(target)
+    return lambda: closing(RerunLog(target))
 
 
 @contextmanager

@@ -23,25 +23,33 @@ _BACKLOG = 300  # entries, or ten seconds of joints
 _FLUSH_SECONDS = 10.0
 
 
-def _open_stream(target: str | None) -> tuple[Any, Any]:
+def check_rerun_target(target: str | None) -> None:
+    """Refuse what ``RerunLog`` could not write to, without opening it."""
     try:
-        import rerun
+        import rerun  # noqa: F401
     except ImportError as error:
         raise SpatioError(
             f'Rerun cannot load ({error}). Install it: pip install "spatio-robotics[viz]"'
         ) from error
+    if target is None:
+        if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+            raise SpatioError("There is no display for Rerun. Use --rerun-to run.rrd.")
+    elif "://" not in target and (not target.endswith(".rrd") or Path(target).exists()):
+        raise SpatioError(
+            f"--rerun-to takes a new .rrd file or rerun+http://HOST:9876/proxy, not {target}."
+        )
+
+
+def _open_stream(target: str | None) -> tuple[Any, Any]:
+    check_rerun_target(target)
+    import rerun
+
     stream = rerun.RecordingStream("spatio")
     try:
         if target is None:
-            if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-                raise SpatioError("There is no display for Rerun. Use --rerun-to run.rrd.")
             stream.spawn(hide_welcome_screen=True)
         elif "://" in target:
             stream.connect_grpc(target)
-        elif not target.endswith(".rrd") or Path(target).exists():
-            raise SpatioError(
-                f"--rerun-to takes a new .rrd file or rerun+http://HOST:9876/proxy, not {target}."
-            )
         else:
             Path(target).parent.mkdir(parents=True, exist_ok=True)
             stream.save(target)

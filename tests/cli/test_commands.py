@@ -102,6 +102,7 @@ def test_doctor_passes_here(spatio):
         (["demo", "--out", "whole.png"], "whole.png"),
         (["perceive", "whole.png", "cut.png"], "cut.png is truncated"),
         (["demo", "--rerun-to", "whole.png"], "new .rrd file"),
+        (["arm", "run", "lift it", "--rehearse", "--rerun-to", "whole.png"], "new .rrd file"),
         (["perceive", "missing.png"], "missing.png"),
         (
             ["perceive", "whole.png", "--camera", "camera.yaml"],
