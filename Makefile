@@ -10,17 +10,18 @@ demo: setup  # make demo ARGS='"pick up the green ball" --viewer'
 
 test: setup-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/ros -n 2 --dist loadfile -m "not thorough" $(ARGS)
-	@$(MAKE) --no-print-directory test-ros
+	@$(MAKE) --no-print-directory test-ros MARKS="not thorough"
 
 test-thorough: setup-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/ros -m thorough $(ARGS)
+	@$(MAKE) --no-print-directory test-ros MARKS=thorough
 
 test-install: setup
 	scripts/check-install.sh
 
 test-ros: setup-dev
 	@$(PYTHON) scripts/bootstrap.py --ros
-	scripts/with-ros.sh -m pytest tests/ros $(ARGS)
+	scripts/with-ros.sh -m pytest tests/ros -m "$(MARKS)" $(ARGS)
 
 test-metaworld: setup-metaworld
 	.venv-metaworld/bin/pytest tests/learned/test_metaworld.py $(ARGS)

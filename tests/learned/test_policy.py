@@ -93,6 +93,7 @@ def test_it_places_from_the_camera_and_declines_what_is_absent(shipped):
     assert "following what it learnt" in {snapshot.activity for snapshot in rollout.snapshots}
 
 
+@pytest.mark.thorough
 def test_it_drives_the_emulated_arm_through_the_real_driver(shipped):
     pytest.importorskip("lerobot", reason="LeRobot needs Python 3.12")
     with closing(Rig(LAYOUT)) as rig, connected(rig, rig.true_calibration()) as devices:

@@ -150,6 +150,7 @@ def test_perception_publishes_everything_from_a_remapped_distorted_compressed_ca
     assert (answer["id"], "wood" in answer["answer"].lower()) == (7, True)
 
 
+@pytest.mark.thorough
 def test_perception_can_answer_by_measuring_through_its_calibration(stack, table, tmp_path):
     layout, picture, _ = table
     save_camera(tmp_path / "camera.yaml", layout.camera)

@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+import pytest
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
@@ -21,6 +22,7 @@ def travel(stack, seconds):
     return np.ptp([state.position for state in list(stack.heard["joint_states"])], axis=0).max()
 
 
+@pytest.mark.thorough
 def test_a_place_episode_succeeds_on_simulated_time_and_ctrl_c_is_clean(stack):
     stack.start_simulation(use_sim_time=True)
     assert stack.outcome(stack.instruct("put the mug in the bowl"))["outcome"] == "absent"
@@ -45,6 +47,7 @@ def test_the_arm_holds_when_perception_dies_and_carries_on_when_it_is_back(stack
     assert (stack.outcome(request)["state"], support_of(stack, "red cube")) == ("succeeded", "bowl")
 
 
+@pytest.mark.thorough
 def test_cancel_and_estop_end_the_work_and_a_later_instruction_takes_over(stack):
     stack.listen("joint_states", JointState)
     stack.start_simulation()
@@ -63,6 +66,7 @@ def test_cancel_and_estop_end_the_work_and_a_later_instruction_takes_over(stack)
     assert (support_of(stack, "green ball"), support_of(stack, "blue cube")) == ("plate", None)
 
 
+@pytest.mark.thorough
 def test_one_list_of_modules_reaches_both_nodes(stack):
     stack.listen("scene", String)
     stack.start_simulation(modules="geometric_conformal;nhsic_index:decline=1")
@@ -70,6 +74,7 @@ def test_one_list_of_modules_reaches_both_nodes(stack):
     assert all(len(thing["region"]) > 10 for thing in stack.next("scene")["objects"])
 
 
+@pytest.mark.thorough
 def test_the_learned_policy_places_on_the_perception_nodes_features(stack):
     stack.start_simulation(policy="learned")
     request = stack.instruct("put the red cube in the bowl")

@@ -40,6 +40,7 @@ def test_results_do_not_depend_on_order_a_kill_or_batching(shipped, tmp_path):
         bench_episodes("stack", "skills", range(3), shipped, tmp_path / "parts")
 
 
+@pytest.mark.thorough
 def test_with_the_wrong_image_it_fails_and_the_report_shows_why(shipped, tmp_path):
     summary = bench_episodes("place", "wrong-image", range(1), shipped, tmp_path)
     assert (summary["success_rate"], sum(summary["failures"].values())) == (0, 1)
@@ -47,11 +48,16 @@ def test_with_the_wrong_image_it_fails_and_the_report_shows_why(shipped, tmp_pat
     with av.open(str(tmp_path / "clips/0.mp4")) as clip:
         assert clip.streams.video[0].frames > 30
 
+
+def test_an_instruction_stays_text_in_the_report(tmp_path):
+    summary = bench_episodes("lift", "oracle", range(1), None, tmp_path)
     row = {**json.loads(records(tmp_path)[0]), "instruction": "<script>alert(1)</script>"}
     write_report(tmp_path, summary, [row])
-    assert "<script>" not in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert ("<script>" in page, "&lt;script&gt;alert(1)" in page) == (False, True)
 
 
+@pytest.mark.thorough
 def test_perception_beats_its_trivial_baselines(shipped, tmp_path):
     rows = {row["name"]: row for row in bench_perception(shipped, range(6), tmp_path)["rows"]}
     for name in (

@@ -81,6 +81,7 @@ def test_ask_measures_through_a_calibration(command, table, tmp_path):
     )
 
 
+@pytest.mark.thorough
 def test_the_benchmark_ranks_measuring_above_the_constant_and_resumes(shipped, tmp_path):
     summary = bench_answers(shipped, range(100_000, 100_004), tmp_path, "validation", ["scene"])
     constant, scene = summary["rows"]

@@ -104,6 +104,7 @@ def test_a_doubtful_calibration_file_is_refused(rig, tmp_path, old, new, cause):
         load_calibration(file)
 
 
+@pytest.mark.thorough
 def test_the_commands_calibration_alone_lets_a_flawed_arm_place_over_a_noisy_line(
     spatio, tmp_path, shipped
 ):

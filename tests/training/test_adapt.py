@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from spatio_perception import Perceiver
 from spatio_perception.data.dataset import Dataset
 from spatio_perception.data.footage import Choice
@@ -24,6 +25,7 @@ def test_the_stand_in_teachers_give_scale_free_depth_that_the_table_makes_metric
     )
 
 
+@pytest.mark.thorough
 def test_adapting_learns_a_new_kind_and_the_table_and_resumes(recipe, tmp_path):
     start, owner = tmp_path / "start", Owner(0)
     checkpoint.save_checkpoint(

@@ -98,6 +98,7 @@ def test_an_ablated_head_is_blind_to_just_that_input(run, name, ignored):
         )
 
 
+@pytest.mark.thorough
 def test_training_interrupted_in_every_stage_ends_with_the_same_weights(
     run, data, recipe, tmp_path, monkeypatch
 ):
@@ -134,6 +135,7 @@ def test_two_processes_make_the_same_updates_as_one(run, data, recipe, tmp_path)
     )
 
 
+@pytest.mark.thorough
 def test_checkpointing_changes_nothing_and_mixed_precision_little(run, data, recipe, tmp_path):
     results = {}
     for name in ("plain", "checkpointing", "mixed_precision"):
@@ -162,6 +164,7 @@ def test_the_language_loss_can_train_alone(run, data, recipe, tmp_path, mode, mo
     assert (before != after).any() == moves_geometry
 
 
+@pytest.mark.thorough
 def test_conversations_alone_teach_an_internvl_to_answer(data, recipe, tmp_path):
     stills = [str(Dataset(data).image_path(index)) for index in range(6)]
     turns = [{"role": "user", "content": "<image>how many?"}, {"role": "assistant", "content": "3"}]

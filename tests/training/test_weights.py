@@ -7,7 +7,9 @@ from spatio_perception.training import loop
 from spatio_perception.training.stages import Compute, train
 
 
-@pytest.mark.parametrize("tool", ["msrl:clusters=3,", "patterning:"])
+@pytest.mark.parametrize(
+    "tool", [pytest.param("msrl:clusters=3,", marks=pytest.mark.thorough), "patterning:"]
+)
 def test_a_data_tools_weights_steer_training(
     tool, data, recipe, tiny_model, command, tmp_path, monkeypatch
 ):
