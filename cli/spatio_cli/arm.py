@@ -87,9 +87,9 @@ def run(
     """Carry out an instruction, then park the arm and release it."""
     with working(), ExitStack() as devices:
         from spatio_perception import Perceiver
-        from spatio_perception.images import save_image
-        from spatio_perception.overlay import draw_overlay
-        from spatio_perception.text import clean_text
+        from spatio_perception.io.images import save_image
+        from spatio_perception.io.overlay import draw_overlay
+        from spatio_perception.language.text import clean_text
         from spatio_policies.hardware import carry_out
         from spatio_robot.calibration.file import load_calibration
         from spatio_robot.so101.driver import SO101Arm

@@ -56,8 +56,8 @@ def ask(
         from spatio_perception import load_answerer
         from spatio_perception.answering.answerer import check_question, details_of
         from spatio_perception.answering.files import open_media
+        from spatio_perception.io.video import Video, check_sampling
         from spatio_perception.slots import ANSWERING
-        from spatio_perception.video import Video, check_sampling
         from spatio_robot import Plugins, load_camera
 
         check_question(question)

@@ -56,7 +56,7 @@ def _renderer() -> str:
 
 
 def _point_clouds() -> str:
-    from spatio_perception.cloud import import_open3d
+    from spatio_perception.geometry.cloud import import_open3d
 
     return f"Open3D {import_open3d().__version__}"
 

@@ -29,8 +29,8 @@ def perceive(
     """Write each image's depth, point cloud and overlay, and find objects in it."""
     with working():
         from spatio_perception import Perceiver
-        from spatio_perception.export import check_images, perceive_file
-        from spatio_perception.text import clean_text
+        from spatio_perception.io.export import check_images, perceive_file
+        from spatio_perception.language.text import clean_text
         from spatio_robot import load_camera
 
         for phrase in find or ():

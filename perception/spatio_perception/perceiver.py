@@ -14,25 +14,25 @@ import cv2
 import numpy as np
 from spatio_robot import Camera, Plugins, SpatioError
 
-from spatio_perception import cloud
 from spatio_perception.answering.answerer import Answerer, check_answerer
-from spatio_perception.cues import cues_of
-from spatio_perception.depth_sensor import fuse_sensor, register_sensor
-from spatio_perception.features import cell_places, check_features
-from spatio_perception.images import check_rgb
-from spatio_perception.placement import FOUND, place_instance
-from spatio_perception.relations import by_place
-from spatio_perception.scene import BASE_FRAME, OPTICAL_FRAME, Intent, Scene, SceneObject
+from spatio_perception.detection.tabletop.cues import cues_of
+from spatio_perception.detection.tabletop.placement import FOUND, place_instance
+from spatio_perception.geometry import cloud
+from spatio_perception.geometry.depth_sensor import fuse_sensor, register_sensor
+from spatio_perception.io.images import check_rgb
+from spatio_perception.language.text import clean_text
+from spatio_perception.scene.features import cell_places, check_features
+from spatio_perception.scene.relations import by_place
+from spatio_perception.scene.world import BASE_FRAME, OPTICAL_FRAME, Intent, Scene, SceneObject
 from spatio_perception.slots import ANSWERING, SEEING, AnswerWrapper, ObjectUncertainty
-from spatio_perception.text import clean_text
 
 if TYPE_CHECKING:
     import torch
 
-    from spatio_perception.model.instances import Instance
-    from spatio_perception.model.memory import Memory
-    from spatio_perception.model.reader import Phrase, Reading
+    from spatio_perception.detection.tabletop.instances import Instance
+    from spatio_perception.model.heads.reader import Phrase, Reading
     from spatio_perception.model.spatiolm import SpatioLM
+    from spatio_perception.model.streaming.memory import Memory
 
 _UNDERSTOOD = 0.7
 
@@ -103,13 +103,13 @@ class Perceiver:
 
         It shares this one's model and modules. A new view, calibration or sentence gets a full pass.
         """
-        from spatio_perception.model.memory import Memory
+        from spatio_perception.model.streaming.memory import Memory
 
         return self._remembering(Memory(self.model))
 
     def read_ahead(self, images: Sequence[np.ndarray], stream: bool = True) -> list[Perceiver]:
         """For each undistorted image, a perceiver whose pass over it is made now, in one batch."""
-        from spatio_perception.model.memory import Memory
+        from spatio_perception.model.streaming.memory import Memory
 
         for image in images:
             check_rgb(image)

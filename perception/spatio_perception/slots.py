@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Protocol
 from spatio_robot import Camera
 
 from spatio_perception.answering.answerer import Answerer
-from spatio_perception.scene import SceneObject
+from spatio_perception.scene.world import SceneObject
 
 if TYPE_CHECKING:
-    from spatio_perception.model.instances import Instance
+    from spatio_perception.detection.tabletop.instances import Instance
     from spatio_perception.model.spatiolm import SpatioLM
     from spatio_perception.perceiver import Perceiver
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
-from spatio_perception.scene import BASE_FRAME
+from spatio_perception.scene.world import BASE_FRAME
 
 from spatio_policies.policy import Outcome
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from spatio_perception import Intent, Scene, SceneObject
-from spatio_perception.scene import BASE_FRAME
+from spatio_perception.scene.world import BASE_FRAME
 from spatio_robot import Kinematics
 from spatio_robot.parking import raised
 

@@ -6,7 +6,7 @@ import colorsys
 from dataclasses import dataclass, replace
 
 import numpy as np
-from spatio_perception.vocabulary import Vocabulary
+from spatio_perception.language.vocabulary import Vocabulary
 from spatio_robot.errors import SpatioError
 
 SHAPES = ("cube", "ball", "cylinder")

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 from spatio_perception import Perceiver
-from spatio_perception.images import save_image
-from spatio_perception.text import clean_text
+from spatio_perception.io.images import save_image
+from spatio_perception.language.text import clean_text
 from spatio_policies import Pilot
 from spatio_policies.rerun_log import RerunLog
 from spatio_robot import SO101, Camera, Kinematics, Pose

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from spatio_perception import Intent, Perceiver, Perception, Scene, SceneObject
-from spatio_perception.scene import BASE_FRAME
+from spatio_perception.scene.world import BASE_FRAME
 from spatio_policies.policy import LATENCY
 from spatio_robot import Camera
 

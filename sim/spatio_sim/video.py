@@ -10,7 +10,7 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 from spatio_perception import Perception
-from spatio_perception.overlay import draw_depth, draw_overlay, font
+from spatio_perception.io.overlay import draw_depth, draw_overlay, font
 from spatio_robot import CONTROL_PERIOD, Camera, Pose
 from spatio_robot.storage import atomic_path
 

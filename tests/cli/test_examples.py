@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from spatio_perception import Perceiver
-from spatio_perception.images import save_image
+from spatio_perception.io.images import save_image
 from spatio_robot.camera_file import save_camera
 from spatio_sim.demo import demo_episode
 from spatio_sim.world import World

@@ -3,7 +3,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from spatio_perception.images import save_image
+from spatio_perception.io.images import save_image
 from spatio_robot.camera_file import save_camera
 from spatio_sim.demo import demo_episode
 from spatio_sim.world import World

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from launching import on_two_ranks
-from spatio_perception.scene_json import scene_from_json, scene_to_json
+from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_policies import Pilot
 from spatio_policies.hardware import carry_out
 from spatio_policies.learned.actor import Actor, Blend

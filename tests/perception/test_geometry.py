@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from spatio_perception import cloud
-from spatio_perception.depth_sensor import fuse_sensor, register_sensor
+from spatio_perception.detection.tabletop.instances import Attributes, decode_instances
+from spatio_perception.detection.tabletop.placement import place_instance
+from spatio_perception.geometry import cloud
+from spatio_perception.geometry.depth_sensor import fuse_sensor, register_sensor
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.instances import Attributes, decode_instances
-from spatio_perception.placement import place_instance
 from spatio_perception.training.targets import collate, frame_targets
 from spatio_sim.catalogue import COLOURS, KINDS, sample_item
 from spatio_sim.eyes import true_object

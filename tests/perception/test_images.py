@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from spatio_perception import load_image
-from spatio_perception.text import clean_text
+from spatio_perception.language.text import clean_text
 from spatio_robot import SpatioError
 
 RGB = np.random.default_rng(0).integers(0, 256, (24, 40, 3), dtype=np.uint8)

@@ -6,11 +6,11 @@ import pytest
 import torch
 from spatio_perception import Perceiver, Visuals
 from spatio_perception.answering.spatial import ModuleAnswerer
+from spatio_perception.detection.tabletop.growth import grow
+from spatio_perception.language.vocabulary import Vocabulary
 from spatio_perception.model import checkpoint
-from spatio_perception.model.growth import grow
-from spatio_perception.model.reader import text_states
+from spatio_perception.model.heads.reader import text_states
 from spatio_perception.model.spatiolm import Encoded, SpatioLM
-from spatio_perception.vocabulary import Vocabulary
 from spatio_robot import SpatioError
 
 

@@ -7,9 +7,10 @@ import pytest
 import tiny_models
 import torch
 from spatio_perception import Perceiver
-from spatio_perception.model import compilation, memory
+from spatio_perception.model import compilation
 from spatio_perception.model.checkpoint import load_backbone
-from spatio_perception.model.patchwise import Context, encode_patches, keeping
+from spatio_perception.model.streaming import memory
+from spatio_perception.model.streaming.patchwise import Context, encode_patches, keeping
 from spatio_robot import Camera, Pose
 from spatio_sim.demo import demo_episode
 from spatio_sim.world import World

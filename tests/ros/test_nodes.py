@@ -15,7 +15,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState, PointCloud2
 from spatio_perception import Intent, Scene, SceneObject
-from spatio_perception.scene_json import scene_to_json
+from spatio_perception.scene.serialization import scene_to_json
 from spatio_robot import SO101, Kinematics, image_messages, load_arm
 from spatio_robot.camera_file import save_camera
 from spatio_robot.ros import images

@@ -4,7 +4,7 @@ import pytest
 from spatio_perception.language import templates, words
 from spatio_perception.language.questions import QUESTIONS
 from spatio_perception.language.sentences import training_sentences
-from spatio_perception.text import clean_text
+from spatio_perception.language.text import clean_text
 from spatio_sim.catalogue import NEW_KIND, VOCABULARY
 from spatio_sim.look_alikes import RELATIONS
 from spatio_sim.phrasings import HELD_OUT

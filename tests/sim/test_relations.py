@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from spatio_perception import Intent, Scene
-from spatio_perception.relations import by_place
+from spatio_perception.scene.relations import by_place
 from spatio_robot import SO101, Camera, Pose
 from spatio_sim.catalogue import sample_item
 from spatio_sim.eyes import CameraEyes, true_object

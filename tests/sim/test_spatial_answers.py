@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import skimage.data
 from spatio_perception import Visuals
-from spatio_perception.images import save_image
+from spatio_perception.io.images import save_image
 from spatio_robot.camera_file import save_camera
 from spatio_sim.bench.answers import bench_answers
 from spatio_sim.bench.marking import mark_answer

@@ -17,12 +17,12 @@ from spatio_perception.data.boxes import split_name
 from spatio_perception.data.coco import CocoBoxes
 from spatio_perception.data.marks import parse_mark
 from spatio_perception.data.records import check_records
+from spatio_perception.io.video import Video
+from spatio_perception.language.text import clean_text
 from spatio_perception.model.checkpoint import SHIPPED
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.scene_json import scene_from_json, scene_to_json
-from spatio_perception.text import clean_text
+from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_perception.training.sampling import FrameWeights
-from spatio_perception.video import Video
 from spatio_perception.vsi.parsing import PARSERS, lenient
 from spatio_perception.vsi.questions import read_questions
 from spatio_perception.vsi.scoring import mark

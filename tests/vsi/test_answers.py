@@ -9,7 +9,7 @@ from endpoints import KEY
 from spatio_perception import Visuals, load_answerer
 from spatio_perception.answering.endpoint import TRIES, Endpoint
 from spatio_perception.answering.local import LocalAnswerer
-from spatio_perception.video import SAMPLERS, Video
+from spatio_perception.io.video import SAMPLERS, Video
 from spatio_robot import SpatioError
 
 PICTURES = Visuals(list(np.random.default_rng(0).integers(0, 256, (2, 40, 60, 3), dtype=np.uint8)))

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from spatio_cli import main
 from spatio_perception import Visuals, load_answerer, load_image
 from spatio_perception.model import hub
-from spatio_perception.model.internvl import tile_grid
+from spatio_perception.model.backbones.internvl import tile_grid
 from spatio_robot import SpatioError
 
 CASES = ["image", "video", "tiled"]

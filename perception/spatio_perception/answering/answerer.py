@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from spatio_robot import Camera, Plugins, SpatioError
 
-from spatio_perception.visuals import Visuals
+from spatio_perception.io.visuals import Visuals
 
 MAX_QUESTION = 4000
 # The module where it was taught to answer; the module always; the backbone alone; or measuring.

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from spatio_perception.model.backbone import Backbone
+from spatio_perception.model.backbones.base import Backbone
 
 SHARED = -1
 # From the last states of some questions, and their indices, to the states to choose tokens from.

@@ -16,7 +16,7 @@ from PIL import Image
 from spatio_robot import SpatioError
 
 from spatio_perception.answering.answerer import Answer, check_question
-from spatio_perception.visuals import Visuals
+from spatio_perception.io.visuals import Visuals
 
 TRIES = 4
 _LONGEST_WAIT = 30.0

@@ -8,9 +8,9 @@ from pathlib import Path
 from PIL import Image, UnidentifiedImageError
 from spatio_robot import SpatioError
 
-from spatio_perception.images import load_image
-from spatio_perception.video import Video
-from spatio_perception.visuals import Visuals, check_count
+from spatio_perception.io.images import load_image
+from spatio_perception.io.video import Video
+from spatio_perception.io.visuals import Visuals, check_count
 
 
 def open_media(paths: Sequence[Path], as_video: bool) -> Visuals | Video:

@@ -9,12 +9,12 @@ import numpy as np
 from spatio_robot import Camera, SpatioError
 
 from spatio_perception.answering.answerer import Answer, check_question
+from spatio_perception.io.visuals import Visuals
 from spatio_perception.language.meaning import TOPICS, UNITS
-from spatio_perception.scene import SceneObject
-from spatio_perception.visuals import Visuals
+from spatio_perception.scene.world import SceneObject
 
 if TYPE_CHECKING:
-    from spatio_perception.model.reader import Reading
+    from spatio_perception.model.heads.reader import Reading
     from spatio_perception.perceiver import Perceiver, Perception
 
 _OF_ONE_THING = ("name", "count", "range", "width", "height")

@@ -11,10 +11,10 @@ from spatio_perception.answering.answerer import Answer, Answerer
 from spatio_perception.answering.decoding import Adjustment
 from spatio_perception.answering.local import LocalAnswerer, Prefill
 from spatio_perception.answering.measuring import SceneAnswerer
+from spatio_perception.io.visuals import Visuals
 from spatio_perception.model.config import ANY_TOPIC
 from spatio_perception.model.spatiolm import Encoded, SpatioLM
 from spatio_perception.perceiver import Perceiver
-from spatio_perception.visuals import Visuals
 
 _FRAMES_AT_ONCE = 8
 

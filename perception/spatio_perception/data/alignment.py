@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from spatio_robot import Camera
 
-from spatio_perception.cloud import table_plane
 from spatio_perception.data.labels import DepthLabel
+from spatio_perception.geometry.cloud import table_plane
 
 _TRIALS = 60
 _MOST_POINTS, _FEWEST_POINTS = 4000, 50

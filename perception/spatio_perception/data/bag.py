@@ -19,7 +19,7 @@ from spatio_robot.image_messages import (
 )
 
 from spatio_perception.data.footage import Choice, Footage, Shot, choose_stream, file_identity
-from spatio_perception.images import read_image
+from spatio_perception.io.images import read_image
 
 _IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _DEPTH_SKEW = 0.05  # seconds between a picture and a depth image that count as one moment

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from spatio_robot import Camera, SpatioError
 
-from spatio_perception.cloud import heights_above_table
 from spatio_perception.data.labels import LARGE_WIDTH, DepthLabel, ObjectLabels
-from spatio_perception.text import clean_text
+from spatio_perception.geometry.cloud import heights_above_table
+from spatio_perception.language.text import clean_text
 
 _COLOUR_WORDS = (
     "red",

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from spatio_robot.progress import track
 
-from spatio_perception.images import load_image, save_image
+from spatio_perception.io.images import load_image, save_image
 
 _THUMBNAIL = (96, 72)
 _DIFFERENT = 16  # grey levels, in a thumbnail where a sensor's noise has been averaged away

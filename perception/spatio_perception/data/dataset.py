@@ -20,8 +20,8 @@ from spatio_robot import Camera, Pose, SpatioError
 from spatio_robot.storage import atomic_path, read_document, write_document
 
 from spatio_perception.data.labels import DepthLabel, FrameLabels, ObjectLabels
-from spatio_perception.images import load_image, save_image
-from spatio_perception.vocabulary import Vocabulary
+from spatio_perception.io.images import load_image, save_image
+from spatio_perception.language.vocabulary import Vocabulary
 
 MANIFEST = "dataset.json"
 _EXCHANGES = "exchanges.jsonl"

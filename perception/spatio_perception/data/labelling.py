@@ -17,8 +17,8 @@ from spatio_perception.data.boxes import Box, label_boxes, split_name, undistort
 from spatio_perception.data.dataset import Dataset, Manifest
 from spatio_perception.data.footage import Footage, Shot
 from spatio_perception.data.labels import DepthLabel, FrameLabels
-from spatio_perception.depth_sensor import register_sensor
-from spatio_perception.vocabulary import Vocabulary
+from spatio_perception.geometry.depth_sensor import register_sensor
+from spatio_perception.language.vocabulary import Vocabulary
 
 _IMAGE_SIDE, _DEPTH_SIDE = 1024, 320  # the longest that are stored
 

@@ -10,8 +10,8 @@ from PIL import Image, ImageDraw
 
 from spatio_perception.data.dataset import Dataset
 from spatio_perception.data.labels import DepthLabel
-from spatio_perception.images import save_image
-from spatio_perception.overlay import draw_depth, font
+from spatio_perception.io.images import save_image
+from spatio_perception.io.overlay import draw_depth, font
 
 TILE = (400, 300)
 _FRAMES = 4

@@ -15,9 +15,9 @@ from spatio_robot.settings_file import text_lines
 
 from spatio_perception.answering.answerer import check_question
 from spatio_perception.data.dataset import Thread
-from spatio_perception.images import load_image
-from spatio_perception.video import Video
-from spatio_perception.visuals import Visuals
+from spatio_perception.io.images import load_image
+from spatio_perception.io.video import Video
+from spatio_perception.io.visuals import Visuals
 
 MAX_LINE = 1_000_000
 MAX_IMAGES = 64

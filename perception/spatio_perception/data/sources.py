@@ -13,8 +13,8 @@ from spatio_robot import Camera, SpatioError
 
 from spatio_perception.data.conversations import open_conversations
 from spatio_perception.data.footage import Choice, Footage, Shot, file_identity
-from spatio_perception.images import load_image
-from spatio_perception.video import Video
+from spatio_perception.io.images import load_image
+from spatio_perception.io.video import Video
 
 _IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"}
 _DECODED_AT_ONCE = 8

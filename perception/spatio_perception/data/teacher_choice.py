@@ -17,7 +17,7 @@ from spatio_perception.data.footage import Footage, file_identity
 from spatio_perception.data.labelling import Teachers
 from spatio_perception.data.marks import MarkedBoxes, parse_mark
 from spatio_perception.data.token_teacher import DEFAULT_TOKEN_TEACHER, TokenTeacher
-from spatio_perception.model.families import choose_device
+from spatio_perception.model.backbones.families import choose_device
 
 
 @dataclass(frozen=True)

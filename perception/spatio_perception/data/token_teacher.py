@@ -10,7 +10,7 @@ from spatio_robot import SpatioError
 from torch import Tensor
 from torch.nn import functional
 
-from spatio_perception.images import stretch_to_square
+from spatio_perception.io.images import stretch_to_square
 from spatio_perception.model import hub
 
 DEFAULT_TOKEN_TEACHER = "facebook/dinov2-small"

@@ -7,7 +7,7 @@ import numpy as np
 from spatio_perception.language import templates, words
 from spatio_perception.language.grammar import expand, pick, plural
 from spatio_perception.language.meaning import Piece
-from spatio_perception.vocabulary import Vocabulary
+from spatio_perception.language.vocabulary import Vocabulary
 
 _ARTICLES = ("the", "the", "the", "the", "the", "", "", "a", "that", "this", "my")
 

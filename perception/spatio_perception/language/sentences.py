@@ -11,7 +11,7 @@ from spatio_perception.language.grammar import INTO, ONTO, expand, pick
 from spatio_perception.language.meaning import TOPICS, UNITS, Piece, Sentence
 from spatio_perception.language.phrases import Phrases
 from spatio_perception.language.questions import QUESTIONS
-from spatio_perception.vocabulary import Vocabulary
+from spatio_perception.language.vocabulary import Vocabulary
 
 _RARE_PREPOSITIONS = (
     "inside of",

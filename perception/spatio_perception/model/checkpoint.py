@@ -13,9 +13,9 @@ from spatio_robot.storage import atomic_path, write_document
 from torch import nn
 
 from spatio_perception.model import hub
-from spatio_perception.model.backbone import Backbone
+from spatio_perception.model.backbones.base import Backbone
+from spatio_perception.model.backbones.families import load_model
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.families import load_model
 from spatio_perception.model.spatiolm import SpatioLM
 
 SHIPPED = Path(__file__).parents[1] / "weights"

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, ConfigDict
 from spatio_robot import SpatioError
 
-from spatio_perception.vocabulary import Vocabulary
+from spatio_perception.language.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from spatio_perception.model.backbone import Backbone
+    from spatio_perception.model.backbones.base import Backbone
 
 ANY_TOPIC = "any"
 

@@ -16,7 +16,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from spatio_perception.model.backbone import Backbone, LayerShape
+from spatio_perception.model.backbones.base import Backbone, LayerShape
 
 
 class SVBlock(nn.Module):

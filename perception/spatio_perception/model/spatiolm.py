@@ -13,19 +13,24 @@ from spatio_robot import Camera, SpatioError
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spatio_perception.model.backbone import Backbone, LayerShape
-from spatio_perception.model.close_up import CloseUp
+from spatio_perception.detection.tabletop.close_up import CloseUp
+from spatio_perception.detection.tabletop.instances import (
+    Attributes,
+    Instance,
+    InstanceHead,
+    decode_instances,
+)
+from spatio_perception.detection.tabletop.novelty import Novelty
+from spatio_perception.detection.tabletop.placement import place_instance
+from spatio_perception.detection.tabletop.voice import FEATURES, Voice, describe_subject
+from spatio_perception.language.text import clean_text
+from spatio_perception.model.backbones.base import Backbone, LayerShape
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.dpt import DualDPT, Geometry, lens_of
-from spatio_perception.model.grids import to_map
-from spatio_perception.model.instances import Attributes, Instance, InstanceHead, decode_instances
-from spatio_perception.model.novelty import Novelty
-from spatio_perception.model.reader import Reader, Reading, decode_reading, text_states
+from spatio_perception.model.heads.dpt import DualDPT, Geometry, lens_of
+from spatio_perception.model.heads.grids import to_map
+from spatio_perception.model.heads.reader import Reader, Reading, decode_reading, text_states
 from spatio_perception.model.spatio_vision import SpatioVision
 from spatio_perception.model.speed import fast_products
-from spatio_perception.model.voice import FEATURES, Voice, describe_subject
-from spatio_perception.placement import place_instance
-from spatio_perception.text import clean_text
 
 _CONDITION_PATCH_WIDTH = 32
 

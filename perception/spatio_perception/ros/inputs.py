@@ -19,8 +19,8 @@ from spatio_robot.ros.plumbing import ERROR, NEWEST, WARN, Problem, now, paramet
 from spatio_robot.ros.transforms import TransformTree
 from std_msgs.msg import Header
 
-from spatio_perception.depth_sensor import check_registered
-from spatio_perception.images import check_rgb, read_image
+from spatio_perception.geometry.depth_sensor import check_registered
+from spatio_perception.io.images import check_rgb, read_image
 
 _DEPTH_SKEW = 0.1  # seconds between a colour image and a depth image that still belong together
 

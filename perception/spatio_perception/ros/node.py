@@ -27,14 +27,14 @@ from spatio_robot.ros.plumbing import (
 from std_msgs.msg import Header, String
 
 from spatio_perception.answering.answerer import check_answerer, details_of
-from spatio_perception.cloud import import_open3d
-from spatio_perception.features import check_features
+from spatio_perception.geometry.cloud import import_open3d
+from spatio_perception.io.visuals import Visuals
+from spatio_perception.language.text import clean_text
 from spatio_perception.perceiver import Perceiver
 from spatio_perception.ros.inputs import CameraInputs
 from spatio_perception.ros.outputs import Outputs
+from spatio_perception.scene.features import check_features
 from spatio_perception.slots import ANSWERING, SEEING
-from spatio_perception.text import clean_text
-from spatio_perception.visuals import Visuals
 
 _SLOTS = (*SEEING, *ANSWERING)
 _HEARTBEAT_PERIOD = 0.1

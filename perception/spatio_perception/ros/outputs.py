@@ -15,10 +15,10 @@ from spatio_robot.ros.messages import to_json
 from std_msgs.msg import ColorRGBA, Header, String
 from visualization_msgs.msg import Marker, MarkerArray
 
-from spatio_perception.overlay import draw_overlay
+from spatio_perception.io.overlay import draw_overlay
 from spatio_perception.perceiver import Perception
-from spatio_perception.scene import BASE_FRAME, SceneObject
-from spatio_perception.scene_json import scene_to_json
+from spatio_perception.scene.serialization import scene_to_json
+from spatio_perception.scene.world import BASE_FRAME, SceneObject
 
 _CLOUD_WIDTH = 160
 _SHAPES = {"cube": Marker.CUBE, "ball": Marker.SPHERE}

@@ -13,11 +13,11 @@ from spatio_robot.ranks import Ranks
 
 from spatio_perception.data.dataset import Dataset
 from spatio_perception.data.labels import DepthLabel, FrameLabels, ObjectLabels
-from spatio_perception.model.close_up import Window, cut_crops
+from spatio_perception.detection.tabletop.close_up import Window, cut_crops
+from spatio_perception.detection.tabletop.instances import Instance
+from spatio_perception.detection.tabletop.placement import FOUND
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.instances import Instance
 from spatio_perception.model.spatiolm import SpatioLM
-from spatio_perception.placement import FOUND
 from spatio_perception.training.vision import VisionTrainer
 
 

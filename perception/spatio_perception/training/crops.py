@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from spatio_perception.cloud import heights_above_table
 from spatio_perception.data.labels import FrameLabels
-from spatio_perception.model.close_up import MAX_LIFT, Window, cut_crops
+from spatio_perception.detection.tabletop.close_up import MAX_LIFT, Window, cut_crops
+from spatio_perception.detection.tabletop.instances import TYPICAL_EXTENT
+from spatio_perception.geometry.cloud import heights_above_table
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.instances import TYPICAL_EXTENT
 from spatio_perception.model.spatiolm import SpatioLM
 from spatio_perception.training import losses
 from spatio_perception.training.corpus import Corpus

@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from spatio_perception.data.token_teacher import TokenTeacher
-from spatio_perception.model.backbone import Backbone
+from spatio_perception.model.backbones.base import Backbone
 from spatio_perception.model.config import ModelConfig
 from spatio_perception.training.corpus import Corpus
 

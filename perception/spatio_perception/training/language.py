@@ -16,10 +16,10 @@ from torch.nn import functional
 
 from spatio_perception.answering.decoding import SHARED, visibility
 from spatio_perception.data.dataset import Exchange, Thread
-from spatio_perception.model.backbone import Backbone
+from spatio_perception.io.visuals import Visuals
+from spatio_perception.model.backbones.base import Backbone
 from spatio_perception.training.loop import Losses, Objective
 from spatio_perception.training.vision import VisionTrainer
-from spatio_perception.visuals import Visuals
 
 _THREADS_AT_ONCE = 8
 _UNTAUGHT = -1

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spatio_perception.model.dpt import Geometry
-from spatio_perception.model.instances import Attributes
+from spatio_perception.detection.tabletop.instances import Attributes
+from spatio_perception.model.heads.dpt import Geometry
 from spatio_perception.training.targets import DEPTH_KINDS, EMPTY, PER_OBJECT
 
 _CONFIDENCE_REWARD = 0.2

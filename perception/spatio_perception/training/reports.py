@@ -11,7 +11,7 @@ from spatio_robot.storage import write_text
 
 from spatio_perception.data.labels import DepthLabel
 from spatio_perception.data.preview import TILE, depth_tile
-from spatio_perception.images import save_image
+from spatio_perception.io.images import save_image
 from spatio_perception.training.loop import Curves
 from spatio_perception.training.vision import VisionTrainer
 

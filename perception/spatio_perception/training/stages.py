@@ -22,9 +22,10 @@ from spatio_robot.ranks import Ranks, launched_ranks
 from spatio_robot.storage import read_document, write_document
 
 from spatio_perception.data.conversations import open_sets
+from spatio_perception.detection.tabletop.growth import grow
+from spatio_perception.language.vocabulary import Vocabulary
 from spatio_perception.model import checkpoint
 from spatio_perception.model.config import ANY_TOPIC
-from spatio_perception.model.growth import grow
 from spatio_perception.model.spatiolm import Heads, SpatioLM
 from spatio_perception.model.speed import fast_products
 from spatio_perception.training.completion import complete_labels
@@ -38,7 +39,6 @@ from spatio_perception.training.reports import write_curves, write_depth_samples
 from spatio_perception.training.sampling import read_weights
 from spatio_perception.training.text import reader_objective
 from spatio_perception.training.vision import VisionTrainer
-from spatio_perception.vocabulary import Vocabulary
 
 ABLATIONS: dict[str, dict[str, bool]] = {
     "both-inputs": {},

@@ -12,9 +12,9 @@ from spatio_robot import Pose
 from torch import Tensor
 
 from spatio_perception.data.labels import DepthKind, FrameLabels, ObjectLabels
+from spatio_perception.detection.tabletop.instances import SLOTS, TYPICAL_EXTENT
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.dpt import lens_of
-from spatio_perception.model.instances import SLOTS, TYPICAL_EXTENT
+from spatio_perception.model.heads.dpt import lens_of
 
 _REACH = np.array([0.9, 1.5])  # cells from a centre that count as on it, per slot
 _MARGIN = 0.35  # cells beyond that which count as neither on nor off

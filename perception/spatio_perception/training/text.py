@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from spatio_perception.language.meaning import OPEN_FACETS, PARTS, RELATIONS, UNITS, VERBS, Sentence
 from spatio_perception.language.sentences import training_sentences
-from spatio_perception.model.reader import NAMED, text_states
+from spatio_perception.model.heads.reader import NAMED, text_states
 from spatio_perception.model.spatiolm import SpatioLM
 from spatio_perception.training.corpus import Split
 from spatio_perception.training.features import FileCache

@@ -11,7 +11,7 @@ import torch
 from spatio_robot.ranks import Ranks
 from torch import Tensor, nn
 
-from spatio_perception.model.novelty import pool, view_of
+from spatio_perception.detection.tabletop.novelty import pool, view_of
 from spatio_perception.model.spatiolm import Encoded, SpatioLM
 from spatio_perception.training import losses
 from spatio_perception.training.corpus import Corpus

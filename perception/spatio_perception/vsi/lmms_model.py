@@ -14,8 +14,8 @@ from spatio_robot.progress import track
 
 from spatio_perception.answering.answerer import load_answerer
 from spatio_perception.answering.files import open_media
-from spatio_perception.video import Video, check_sampling
-from spatio_perception.visuals import Visuals
+from spatio_perception.io.video import Video, check_sampling
+from spatio_perception.io.visuals import Visuals
 
 
 class SpatioModel(lmms):

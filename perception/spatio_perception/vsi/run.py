@@ -28,9 +28,9 @@ from spatio_robot.storage import (
 )
 
 from spatio_perception.answering.answerer import Answer, Answerer, check_question
+from spatio_perception.io.video import Video, check_sampling
+from spatio_perception.io.visuals import Visuals
 from spatio_perception.slots import ChoiceProtocol
-from spatio_perception.video import Video, check_sampling
-from spatio_perception.visuals import Visuals
 from spatio_perception.vsi import parsing
 from spatio_perception.vsi.chart import write_chart
 from spatio_perception.vsi.dataset import QuestionSet

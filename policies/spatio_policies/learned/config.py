@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
-from spatio_perception.text import clean_text
+from spatio_perception.language.text import clean_text
 
 from spatio_policies.learned.glimpse import Glimpse
 from spatio_policies.recording.columns import ACTION, SPATIO_ARM, STATE

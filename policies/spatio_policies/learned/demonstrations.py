@@ -11,7 +11,7 @@ import torch
 from spatio_perception import Perceiver
 from spatio_perception.data.footage import choose_stream
 from spatio_perception.data.lerobot_set import load_lerobot, picture_keys, set_identity, to_rgb
-from spatio_perception.features import FEATURES
+from spatio_perception.scene.features import FEATURES
 from spatio_perception.training.corpus import Split
 from spatio_perception.training.features import FileCache
 from spatio_robot import SpatioError

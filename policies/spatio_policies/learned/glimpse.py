@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from spatio_perception import Scene
-from spatio_perception.scene import BASE_FRAME
+from spatio_perception.scene.world import BASE_FRAME
 from torch import Tensor
 
 # The columns of a row of ``things``. The last two are the cosine and sine of 4 times the yaw.

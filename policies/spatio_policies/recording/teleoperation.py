@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-from spatio_perception.text import clean_text
+from spatio_perception.language.text import clean_text
 from spatio_robot import CONTROL_PERIOD, Arm, Camera, SafetyStopError, UnsafeCommandError
 from spatio_robot.parking import PARKING_SPEED, follow, plan_path, way_up
 from spatio_robot.so101.driver import SO101Arm

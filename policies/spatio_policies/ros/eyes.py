@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from rclpy.node import Node
 from spatio_perception import Scene
-from spatio_perception.scene_json import scene_from_json
+from spatio_perception.scene.serialization import scene_from_json
 from spatio_robot import SpatioError
 from spatio_robot.ros.messages import from_json
 from spatio_robot.ros.plumbing import LATCHED, NEWEST, now, parameter

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from spatio_perception.text import clean_text
+from spatio_perception.language.text import clean_text
 from spatio_robot import (
     CONTROL_PERIOD,
     JointState,

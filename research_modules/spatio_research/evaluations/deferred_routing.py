@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from spatio_perception.scene_json import array_from_json
+from spatio_perception.scene.serialization import array_from_json
 
 from spatio_research.fits import Fit, weights_of
 from spatio_research.plugins.deferred_routing import HIDDEN, NAME

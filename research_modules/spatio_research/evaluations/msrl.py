@@ -14,8 +14,8 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import scale
 from spatio_perception.data.dataset import Dataset
 from spatio_perception.data.token_teacher import TokenTeacher
-from spatio_perception.features import cells_at
-from spatio_perception.placement import FOUND
+from spatio_perception.detection.tabletop.placement import FOUND
+from spatio_perception.scene.features import cells_at
 from spatio_perception.training.sampling import FrameWeights
 from spatio_robot import SpatioError
 

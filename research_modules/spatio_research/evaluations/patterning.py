@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from spatio_perception.data.dataset import Dataset
-from spatio_perception.features import cells_at
-from spatio_perception.model.dpt import lens_of
+from spatio_perception.model.heads.dpt import lens_of
+from spatio_perception.scene.features import cells_at
 from spatio_perception.training.sampling import FrameWeights
 from spatio_robot import SpatioError
 

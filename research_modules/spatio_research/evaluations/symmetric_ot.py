@@ -10,7 +10,7 @@ import numpy as np
 import ot
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from spatio_perception.scene_json import scene_from_json
+from spatio_perception.scene.serialization import scene_from_json
 from spatio_policies.sorting import Nearest, can_be_met, travel_costs
 from spatio_robot import SO101
 from spatio_sim.bench.timing import interleaved

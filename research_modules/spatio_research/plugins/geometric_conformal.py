@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 from spatio_perception import SceneObject
-from spatio_perception.model.instances import Instance
+from spatio_perception.detection.tabletop.instances import Instance
 from spatio_robot import Camera, Pose
 
 from spatio_research.fits import Fit, Fitted

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from spatio_perception import Perceiver
 from spatio_perception.answering.answerer import Answer, Answerer, with_details
-from spatio_perception.model.backbone import Backbone
+from spatio_perception.model.backbones.base import Backbone
 from spatio_policies.course import STATIONS, Course
 from torch import Tensor, nn
 

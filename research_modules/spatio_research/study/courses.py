@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from spatio_perception import Perceiver, Scene
-from spatio_perception.scene_json import scene_from_json, scene_to_json
+from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_policies import Outcome, run_policy
 from spatio_policies.course import Course, standing_obstacles
 from spatio_policies.goals import choose_goal

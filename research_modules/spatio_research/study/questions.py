@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from spatio_perception import Perceiver, Visuals
 from spatio_perception.answering.answerer import Answerer
-from spatio_perception.scene_json import array_to_json
+from spatio_perception.scene.serialization import array_to_json
 from spatio_sim.bench.marking import mark_answer
 from spatio_sim.catalogue import COLOURS
 from spatio_sim.hard import harden

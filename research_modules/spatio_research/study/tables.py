@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 from spatio_perception import Perceiver, Perception, Scene, SceneObject
-from spatio_perception.features import cells_at
-from spatio_perception.scene_json import (
+from spatio_perception.scene.features import cells_at
+from spatio_perception.scene.serialization import (
     array_from_json,
     array_to_json,
     scene_from_json,

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from spatio_perception import Perceiver
-from spatio_perception.visuals import Visuals
+from spatio_perception.io.visuals import Visuals
 from spatio_robot import SpatioError
 from spatio_robot.ranks import ALONE, Ranks
 

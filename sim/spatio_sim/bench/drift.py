@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from spatio_perception import Perceiver, load_answerer
 from spatio_perception.answering.answerer import Answerer
-from spatio_perception.images import load_image
-from spatio_perception.visuals import Visuals
+from spatio_perception.io.images import load_image
+from spatio_perception.io.visuals import Visuals
 from spatio_robot import SpatioError
 from spatio_robot.progress import track
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from spatio_perception import Perceiver
 from spatio_perception.answering.answerer import Answerer, load_answerer
-from spatio_perception.video import Video
+from spatio_perception.io.video import Video
 from spatio_perception.vsi.dataset import QuestionSet
 from spatio_perception.vsi.questions import MAX_NEW_TOKENS
 from spatio_robot import CONTROL_PERIOD, SpatioError

@@ -5,10 +5,11 @@ from __future__ import annotations
 import torch
 from spatio_robot import SpatioError
 
-from spatio_perception.model import hub, official
-from spatio_perception.model.backbone import Backbone
-from spatio_perception.model.internvl import InternVL
-from spatio_perception.model.smolvlm import SmolVLM
+from spatio_perception.model import hub
+from spatio_perception.model.backbones import official
+from spatio_perception.model.backbones.base import Backbone
+from spatio_perception.model.backbones.internvl import InternVL
+from spatio_perception.model.backbones.smolvlm import SmolVLM
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 # By model_type: the adapter, and the stock class's name. The first SmolVLM is an Idefics3.

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from spatio_perception.model.backbone import Backbone
-from spatio_perception.visuals import Visuals
+from spatio_perception.io.visuals import Visuals
+from spatio_perception.model.backbones.base import Backbone
 
 # The internvl2_5 template's system message, which the weights were trained with.
 SYSTEM_MESSAGE = "你是书生·万象，英文名是InternVL，是由上海人工智能实验室、清华大学及多家合作单位联合开发的多模态大语言模型。"  # noqa: E501, RUF001

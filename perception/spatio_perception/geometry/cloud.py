@@ -11,7 +11,7 @@ import numpy as np
 from spatio_robot import Camera, SpatioError
 from spatio_robot.storage import atomic_path
 
-from spatio_perception.scene import SceneObject
+from spatio_perception.scene.world import SceneObject
 
 INSTALL_COMMAND = "sudo apt-get install -y libegl1 libgl1 libx11-6 libudev1 libusb-1.0-0 libgomp1"
 _WORK_RADIUS = 0.6  # of the table round the arm's base

@@ -9,8 +9,8 @@ from typing import Any
 from num2words import num2words
 from torch import Tensor
 
-from spatio_perception.model.backbone import Backbone
-from spatio_perception.visuals import Visuals
+from spatio_perception.io.visuals import Visuals
+from spatio_perception.model.backbones.base import Backbone
 
 
 class SmolVLM(Backbone):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from spatio_robot import Camera
 
-from spatio_perception.scene import SceneObject
+from spatio_perception.scene.world import SceneObject
 
 TOO_CLOSE_TO_CALL = 0.01  # metres
 # Along the viewer's right, and along the way away from the viewer.

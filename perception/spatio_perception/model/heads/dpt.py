@@ -11,7 +11,7 @@ from spatio_robot import Camera
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spatio_perception.model.grids import Expand, coordinates
+from spatio_perception.model.heads.grids import Expand, coordinates
 
 _WIDTHS = (64, 64, 48, 24)  # coarse to fine
 _CONTEXT = 128

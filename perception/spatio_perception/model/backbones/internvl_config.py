@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, model_validator
 
-from spatio_perception.model.backbone import LayerShape
+from spatio_perception.model.backbones.base import LayerShape
 
 _OFFICIAL = "InternVL3RChatModel"
 

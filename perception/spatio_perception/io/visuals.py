@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from spatio_robot import SpatioError
 
-from spatio_perception.images import check_rgb
+from spatio_perception.io.images import check_rgb
 
 MAX_FRAMES = 256
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from transformers import AttentionInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
-from spatio_perception.model.backbone import Backbone
+from spatio_perception.model.backbones.base import Backbone
 from spatio_perception.model.speed import few_rows
 
 _NAME = "spatio_patchwise"

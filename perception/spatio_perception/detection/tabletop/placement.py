@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from spatio_robot import Camera
 
-from spatio_perception.scene import SceneObject
+from spatio_perception.scene.world import SceneObject
 
 if TYPE_CHECKING:
+    from spatio_perception.detection.tabletop.instances import Instance
     from spatio_perception.model.config import ModelConfig
-    from spatio_perception.model.instances import Instance
 
 FOUND = 0.5  # the least score that counts as a match
 _MIN_DESCENT = 0.1  # a ray flatter than this meets the table too far away to trust

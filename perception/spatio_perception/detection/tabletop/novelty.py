@@ -11,7 +11,7 @@ import torch
 from spatio_robot import Camera
 from torch import Tensor, nn
 
-from spatio_perception.model.dpt import lens_of
+from spatio_perception.model.heads.dpt import lens_of
 
 _QUANTILE = 0.993  # of the training frames' distances
 _APPEARANCE_MARGIN = 1.1  # times that: a table with few things on it lies a little further out

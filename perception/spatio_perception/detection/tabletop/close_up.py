@@ -14,7 +14,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spatio_perception.model.instances import Attributes, Instance, attribute_channels, to_instance
+from spatio_perception.detection.tabletop.instances import (
+    Attributes,
+    Instance,
+    attribute_channels,
+    to_instance,
+)
 
 CROP = 32
 _WINDOW = (2.2, 1.5)  # a crop's side in object widths, for small and for large things

@@ -12,9 +12,9 @@ from spatio_robot import Camera
 from torch import Tensor
 from torch.nn import functional
 
-from spatio_perception.model.patchwise import Context, encode_patches, keeping
 from spatio_perception.model.spatiolm import Sight, SpatioLM
 from spatio_perception.model.speed import fast_products
+from spatio_perception.model.streaming.patchwise import Context, encode_patches, keeping
 
 CHANGE = 10 / 255  # in any colour of any 4 by 4 pixels, over which a camera's noise averages out
 NEW_VIEW = 0.5  # the share of changed patches from which the whole picture is encoded

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from spatio_robot import SpatioError
 
-from spatio_perception.scene import Intent, Scene, SceneObject
+from spatio_perception.scene.world import Intent, Scene, SceneObject
 
 
 def scene_to_json(scene: Scene) -> dict[str, Any]:

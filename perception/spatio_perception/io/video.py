@@ -12,7 +12,7 @@ import av
 import numpy as np
 from spatio_robot import SpatioError
 
-from spatio_perception.visuals import Visuals, check_count
+from spatio_perception.io.visuals import Visuals, check_count
 
 MAX_VIDEO_FRAMES = 2_000_000
 _LONGEST_SIDE = 2048  # no model here sees more, and hundreds of 8K frames would fill the memory

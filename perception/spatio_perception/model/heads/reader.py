@@ -15,9 +15,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import rnn
 
+from spatio_perception.detection.tabletop.instances import Instance
 from spatio_perception.language.meaning import OPEN_FACETS, PARTS, RELATIONS, ROLES, UNITS, VERBS
-from spatio_perception.model.backbone import Backbone
-from spatio_perception.model.instances import Instance
+from spatio_perception.model.backbones.base import Backbone
 
 NAMED = 2 * len(ROLES)  # the first parts: names and anchors, which have a kind and a colour
 

@@ -17,8 +17,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from spatio_perception.images import stretch_to_square
-from spatio_perception.visuals import Visuals
+from spatio_perception.io.images import stretch_to_square
+from spatio_perception.io.visuals import Visuals
 
 
 class LayerShape(NamedTuple):

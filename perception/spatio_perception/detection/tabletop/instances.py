@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spatio_perception.model.grids import Expand
+from spatio_perception.model.heads.grids import Expand
 
 # Small and large things have a map each, since a cube in a bowl shares the bowl's centre.
 SLOTS = 2

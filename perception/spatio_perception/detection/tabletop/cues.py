@@ -8,7 +8,7 @@ import numpy as np
 from spatio_robot import Camera
 
 if TYPE_CHECKING:
-    from spatio_perception.model.instances import Instance
+    from spatio_perception.detection.tabletop.instances import Instance
     from spatio_perception.model.spatiolm import Sight
 
 _TINY = 1e-6

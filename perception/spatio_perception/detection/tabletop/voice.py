@@ -13,10 +13,10 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
+from spatio_perception.detection.tabletop.instances import Instance
 from spatio_perception.language.meaning import ROLES, UNITS, VERBS
-from spatio_perception.model.instances import Instance
-from spatio_perception.model.reader import Phrase, Reading
-from spatio_perception.scene import SceneObject
+from spatio_perception.model.heads.reader import Phrase, Reading
+from spatio_perception.scene.world import SceneObject
 
 Placed = Sequence[tuple[Instance, SceneObject]]
 

@@ -10,9 +10,9 @@ import numpy as np
 from spatio_robot import Camera, SpatioError
 from spatio_robot.storage import atomic_path, unused_paths
 
-from spatio_perception.cloud import write_ply
-from spatio_perception.images import load_image, save_image
-from spatio_perception.overlay import draw_depth, draw_overlay
+from spatio_perception.geometry.cloud import write_ply
+from spatio_perception.io.images import load_image, save_image
+from spatio_perception.io.overlay import draw_depth, draw_overlay
 from spatio_perception.perceiver import Perceiver, Perception
 
 _SUFFIXES = {

@@ -14,8 +14,8 @@ from spatio_robot.settings_file import validate
 from torch import Tensor, nn
 
 from spatio_perception.model import hub
-from spatio_perception.model.internvl import SYSTEM_MESSAGE, InternVL
-from spatio_perception.model.internvl_config import OriginalConfig
+from spatio_perception.model.backbones.internvl import SYSTEM_MESSAGE, InternVL
+from spatio_perception.model.backbones.internvl_config import OriginalConfig
 from spatio_perception.model.spatio_vision import SpatioVision
 
 _FRAMES = 48  # of a video, as the authors evaluate

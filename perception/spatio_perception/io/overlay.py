@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from spatio_perception.perceiver import Perception
-from spatio_perception.scene import SceneObject
+from spatio_perception.scene.world import SceneObject
 
 _MATCH_COLOURS = ((60, 235, 150), (255, 200, 60), (110, 190, 255), (255, 130, 200))
 

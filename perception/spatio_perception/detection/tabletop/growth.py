@@ -8,11 +8,11 @@ from itertools import product
 
 import torch
 
+from spatio_perception.detection.tabletop.instances import SLOTS, attribute_channels
 from spatio_perception.language.meaning import OPEN_FACETS
+from spatio_perception.language.vocabulary import Vocabulary
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.instances import SLOTS, attribute_channels
 from spatio_perception.model.spatiolm import SpatioLM
-from spatio_perception.vocabulary import Vocabulary
 
 _UNLIKELY = -6.0  # a new word's logit, until it is trained
 

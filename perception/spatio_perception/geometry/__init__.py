@@ -1,0 +1,1 @@
+"""From depth to points, planes and boxes in metres."""

@@ -1,0 +1,1 @@
+"""Reading people's pictures, and writing and drawing results."""

@@ -1,0 +1,1 @@
+"""The small trained networks that read the frozen states."""

@@ -1,0 +1,1 @@
+"""Encoding only what has changed between one camera's pictures."""

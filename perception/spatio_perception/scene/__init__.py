@@ -1,0 +1,1 @@
+"""What the robot knows about its table, and how that is tracked and sent."""
