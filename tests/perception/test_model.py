@@ -156,4 +156,4 @@ def test_a_broken_checkpoint_is_named(model, tmp_path):
 
 
 def test_the_shipped_weights_are_at_most_15_megabytes():
-    assert (checkpoint.SHIPPED / checkpoint.WEIGHTS_FILE).stat().st_size <= 15e6
+    assert (checkpoint.locate(checkpoint.TABLETOP) / checkpoint.WEIGHTS_FILE).stat().st_size <= 15e6

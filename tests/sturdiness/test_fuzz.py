@@ -19,7 +19,7 @@ from spatio_perception.data.marks import parse_mark
 from spatio_perception.data.records import check_records
 from spatio_perception.io.video import Video
 from spatio_perception.language.text import clean_text
-from spatio_perception.model.checkpoint import SHIPPED
+from spatio_perception.model.checkpoint import locate
 from spatio_perception.model.config import ModelConfig
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_perception.training.sampling import FrameWeights
@@ -140,7 +140,7 @@ DOCUMENTS = {
     ),
     "checkpoint": (
         lambda path: read_settings(ModelConfig, path),
-        json.loads((SHIPPED / "spatio.json").read_text()),
+        json.loads((locate(None) / "spatio.json").read_text()),
     ),
     "frame weights": (
         lambda path: read_settings(FrameWeights, path),

@@ -18,7 +18,10 @@ from spatio_perception.model.backbones.families import load_model
 from spatio_perception.model.config import ModelConfig
 from spatio_perception.model.spatiolm import SpatioLM
 
-SHIPPED = Path(__file__).parents[1] / "weights"
+TABLETOP, TABLETOP_FINGERPRINT = "tabletop-0.2", "999ce804564fea87"
+DEFAULT = TABLETOP
+_WEIGHTS = Path(__file__).parents[1] / "weights"
+SHIPPED = {name: _WEIGHTS / name for name in (DEFAULT, TABLETOP)}
 CONFIG_FILE, WEIGHTS_FILE = "spatio.json", "weights.safetensors"
 
 
@@ -44,16 +47,20 @@ def save_checkpoint(model: SpatioLM, folder: Path) -> None:
     write_document(folder / CONFIG_FILE, model.config.model_dump())
 
 
+def _shipped(name: str | Path | None) -> Path | None:
+    return None if isinstance(name, Path) else SHIPPED.get(name or DEFAULT)
+
+
 def find(name: str | Path | None) -> Path | None:
     """The folder with a checkpoint's settings, or None for a model of another sort."""
-    folder = SHIPPED if name is None else hub.fetch(str(name), weights=False)
+    folder = _shipped(name) or hub.fetch(str(name), weights=False)
     return folder if (folder / CONFIG_FILE).is_file() else None
 
 
 def locate(name: str | Path | None) -> Path:
-    """The folder of a checkpoint, given as a folder or a hub id. None is the shipped one."""
-    if name is None:
-        return SHIPPED
+    """The folder of a checkpoint, given as a folder, a hub id or a shipped name. None is the default."""
+    if folder := _shipped(name):
+        return folder
     if find(name) is None:
         raise SpatioError(
             f"{name} has no {CONFIG_FILE}, so it is not a Spatio checkpoint. Other models have no "

@@ -34,6 +34,10 @@ def _snapshot(name: str, weights: bool, offline: bool) -> Path:
     )
 
 
+def _reads_text(config: dict[str, Any]) -> bool:
+    return "text_config" in config or "llm_config" in config
+
+
 def _find_cached(name: str, weights: bool) -> Path | None:
     try:
         folder = _snapshot(name, weights, offline=True)
@@ -44,9 +48,7 @@ def _find_cached(name: str, weights: bool) -> Path | None:
         needed = {"weights.safetensors"} if weights else set()
     else:
         needed = {"config.json"}
-        if (folder / "config.json").exists() and "vision_config" in read_json(
-            folder / "config.json"
-        ):
+        if (folder / "config.json").exists() and _reads_text(read_json(folder / "config.json")):
             whole = (folder / "tokenizer.json").exists()
             needed |= {"tokenizer_config.json", *(() if whole else ("vocab.json", "merges.txt"))}
         if weights:

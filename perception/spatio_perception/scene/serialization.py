@@ -12,6 +12,19 @@ from spatio_robot import SpatioError
 
 from spatio_perception.scene.world import Intent, Scene, SceneObject
 
+_PLAIN_FIELDS = (
+    "kind",
+    "colour",
+    "confidence",
+    "width",
+    "height",
+    "yaw",
+    "hollow",
+    "cues",
+    "candidates",
+    "misfits",
+)
+
 
 def scene_to_json(scene: Scene) -> dict[str, Any]:
     return {
@@ -48,7 +61,7 @@ def array_from_json(content: Mapping[str, Any]) -> np.ndarray:
 def _object_to_json(thing: SceneObject) -> dict[str, Any]:
     return {
         "label": thing.label,
-        **vars(thing),
+        **{name: getattr(thing, name) for name in _PLAIN_FIELDS},
         "position": thing.position.tolist(),
         "pixel": thing.pixel.tolist(),
         "region": None if thing.region is None else thing.region.round(5).tolist(),

@@ -12,15 +12,15 @@ BASE_FRAME, OPTICAL_FRAME = "base_link", "camera_optical_frame"
 
 @dataclass(frozen=True, eq=False)
 class SceneObject:
-    """An upright thing. Metres and radians, in the scene's frame."""
+    """A thing in an upright box. Metres and radians, in the scene's frame."""
 
     kind: str
     colour: str
     confidence: float  # that it is there and, as a match, that it fits the phrase
     position: np.ndarray  # (3,) its centre
-    width: float
+    width: float  # the shorter side of its footprint
     height: float
-    yaw: float  # about the vertical, modulo a quarter turn; it means nothing for round things
+    yaw: float  # of its length, about the vertical; it means nothing for round things
     pixel: np.ndarray  # (2,) u and v of its centre in the undistorted image
     hollow: bool = False  # whether things go into it, and not on top of it
     cues: Mapping[str, float] = field(default_factory=dict)  # signs of how well it was seen
@@ -29,6 +29,28 @@ class SceneObject:
     region: np.ndarray | None = None
     candidates: tuple[str, ...] = ()
     misfits: tuple[str, ...] = ()
+    id: int | None = None  # the same in one camera's successive scenes
+    length: float = 0.0  # the longer side of its footprint; by default its width
+    # Whether its footprint is a disc, and whether things stay on top of it.
+    # By default a "cube" alone is not round, and a "ball" alone has no flat top.
+    round: bool | None = None
+    flat_top: bool | None = None
+    box: np.ndarray | None = None  # (4,) left, top, right and bottom, in whole undistorted pixels
+    mask: np.ndarray | None = None  # (h, w) booleans, stretched over the box
+    points: np.ndarray | None = None  # (N, 3) on the surface that the camera sees
+    appearance: np.ndarray | None = None  # a unit vector that changes little when it is moved
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "length", max(self.length, self.width))
+        if self.round is None:
+            object.__setattr__(self, "round", self.kind != "cube")
+        if self.flat_top is None:
+            object.__setattr__(self, "flat_top", self.kind != "ball")
+
+    @property
+    def size(self) -> np.ndarray:
+        """(3,) its length, width and height."""
+        return np.array([self.length, self.width, self.height])
 
     @property
     def label(self) -> str:
@@ -78,9 +100,11 @@ class Scene:
     intent: Intent | None = None
     table_height: float = 0.0
     aligned: bool = True  # whether the depth was made metric, by the table or by a sensor
-    familiar: bool = True  # whether the picture is like those that the model was trained on
+    familiar: bool = True  # whether this picture's geometry can be trusted
     features: Mapping[str, np.ndarray] = field(default_factory=dict)  # those that were asked for
     model: str = ""  # the fingerprint of the weights that saw it
+    ambiguous: tuple[str, ...] = ()  # the phrases that ask for one thing, and fit several as well
+    doubt: str = ""  # why it is not familiar, as a sentence
 
     def best(self, phrase: str) -> SceneObject | None:
         """The best match for a phrase that was asked about, or None if it is absent."""
