@@ -69,6 +69,10 @@ def run(
     ] = False,
     rehearse: Rehearse = False,
     objects: Annotated[str | None, typer.Option(help="What is on a rehearsal's table.")] = None,
+    library: Annotated[
+        Path | None, typer.Option(help="A folder of OBJ, STL or MJCF objects for a rehearsal.")
+    ] = None,
+    split: Annotated[str | None, typer.Option(help="Use only this split of the library.")] = None,
     place: Table = "random",
     seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="The folder for the overlay.")] = Path("runs"),
@@ -91,12 +95,15 @@ def run(
         from spatio_perception.io.overlay import draw_overlay
         from spatio_perception.language.text import clean_text
         from spatio_policies.hardware import carry_out
+        from spatio_robot import SpatioError
         from spatio_robot.calibration.file import load_calibration
         from spatio_robot.so101.driver import SO101Arm
         from spatio_robot.storage import unused_paths
         from spatio_robot.webcam import Webcam
 
         port, name = check_target(port, name, rehearse)
+        if (library or split) and not rehearse:
+            raise SpatioError("--library and --split set a simulated table. Add --rehearse.")
         clean_text(instruction)
         pilot, plugins = plugged_in(
             policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
@@ -107,8 +114,11 @@ def run(
             from spatio_sim.demo import demo_episode
             from spatio_sim.emulator.rehearsal import connected, flawed
             from spatio_sim.emulator.rig import Rig
+            from spatio_sim.objects.library import open_library
 
-            layout, flaws = flawed(demo_episode(None, None, objects, seed, place).layout, seed)
+            own = open_library(library, split)
+            episode = demo_episode(instruction, None, objects, seed, place, own)
+            layout, flaws = flawed(episode.layout, seed)
             rig = devices.enter_context(closing(Rig(layout, flaws)))
             known = load_calibration(calibration) if calibration else rig.true_calibration()
             arm, camera = devices.enter_context(connected(rig, known))

@@ -36,8 +36,12 @@ def demo(
     ] = None,
     task: Annotated[str | None, typer.Option(help=f"Run an episode of {TASKS}.")] = None,
     objects: Annotated[
-        str | None, typer.Option(help='What is on the table, such as "red cube,bowl".')
+        str | None, typer.Option(help='What is on the table, such as "banana,red cube,bowl".')
     ] = None,
+    library: Annotated[
+        Path | None, typer.Option(help="A folder of your own OBJ, STL or MJCF objects.")
+    ] = None,
+    split: Annotated[str | None, typer.Option(help="Use only this split of the library.")] = None,
     place: Table = "random",
     seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="The folder for the video.")] = Path("runs"),
@@ -61,10 +65,12 @@ def demo(
     with working(), ExitStack() as held:
         from spatio_perception import Perceiver
         from spatio_sim.demo import demo_episode, run_demo
+        from spatio_sim.objects.library import open_library
         from spatio_sim.opengl import choose_backend
         from spatio_sim.viewer import check_display
 
-        episode = demo_episode(instruction, task, objects, seed, table_of(place, hard))
+        own = open_library(library, split)
+        episode = demo_episode(instruction, task, objects, seed, table_of(place, hard), own)
         pilot, plugins = plugged_in(
             policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
         )

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from spatio_robot import SO101
 
-from spatio_sim.catalogue import CONTAINERS, NEW_KIND, Item
+from spatio_sim.catalogue import NEW_KIND, Item
 from spatio_sim.layout import Layout, Sheet
+from spatio_sim.objects.asset import add_asset
 from spatio_sim.room import HIDDEN_GROUP, SCENERY, add_material, add_room
 
 _GEOM = mujoco.mjtGeom
@@ -46,7 +47,9 @@ def build_model(layout: Layout) -> mujoco.MjModel:
             name=name, pos=item.position, quat=_quaternion("z", item.yaw)
         )
         body.add_freejoint()
-        if item.kind in CONTAINERS:
+        if item.asset:
+            add_asset(spec, body, item.asset, name)
+        elif item.hollow:
             _add_container(spec, body, item, name)
         elif item.kind == NEW_KIND:
             _add_spool(body, item)

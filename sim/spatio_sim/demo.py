@@ -17,19 +17,23 @@ from spatio_robot import SO101, Camera, Kinematics, Pose
 from spatio_robot.camera_file import save_camera
 from spatio_robot.storage import unused_paths, write_document
 
-from spatio_sim.catalogue import parse_items
+from spatio_sim.catalogue import Item, choose_items, mentions, parse_items
 from spatio_sim.eyes import CameraEyes, TimedEyes
 from spatio_sim.hard import harden
-from spatio_sim.layout import Layout, scatter
+from spatio_sim.layout import Layout, arrange, scatter
+from spatio_sim.objects.library import Library
 from spatio_sim.rollout import Rollout, follow_policy
-from spatio_sim.tasks import Episode, pose_task, sample_episode, support_of
+from spatio_sim.tasks import Episode, choose_pair, pose_task, sample_episode, support_of
 from spatio_sim.video import write_video
 from spatio_sim.viewer import live_viewer
+from spatio_sim.workshop import CAMERA as WORKSHOP_CAMERA
 from spatio_sim.workshop import check_table, in_workshop
 from spatio_sim.world import World
 
 DEFAULT_INSTRUCTION = "put the red cube in the bowl"
 DEFAULT_OBJECTS = "red cube, blue cube, green ball, yellow cylinder, bowl, plate"
+EVERYDAY_INSTRUCTION = "put the banana in the bowl"
+EVERYDAY_OBJECTS = "banana, bowl, apple, blue mug, strawberry, rubber duck, screwdriver"
 _SUFFIXES = {"video": ".mp4", "image": ".png", "camera": ".camera.yaml", "result": ".json"}
 _CAMERA = Camera.from_field_of_view(
     640, 480, np.radians(62), Pose.looking_at([0.53, 0.05, 0.42], [0.17, 0, 0.02])
@@ -37,17 +41,34 @@ _CAMERA = Camera.from_field_of_view(
 
 
 def demo_episode(
-    instruction: str | None, task: str | None, objects: str | None, seed: int, table: str = "random"
+    instruction: str | None,
+    task: str | None,
+    objects: str | None,
+    seed: int,
+    table: str = "random",
+    library: Library | None = None,
 ) -> Episode:
-    """A task alone gives that benchmark's episode. Anything else is set in the studio, or the workshop."""
+    """A task alone gives that benchmark's episode. Anything else is set in the studio, or the workshop.
+
+    A library with no list of objects gives a seeded choice from it, and by default a task on them.
+    """
     check_table(table)
     if instruction is not None:
         clean_text(instruction)
     rng = np.random.default_rng(seed)
-    if task is not None and objects is None:
+    if task is not None and objects is None and library is None:
         episode = sample_episode(task, rng, table=table)
     else:
-        items = scatter(rng, parse_items(rng, DEFAULT_OBJECTS if objects is None else objects))
+        if objects is None and library is not None:
+            items = choose_items(rng, library, instruction or "")
+            task = task or ("place" if instruction is None else None)
+        else:
+            items = parse_items(rng, DEFAULT_OBJECTS if objects is None else objects, library)
+        if any(item.asset for item in items):
+            named = _named(items, instruction, task)
+            items = arrange(rng, items, named, WORKSHOP_CAMERA if table == "workshop" else _CAMERA)
+        else:
+            items = scatter(rng, items)
         layout = Layout(tuple(items), SO101.home, _CAMERA, style=None)
         layout = in_workshop(layout) if table == "workshop" else layout
         layout = harden(layout, rng, 0, by_place=True) if table == "hard" else layout
@@ -57,6 +78,18 @@ def demo_episode(
             else pose_task(task, layout, rng)
         )
     return episode if instruction is None else replace(episode, instruction=instruction, task=None)
+
+
+def _named(items: list[Item], instruction: str | None, task: str | None) -> set[int]:
+    """Return the indices of the items that the arm will be asked to reach."""
+    if instruction is None and task is not None:
+        return {index for index in choose_pair(task, items) if index is not None}
+    text = instruction or DEFAULT_INSTRUCTION
+    # "The duck" names the rubber duck, unless another item's whole name has that word in it.
+    whole = {index for index, item in enumerate(items) if mentions(text, item.kind)}
+    nouns = [item.kind.rpartition(" ")[2] for item in items]
+    taken = {nouns[index] for index in whole}
+    return whole | {i for i, noun in enumerate(nouns) if noun not in taken and mentions(text, noun)}
 
 
 def run_demo(

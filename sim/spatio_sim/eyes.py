@@ -11,7 +11,6 @@ from spatio_perception.scene.world import BASE_FRAME
 from spatio_policies.policy import LATENCY
 from spatio_robot import Camera
 
-from spatio_sim.catalogue import CONTAINERS
 from spatio_sim.tasks import SortTask, Task
 from spatio_sim.world import World
 
@@ -127,5 +126,9 @@ def true_object(world: World, index: int) -> SceneObject:
         item.height,
         item.yaw,
         pixel,
-        item.kind in CONTAINERS,
+        item.hollow,
+        id=index,
+        length=item.length,
+        round=item.round,
+        flat_top=item.flat_top,
     )

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import mujoco
 import numpy as np
+from scipy.spatial.transform import Rotation
 from spatio_robot import SO101, Camera, Pose, SpatioError
 
 from spatio_sim.catalogue import Item
@@ -40,6 +43,7 @@ class Views:
 
 USUAL_VIEWS = Views()
 WITHIN_REACH = Region(0.13, 0.24, 1.1)
+_NEARBY = Region(0.13, 0.36, 1.7)
 _BEYOND_REACH = Region(0.38, 0.5, 2.0)
 
 
@@ -102,6 +106,66 @@ def scatter(
         else:
             return [placed[index] for index in range(len(items))]
     raise SpatioError(f"These {len(items)} objects do not fit within the arm's reach. Name fewer.")
+
+
+def arrange(
+    rng: np.random.Generator, items: Sequence[Item], named: Collection[int], camera: Camera
+) -> list[Item]:
+    """Scatter items of any size, in view of the camera and clear of the arm in its home pose.
+
+    Those whose indices are ``named`` are within reach. So are the other containers and things
+    that fit the gripper, while there is room. The rest may lie a little beyond it.
+    """
+    order = sorted(range(len(items)), key=lambda i: (i not in named, -items[i].radius))
+    for _ in range(40):
+        placed: dict[int, Item] = {}
+        for index in order:
+            item, others = items[index], list(placed.values())
+            regions = [WITHIN_REACH] * 60 if index in named or item.graspable or item.hollow else []
+            regions += [] if index in named else [_NEARBY] * 100
+            spots = (region.sample(rng) for region in regions)
+            free = (item.at(*xy) for xy in spots if is_free(xy, item.radius + _FINGER_ROOM, others))
+            spot = next((there for there in free if _suits(there, others, camera)), None)
+            if spot is None:
+                break
+            placed[index] = spot
+        else:
+            return [placed[index] for index in range(len(items))]
+    raise SpatioError(
+        f"These {len(items)} objects do not fit near the arm and in the camera's view. "
+        "Name fewer or smaller ones."
+    )
+
+
+def _suits(item: Item, others: Sequence[Item], camera: Camera) -> bool:
+    """Whether it is clear of the arm, wholly in the picture, and neither hides nor is hidden."""
+    centres, radii = _arm_spheres()
+    across = np.linalg.norm(centres[:, :2] - item.position[:2], axis=1) - item.radius
+    if (np.hypot(across.clip(0), (centres[:, 2] - item.height).clip(0)) < radii).any():
+        return False
+    signs = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
+    box = signs * [item.length, item.width, item.height] / 2
+    corners = item.position + Rotation.from_euler("z", item.yaw).apply(box)
+    if not camera.contains(camera.project(camera.pose.inverse().apply(corners))).all():
+        return False
+    eye = camera.pose.translation
+    return not any(_hides(item, other, eye) or _hides(other, item, eye) for other in others)
+
+
+def _hides(front: Item, back: Item, eye: np.ndarray) -> bool:
+    sight = np.linspace(back.position, eye, 60)
+    near = np.linalg.norm(sight[:, :2] - front.position[:2], axis=1) < front.radius + 0.015
+    return bool((near & (sight[:, 2] < front.height + 0.01)).any())
+
+
+@functools.cache
+def _arm_spheres() -> tuple[np.ndarray, np.ndarray]:
+    """Return the (N, 3) centres and (N,) radii of spheres round the arm in its home pose."""
+    model = mujoco.MjModel.from_xml_string(SO101.mjcf)
+    data = mujoco.MjData(model)
+    data.qpos[:] = SO101.home
+    mujoco.mj_kinematics(model, data)
+    return data.geom_xpos.copy(), model.geom_rbound + 0.005
 
 
 def sample_clutter(

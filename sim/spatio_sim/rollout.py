@@ -95,7 +95,8 @@ def follow_policy(
 
 
 def nearest_item(world: World, thing: SceneObject) -> int:
-    """The item that a perceived object stands for. Width tells a bowl from what lies in it."""
-    widths = np.array([item.width for item in world.layout.items])
+    """The item that a perceived object stands for. Size tells a bowl from what lies in it."""
+    sizes = np.array([(item.length, item.width) for item in world.layout.items])
+    misfits = np.abs(sizes - [thing.length, thing.width]).mean(axis=1)
     distances = np.linalg.norm(world.item_positions() - thing.position, axis=1)
-    return int((distances + np.abs(widths - thing.width) / 2).argmin())
+    return int((distances + misfits / 2).argmin())

@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from spatio_perception.language.grammar import pick
-from spatio_robot import SpatioError
+from spatio_robot import Pose, SpatioError
 
-from spatio_sim.catalogue import CONTAINERS, NEW_KIND, SHAPE_COLOURS, SHAPES, sample_item
+from spatio_sim.catalogue import (
+    CONTAINERS,
+    NEW_KIND,
+    SHAPE_COLOURS,
+    SHAPES,
+    WIDEST_GRASP,
+    Item,
+    sample_item,
+)
 from spatio_sim.hard import harden
 from spatio_sim.layout import Layout, sample_layout
 from spatio_sim.look_alikes import sample_look_alikes
@@ -22,7 +31,7 @@ from spatio_sim.world import World
 ACTIONS = ("lift", "place", "stack")
 TASKS = (*ACTIONS, "relation", "sort", "obstacle", "moving")
 LIFT_HEIGHT = 0.05
-_SUPPORTS = {"lift": (), "place": CONTAINERS, "stack": ("cube", "cylinder")}
+_STACK_BASES = ("cube", "cylinder")
 _AT_REST = 0.01  # m/s
 
 
@@ -41,7 +50,7 @@ class Task:
             return False
         if self.destination is None:
             item = world.item(self.object)
-            return touching == {"arm"} and bool(item.position[2] - item.height / 2 > LIFT_HEIGHT)
+            return touching == {"arm"} and bool(item.underside > LIFT_HEIGHT)
         return (
             not touching & {"arm", "table"} and support_of(world, self.object) == self.destination
         )
@@ -81,15 +90,24 @@ def support_of(world: World, index: int) -> int | None:
         if isinstance(other, int):
             below = world.item(other)
             rise = item.position[2] - below.position[2]
-            if below.kind in CONTAINERS:
-                within = (
-                    np.linalg.norm(np.subtract(item.position, below.position)[:2]) < below.width / 2
-                )
-                if within and world.pose_of(other).rotation[2, 2] > 0.9:
+            if below.hollow:
+                if _lies_in(item, below, world.pose_of(other)):
                     return other
             elif rise > 0.4 * (item.height + below.height):
                 return other
     return None
+
+
+def _lies_in(item: Item, container: Item, pose: Pose) -> bool:
+    """Whether an item that touches a container, which has this pose, is in it."""
+    # A book or a tray may be under the container. A small plain shape is never taken to be.
+    under = (item.asset or item.hollow) and item.underside < container.underside
+    if under or pose.rotation[2, 2] <= 0.9:
+        return False
+    if container.asset and container.asset.cavity:
+        return container.asset.cavity.contains(pose.inverse().apply(item.position)[:2])
+    offset = np.subtract(item.position, container.position)[:2]
+    return bool(np.linalg.norm(offset) < container.width / 2)
 
 
 def describe_objects(world: World) -> list[dict[str, object]]:
@@ -137,7 +155,7 @@ def sample_episode(
     shapes = [sample_item(rng, pick(rng, kinds))]
     count = rng.integers(3, 6)
     while len(shapes) < count:
-        kind = pick(rng, _SUPPORTS["stack"] if action == "stack" and len(shapes) == 1 else kinds)
+        kind = pick(rng, _STACK_BASES if action == "stack" and len(shapes) == 1 else kinds)
         colour = shapes[0].colour if rng.random() < 0.3 else pick(rng, SHAPE_COLOURS)
         if all((colour, kind) != (other.colour, other.kind) for other in shapes):
             shapes.append(sample_item(rng, kind, colour))
@@ -194,24 +212,41 @@ def pose_task(
     action: str, layout: Layout, rng: np.random.Generator, phrasing: str = "held-out"
 ) -> Episode:
     """Ask for the action on the first objects that suit it."""
+    items = layout.items
+    target, destination = choose_pair(action, items)
+
+    def phrase(item: Item) -> str:
+        return f"the {item.name}" if item.asset else describe(rng, item, items)
+
+    place = None if destination is None else phrase(items[destination])
+    text = instruction(rng, phrasing, phrase(items[target]), place)
+    return Episode(layout, text, Task(action, target, destination))
+
+
+def choose_pair(action: str, items: Sequence[Item]) -> tuple[int, int | None]:
+    """Return the indices of the first object that suits the action, and of its destination."""
     check_task(action)
     if action not in ACTIONS:
         raise SpatioError(f"The {action} task chooses its own objects. Name none.")
-    items = layout.items
-    pairs = (
-        (target, destination)
-        for target, item in enumerate(items)
-        for destination in ([None] if action == "lift" else range(len(items)))
-        if item.kind not in CONTAINERS and destination != target
-        if destination is None or items[destination].kind in _SUPPORTS[action]
+    for target, item in enumerate(items):
+        if item.graspable and action == "lift":
+            return target, None
+        for destination, other in enumerate(items):
+            if item.graspable and destination != target and _takes(action, other, item):
+                return target, destination
+    needs = {
+        "place": ", and a bowl, plate or other container that is wide enough for it",
+        "stack": ", and a cube, cylinder or other flat-topped thing to put it on",
+    }
+    raise SpatioError(
+        f"The {action} task needs a cube, ball or cylinder, or another object up to "
+        f"{100 * WIDEST_GRASP} cm wide{needs.get(action, '')}."
     )
-    pair = next(pairs, None)
-    if pair is None:
-        needs = (
-            f", and a {' or '.join(_SUPPORTS[action])} to put it on" if _SUPPORTS[action] else ""
-        )
-        raise SpatioError(f"The {action} task needs a cube, ball or cylinder{needs}.")
-    target, destination = pair
-    place = None if destination is None else describe(rng, items[destination], items)
-    text = instruction(rng, phrasing, describe(rng, items[target], items), place)
-    return Episode(layout, text, Task(action, target, destination))
+
+
+def _takes(action: str, destination: Item, item: Item) -> bool:
+    if action == "place":
+        return destination.hollow and destination.width > 0.7 * item.length
+    if destination.asset:
+        return destination.asset.flat_top
+    return destination.kind in _STACK_BASES

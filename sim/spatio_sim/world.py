@@ -7,12 +7,14 @@ from dataclasses import replace
 
 import mujoco
 import numpy as np
+from scipy.spatial.transform import Rotation
 from spatio_robot import SO101, Camera, Pose
 
 from spatio_sim.builder import build_model
-from spatio_sim.catalogue import CONTAINERS, Item
+from spatio_sim.catalogue import Item
 from spatio_sim.hand import Hand
 from spatio_sim.layout import Layout
+from spatio_sim.objects.measure import heading_of
 from spatio_sim.rendering import Renderer, Sensor
 from spatio_sim.room import HIDDEN_GROUP
 
@@ -97,13 +99,13 @@ class World:
         return self.data.xpos[self._bodies]
 
     def item(self, index: int) -> Item:
-        """The item where it is now. Its yaw is that of whichever of its axes lies flattest."""
-        pose = self.pose_of(index)
+        """The item where it is now. A plain shape's yaw is that of its flattest axis."""
+        pose, item = self.pose_of(index), self.layout.items[index]
+        if item.asset:
+            return _boxed(item, item.asset.outline, pose)
         x, y, z = pose.translation
         axis = pose.rotation[:, np.argmin(np.abs(pose.rotation[2]).round(2))]
-        return replace(
-            self.layout.items[index], position=(x, y, z), yaw=np.arctan2(axis[1], axis[0])
-        )
+        return replace(item, position=(x, y, z), yaw=np.arctan2(axis[1], axis[0]))
 
     def move_item(self, index: int, pose: Pose) -> None:
         """Set a scene up. Nothing that moves objects during an episode may use this."""
@@ -137,7 +139,9 @@ class World:
         item, camera = self.layout.items[index], camera or self.layout.camera
         signs = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
         points = 0.26 * signs * [item.width, item.width, item.height]
-        if item.kind in CONTAINERS:
+        if item.asset:
+            points = item.asset.probes
+        elif item.hollow:
             points[:, 2] = item.floor - item.height / 2
             points[::2, :2] /= 2
         points = self.pose_of(index).apply(points)
@@ -147,3 +151,16 @@ class World:
             mujoco.mj_ray(self.model, self.data, eye, point - eye, _DRAWN_GROUPS, 1, -1, hit)
             seen += int(self.model.geom_bodyid[hit[0]] == self._bodies[index])
         return seen / len(points)
+
+
+def _boxed(item: Item, outline: np.ndarray, pose: Pose) -> Item:
+    """Return the item in the upright box round its (N, 3) outline, however it has fallen."""
+    yaw = np.arctan2(pose.rotation[1, 0], pose.rotation[0, 0])
+    turn = Rotation.from_euler("z", yaw)
+    points = pose.apply(outline)
+    yaw += heading_of(turn.apply(points, inverse=True))
+    turn = Rotation.from_euler("z", yaw)
+    points = turn.apply(points, inverse=True)
+    length, width, height = np.ptp(points, axis=0).tolist()
+    x, y, z = turn.apply((points.min(axis=0) + points.max(axis=0)) / 2)
+    return replace(item, position=(x, y, z), yaw=yaw, length=length, width=width, height=height)

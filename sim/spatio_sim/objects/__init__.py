@@ -1,0 +1,1 @@
+"""Objects made of meshes: the built-in everyday ones, and those in a user's library."""
