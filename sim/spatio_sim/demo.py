@@ -66,7 +66,8 @@ def demo_episode(
             items = parse_items(rng, DEFAULT_OBJECTS if objects is None else objects, library)
         if any(item.asset for item in items):
             named = _named(items, instruction, task)
-            items = arrange(rng, items, named, WORKSHOP_CAMERA if table == "workshop" else _CAMERA)
+            camera = WORKSHOP_CAMERA if table == "workshop" else _CAMERA
+            items = arrange(rng, items, named, camera, may_omit=objects is None)
         else:
             items = scatter(rng, items)
         layout = Layout(tuple(items), SO101.home, _CAMERA, style=None)

@@ -109,12 +109,17 @@ def scatter(
 
 
 def arrange(
-    rng: np.random.Generator, items: Sequence[Item], named: Collection[int], camera: Camera
+    rng: np.random.Generator,
+    items: Sequence[Item],
+    named: Collection[int],
+    camera: Camera,
+    may_omit: bool = False,
 ) -> list[Item]:
     """Scatter items of any size, in view of the camera and clear of the arm in its home pose.
 
     Those whose indices are ``named`` are within reach. So are the other containers and things
     that fit the gripper, while there is room. The rest may lie a little beyond it.
+    With ``may_omit``, an item that is not named is left out if there is no place for it.
     """
     order = sorted(range(len(items)), key=lambda i: (i not in named, -items[i].radius))
     for _ in range(40):
@@ -126,11 +131,12 @@ def arrange(
             spots = (region.sample(rng) for region in regions)
             free = (item.at(*xy) for xy in spots if is_free(xy, item.radius + _FINGER_ROOM, others))
             spot = next((there for there in free if _suits(there, others, camera)), None)
-            if spot is None:
+            if spot is not None:
+                placed[index] = spot
+            elif index in named or not may_omit:
                 break
-            placed[index] = spot
         else:
-            return [placed[index] for index in range(len(items))]
+            return [placed[index] for index in sorted(placed)]
     raise SpatioError(
         f"These {len(items)} objects do not fit near the arm and in the camera's view. "
         "Name fewer or smaller ones."
@@ -153,9 +159,11 @@ def _suits(item: Item, others: Sequence[Item], camera: Camera) -> bool:
 
 
 def _hides(front: Item, back: Item, eye: np.ndarray) -> bool:
-    sight = np.linspace(back.position, eye, 60)
-    near = np.linalg.norm(sight[:, :2] - front.position[:2], axis=1) < front.radius + 0.015
-    return bool((near & (sight[:, 2] < front.height + 0.01)).any())
+    towards = (eye - back.position) * [1, 1, 0]
+    nearest = back.position + back.radius * towards / np.linalg.norm(towards)
+    sight = np.linspace(nearest, eye, 60)
+    near = np.linalg.norm(sight[:, :2] - front.position[:2], axis=1) < front.radius + 0.01
+    return bool((near & (sight[:, 2] < front.height)).any())
 
 
 @functools.cache

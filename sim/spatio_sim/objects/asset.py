@@ -19,6 +19,8 @@ RGB = tuple[float, float, float]
 WHITE: RGB = (1.0, 1.0, 1.0)
 _DENSITY = 600.0  # kg/m^3, for an object whose mass is not given
 _LIGHTEST = 0.002  # kg
+# With the world's friction of 1, a long thing wedges between a bowl's walls and chatters.
+_FRICTION = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +110,13 @@ def add_asset(spec: mujoco.MjSpec, body: mujoco.MjsBody, asset: Asset, name: str
     for number, hull in enumerate(asset.hulls):
         label = f"{name}_hull{number}"
         _add_mesh(spec, label, hull)
-        body.add_geom(type=shape, meshname=label, density=density, group=HIDDEN_GROUP)
+        geom = body.add_geom(type=shape, meshname=label, density=density, group=HIDDEN_GROUP)
+        geom.friction[0], geom.priority = _FRICTION, 1
 
 
 def _add_mesh(spec: mujoco.MjSpec, name: str, mesh: Mesh) -> mujoco.MjsMesh:
+    # MuJoCo wants four vertices, and a material may cover a single triangle.
+    vertices = np.resize(mesh.vertices, (max(len(mesh.vertices), 4), 3))
     return spec.add_mesh(
-        name=name, uservert=mesh.vertices.ravel().tolist(), userface=mesh.faces.ravel().tolist()
+        name=name, uservert=vertices.ravel().tolist(), userface=mesh.faces.ravel().tolist()
     )

@@ -152,10 +152,10 @@ def _read_mjcf(path: Path) -> tuple[list[Part], float | None, list[Mesh]]:
         raise SpatioError(f"MuJoCo cannot load {path}: {' '.join(str(error).split())}") from error
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
-    geoms = np.flatnonzero(model.geom_type >= int(_GEOM.mjGEOM_SPHERE))
+    scenery = int(_GEOM.mjGEOM_PLANE), int(_GEOM.mjGEOM_HFIELD)
+    geoms = [geom for geom in range(model.ngeom) if model.geom_type[geom] not in scenery]
     # Geoms of the world itself are scenery, unless they are all that there is.
-    if model.geom_bodyid[geoms].any():
-        geoms = geoms[model.geom_bodyid[geoms] > 0]
+    geoms = [geom for geom in geoms if model.geom_bodyid[geom] > 0] or geoms
     if len(geoms) > MAX_HULLS:
         raise SpatioError(f"{path} has {len(geoms)} geoms, and the limit is {MAX_HULLS}.")
     meshes = {

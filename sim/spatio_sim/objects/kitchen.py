@@ -17,7 +17,8 @@ from spatio_sim.objects.meshes import (
 )
 from spatio_sim.objects.paint import BLACK, PAPER, SIZE, STEEL, gradient, mottle, plain, write
 
-_HANDLE = [(-68, 0, 2, 2, 1.5), (-62, 0, 2.5, 6.5, 2.5), (-30, 0, 5, 5, 2.5), (5, 0, 9, 2.8, 2.2)]
+# A stout grip, as on cutlery for children. On anything under 15 mm the gripper reads as empty.
+_HANDLE = [(-68, 0, 5, 2, 2), (-62, 0, 5, 7, 4), (-30, 0, 8, 8.5, 5), (10, 0, 10, 8.5, 5)]
 
 
 def mug(rgb: RGB) -> list[Part]:
@@ -62,7 +63,7 @@ def spoon() -> list[Part]:
     outside = np.column_stack([15 * np.sin(angles), 8 - 8 * np.cos(angles)])
     inside = (outside * [0.92, 0.8] + [0, 1.6])[::-1]
     shine = gradient((0, (0.9, 0.91, 0.94)), (0.3, (0.42, 0.44, 0.48)), (0.8, (0.85, 0.86, 0.9)))
-    handle = sweep(smooth([*_HANDLE, (25, 0, 7, 3.5, 1.2)]))
+    handle = sweep(smooth([*_HANDLE, (18, 0, 9.5, 3, 1.6), (25, 0, 7, 3.5, 1.2)]))
     return [
         Part(lathe([*outside, *inside]).scaled([1.5, 1, 1]).moved(45), texture=shine, gloss=0.9),
         Part(handle, STEEL, gloss=0.9),
@@ -70,7 +71,7 @@ def spoon() -> list[Part]:
 
 
 def fork() -> list[Part]:
-    neck = [(20, 0, 6, 4, 1.8), (30, 0, 3, 11.5, 1.6), (39, 0, 1.6, 12, 1.4)]
+    neck = [(21, 0, 8, 3.5, 1.8), (30, 0, 3, 11.5, 1.6), (39, 0, 1.6, 12, 1.4)]
     tines = [
         sweep(smooth([(35, y, 2, 2, 1.3), (54, y, 2, 1.8, 1.3), (73, y * 0.9, 7, 0.7, 0.7)], 8), 8)
         for y in (-10, -3.3, 3.3, 10)

@@ -18,7 +18,7 @@ class _IndexRow(BaseModel):
     name: str
     noun: str | None = None
     split: str | None = None
-    scale: float | None = Field(None, gt=0, allow_inf_nan=False)
+    scale: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
 
 @dataclass(frozen=True)
