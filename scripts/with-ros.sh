@@ -13,7 +13,7 @@ if unshare -rn ip link set lo up 2>/dev/null; then
   # There is no network inside, so the model is fetched first.
   "$python" -c "
 from spatio_perception.model import checkpoint, hub
-hub.fetch(checkpoint.read_config(checkpoint.SHIPPED).backbone)"
+hub.fetch(checkpoint.read_config(checkpoint.locate(None)).backbone)"
   exec unshare -rn sh -c 'ip link set lo up && exec "$@"' sh "$python" "$@"
 fi
 exec "$python" "$@"

@@ -26,10 +26,10 @@ def reference_data():
 
 @pytest.fixture(scope="session")
 def shipped():
-    """The real backbone with the shipped weights."""
+    """The real backbone with the weights of release 0.2."""
     from spatio_perception import Perceiver
 
-    return Perceiver.load(device="cpu")
+    return Perceiver.load("tabletop-0.2", "cpu")
 
 
 @pytest.fixture(scope="session")
@@ -104,12 +104,12 @@ def spatio(tmp_path):
 @pytest.fixture(scope="session")
 def tiny_model(tiny_config, tmp_path_factory):
     import torch
-    from spatio_perception.model.checkpoint import load_backbone, save_checkpoint
-    from spatio_perception.model.spatiolm import SpatioLM
+    from spatio_perception.checkpoint import load_backbone, save_checkpoint
+    from spatio_perception.detection.tabletop.model import TabletopModel
 
     torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("model")
-    save_checkpoint(SpatioLM(load_backbone(tiny_config.backbone, "cpu"), tiny_config), folder)
+    save_checkpoint(TabletopModel(load_backbone(tiny_config.backbone, "cpu"), tiny_config), folder)
     return folder
 
 

@@ -21,7 +21,7 @@ from spatio_cli.labelling import (
     Threshold,
     label_lines,
 )
-from spatio_cli.options import Device, Dtype, Effort, Json, Model, Seed
+from spatio_cli.options import TABLETOP, Device, Dtype, Effort, Json, Model, Seed
 from spatio_cli.output import report, say, table, working
 
 if TYPE_CHECKING:
@@ -60,10 +60,12 @@ def adapt(
     dtype: Dtype = "auto",
     as_json: Json = False,
 ) -> None:
-    """Fit the model to your table, camera and objects. The arm is not moved."""
+    """Improve the model on your own table and camera. It is optional. The arm is not moved."""
     with working():
+        from spatio_perception import checkpoint
+        from spatio_perception.data.masks import DEFAULT_MASK_TEACHER
         from spatio_perception.data.teacher_choice import TeacherChoice
-        from spatio_perception.model import checkpoint
+        from spatio_perception.model.config import OpenConfig
         from spatio_perception.training import adaptation
         from spatio_perception.training.recipe import Recipe
         from spatio_perception.training.stages import Compute
@@ -79,18 +81,24 @@ def adapt(
         )
         if rehearse and (choice != TeacherChoice() or calibration):
             raise SpatioError("--rehearse brings its own camera and teachers. Name no others.")
-        if not (rehearse or names or detector or coco):
+        is_named = bool(names or detector or coco)
+        start = checkpoint.locate(model or (TABLETOP if is_named else None))
+        is_open = isinstance(checkpoint.read_config(start), OpenConfig)
+        if is_open and is_named:
+            raise SpatioError("This model needs no names. Leave out --name, --detector and --coco.")
+        if not (is_open or is_named or rehearse):
             raise SpatioError(
                 'Say what is on the table, as in --name "red cup" --name bowl --container bowl.'
             )
-        start = checkpoint.locate(model)
+        choice = replace(choice, masks=DEFAULT_MASK_TEACHER if is_open else None)
         own = (
-            _workshop(frames, seed)
+            _workshop(frames, seed, is_open)
             if rehearse
             else _real_table(frames, calibration or CALIBRATION, webcam, choice, device)
         )
+        recipe = Recipe.open() if is_open else Recipe()
         result = adaptation.adapt(
-            own, start, out, Recipe().for_fine_tuning().scaled(effort), Compute(device, dtype)
+            own, start, out, recipe.for_fine_tuning().scaled(effort), Compute(device, dtype)
         )
     rows = [
         [
@@ -110,13 +118,18 @@ def adapt(
     report(result | {"emulated": rehearse}, as_json, lines)
 
 
-def _workshop(frames: int, seed: int) -> Table:
+def _workshop(frames: int, seed: int, with_masks: bool) -> Table:
     from spatio_perception.training.adaptation import Table
     from spatio_sim.emulator.owner import Owner
     from spatio_sim.workshop import CAMERA
 
     owner = Owner(seed)
-    return Table(CAMERA, frames, partial(owner.capture, frames=frames), owner.teachers)
+    return Table(
+        CAMERA,
+        frames,
+        partial(owner.capture, frames=frames),
+        owner.mask_teachers if with_masks else owner.teachers,
+    )
 
 
 def _real_table(

@@ -12,6 +12,7 @@ from spatio_cli import (
     ask,
     bench,
     bench_answers,
+    bench_photos,
     bench_speed,
     calibrate,
     data,
@@ -20,6 +21,7 @@ from spatio_cli import (
     labelling,
     modules,
     perceive,
+    plan,
     policy,
     record,
     training,
@@ -42,12 +44,20 @@ def _group(summary: str) -> typer.Typer:
 
 def build_app() -> typer.Typer:
     app = _group("Drive a robot arm from plain RGB and a sentence.")
-    for command in (demo.demo, perceive.perceive, ask.ask, training.train, doctor.doctor):
+    for command in (
+        demo.demo,
+        perceive.perceive,
+        plan.plan,
+        ask.ask,
+        training.train,
+        doctor.doctor,
+    ):
         app.command()(command)
     benchmarks = _group("Measure the model and the policies.")
     for measure in (
         bench.sim,
         bench.perception,
+        bench_photos.photos,
         bench_answers.answers,
         bench_answers.drift,
         bench.arm,
@@ -57,7 +67,14 @@ def build_app() -> typer.Typer:
         benchmarks.command()(measure)
     app.add_typer(benchmarks, name="bench")
     sets = _group("Make data to train on, or to ask about.")
-    for maker in (labelling.label, record.record, data.scenes, data.questions, data.tabletop):
+    for maker in (
+        labelling.label,
+        record.record,
+        data.everyday,
+        data.scenes,
+        data.questions,
+        data.tabletop,
+    ):
         sets.command()(maker)
     app.add_typer(sets, name="data")
     teaching = _group("Teach a policy by demonstration.")

@@ -11,6 +11,7 @@ import typer
 from spatio_cli.loading import plugged_in, rerun_opener
 from spatio_cli.options import (
     Adapter,
+    Detector,
     Device,
     Dtype,
     Json,
@@ -63,9 +64,7 @@ def run(
     ] = False,
     allow_unfamiliar: Annotated[
         bool,
-        typer.Option(
-            "--allow-unfamiliar", help="Move even if the picture is unlike the training set's."
-        ),
+        typer.Option("--allow-unfamiliar", help="Move even if the picture's geometry is in doubt."),
     ] = False,
     rehearse: Rehearse = False,
     objects: Annotated[str | None, typer.Option(help="What is on a rehearsal's table.")] = None,
@@ -84,6 +83,7 @@ def run(
     planner: PlannerName = None,
     adapter: Adapter = None,
     model: Model = None,
+    detector: Detector = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,
@@ -92,7 +92,6 @@ def run(
     with working(), ExitStack() as devices:
         from spatio_perception import Perceiver
         from spatio_perception.io.images import save_image
-        from spatio_perception.io.overlay import draw_overlay
         from spatio_perception.language.text import clean_text
         from spatio_policies.hardware import carry_out
         from spatio_robot import SpatioError
@@ -130,7 +129,9 @@ def run(
         say("Loading the model ...")
         done = carry_out(
             instruction,
-            Perceiver.load(model, device, dtype).plug_in(plugins),
+            Perceiver.load(pilot.choose_model(model, plugins), device, dtype, detector).plug_in(
+                plugins
+            ),
             arm,
             camera,
             known.camera,
@@ -142,7 +143,7 @@ def run(
             log=devices.enter_context(open_log()),
         )
         with unused_paths(out, "arm", {"overlay": ".png"}) as files:
-            save_image(overlay := files["overlay"], draw_overlay(done.first_look))
+            save_image(overlay := files["overlay"], done.preview.draw(done.first_look))
     result: dict[str, Any] = {
         "success": done.outcome.code in ("done", "planned"),
         "outcome": done.outcome.code,
@@ -152,12 +153,14 @@ def run(
         "novelty": done.first_look.novelty,
         "plan": [
             {"step": step.name, "position": step.tool.tolist(), "joints": step.joints.tolist()}
-            for step in done.steps
+            for step in done.preview.steps
         ],
         "overlay": str(overlay),
         "emulated": rehearse,
     }
-    plan = [[step.name, *(f"{1000 * value:.0f}" for value in step.tool)] for step in done.steps]
+    plan = [
+        [step.name, *(f"{1000 * value:.0f}" for value in step.tool)] for step in done.preview.steps
+    ]
     lines = table([["step", "x mm", "y mm", "z mm"], *plan]) if dry_run and plan else []
     report(result, as_json, [*lines, done.outcome.reason, done.ending, f"What it saw: {overlay}"])
     raise typer.Exit(0 if result["success"] else 1)

@@ -9,8 +9,10 @@ import typer
 
 from spatio_cli.loading import shared_work
 from spatio_cli.options import (
+    TABLETOP,
     TASKS,
     Adapter,
+    Detector,
     Device,
     Dtype,
     Hard,
@@ -22,6 +24,7 @@ from spatio_cli.options import (
     Seed,
     Stream,
     Table,
+    TabletopModel,
     Uncertainty,
     table_of,
 )
@@ -61,12 +64,13 @@ def sim(
     stream: Stream = True,
     batch: Batch = 4,
     model: Model = None,
+    detector: Detector = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,
 ) -> None:
     """Run a task's episodes, and write records and an HTML report."""
-    with shared_work(model, device, dtype) as (ranks, load):
+    with shared_work(model, device, dtype, detector=detector) as (ranks, load):
         from spatio_sim.bench.contestants import load_contestant
         from spatio_sim.bench.episodes import bench_episodes, check_settings
 
@@ -115,7 +119,9 @@ def arm(
         from spatio_sim.bench.emulated import bench_emulated
 
         pilot, seeds = Pilot.load(policy), range(seed, seed + episodes)
-        summary = bench_emulated(load(), seeds, out, phrasing, noise, calibrate, pilot, ranks)
+        summary = bench_emulated(
+            load(pilot.choose_model()), seeds, out, phrasing, noise, calibrate, pilot, ranks
+        )
     failures = [f"  seed {failed}: {reason}" for failed, reason in summary["failures"].items()]
     report(summary, as_json, [f"place, emulated arm: {success_text(summary)}", *failures])
 
@@ -131,7 +137,7 @@ def metaworld(
     episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="Of each task.")] = 20,
     seed: Seed = 0,
     out: Out = None,
-    model: Model = None,
+    model: TabletopModel = TABLETOP,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,
@@ -173,12 +179,19 @@ def perception(
 ) -> None:
     """Score grounding, position and depth, each beside a trivial baseline."""
     with shared_work(model, device, dtype) as (ranks, load):
+        from spatio_perception.model.shipped import choose_model
         from spatio_robot import Plugins
         from spatio_sim.bench.perception import bench_perception
 
         plugins, seeds = Plugins(["model"], adapter=adapter), range(seed, seed + scenes)
         summary = bench_perception(
-            load().plug_in(plugins), seeds, out, phrasing, table_of(place, hard), ranks, batch
+            load(choose_model(None, plugins)).plug_in(plugins),
+            seeds,
+            out,
+            phrasing,
+            table_of(place, hard),
+            ranks,
+            batch,
         )
     rows = [cells(row) for row in summary["rows"] if row["count"]]
     report(summary, as_json, table([["", "ours", "95 % interval", "of", "baseline", ""], *rows]))

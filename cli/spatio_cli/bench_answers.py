@@ -10,13 +10,14 @@ import typer
 from spatio_cli.bench import MAX_EPISODES, Out, Phrasing, cells
 from spatio_cli.loading import shared_work
 from spatio_cli.options import (
+    TABLETOP,
     Adapter,
     Device,
     Dtype,
     Json,
-    Model,
     Router,
     Seed,
+    TabletopModel,
     Uncertainty,
 )
 from spatio_cli.output import report, table, working
@@ -41,7 +42,7 @@ def answers(
     seed: Seed = 0,
     out: Out = None,
     phrasing: Phrasing = "held-out",
-    model: Model = None,
+    model: TabletopModel = TABLETOP,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,
@@ -78,7 +79,7 @@ def answers(
 
 def drift(
     photographs: Annotated[list[Path], typer.Argument(help="Two or more real photographs.")],
-    model: Model = None,
+    model: TabletopModel = TABLETOP,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,

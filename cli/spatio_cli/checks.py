@@ -68,7 +68,7 @@ def _video() -> str:
 
 
 def _weights(model: str | None) -> str:
-    from spatio_perception.model import checkpoint
+    from spatio_perception import checkpoint
 
     folder = checkpoint.locate(model)
     return f"{checkpoint.fingerprint(folder)}, for {checkpoint.read_config(folder).backbone}"
@@ -78,12 +78,12 @@ def _model(model: str | None, device: str, dtype: str) -> str:
     import time
 
     import numpy as np
-    from spatio_perception.model import checkpoint
+    from spatio_perception import Perceiver
 
-    loaded = checkpoint.load_checkpoint(checkpoint.locate(model), device, dtype)
+    loaded = Perceiver.load(model, device, dtype)
     started = time.perf_counter()
-    if not np.isfinite(loaded.look(np.full((480, 640, 3), 128, np.uint8), None).depth).all():
+    if not np.isfinite(loaded.perceive(np.full((480, 640, 3), 128, np.uint8)).depth).all():
         raise RuntimeError("the depth is not finite; try --dtype float32")
     elapsed = time.perf_counter() - started
     libraries = f"torch {version('torch')}, transformers {version('transformers')}"
-    return f"{elapsed:.1f} s a pass on {loaded.backbone.device}, {libraries}"
+    return f"{elapsed:.1f} s a pass on {loaded.device}, {libraries}"

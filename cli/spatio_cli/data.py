@@ -16,13 +16,29 @@ SetFolder = Annotated[Path, typer.Option(help="The folder for the set. The same 
 FrameCount = Annotated[int, typer.Option(min=4, max=1_000_000, help="How many pictures.")]
 
 
+def everyday(
+    out: SetFolder = Path("runs/everyday"),
+    frames: FrameCount = 2400,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Render tables of everyday shapes with their masks, which the default model learns from."""
+    with working():
+        from spatio_robot.ranks import launched_ranks
+        from spatio_sim.datasets.everyday import generate_everyday
+
+        with launched_ranks("cpu") as ranks:
+            generate_everyday(out, frames, seed, ranks)
+    report({"folder": str(out), "frames": frames}, as_json, [f"{frames} frames are in {out}"])
+
+
 def scenes(
     out: SetFolder = DATA,
     frames: FrameCount = 6000,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Render labelled table scenes."""
+    """Render labelled tables of cubes, balls and bowls, for a closed-vocabulary model."""
     with working():
         from spatio_sim.training_data import generate_scenes
 

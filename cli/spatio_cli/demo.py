@@ -12,6 +12,7 @@ from spatio_cli.loading import plugged_in, rerun_opener
 from spatio_cli.options import (
     TASKS,
     Adapter,
+    Detector,
     Device,
     Dtype,
     Hard,
@@ -57,6 +58,7 @@ def demo(
     planner: PlannerName = None,
     adapter: Adapter = None,
     model: Model = None,
+    detector: Detector = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,
@@ -79,8 +81,10 @@ def demo(
         open_log = rerun_opener(rerun, rerun_to)
         choose_backend()
         out.mkdir(parents=True, exist_ok=True)
-        say("Loading the model (the first run downloads 1 GB) ...")
-        perceiver = Perceiver.load(model, device, dtype).plug_in(plugins)
+        say("Loading the model (the first run downloads 2.5 GB) ...")
+        perceiver = Perceiver.load(
+            pilot.choose_model(model, plugins), device, dtype, detector
+        ).plug_in(plugins)
         log = held.enter_context(open_log())
         say("Running the arm, and filming it ...")
         result = run_demo(episode, perceiver, out, viewer, pilot, log)

@@ -78,6 +78,12 @@ def label(
         ),
     ] = None,
     containers: Containers = None,
+    masks: Annotated[
+        bool,
+        typer.Option(
+            "--masks", help="Outline every object with OWL-ViT and SAM 2, for the default model."
+        ),
+    ] = False,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
@@ -86,6 +92,7 @@ def label(
         from spatio_perception.data.dataset import Dataset
         from spatio_perception.data.footage import Choice
         from spatio_perception.data.labelling import label_footage
+        from spatio_perception.data.masks import DEFAULT_MASK_TEACHER
         from spatio_perception.data.preview import write_preview
         from spatio_perception.data.sources import open_footage
         from spatio_perception.data.teacher_choice import TeacherChoice
@@ -110,6 +117,7 @@ def label(
             coco,
             boxes,
             containers or [],
+            DEFAULT_MASK_TEACHER if masks else None,
         )
         with launched_ranks(device) as ranks:
             result = label_footage(footage, out, choice.load(footage, ranks.device(device)), ranks)

@@ -41,17 +41,20 @@ def rerun_opener(
 
 @contextmanager
 def shared_work(
-    model: str | None, device: str, dtype: str, compiled: bool = True
-) -> Iterator[tuple[Ranks, Callable[[], Perceiver]]]:
-    """This process's rank, and a way to load the model on its device."""
+    model: str | None, device: str, dtype: str, compiled: bool = True, detector: str | None = None
+) -> Iterator[tuple[Ranks, Callable[..., Perceiver]]]:
+    """This process's rank, and a way to load the model on its device.
+
+    That takes the model to load if none was named.
+    """
     with working():
         from spatio_perception import Perceiver
         from spatio_robot.ranks import launched_ranks
 
-        def load() -> Perceiver:
+        def load(otherwise: str | None = None) -> Perceiver:
             from spatio_perception.model.compilation import compile_on_gpu
 
-            perceiver = Perceiver.load(model, ranks.device(device), dtype)
+            perceiver = Perceiver.load(model or otherwise, ranks.device(device), dtype, detector)
             if compiled:
                 compile_on_gpu(perceiver.model)
             return perceiver

@@ -11,7 +11,7 @@ import typer
 
 from spatio_cli.bench import MAX_EPISODES
 from spatio_cli.loading import shared_work
-from spatio_cli.options import Device, Dtype, Json, Model, Seed, Stream
+from spatio_cli.options import TABLETOP, Device, Dtype, Json, Seed, Stream, TabletopModel
 from spatio_cli.output import report, table
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def _study(
 def prepare(
     folder: StudyFolder = STUDY,
     scale: Scale = 1.0,
-    model: Model = None,
+    model: TabletopModel = TABLETOP,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,
@@ -94,7 +94,7 @@ def fit(
     out: Annotated[Path, typer.Option(help="The folder for the new file.")] = Path("runs"),
     folder: StudyFolder = STUDY,
     scale: Scale = 1.0,
-    model: Model = None,
+    model: TabletopModel = TABLETOP,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,
@@ -115,7 +115,7 @@ def evaluate(
     choice: Choice,
     folder: StudyFolder = STUDY,
     scale: Scale = 1.0,
-    model: Model = None,
+    model: TabletopModel = TABLETOP,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,
@@ -144,7 +144,7 @@ def payoff(
         "runs/payoff"
     ),
     stream: Stream = True,
-    model: Model = None,
+    model: TabletopModel = TABLETOP,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 MAX_SEED = 2**32 - 1
+TABLETOP = "tabletop-0.2"
 
 TASKS = "lift, place, stack, relation, sort, obstacle or moving"
 
@@ -15,7 +16,18 @@ Stream = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else.")]
 Model = Annotated[
-    str | None, typer.Option(help="A checkpoint's folder or hub id. Default: the shipped weights.")
+    str | None,
+    typer.Option(help="A checkpoint's folder or hub id, or the shipped everyday or tabletop-0.2."),
+]
+TabletopModel = Annotated[
+    str, typer.Option("--model", help="A checkpoint's folder or hub id, or shipped weights.")
+]
+Detector = Annotated[
+    str | None,
+    typer.Option(
+        help="Where boxes and masks come from: spatiolm, owlvit, sam or a transformers "
+        "detector's hub id, joined by +. Default: spatiolm+owlvit."
+    ),
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Dtype = Annotated[

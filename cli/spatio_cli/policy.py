@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from spatio_cli.loading import shared_work
-from spatio_cli.options import Device, Dtype, Json, Model
+from spatio_cli.options import TABLETOP, Device, Dtype, Json, TabletopModel
 from spatio_cli.output import report
 
 DEMONSTRATIONS = Path("runs/demonstrations")
@@ -30,7 +30,7 @@ def train(
     stream: Annotated[
         str | None, typer.Option(help="The camera's column, if the set has several.")
     ] = None,
-    model: Model = None,
+    model: TabletopModel = TABLETOP,
     device: Device = "auto",
     dtype: Dtype = "auto",
     as_json: Json = False,

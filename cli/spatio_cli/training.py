@@ -72,26 +72,33 @@ def train(
 ) -> None:
     """Train SpatioLM's module and heads, from new or from a checkpoint."""
     with working():
-        from spatio_perception.model import checkpoint
-        from spatio_perception.model.config import ModelConfig
+        from spatio_perception import checkpoint
+        from spatio_perception.data.dataset import Dataset
+        from spatio_perception.model.config import OpenConfig
+        from spatio_perception.model.shipped import DEFAULT, TABLETOP
         from spatio_perception.training import stages
         from spatio_perception.training.recipe import Recipe
         from spatio_robot import SpatioError
 
         if start and backbone:
             raise SpatioError("A checkpoint names its own backbone. Give --from or --backbone.")
-        recipe = Recipe(
-            ModelConfig(backbone=backbone) if backbone else ModelConfig(),
+        sets = data or [DATA]
+        has_masks = any(path.is_dir() and Dataset(path).manifest.masks for path in sets)
+        if start == "shipped":
+            start = DEFAULT if has_masks else TABLETOP
+        origin = checkpoint.locate(start) if start else None
+        is_open = isinstance(checkpoint.read_config(origin), OpenConfig) if origin else has_masks
+        recipe = Recipe.open() if is_open else Recipe()
+        recipe = replace(
+            recipe.for_fine_tuning() if start else recipe,
+            config=recipe.config.model_copy(update={"backbone": backbone} if backbone else {}),
             stages=tuple(stage or ()),
             language_mode=language,
+            teacher=token_teacher or recipe.teacher,
         )
-        recipe = replace(
-            recipe.for_fine_tuning() if start else recipe, teacher=token_teacher or recipe.teacher
-        )
-        origin = checkpoint.locate(None if start == "shipped" else start) if start else None
         compute = stages.Compute(device, dtype, mixed_precision, checkpointing)
         result = stages.train(
-            data or [DATA], out, recipe.scaled(effort, batch_factor), origin, compute, weights or ()
+            sets, out, recipe.scaled(effort, batch_factor), origin, compute, weights or ()
         )
     if result.pop("rank") == 0:
         lines = [

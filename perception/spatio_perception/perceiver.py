@@ -5,64 +5,65 @@ from __future__ import annotations
 import copy
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 import cv2
 import numpy as np
 from spatio_robot import Camera, Plugins, SpatioError
 
 from spatio_perception.answering.answerer import Answerer, check_answerer
-from spatio_perception.detection.tabletop.cues import cues_of
-from spatio_perception.detection.tabletop.placement import FOUND, place_instance
-from spatio_perception.geometry import cloud
-from spatio_perception.geometry.depth_sensor import fuse_sensor, register_sensor
+from spatio_perception.geometry.depth_sensor import register_sensor
 from spatio_perception.io.images import check_rgb
+from spatio_perception.language.intents import allows_any, intent_of
 from spatio_perception.language.text import clean_text
-from spatio_perception.scene.features import cell_places, check_features
+from spatio_perception.model.shipped import TABLETOP, choose_model
+from spatio_perception.scene.features import check_features
+from spatio_perception.scene.obstacles import find_obstacles
+from spatio_perception.scene.perception import Perception
 from spatio_perception.scene.relations import by_place
-from spatio_perception.scene.world import BASE_FRAME, OPTICAL_FRAME, Intent, Scene, SceneObject
-from spatio_perception.slots import ANSWERING, SEEING, AnswerWrapper, ObjectUncertainty
+from spatio_perception.scene.tracking import ObjectTracker
+from spatio_perception.scene.world import BASE_FRAME, OPTICAL_FRAME, Scene, SceneObject
 
 if TYPE_CHECKING:
     import torch
 
-    from spatio_perception.detection.tabletop.instances import Instance
-    from spatio_perception.model.heads.reader import Phrase, Reading
-    from spatio_perception.model.spatiolm import SpatioLM
+    from spatio_perception.detection.observer import Observation, Observer
+    from spatio_perception.language.reading import Phrase, Reading
     from spatio_perception.model.streaming.memory import Memory
 
+SEEING, ANSWERING = ("object", "model"), ("answer", "model")
 _UNDERSTOOD = 0.7
 
 
-@dataclass(frozen=True, eq=False)
-class Perception:
-    """One pass. The maps have the image's size."""
+class AnswerWrapper(Protocol):
+    """The "answer" slot: an answer's uncertainty, a router, or an adapter that learns from answers."""
 
-    scene: Scene
-    image: np.ndarray  # (H, W, 3) uint8, undistorted
-    camera: Camera  # the calibration, or else the one that fits the predicted rays
-    depth: np.ndarray  # (H, W) float32 metres, aligned to the table or a sensor if the scene is
-    raw_depth: np.ndarray  # as the model gave it
-    confidence: np.ndarray  # (H, W) float32 from 0 to 1
-    novelty: float  # how unlike the training set the picture is; up to 1 is familiar
-    instances: tuple[Instance, ...] = ()  # what the model said of each of the scene's objects
-    encoded: float = 1.0  # the share of the picture that was encoded afresh; 1 is a full pass
+    def wrap(self, answerer: Answerer, perceiver: Perceiver) -> Answerer: ...
 
 
 class Perceiver:
     """Holds a loaded model. Unless it is a ``stream``, it keeps no memory of earlier images."""
 
-    def __init__(self, model: SpatioLM, identity: str = "unsaved") -> None:
+    def __init__(self, model: Any, identity: str = "unsaved", detector: str | None = None) -> None:
+        """``model`` is a SpatioLM of either sort."""
+        from spatio_perception.detection.choice import observer_for
+
         self.identity = identity  # names the weights and the precision in results
         self.model = model
-        self._describers: list[ObjectUncertainty] = []
+        self._observer: Observer = observer_for(model, detector)
+        self._describers: list[Any] = []
         self._wrappers: list[AnswerWrapper] = []
         self._read: Callable[[str], Reading] = lru_cache(maxsize=256)(model.read)
         self._words: Callable[[str], np.ndarray] = lru_cache(maxsize=256)(model.words)
         self._memory: Memory | None = None
+        self._tracker: ObjectTracker | None = None
+        self._by_default: tuple[str, str] | None = (
+            None  # its device and dtype, if no model was named
+        )
+        self._speaker: Perceiver | None = None
         self._looking = threading.Lock()  # its streams share it, since a pass hooks the model
 
     @property
@@ -72,7 +73,12 @@ class Perceiver:
         return "+".join([self.identity.partition(",")[0], *altered])
 
     def plug_in(self, plugins: Plugins) -> Perceiver:
-        """Take up the modules for its slots. Returns itself."""
+        """Take up the modules for its slots. Returns itself.
+
+        If no model was named and they read the heads of "tabletop-0.2", it changes to that.
+        """
+        if self._by_default and (needed := choose_model(None, plugins)):
+            vars(self).update(vars(Perceiver.load(needed, *self._by_default)))
         for adapter in plugins.all("model"):
             adapter.attach(self.model, self.fingerprint)
         self.identity = ", ".join([self.identity, *plugins.named(*SEEING, *ANSWERING)])
@@ -88,24 +94,36 @@ class Perceiver:
 
     @classmethod
     def load(
-        cls, model: str | Path | None = None, device: str = "auto", dtype: str = "auto"
+        cls,
+        model: str | Path | None = None,
+        device: str = "auto",
+        dtype: str = "auto",
+        detector: str | None = None,
     ) -> Perceiver:
-        """``model`` is a checkpoint's folder or hub id. The default is the shipped one."""
-        from spatio_perception.model.checkpoint import fingerprint, load_checkpoint, locate
+        """``model`` is a checkpoint's folder or hub id, or "tabletop-0.2". None is the default one.
+
+        ``detector`` names where boxes and masks come from, such as "spatiolm" or "owlvit+sam".
+        """
+        from spatio_perception.checkpoint import fingerprint, load_checkpoint, locate
 
         folder = locate(model)
         loaded = load_checkpoint(folder, device, dtype)
         precision = str(loaded.backbone.model.dtype).removeprefix("torch.")
-        return cls(loaded, f"{fingerprint(folder)}, {precision}")
+        perceiver = cls(
+            loaded, ", ".join(filter(None, (fingerprint(folder), precision, detector))), detector
+        )
+        perceiver._by_default = (device, dtype) if model is None and detector is None else None
+        return perceiver
 
-    def stream(self) -> Perceiver:
-        """A perceiver for one camera's successive pictures, which encodes only what has changed.
+    def stream(self, reuse: bool = True) -> Perceiver:
+        """A perceiver for one camera's successive pictures, in which objects keep their ids.
 
-        It shares this one's model and modules. A new view, calibration or sentence gets a full pass.
+        It shares this one's model and modules, and encodes only what has changed. A new view,
+        calibration or sentence gets a full pass, and without ``reuse`` every picture does.
         """
         from spatio_perception.model.streaming.memory import Memory
 
-        return self._remembering(Memory(self.model))
+        return self._remembering(Memory(self.model, reuse))
 
     def read_ahead(self, images: Sequence[np.ndarray], stream: bool = True) -> list[Perceiver]:
         """For each undistorted image, a perceiver whose pass over it is made now, in one batch."""
@@ -118,7 +136,7 @@ class Perceiver:
 
     def _remembering(self, memory: Memory) -> Perceiver:
         twin = copy.copy(self)
-        twin._memory = memory
+        twin._memory, twin._tracker, twin._observer = memory, ObjectTracker(), self._observer.fork()
         return twin
 
     def perceive(
@@ -138,7 +156,9 @@ class Perceiver:
         ``features`` names arrays for a learned policy: "spatiolm", "vlm" or "words".
         """
         check_features(features)
-        intent, phrases = (None, {}) if instruction is None else self._intent(instruction)
+        intent, phrases = (
+            (None, {}) if instruction is None else intent_of(instruction, self.understand)
+        )
         for query in find:
             clean_text(query)
             reading = self.understand(query)
@@ -161,6 +181,8 @@ class Perceiver:
         features: Collection[str] = (),
         instruction: str | None = None,
     ) -> Perception:
+        from spatio_perception.model.streaming.memory import Memory, own_modes
+
         check_rgb(image)
         for describer in self._describers:
             describer.check(self.fingerprint)
@@ -168,79 +190,84 @@ class Perceiver:
         if camera is not None:
             camera.check_size(image)
             image = camera.undistort(image)
-        with self._looking:
-            if self._memory:
-                sight = self._memory.look(image, camera, (self.fingerprint, instruction, *phrases))
-            else:
-                sight = self.model.look(image, camera)
-        camera = camera or sight.camera_for(image)
-
+        lens = camera or Camera.from_field_of_view(width, height, 1.0)  # with none, nothing to undo
+        sensor = None if sensor_depth is None else register_sensor(sensor_depth, lens)
+        with self._looking, own_modes():
+            memory = self._memory or Memory(self.model)
+            encoded = memory.look(image, camera, (self.fingerprint, instruction, *phrases))
+            seen = self._identified(
+                self._observer.observe(encoded, image, camera, sensor, list(features))
+            )
+            matches = {
+                text: self._matches(seen, phrase) if phrase else ()
+                for text, phrase in phrases.items()
+            }
+        camera = seen.camera
         posed = camera.base_from_camera is not None
-        aligned = cloud.align_to_table(sight.depth, camera) if posed else None
-        depth = sight.depth if aligned is None else aligned
-        sensor = None if sensor_depth is None else register_sensor(sensor_depth, camera)
-        if sensor is not None:
-            depth = fuse_sensor(depth, sensor)
-        placed = []
-        for found in (found for found in sight.instances if found.presence >= FOUND):
-            thing = place_instance(found, camera, depth, self.model.config, sensor)
-            thing = replace(thing, cues=cues_of(found, thing.position, sight, image, camera))
-            for describer in self._describers:
-                thing = describer.describe(thing, found, camera)
-            placed.append((found, thing))
-        objects = tuple(thing for _, thing in placed)
-        metric = aligned is not None or sensor is not None
-        arrays = {
-            name: cells.half().cpu().numpy()
-            for name, cells in sight.cells.items()
-            if name in features
-        }
-        if arrays:
-            arrays["places"] = cell_places(len(sight.cells["vlm"]), camera)
         scene = Scene(
             0.0,
             BASE_FRAME if posed else OPTICAL_FRAME,
-            objects,
-            {
-                text: self._marked(_matches(phrase, placed, camera), phrase) if phrase else ()
-                for text, phrase in phrases.items()
-            },
-            cloud.find_obstacles(depth, camera, objects) if posed and metric else np.empty((0, 3)),
+            seen.objects,
+            matches,
+            find_obstacles(seen.depth, camera, seen.objects)
+            if posed and seen.aligned
+            else np.empty((0, 3)),
             None,
             camera.table_height,
-            metric,
-            sight.novelty <= 1,
-            arrays,
+            seen.aligned,
+            seen.novelty <= 1,
+            seen.cells,
             self.fingerprint,
+            tuple(
+                text
+                for text, found in matches.items()
+                if self._observer.are_close(found) and not allows_any(text)
+            ),
+            seen.doubt,
         )
         depth, raw, confidence = (
-            cv2.resize(small, (width, height)) for small in (depth, sight.depth, sight.confidence)
+            cv2.resize(small, (width, height))
+            for small in (seen.depth, seen.raw_depth, seen.confidence)
         )
-        instances = tuple(found for found, _ in placed)
         return Perception(
-            scene, image, camera, depth, raw, confidence, sight.novelty, instances, sight.encoded
+            scene,
+            image,
+            camera,
+            depth,
+            raw,
+            confidence,
+            seen.novelty,
+            seen.instances,
+            encoded.encoded,
         )
 
-    def _marked(self, things: Sequence[SceneObject], phrase: Phrase) -> tuple[SceneObject, ...]:
-        config = self.model.config
-        fitting = {
-            f"{colour} {kind}".strip()
-            for colour, share in zip(config.colours, phrase.colour, strict=False)
-            if share + phrase.colour[-2] >= FOUND
-            for kind, other in zip(config.kinds, phrase.kind, strict=False)
-            if other + phrase.kind[-2] >= FOUND
-        }
-        return tuple(
-            replace(thing, misfits=tuple(name for name in thing.candidates if name not in fitting))
-            for thing in things
-        )
+    def _identified(self, seen: Observation) -> Observation:
+        """Give the objects their ids, their names, and whatever modules add."""
+        tracked = (self._tracker or ObjectTracker()).update(seen.objects)
+        seen = self._observer.name(replace(seen, objects=tracked))
+        objects = seen.objects
+        for describer in self._describers:
+            pairs = zip(objects, seen.instances, strict=True)
+            objects = tuple(describer.describe(thing, found, seen.camera) for thing, found in pairs)
+        return replace(seen, objects=objects)
+
+    def _matches(self, seen: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
+        found = self._observer.match(seen, phrase)
+        if phrase.relation == "none":
+            return found
+        anchors = self._matches(seen, phrase.anchor) if phrase.anchor else None
+        return by_place(found, phrase.relation, anchors, seen.camera)
 
     def answerer(self, kind: str = "auto", camera: Camera | None = None) -> Answerer:
         """Something that answers questions with this model. See ``load_answerer``."""
         from spatio_perception.answering.spatial import answerer_for
 
         check_answerer(kind)
-        answerer = answerer_for(self, self.model, kind, camera)
+        speaker = self
+        if self._by_default and kind in ("auto", "module") and not self.model.config.answers:
+            # Of the shipped weights, these alone were taught to answer.
+            speaker = self._speaker = self._speaker or Perceiver.load(TABLETOP, *self._by_default)
+        answerer = answerer_for(speaker, speaker.model, kind, camera)
         for wrapper in self._wrappers:
             answerer = wrapper.wrap(answerer, self)
         return answerer
@@ -252,48 +279,3 @@ class Perceiver:
         except SpatioError:
             return None
         return reading if reading.confidence >= _UNDERSTOOD else None
-
-    def _intent(self, instruction: str) -> tuple[Intent, dict[str, Phrase | None]]:
-        clean_text(instruction)
-        clauses = [part for part in instruction.split(";") if any(map(str.isalnum, part))]
-        if len(clauses) > 1:
-            steps = [self._clause(clause.strip()) for clause in clauses]
-            # "Take the cube; put it in the bowl" is one move, and neither half is a whole one.
-            if all(step.verb == "put" for step, _ in steps):
-                intents = tuple(step for step, _ in steps)
-                unknown = tuple(phrase for step in intents for phrase in step.unknown)
-                phrases = {text: phrase for _, own in steps for text, phrase in own.items()}
-                return Intent(instruction, "sort", None, None, unknown, steps=intents), phrases
-            if sum(step.verb == "put" for step, _ in steps) > 1:
-                return Intent(instruction, None, None, None), {}
-        return self._clause(instruction)
-
-    def _clause(self, instruction: str) -> tuple[Intent, dict[str, Phrase | None]]:
-        reading = self.understand(instruction)
-        target, destination = (reading.object, reading.destination) if reading else (None, None)
-        if not (reading and target and reading.verb == ("put" if destination else "lift")):
-            return Intent(instruction, None, None, None), {}
-        phrases = [target, destination] if destination else [target]
-        intent = Intent(
-            instruction,
-            reading.verb,
-            target.text,
-            destination.text if destination else None,
-            unknown=tuple(phrase.text for phrase in phrases if not phrase.known),
-            by_place=any(phrase.relation != "none" for phrase in phrases),
-        )
-        return intent, {phrase.text: phrase for phrase in phrases}
-
-
-def _matches(
-    phrase: Phrase, placed: Sequence[tuple[Instance, SceneObject]], camera: Camera
-) -> tuple[SceneObject, ...]:
-    scored = (replace(thing, confidence=phrase.score(instance)) for instance, thing in placed)
-    found = sorted(
-        (thing for thing in scored if thing.confidence >= FOUND),
-        key=lambda thing: -thing.confidence,
-    )
-    if phrase.relation == "none":
-        return tuple(found)
-    anchors = _matches(phrase.anchor, placed, camera) if phrase.anchor else None
-    return by_place(found, phrase.relation, anchors, camera)

@@ -7,20 +7,25 @@ from typing import TYPE_CHECKING, Protocol
 
 from spatio_robot import Camera
 
-from spatio_perception.answering.answerer import Answerer
+from spatio_perception.perceiver import ANSWERING, SEEING, AnswerWrapper
 from spatio_perception.scene.world import SceneObject
 
 if TYPE_CHECKING:
     from spatio_perception.detection.tabletop.instances import Instance
     from spatio_perception.model.spatiolm import SpatioLM
-    from spatio_perception.perceiver import Perceiver
 
-SEEING = ("object", "model")
-ANSWERING = ("answer", "model")
+__all__ = [
+    "ANSWERING",
+    "SEEING",
+    "AnswerWrapper",
+    "ChoiceProtocol",
+    "ModelAdapter",
+    "ObjectUncertainty",
+]
 
 
 class ObjectUncertainty(Protocol):
-    """The "object" slot."""
+    """The "object" slot. It reads the closed-vocabulary heads."""
 
     def check(self, model: str) -> None:
         """Raises unless it holds for the model with this fingerprint. Asked before each pass."""
@@ -34,12 +39,6 @@ class ModelAdapter(Protocol):
 
     def attach(self, model: SpatioLM, fingerprint: str) -> None:
         """Change how it runs. If its outputs change too, say so in ``model.alterations``."""
-
-
-class AnswerWrapper(Protocol):
-    """The "answer" slot: an answer's uncertainty, a router, or an adapter that learns from answers."""
-
-    def wrap(self, answerer: Answerer, perceiver: Perceiver) -> Answerer: ...
 
 
 class ChoiceProtocol(Protocol):

@@ -11,58 +11,30 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import cKDTree
-from spatio_perception import Scene
 from spatio_robot import Guard, Kinematics, Pose, UnsafeCommandError
 from spatio_robot.trajectory import smooth_path
 
+from spatio_policies.clearance import FINGERTIPS, clearance
 from spatio_policies.planning import leaning
 
 STATIONS = 5
 MARGIN = 0.012  # metres that a route keeps from what stands in the way
 MAX_PROPOSALS = 200
-_HELD = 0.028  # the radius of the fingertips with something between them
-_TALL = 0.045  # what seems lower passes under a carried object
-_TALLER = 0.03  # than it seems: one camera's depth flattens a tall thing
-_SELF = 0.035  # points this near the arm are taken to be the arm
-_FOOT, _NEIGHBOURS = 0.03, 4
 _RADII, _RISES = (0.55, 0.7, 0.85, 1.0, 1.15), (0.0, 0.035, 0.07, 0.105)
 _TILTS = (0.45, 0.8, 0.15, 1.15)
 
 
-def standing_obstacles(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> np.ndarray:
-    """(N, 3) tall points that are not the arm, which stood at ``joints``, and that have a foot.
-
-    Depth smears round the arm's edges. Those points hang in the air, and real things stand.
-    """
-    points = scene.obstacles
-    gaps = np.linalg.norm(points[:, None] - kinematics.beads(joints), axis=-1)
-    points = points[(gaps - kinematics.bead_radii).min(1) > _SELF]
-    points = points[np.linalg.norm(points[:, :2] - kinematics.pan_axis, axis=1) > 2.5 * _SELF]
-    is_tall = points[:, 2] > scene.table_height + _TALL
-    feet, tall = cKDTree(points[~is_tall, :2]), points[is_tall]
-    tall = tall[feet.query_ball_point(tall[:, :2], _FOOT, return_length=True) >= _NEIGHBOURS]
-    tall = tall[cKDTree(tall).query_ball_point(tall, _FOOT, return_length=True) > _NEIGHBOURS]
-    return tall + np.array([0, 0, _TALLER])
-
-
-def clearance(kinematics: Kinematics, obstacles: np.ndarray, poses: np.ndarray) -> float:
-    """The least gap in metres, over (N, joints) poses. An obstacle is solid below each point."""
-    least = np.inf
-    if len(obstacles):
-        radii = np.append(kinematics.bead_radii, _HELD)
-        for pose, tool in zip(poses, kinematics.tool_poses(poses)[0], strict=True):
-            offsets = np.vstack([kinematics.beads(pose), tool])[:, None] - obstacles
-            offsets[..., 2] = offsets[..., 2].clip(min=0)
-            least = min(least, (np.sqrt(np.square(offsets).sum(-1).min(1)) - radii).min())
-    return float(least)
-
-
 class Course:
     def __init__(
-        self, kinematics: Kinematics, obstacles: np.ndarray, start: np.ndarray, goal: np.ndarray
+        self,
+        kinematics: Kinematics,
+        obstacles: np.ndarray,
+        start: np.ndarray,
+        goal: np.ndarray,
+        held: np.ndarray = FINGERTIPS,
     ) -> None:
-        """``start`` and ``goal`` are joints."""
+        """``start`` and ``goal`` are joints, and ``held`` is as ``clearance`` takes it."""
+        self._held = held
         self.kinematics, self.obstacles = kinematics, obstacles
         self.start, self.goal = start, np.append(goal[:-1], start[-1])
         self._table = kinematics.description.workspace.table_height
@@ -110,7 +82,7 @@ class Course:
         if not np.isfinite(waypoints).all():
             return -np.inf
         path = smooth_path(list(waypoints), self.kinematics.description.max_speed)
-        return clearance(self.kinematics, self.obstacles, path)
+        return clearance(self.kinematics, self.obstacles, path, self._held)
 
     def length(self, waypoints: np.ndarray) -> float:
         """Metres that the tool travels."""
@@ -120,7 +92,9 @@ class Course:
     @cached_property
     def margin(self) -> float:
         """A thing may be grasped close beside an obstacle. The route must then come no closer."""
-        at_ends = clearance(self.kinematics, self.obstacles, np.array([self.start, self.goal]))
+        at_ends = clearance(
+            self.kinematics, self.obstacles, np.array([self.start, self.goal]), self._held
+        )
         return min(MARGIN, at_ends - 0.002)
 
     def admits(self, waypoints: np.ndarray) -> bool:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 from spatio_perception import Scene, SceneObject
 from spatio_perception.scene.world import BASE_FRAME
 
@@ -13,11 +12,16 @@ from spatio_policies.policy import Outcome
 NO_TABLE = Outcome(
     "impossible", "The picture shows no table where the calibration puts it. Has the camera moved?"
 )
-UNFAMILIAR = Outcome(
-    "unfamiliar",
-    "The picture is unlike those that the model was trained on, so what it sees cannot be "
-    "trusted. Adapt the model to this table, or override with allow-unfamiliar.",
-)
+_OVERHANG = 1.5  # times a container's length, which a thing may be and still lie in it
+
+
+def unfamiliar(scene: Scene) -> Outcome:
+    """Return the refusal for a scene that failed the gate."""
+    return Outcome(
+        "unfamiliar",
+        f"{scene.doubt} What the camera sees cannot be trusted. Mend that, adapt the model to "
+        "this table, or override with allow-unfamiliar.".strip(),
+    )
 
 
 @dataclass(frozen=True)
@@ -31,16 +35,45 @@ class Goal:
             return "lift"
         return "place" if self.destination.hollow else "stack"
 
+    @property
+    def where(self) -> str:
+        """Its destination in words, such as "in the bowl"."""
+        place = self.destination
+        assert place is not None
+        return (
+            f"{'in' if place.hollow and place.height > place.width / 6 else 'on'} the {place.label}"
+        )
+
 
 def rests_on(thing: SceneObject, support: SceneObject) -> bool:
     """Whether the thing lies in the container, or stands on the other object."""
     if support.hollow:
         low = thing.underside < support.top + thing.height
-        return not thing.hollow and low and support.distance_to(thing.position) < support.width / 2
-    return (
-        support.distance_to(thing.position) < 0.8 * support.width
-        and thing.underside > support.position[2]
-    )
+        fits = not thing.hollow or thing.width < 0.9 * support.width
+        return fits and low and thing.width < support.width and support.covers(thing.position)
+    reach = 1 + 0.6 * min(1.0, thing.width / support.width)
+    return support.covers(thing.position, reach) and thing.underside > support.position[2]
+
+
+def keeping_to(goal: Goal, scene: Scene) -> Scene:
+    """Return the scene with its intent's phrases matching the goal's objects alone, by their ids.
+
+    Once "the cube nearest the bowl" has been moved, those words may fit another cube.
+    """
+    assert scene.intent is not None
+    matches = {
+        phrase: tuple(
+            replace(seen, kind=thing.kind, colour=thing.colour, misfits=thing.misfits)
+            for seen in scene.objects
+            if seen.is_same(thing)
+        )
+        for phrase, thing in (
+            (scene.intent.object, goal.object),
+            (scene.intent.destination, goal.destination),
+        )
+        if phrase and thing
+    }
+    return replace(scene, matches=matches, ambiguous=())
 
 
 def choose_goal(scene: Scene, max_width: float) -> Goal | Outcome:
@@ -64,6 +97,11 @@ def choose_goal(scene: Scene, max_width: float) -> Goal | Outcome:
                 else " on the table" + ", or cannot tell which it is" * intent.by_place
             )
             return Outcome("absent", f'Cannot find "{phrase}"{why}.')
+        if phrase in scene.ambiguous:
+            return Outcome(
+                "ambiguous",
+                f'More than one thing fits "{phrase}". Say which, by its colour or its place.',
+            )
     destinations: tuple[SceneObject | None, ...] = (
         scene.matches[intent.destination] if intent.destination else (None,)
     )
@@ -75,7 +113,7 @@ def choose_goal(scene: Scene, max_width: float) -> Goal | Outcome:
 
 def _objection(goal: Goal, scene: Scene, max_width: float) -> Outcome | None:
     thing, place = goal.object, goal.destination
-    if place and np.array_equal(thing.position, place.position):
+    if place and thing.is_same(place):
         return Outcome("impossible", f"The {thing.label} cannot go on itself.")
     if thing.width > max_width:
         return Outcome(
@@ -84,8 +122,10 @@ def _objection(goal: Goal, scene: Scene, max_width: float) -> Outcome | None:
         )
     if place and rests_on(thing, place):
         return Outcome("done", f"The {thing.label} is already there.")
-    if place and place.kind == "ball":
+    if place and not (place.hollow or place.flat_top):
         return Outcome("impossible", f"Nothing will stay on top of the {place.label}.")
+    if place and place.hollow and thing.length > _OVERHANG * place.length:
+        return Outcome("impossible", f"The {thing.label} is too long for the {place.label}.")
     for support in filter(None, (thing, place)):
         for other in scene.objects:
             if not support.hollow and rests_on(other, support):

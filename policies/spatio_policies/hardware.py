@@ -4,38 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import numpy as np
-from spatio_perception import Perceiver, Perception, Scene
+from spatio_perception import Perceiver, Perception
 from spatio_robot import Camera
 from spatio_robot.so101.driver import SO101Arm
 from spatio_robot.so101.session import driving
 from spatio_robot.webcam import Webcam
 
-from spatio_policies.goals import NO_TABLE, UNFAMILIAR
 from spatio_policies.loop import run_policy
 from spatio_policies.pilot import Pilot
 from spatio_policies.policy import Outcome
+from spatio_policies.preview import Preview, preview
 from spatio_policies.rerun_log import RerunLog
-from spatio_policies.skills import WORTH_ANOTHER_LOOK, SkillsPolicy
+from spatio_policies.skills import WORTH_ANOTHER_LOOK
 from spatio_policies.webcam_eyes import WebcamEyes
 
 _TIME_LIMIT = 180.0
 
 
 @dataclass(frozen=True)
-class Step:
-    name: str
-    joints: np.ndarray  # radians
-    tool: np.ndarray  # (3,) metres, in the base frame
-
-
-@dataclass(frozen=True)
 class Report:
     outcome: Outcome
     first_look: Perception
-    steps: list[Step] = field(default_factory=list)  # as planned from the first look
+    preview: Preview  # as planned from the first look
     ending: str = "The arm was not moved."
 
 
@@ -62,18 +54,18 @@ def carry_out(
     on_look(seen)
     eyes = WebcamEyes(perceiver, webcam, camera, patience, pilot.features, on_look)
     policy = pilot.start(arm.kinematics, eyes, instruction, only_familiar=not allow_unfamiliar)
-    outcome, steps = _preview(policy, arm, seen.scene)
-    if not (seen.scene.familiar or allow_unfamiliar):
-        return Report(UNFAMILIAR, seen, steps)
-    if not seen.scene.aligned:
-        return Report(NO_TABLE, seen, steps)
+    first = preview(policy, arm.kinematics, seen.scene, arm.read().positions, allow_unfamiliar)
+    outcome = first.outcome
+    if outcome.code == "unfamiliar" or not seen.scene.aligned:
+        return Report(outcome, seen, first)
     intent = seen.scene.intent
     # An object that the model knows may be hidden by the arm, which can move aside to look.
     maybe_hidden = outcome.code in WORTH_ANOTHER_LOOK and intent is not None and not intent.unknown
     if pilot.was_taught(instruction):
-        outcome, steps = Outcome("planned", "The plan is to do as it was taught."), []
+        outcome = Outcome("planned", "The plan is to do as it was taught.")
+        first = Preview(outcome)
     if dry_run or not (outcome.code == "planned" or maybe_hidden):
-        return Report(outcome, seen, steps)
+        return Report(outcome, seen, first)
 
     with closing(eyes), driving(arm) as session:
         said = ""
@@ -100,25 +92,4 @@ def carry_out(
             on_activity("parking")
     if outcome.code == "done" and not session.parked:
         outcome = Outcome("stopped", f"{outcome.reason} But the arm could not be put away.")
-    return Report(outcome, seen, steps, session.ending)
-
-
-def _preview(policy: SkillsPolicy, arm: SO101Arm, scene: Scene) -> tuple[Outcome, list[Step]]:
-    first = policy.preview(scene, arm.read().positions)
-    if isinstance(first, Outcome):
-        return first, []
-    goal, (grasp, release, carry) = first
-    stops = {
-        f"above the {goal.object.label}": grasp.descent[0],
-        "grasp": grasp.across,
-        "lift": grasp.descent[0],
-    }
-    if release and goal.destination:
-        stops |= {f"round an obstacle, {n}": joints for n, joints in enumerate(carry, 1)}
-        stops[f"over to the {goal.destination.label}"] = release.descent[0]
-        stops["let go"] = release.descent[-1]
-    steps = [
-        Step(name, joints, arm.kinematics.tool_pose(joints).translation)
-        for name, joints in stops.items()
-    ]
-    return Outcome("planned", f"The plan is to {goal.action} the {goal.object.label}."), steps
+    return Report(outcome, seen, first, session.ending)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from spatio_perception.model.shipped import TABLETOP_FINGERPRINT, choose_model
 from spatio_robot import CONTROL_PERIOD, SO101, Kinematics, Plugins, SpatioError
 
 from spatio_policies.policy import Eyes
@@ -13,6 +14,14 @@ from spatio_policies.slots import ACTING, BEFORE_ACTING, Advisers
 
 if TYPE_CHECKING:
     from spatio_policies.learned.head import ActionHead
+
+
+def _accepts(plugin: Any, model: str) -> bool:
+    try:
+        plugin.check(model)
+    except SpatioError:
+        return False
+    return True
 
 
 @dataclass(frozen=True)
@@ -52,12 +61,26 @@ class Pilot:
         """What its eyes' scenes must carry."""
         return self.head.config.asks_for if self.head else ()
 
+    @property
+    def _fitted(self) -> list[Any]:
+        """Its modules that hold for one model alone."""
+        advisers = self.advisers
+        each = (*advisers.risks, advisers.skill, advisers.recovery, advisers.path)
+        plugins = (getattr(adviser, "plugin", None) for adviser in each)
+        return [plugin for plugin in plugins if hasattr(plugin, "check")]
+
+    def choose_model(self, named: str | None = None, plugins: Plugins | None = None) -> str | None:
+        """Return the model to load: the named one, or else any that this pilot was fitted to."""
+        recorded = [self.head.config.model] if self.head else []
+        for plugin in self._fitted:
+            if _accepts(plugin, TABLETOP_FINGERPRINT) and not _accepts(plugin, ""):
+                recorded.append(TABLETOP_FINGERPRINT)
+        return choose_model(named, plugins, recorded)
+
     def pair_with(self, model: str) -> None:
         """Refuses the model with this fingerprint, if the policy or a module was fitted to another."""
-        advisers = self.advisers
-        for adviser in (*advisers.risks, advisers.skill, advisers.recovery, advisers.path):
-            if check := getattr(getattr(adviser, "plugin", None), "check", None):
-                check(model)
+        for plugin in self._fitted:
+            plugin.check(model)
         if self.head:
             from spatio_policies.learned.checkpoint import pair_with
 

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from spatio_perception import Scene, SceneObject
 from spatio_robot import Kinematics, Pose
 
+from spatio_policies.clearance import FINGERTIPS, clearance, footprint, tops_of
 from spatio_policies.goals import Goal
 from spatio_policies.policy import Outcome
 from spatio_policies.presets import STANDARD, GraspPreset
@@ -22,6 +23,13 @@ _CARRY_HEIGHTS = (0.1, 0.14)  # of the tool above the table: the least and the m
 _TILTS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.8)
 _MAX_GRASP_TILT = 0.3
 _ENOUGH_ROOM = 0.015
+_ELONGATED = 1.25  # a thing's length over its width, from which it is gripped across
+_DEEPEST_GRIP = 0.03  # below a tall thing's top
+# The links' spheres are rounder than they are, so a sphere this far into a neighbour only nears it.
+_BRUSH = 0.005
+_MOST_HEADINGS = 6
+_LETTING_GO = 0.8  # the share of its travel that the jaw is open by then
+_NEAR = 0.33  # metres from the base, within which a tall thing raises the carry
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,26 +50,35 @@ def leaning(bearing: float, tilt: float, yaw: float) -> np.ndarray:
 
 def jaw_headings(thing: SceneObject) -> np.ndarray:
     """Those at which it can be gripped."""
-    step = np.pi / 2 if thing.kind == "cube" else np.pi / 6
+    if thing.length > _ELONGATED * thing.width:
+        return thing.yaw + np.array([0.5, 1.5]) * np.pi
+    step = np.pi / 6 if thing.round else np.pi / 2
     return thing.yaw + np.arange(0, 2 * np.pi - 1e-6, step)
 
 
+def grip_point(thing: SceneObject) -> np.ndarray:
+    """Return where to grip it, as x and y. The middle of a bent thing may lie beside it."""
+    if thing.points is None or thing.length < 2 * thing.width:
+        return thing.position[:2]
+    along, across = Rotation.from_euler("z", thing.yaw).as_matrix()[:2, :2].T
+    offsets = thing.points[:, :2] - thing.position[:2]
+    waist = offsets[np.abs(offsets @ along) < thing.length / 6] @ across
+    return thing.position[:2] + across * (
+        np.percentile(waist, [5, 95]).mean() if len(waist) > 4 else 0
+    )
+
+
 def other_objects(scene: Scene, besides: Sequence[SceneObject]) -> list[SceneObject]:
-    return [
-        other
-        for other in scene.objects
-        if not any(np.array_equal(other.position, thing.position) for thing in besides)
-    ]
+    return [other for other in scene.objects if not any(map(other.is_same, besides))]
 
 
 def finger_room(
     scene: Scene, yaws: np.ndarray, centre: np.ndarray, width: float, besides: Sequence[SceneObject]
 ) -> np.ndarray:
     """For each heading, the least metres free round the fixed finger and the jaw, shut or open."""
-    others = [
-        one for one in other_objects(scene, besides) if one.distance_to(centre) > one.width / 2
-    ]
-    points = scene.obstacles[scene.obstacles[:, 2] < centre[2] + 0.04, :2]
+    others = [one for one in other_objects(scene, besides) if not one.covers(centre)]
+    long = [footprint(one) for one in others if one.length > _ELONGATED * one.width]
+    points = np.concatenate([scene.obstacles[scene.obstacles[:, 2] < centre[2] + 0.04, :2], *long])
     centres = np.concatenate([np.reshape([one.position[:2] for one in others], (-1, 2)), points])
     radii = np.concatenate([[0.6 * one.width for one in others], np.zeros(len(points))])
     along = np.array([-width / 2 - 0.018, width / 2 + 0.012, width / 2 + 0.035])
@@ -75,7 +92,15 @@ class Planner:
         """With ``leave_room``, a thing goes to one side of its container, for another to follow."""
         self._kinematics, self._scene, self._leave_room = kinematics, scene, leave_room
         self._gripper = kinematics.description.gripper
-        tallest = max((thing.top for thing in scene.objects), default=0.0) - scene.table_height
+        self._was_blocked = (
+            False  # whether a neighbour ruled out the last heading that was in reach
+        )
+        near = [
+            one
+            for one in scene.objects
+            if one.distance_to(kinematics.pan_axis) < _NEAR + one.length / 2
+        ]
+        tallest = max((thing.top for thing in near), default=0.0) - scene.table_height
         self._carry_height = scene.table_height + float(np.clip(tallest + 0.05, *_CARRY_HEIGHTS))
 
     def visits(
@@ -89,6 +114,11 @@ class Planner:
             if release := self.place(goal.object, grasp, goal.destination):
                 return grasp, release
             far = goal.destination
+        if self._was_blocked:
+            return Outcome(
+                "blocked",
+                f"The arm cannot get to the {far.label} without hitting something beside it.",
+            )
         distance = far.distance_to(self._kinematics.pan_axis)
         return Outcome(
             "out_of_reach",
@@ -102,19 +132,20 @@ class Planner:
         table = self._scene.table_height
         z = max(
             thing.position[2],
+            thing.top - _DEEPEST_GRIP,
             max(thing.underside, table) + self._gripper.tip_length + _TIP_CLEARANCE,
         )
-        centre = np.append(thing.position[:2], z + preset.rise)
+        centre = np.append(grip_point(thing), z + preset.rise)
         yaws = self._rank(jaw_headings(thing), centre, thing.width, [thing])
         if preset.heading is not None:
             askew = np.abs(np.sin(yaws - self._bearing(centre) - preset.heading))
             yaws = yaws[np.argsort(askew.round(3), kind="stable")]
         half, grip_height = thing.width / 2, centre[2] - thing.underside
-        for yaw in np.roll(yaws, -skip)[:4]:
-            if visit := self._visit(
-                centre, yaw, half + preset.clearance, half + 0.002, grip_height
-            ):
-                return replace(visit, opening=preset.opening(thing.width, self._gripper.max_width))
+        opening, self._was_blocked = preset.opening(thing.width, self._gripper.max_width), False
+        for yaw in np.roll(yaws, -skip)[:_MOST_HEADINGS]:
+            visit = self._visit(centre, yaw, half + preset.clearance, half + 0.002, grip_height)
+            if visit and self._is_clear(visit, [thing], centre, opening):
+                return replace(visit, opening=opening)
         return None
 
     def place(self, thing: SceneObject, grasp: Visit, destination: SceneObject) -> Visit | None:
@@ -125,10 +156,26 @@ class Planner:
         if (aside := centre[:2] - destination.position[:2]).any():
             # The wall is on one side and a neighbour on the other, so the fingers go between.
             yaws = np.arctan2(aside[1], aside[0]) + np.array([-0.5, 0.5]) * np.pi
-        for yaw in self._rank(yaws, centre, thing.width, [thing, destination])[:4]:
-            if visit := self._visit(centre, yaw, half, half + 0.004, grasp.grip_height):
+        elif min(one.length / one.width for one in (thing, destination)) > _ELONGATED:
+            yaws = jaw_headings(destination)  # so that the two lie the same way
+        self._was_blocked = False
+        for yaw in self._rank(yaws, centre, thing.width, [thing, destination])[:_MOST_HEADINGS]:
+            visit = self._visit(centre, yaw, half, half + 0.004, grasp.grip_height)
+            if visit and self._is_clear(visit, [thing, destination], centre, _LETTING_GO):
                 return visit
         return None
+
+    def _is_clear(
+        self, visit: Visit, besides: Sequence[SceneObject], centre: np.ndarray, opening: float
+    ) -> bool:
+        """Return whether the way down misses every other object but what lies under the ``centre``."""
+        others = [one for one in other_objects(self._scene, besides) if not one.covers(centre)]
+        poses, gripper = np.array([*visit.descent, visit.across]), self._gripper
+        poses[:, -1] = gripper.closed + opening * (gripper.open - gripper.closed)
+        self._was_blocked = (
+            clearance(self._kinematics, tops_of(others), poses, FINGERTIPS[:0]) < -_BRUSH
+        )
+        return not self._was_blocked
 
     def _spot(self, thing: SceneObject, destination: SceneObject) -> np.ndarray:
         """The middle of the destination, unless it is a container with something there."""
@@ -136,7 +183,7 @@ class Planner:
         inside = [
             other
             for other in other_objects(self._scene, [thing, destination])
-            if other.distance_to(middle) < destination.width / 2
+            if destination.covers(other.position) and other.width < destination.width
         ]
         if not (destination.hollow and (inside or self._leave_room)):
             return middle

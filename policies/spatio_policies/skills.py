@@ -9,20 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 from spatio_perception import Intent, Scene, SceneObject
+from spatio_perception.scene.tracking import ObjectTracker
 from spatio_perception.scene.world import BASE_FRAME
 from spatio_robot import Kinematics
 from spatio_robot.parking import raised
 
-from spatio_policies.course import Course, standing_obstacles
+from spatio_policies.clearance import (
+    held_spheres,
+    standing_obstacles,
+    tops_of,
+)
+from spatio_policies.course import Course
 from spatio_policies.doubts import doubt_about
-from spatio_policies.following import Choice
-from spatio_policies.goals import NO_TABLE, UNFAMILIAR, Goal, choose_goal
-from spatio_policies.planning import Planner, Visit
+from spatio_policies.goals import NO_TABLE, Goal, choose_goal, keeping_to, unfamiliar
+from spatio_policies.planning import Planner, Visit, other_objects
 from spatio_policies.policy import Eyes, Outcome, WatchingEyes
 from spatio_policies.routine import TRAVEL, GiveUpError, Motion, Routine
 from spatio_policies.slots import Advisers
-from spatio_policies.sorting import pinned, share_out
-from spatio_policies.verdicts import has_arrived, is_left_behind, object_matches
+from spatio_policies.sorting import share_out
+from spatio_policies.verdicts import has_arrived, is_left_behind, sightings
 from spatio_policies.watching import AT_REST, MOVED, sighting, spoils, with_moved
 
 ATTEMPTS = 3
@@ -64,7 +69,10 @@ class SkillsPolicy(Routine):
         self._eyes, self._instruction, self._only_familiar = eyes, instruction, only_familiar
         self._watcher = eyes if isinstance(eyes, WatchingEyes) else None
         self._advisers = advisers or Advisers()
-        self._choice: Choice | None = None  # among look-alikes
+        # Eyes may give no ids, or start them afresh, so it keeps track of the objects itself.
+        self._tracker = ObjectTracker()
+        self._choice: Goal | None = None  # among look-alikes
+        self._standing: dict[int | None, SceneObject] = {}  # by id, as last seen with the arm clear
         self._step: Intent | None = None  # of a sort
         self._leave_room = False
         self._broke_off = False  # the last reach, before the jaw closed
@@ -100,8 +108,10 @@ class SkillsPolicy(Routine):
             self._leave_room = places.pop(0) in places
             # Earlier moves may have nudged things, so each is planned on the latest look that shows it.
             self._choice = None
-            fresh = pinned(self._seen, self._step, goal)
-            start = fresh if all(fresh.matches.values()) else pinned(scene, self._step, goal)
+            fresh, first = (
+                keeping_to(goal, replace(seen, intent=self._step)) for seen in (self._seen, scene)
+            )
+            start = fresh if all(fresh.matches.values()) else first
             outcome, _ = yield from self._move_one(start, keep_to_it=True)
             if outcome.code == "unverified":
                 unverified.append(outcome.reason)
@@ -127,7 +137,7 @@ class SkillsPolicy(Routine):
                 return goal, scene
             self.goal, before, tried = goal, scene, self.grasps_tried
             if keep_to_it:
-                self._choice = self._choice or Choice(goal, scene)
+                self._choice = self._choice or goal
             failure, scene = yield from self._attempt(goal, scene, attempt)
             doubt = float(failure.code == "unverified" or not scene.familiar)
             for risk in (
@@ -150,13 +160,28 @@ class SkillsPolicy(Routine):
 
     def preview(self, scene: Scene, joints: np.ndarray) -> tuple[Goal, Plan] | Outcome:
         """What it would first try, or why it would not. ``joints`` are as in the scene's picture."""
+        moves = self.preview_all(scene, joints)
+        return moves if isinstance(moves, Outcome) else moves[0]
+
+    def preview_all(self, scene: Scene, joints: np.ndarray) -> list[tuple[Goal, Plan]] | Outcome:
+        """As ``preview``, for each of the instruction's moves, as if it were the first."""
         self._obstacles = standing_obstacles(self._kinematics, scene, joints)
+        scenes = [scene := ObjectTracker().identify(scene)]
         if scene.intent and scene.intent.steps:
             goals = share_out(scene, self._arm.gripper.max_width, self._advisers.assignment.assign)
             if isinstance(goals, Outcome):
                 return goals
-            scene = pinned(scene, scene.intent.steps[0], goals[0])
-        return self._choose_and_plan(scene, 0)
+            pairs = zip(scene.intent.steps, goals, strict=True)
+            scenes = [keeping_to(goal, replace(scene, intent=step)) for step, goal in pairs]
+        moves, outcomes = [], []
+        for result in (self._choose_and_plan(one, 0) for one in scenes):
+            if not isinstance(result, Outcome):
+                moves.append(result)
+            elif result.code != "done":
+                return result
+            else:
+                outcomes.append(result)
+        return moves or outcomes[0]
 
     def _choose_and_plan(self, scene: Scene, attempt: int) -> tuple[Goal, Plan] | Outcome:
         goal = self._choose(scene)
@@ -171,15 +196,31 @@ class SkillsPolicy(Routine):
         if isinstance(visits, Outcome):
             return visits
         grasp, release = visits
-        if release is None or not len(self._obstacles):
+        if release is None:
             return Plan(grasp, release, [])
-        course = Course(self._kinematics, self._obstacles, grasp.descent[0], release.descent[0])
+        obstacles, held = (
+            self._in_the_way(scene, [goal.object]),
+            held_spheres(goal.object, grasp.grip_height),
+        )
+        course = Course(self._kinematics, obstacles, grasp.descent[0], release.descent[0], held)
         if course.admits(np.array([course.start, course.goal])):
             return Plan(grasp, release, [])
         waypoints = course.first_clear(self._advisers.path.propose(course))
         if waypoints is None:
             return Outcome("blocked", "Something is in the way, and no route round it is clear.")
         return Plan(grasp, release, list(waypoints[1:-1]))
+
+    def _in_the_way(self, scene: Scene, besides: list[SceneObject]) -> np.ndarray:
+        """Return the (N, 3) tops of all other objects, hidden ones too, and of what has no name."""
+        hidden = [
+            one for one in self._standing.values() if not any(map(one.is_same, scene.objects))
+        ]
+        return np.vstack(
+            [
+                self._obstacles,
+                tops_of(other_objects(replace(scene, objects=(*scene.objects, *hidden)), besides)),
+            ]
+        )
 
     def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[tuple[Outcome, Scene]]:
         """One try, and the latest scene after it. Nothing moves unless all of it is in reach."""
@@ -218,6 +259,7 @@ class SkillsPolicy(Routine):
         scene = self._watcher.glance(self._instruction) if self._watcher else None
         if scene is None or scene.stamp < self._seen.stamp:
             return False
+        scene = self._tracker.identify(scene)
         if self._distrust(scene):
             return True  # it rises, and gives up if the next look is no better
         seen = sighting(thing, planned_in, scene)
@@ -260,14 +302,21 @@ class SkillsPolicy(Routine):
     def _verify_put(self, goal: Goal, before: Scene) -> Motion[tuple[Outcome, Scene]]:
         thing, destination = goal.object, goal.destination
         assert destination is not None
-        where = f"{'in' if destination.kind == 'bowl' else 'on'} the {destination.label}"
+        where = goal.where
         yield from self._go_home()
         for look in (self._look, self._look_past_the_arm):
             scene = yield from look()
-            if any(has_arrived(other, destination) for other in object_matches(scene)):
+            # The destination may have been nudged, or taken away.
+            now = next((one for one in scene.objects if one.is_same(destination)), destination)
+            places = (
+                [destination, now]
+                if now.distance_to(destination.position) < destination.width / 2
+                else [now]
+            )
+            seen = sightings(thing, before, scene)
+            if any(has_arrived(one, place) for one in seen for place in places):
                 return Outcome("done", f"Put the {thing.label} {where}."), scene
-        # A twin that was there all along is no sign of a miss, and must not be moved as well.
-        if len(object_matches(scene)) < len(object_matches(before)):
+        if not seen:
             return Outcome(
                 "unverified", f"Let go of the {thing.label} {where}, but cannot see it there."
             ), scene
@@ -275,20 +324,26 @@ class SkillsPolicy(Routine):
 
     def _detour(self, target: np.ndarray) -> list[np.ndarray]:
         """Raised, the arm turns above most things."""
-        if not len(self._obstacles):
+        course = Course(self._kinematics, self._in_the_way(self._seen, []), self._command, target)
+        direct = course.clearance(np.array([course.start, course.goal]))
+        if direct >= course.margin:
             return []
-        course = Course(self._kinematics, self._obstacles, self._command, target)
-        if course.admits(np.array([course.start, course.goal])):
-            return []
-        return [raised(self._arm, self._command), raised(self._arm, target)]
+        waypoints = [raised(self._arm, self._command), raised(self._arm, target)]
+        over = course.clearance(np.array([course.start, *waypoints, course.goal]))
+        if max(direct, over) < min(course.margin, 0):
+            raise GiveUpError(
+                Outcome("blocked", "Something is in the way, and the arm cannot pass over it.")
+            )
+        return waypoints if over > direct else []
 
     def _look(self) -> Motion[Scene]:
         self.activity = "looking"
         since = self._state.stamp
         while (scene := self._eyes.look(self._instruction, since)) is None:
             yield self._command
-        self._seen = scene
+        self._seen = scene = self._tracker.identify(scene)
         if not self.grasps_tried:
+            self._standing |= {thing.id: thing for thing in scene.objects}
             seen = standing_obstacles(self._kinematics, scene, self._state.positions)
             self._obstacles = max(self._obstacles, seen, key=len)
         yield self._command
@@ -296,14 +351,14 @@ class SkillsPolicy(Routine):
 
     def _distrust(self, scene: Scene) -> Outcome | None:
         if self._only_familiar and not scene.familiar:
-            return UNFAMILIAR
+            return unfamiliar(scene)
         return NO_TABLE if scene.frame == BASE_FRAME and not scene.aligned else None
 
     def _trusted(self, scene: Scene) -> Scene:
         if reason := self._distrust(scene):
             raise GiveUpError(reason)
         scene = replace(scene, intent=self._step) if self._step else scene
-        return self._choice.follow(scene) if self._choice else scene
+        return keeping_to(self._choice, scene) if self._choice and scene.intent else scene
 
     def _look_past_the_arm(self) -> Motion[Scene]:
         yield from self._unfold()

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import structural_rank
-from spatio_perception import Intent, Scene, SceneObject
+from spatio_perception import Scene
 from spatio_robot import SpatioError
 
-from spatio_policies.goals import Goal, choose_goal
+from spatio_policies.goals import Goal, choose_goal, keeping_to
 from spatio_policies.policy import Outcome
 
 
@@ -39,10 +39,10 @@ def travel_costs(scene: Scene, max_width: float) -> tuple[np.ndarray, dict[tuple
     costs, goals = np.full((len(scene.intent.steps), len(scene.objects)), np.inf), {}
     for row, step in enumerate(scene.intent.steps):
         for thing in scene.matches[str(step.object)]:
-            column = int(np.argmin([_apart(thing, other) for other in scene.objects]))
+            column = [thing.is_same(other) for other in scene.objects].index(True)
             for place in scene.matches[str(step.destination)]:
                 goal = Goal(thing, place)
-                verdict = choose_goal(pinned(scene, step, goal), max_width)
+                verdict = choose_goal(keeping_to(goal, replace(scene, intent=step)), max_width)
                 distance = thing.distance_to(place.position)
                 usable = isinstance(verdict, Goal) or verdict.code == "done"
                 if usable and distance < costs[row, column]:
@@ -67,19 +67,3 @@ def share_out(
     if len(set(columns)) != len(costs) or not all(pair in goals for pair in pairs):
         raise SpatioError(f"The planner's assignment {columns} does not fit the instruction.")
     return [goals[pair] for pair in pairs]
-
-
-def pinned(scene: Scene, step: Intent, goal: Goal) -> Scene:
-    """The scene as if that step were the instruction, and its words fitted those things alone."""
-    matches = {
-        str(phrase): tuple(
-            seen for seen in scene.matches[str(phrase)] if _apart(seen, thing) < thing.width / 2
-        )[:1]
-        for phrase, thing in ((step.object, goal.object), (step.destination, goal.destination))
-        if thing
-    }
-    return replace(scene, intent=step, matches=matches)
-
-
-def _apart(first: SceneObject, second: SceneObject) -> float:
-    return float(np.linalg.norm(first.position - second.position) + abs(first.width - second.width))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from spatio_perception.data.footage import file_identity
-from spatio_perception.model.backbones.families import choose_device
+from spatio_perception.model.families import choose_device
 from spatio_robot import SO101, Camera, SpatioError
 from spatio_robot.so101.extra import import_lerobot
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
 from spatio_perception import Scene, SceneObject
 
 from spatio_policies.goals import rests_on
@@ -19,21 +18,16 @@ _RISE, _RESIZE = 0.008, 0.25
 
 def sighting(thing: SceneObject, planned_in: Scene, later: Scene) -> SceneObject | None:
     """The same thing in the later scene. None unless it is in plain view."""
+    seen = next((one for one in later.objects if one.is_same(thing)), None)
     others = other_objects(planned_in, [thing])
-    alike = [
-        seen
-        for seen in later.objects
-        if seen.label == thing.label
+    in_plain_view = (
+        seen is not None
         and abs(seen.position[2] - thing.position[2]) < _RISE
         and abs(seen.width / thing.width - 1) < _RESIZE
         and thing.distance_to(seen.position) < _FARTHEST
-        and not any(_covers(other, seen) and not _covers(other, thing) for other in others)
-    ]
-    return min(alike, key=lambda seen: thing.distance_to(seen.position), default=None)
-
-
-def _covers(other: SceneObject, thing: SceneObject) -> bool:
-    return other.distance_to(thing.position) < other.width / 2
+        and not any(one.covers(seen.position) and not one.covers(thing.position) for one in others)
+    )
+    return seen if in_plain_view else None
 
 
 def spoils(later: Scene, seen: SceneObject, destination: SceneObject | None) -> bool:
@@ -43,12 +37,10 @@ def spoils(later: Scene, seen: SceneObject, destination: SceneObject | None) -> 
     """
     if any(rests_on(other, seen) for other in other_objects(later, [seen])):
         return True
-    gaps = [
-        other.distance_to(destination.position)
+    return destination is not None and any(
+        other.is_same(destination) and other.distance_to(destination.position) > 2 * MOVED
         for other in later.objects
-        if destination and other.label == destination.label
-    ]
-    return min(gaps, default=0.0) > 2 * MOVED
+    )
 
 
 def with_moved(scene: Scene, thing: SceneObject, seen: SceneObject) -> Scene:
@@ -56,8 +48,8 @@ def with_moved(scene: Scene, thing: SceneObject, seen: SceneObject) -> Scene:
 
     def updated(things: tuple[SceneObject, ...]) -> tuple[SceneObject, ...]:
         return tuple(
-            replace(seen, misfits=other.misfits)
-            if np.array_equal(other.position, thing.position)
+            replace(seen, kind=other.kind, colour=other.colour, misfits=other.misfits)
+            if other.is_same(thing)
             else other
             for other in things
         )

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from spatio_perception.model.spatiolm import Encoded, SpatioLM
+from spatio_perception.detection.tabletop.model import TabletopModel
+from spatio_perception.model.spatiolm import Encoded
 from torch import Tensor, nn
 
 
@@ -30,7 +31,7 @@ class Probe:
 
     def __init__(
         self,
-        model: SpatioLM,
+        model: TabletopModel,
         image: np.ndarray,
         spatial: bool = True,
         encoded: Encoded | None = None,

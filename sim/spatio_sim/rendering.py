@@ -40,6 +40,19 @@ class Renderer:
         depth = near * far / (near + buffer[::-1] * (far - near))
         return np.ascontiguousarray(rgb[::-1]), depth.astype(np.float32)
 
+    def segment(self, data: mujoco.MjData, camera: Camera) -> np.ndarray:
+        """Return the (H, W) id of the geom at each pixel, or -1 where there is none."""
+        flags, flag = self._scene.flags, mujoco.mjtRndFlag
+        before = flags.copy()
+        flags[[flag.mjRND_SEGMENT.value, flag.mjRND_IDCOLOR.value]] = True
+        flags[flag.mjRND_SHADOW] = False
+        codes = self.render(data, camera)[0].astype(int) @ [1, 2**8, 2**16]
+        flags[:] = before
+        ids = np.full(self._scene.ngeom + 1, -1)
+        for geom in self._scene.geoms[: self._scene.ngeom]:
+            ids[geom.segid + 1] = geom.objid
+        return ids[codes]
+
     def _aim(self, data: mujoco.MjData, camera: Camera) -> tuple[float, float]:
         """Fill the scene as seen by the camera, and return the clipping distances."""
         pose = camera.pose

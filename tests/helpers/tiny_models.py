@@ -93,3 +93,11 @@ def yolos(folder):
     )
     processor = tf.YolosImageProcessor(size={"shortest_edge": 64, "longest_edge": 96})
     return saved(folder, tf.YolosForObjectDetection, config, processor)
+
+
+def siglip(folder):
+    text = {**LAYERS, "num_hidden_layers": 1, "vocab_size": 900, "max_position_embeddings": 16}
+    words = tokenizer(["<pad>"])
+    words.pad_token = "<pad>"
+    config = tf.SiglipConfig(text_config=text, vision_config={**VISION, "num_hidden_layers": 1})
+    return saved(folder, tf.SiglipModel, config, words)

@@ -4,13 +4,13 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 import torch
-from spatio_perception import Perceiver, Visuals
+from spatio_perception import Perceiver, Visuals, checkpoint
 from spatio_perception.answering.spatial import ModuleAnswerer
 from spatio_perception.detection.tabletop.growth import grow
+from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.language.vocabulary import Vocabulary
-from spatio_perception.model import checkpoint
 from spatio_perception.model.heads.reader import text_states
-from spatio_perception.model.spatiolm import Encoded, SpatioLM
+from spatio_perception.model.spatiolm import Encoded
 from spatio_robot import SpatioError
 
 
@@ -23,7 +23,7 @@ def seeded_inference():
 
 @pytest.fixture
 def model(tiny_config):
-    return SpatioLM(checkpoint.load_backbone(tiny_config.backbone, "cpu"), tiny_config).eval()
+    return TabletopModel(checkpoint.load_backbone(tiny_config.backbone, "cpu"), tiny_config).eval()
 
 
 def scramble(model):
@@ -156,4 +156,4 @@ def test_a_broken_checkpoint_is_named(model, tmp_path):
 
 
 def test_the_shipped_weights_are_at_most_15_megabytes():
-    assert (checkpoint.locate(checkpoint.TABLETOP) / checkpoint.WEIGHTS_FILE).stat().st_size <= 15e6
+    assert (checkpoint.locate("tabletop-0.2") / checkpoint.WEIGHTS_FILE).stat().st_size <= 15e6

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import skimage.data
+from spatio_perception.language.intents import intent_of
 from spatio_robot import Camera, Pose
 from spatio_sim.demo import demo_episode
 from spatio_sim.world import World
@@ -83,7 +84,7 @@ def test_without_a_pose_positions_are_in_the_optical_frame(shipped, table, calib
     ],
 )
 def test_it_reads_instructions_and_declines_what_no_skill_does(shipped, instruction, expected):
-    intent, _ = shipped._intent(instruction)
+    intent, _ = intent_of(instruction, shipped.understand)
     assert (intent.verb, intent.object, intent.destination) == expected
 
 

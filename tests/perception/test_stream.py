@@ -7,8 +7,8 @@ import pytest
 import tiny_models
 import torch
 from spatio_perception import Perceiver
+from spatio_perception.checkpoint import load_backbone
 from spatio_perception.model import compilation
-from spatio_perception.model.checkpoint import load_backbone
 from spatio_perception.model.streaming import memory
 from spatio_perception.model.streaming.patchwise import Context, encode_patches, keeping
 from spatio_robot import Camera, Pose
@@ -129,7 +129,7 @@ def test_a_batch_gives_each_picture_its_own_pass_and_makes_it_only_once(tiny, mo
     assert ready.pop().perceive(images[0], features=["vlm"]).scene.features["vlm"] == pytest.approx(
         alone[0], abs=1e-2
     )
-    monkeypatch.setattr(tiny.model, "encode_samples", None)
+    monkeypatch.setattr(tiny.model, "run_module", None)
     for own, image, expected in zip(ready, images, alone, strict=False):
         assert own.perceive(image, features=["vlm"]).scene.features["vlm"] == pytest.approx(
             expected, abs=1e-2

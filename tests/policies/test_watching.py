@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from spatio_perception.scene.tracking import ObjectTracker
 from spatio_policies import SkillsPolicy
 from spatio_policies.slots import Advisers
 from spatio_policies.watching import sighting
@@ -106,12 +107,13 @@ def test_neither_a_twin_nor_a_half_hidden_thing_counts_as_a_sighting():
     twin, slid = (
         replace(thing, position=thing.position + np.array([0, y, 0])) for y in (0.06, -0.04)
     )
-    scene = replace(scene, objects=(thing, twin))
 
     def seen(*things):
-        return sighting(thing, scene, replace(scene, objects=things))
+        tracker = ObjectTracker()
+        before = replace(scene, objects=tracker.update([thing, twin]))
+        return sighting(before.objects[0], before, replace(scene, objects=tracker.update(things)))
 
-    assert seen(twin, slid) is slid
+    assert seen(twin, slid).position is slid.position
     assert seen(twin) is None
     assert seen(replace(slid, width=0.6 * thing.width)) is None
     assert seen(replace(slid, position=slid.position + np.array([0, 0, 0.02]))) is None
@@ -158,6 +160,6 @@ def test_the_shipped_model_follows_it_from_the_camera(shipped, monkeypatch):
     # A fixed latency, so that the result does not depend on this machine's speed.
     latency = property(lambda _: 0.2, lambda *_: None)
     monkeypatch.setattr("spatio_sim.eyes.CameraEyes.seconds", latency, raising=False)
-    contestant = load_contestant("skills", lambda: shipped, "cpu")
+    contestant = load_contestant("skills", lambda _: shipped, "cpu")
     (record,) = run_episodes({1: episode_of("moving", 1)}, contestant)
     assert (record["success"], record["outcome"]) == (True, "done")

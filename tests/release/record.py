@@ -24,10 +24,9 @@ import torch
 import yaml
 from safetensors.torch import load_file, save_file
 from spatio_cli import main
-from spatio_perception import Perceiver
+from spatio_perception import Perceiver, checkpoint
 from spatio_perception.data.dataset import Dataset
 from spatio_perception.images import save_image
-from spatio_perception.model import checkpoint
 from spatio_perception.model.config import ModelConfig
 from spatio_perception.model.instances import SLOTS
 from spatio_perception.model.spatiolm import SpatioLM

@@ -12,7 +12,7 @@ from spatio_sim.bench.statistics import wilson_interval
 
 
 def bench_episodes(task, policy, seeds, perceiver, out, batch=1):
-    contestant = load_contestant(policy, lambda: perceiver, "cpu")
+    contestant = load_contestant(policy, lambda _: perceiver, "cpu")
     return episodes.bench_episodes(task, contestant, seeds, out, batch=batch)
 
 

@@ -100,7 +100,7 @@ def test_rendered_depth_agrees_with_ray_casting_for_an_off_centre_camera():
     assert np.percentile(errors, 90) < 1e-4
 
 
-@pytest.mark.parametrize("listing", ["", "red mug", "pink cube", "big red cube", "cube," * 9])
+@pytest.mark.parametrize("listing", ["", "red teapot", "pink cube", "big red cube", "cube," * 9])
 def test_objects_that_the_simulator_lacks_are_refused(listing):
     with pytest.raises(SpatioError, match=r"has no|1 to 8"):
         parse_items(np.random.default_rng(0), listing)

@@ -65,7 +65,7 @@ def test_what_was_lifted_is_put_back_before_the_release(rig, run, is_parked):
 
 def test_a_dry_run_and_an_unfamiliar_picture_write_nothing(rig, wire, run):
     planned = run(dry_run=True)
-    grasp = next(step for step in planned.steps if step.name == "grasp")
+    grasp = next(step for step in planned.preview.steps if step.name == "grasp")
     assert np.linalg.norm(grasp.tool - rig.world.item_positions()[0]) < 0.025
     assert (planned.outcome.code, run(familiar=False).outcome.code) == ("planned", "unfamiliar")
     wary = Pilot(advisers=Advisers([SimpleNamespace(objection=lambda *_: "Too near the edge.")]))

@@ -2,9 +2,9 @@ import resource
 
 import numpy as np
 import pytest
+from spatio_perception.checkpoint import save_state
 from spatio_perception.geometry.cloud import write_ply
 from spatio_perception.io.images import save_image
-from spatio_perception.model.checkpoint import save_state
 from spatio_robot import Camera, SpatioError
 from spatio_sim.video import encode_video
 from torch import nn

@@ -13,13 +13,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from spatio_perception import Intent, Scene, SceneObject, load_image
+from spatio_perception.checkpoint import locate
 from spatio_perception.data.boxes import split_name
 from spatio_perception.data.coco import CocoBoxes
 from spatio_perception.data.marks import parse_mark
 from spatio_perception.data.records import check_records
 from spatio_perception.io.video import Video
 from spatio_perception.language.text import clean_text
-from spatio_perception.model.checkpoint import locate
 from spatio_perception.model.config import ModelConfig
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_perception.training.sampling import FrameWeights

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
-from spatio_perception import Perceiver
+from spatio_perception import Perceiver, checkpoint
 from spatio_perception.data.dataset import Dataset
 from spatio_perception.data.footage import Choice
 from spatio_perception.data.labelling import label_shot
 from spatio_perception.data.sources import open_footage
-from spatio_perception.model import checkpoint
-from spatio_perception.model.spatiolm import SpatioLM
+from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.training.adaptation import Table, adapt
 from spatio_perception.training.stages import Compute
 from spatio_sim.emulator.owner import Owner
@@ -29,7 +28,7 @@ def test_the_stand_in_teachers_give_scale_free_depth_that_the_table_makes_metric
 def test_adapting_learns_a_new_kind_and_the_table_and_resumes(recipe, tmp_path):
     start, owner = tmp_path / "start", Owner(0)
     checkpoint.save_checkpoint(
-        SpatioLM(checkpoint.load_backbone(recipe.config.backbone), recipe.config), start
+        TabletopModel(checkpoint.load_backbone(recipe.config.backbone), recipe.config), start
     )
     table = Table(CAMERA, 20, lambda folder: owner.capture(folder, 20), owner.teachers)
     result = adapt(table, start, tmp_path / "out", recipe, Compute("cpu"))

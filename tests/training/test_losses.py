@@ -5,9 +5,9 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from spatio_perception import checkpoint
 from spatio_perception.data.dataset import Dataset
-from spatio_perception.model import checkpoint
-from spatio_perception.model.spatiolm import SpatioLM
+from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.training import losses
 from spatio_perception.training.corpus import Corpus
 from spatio_perception.training.features import cache_features
@@ -64,7 +64,7 @@ def test_questions_that_share_a_pass_cost_what_transformers_says_each_does_alone
         checkpoint.load_backbone(tiny_config.backbone, "cpu"),
         Corpus([Dataset(data)]),
     )
-    model = SpatioLM(backbone, tiny_config).eval()
+    model = TabletopModel(backbone, tiny_config).eval()
     for parameter in model.parameters():
         parameter.add_(0.05 * torch.randn_like(parameter))
     trainer = VisionTrainer(

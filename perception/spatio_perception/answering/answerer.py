@@ -1,12 +1,11 @@
-"""What answers questions, and finding the one that ``--model`` names."""
+"""What answers questions."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from spatio_robot import Camera, Plugins, SpatioError
+from spatio_robot import SpatioError
 
 from spatio_perception.io.visuals import Visuals
 
@@ -63,48 +62,3 @@ def check_question(question: str, what: str = "question") -> None:
 def check_answerer(kind: str) -> None:
     if kind not in ANSWERERS:
         raise SpatioError(f"Unknown answerer {kind!r}. Choose from {', '.join(ANSWERERS)}.")
-
-
-def load_answerer(
-    model: str | Path | None = None,
-    device: str = "auto",
-    dtype: str = "auto",
-    spatial: bool = True,
-    *,
-    kind: str = "auto",
-    camera: Camera | None = None,
-    plugins: Plugins | None = None,
-) -> Answerer:
-    """A Spatio checkpoint (by default the shipped one), SmolVLM2, InternVL or official SpatioLM.
-
-    Give a folder or a hub id, or ``URL#NAME`` for an OpenAI-compatible endpoint. ``kind`` is "auto",
-    "module", "base", or "scene", which measures, through the ``camera`` if there is one.
-    """
-    check_answerer(kind)
-    if not spatial and kind in ("module", "scene"):
-        raise SpatioError(f"The {kind} answerer needs the SV module, and that was switched off.")
-    if camera and kind != "scene":
-        raise SpatioError("Only the scene answerer uses a calibration. Add --answerer scene.")
-    if plugins and (plugins.all("answer") or plugins.all("model")):
-        from spatio_perception.perceiver import Perceiver
-
-        # These modules need the model itself, and so a Spatio checkpoint.
-        perceiver = Perceiver.load(model, device, dtype).plug_in(plugins)
-        return perceiver.answerer(kind if spatial else "base", camera)
-    if str(model).lower().startswith(("http://", "https://")) and kind in ("auto", "base"):
-        from spatio_perception.answering.endpoint import Endpoint
-
-        return Endpoint(str(model))
-    from spatio_perception.answering.local import LocalAnswerer
-    from spatio_perception.model import checkpoint
-    from spatio_perception.perceiver import Perceiver
-
-    folder, spatial = checkpoint.find(model), spatial and kind != "base"
-    if kind == "scene" or (folder and spatial):
-        return Perceiver.load(model, device, dtype).answerer(kind, camera)
-    answerer = LocalAnswerer.load(
-        checkpoint.read_config(folder).backbone if folder else str(model), device, dtype, spatial
-    )
-    if kind == "module" and not answerer.identity["spatial"]:
-        raise SpatioError(f"{model} has no SV module to answer with.")
-    return answerer

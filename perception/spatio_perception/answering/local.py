@@ -18,8 +18,8 @@ from spatio_perception.answering.decoding import Adjustment, decode_together
 from spatio_perception.io.visuals import Visuals
 from spatio_perception.model import hub
 from spatio_perception.model.backbones.base import Backbone
-from spatio_perception.model.backbones.families import load_model
-from spatio_perception.model.backbones.official import OfficialModule
+from spatio_perception.model.families import load_model
+from spatio_perception.model.official import OfficialModule
 from spatio_perception.model.speed import fast_products
 
 _TILES_AT_ONCE = 4

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from spatio_robot import Camera, SpatioError
@@ -11,11 +11,11 @@ from spatio_robot import Camera, SpatioError
 from spatio_perception.answering.answerer import Answer, check_question
 from spatio_perception.io.visuals import Visuals
 from spatio_perception.language.meaning import TOPICS, UNITS
+from spatio_perception.scene.perception import Perception
 from spatio_perception.scene.world import SceneObject
 
 if TYPE_CHECKING:
-    from spatio_perception.model.heads.reader import Reading
-    from spatio_perception.perceiver import Perceiver, Perception
+    from spatio_perception.language.reading import Phrase, Reading
 
 _OF_ONE_THING = ("name", "count", "range", "width", "height")
 _DIGITS = {"cm": 1, "mm": 0, "m": 3, "in": 2}
@@ -25,12 +25,24 @@ _CANNOT = (
 )
 
 
+class Grounder(Protocol):
+    """What answerers need of a ``Perceiver``."""
+
+    identity: str
+
+    def understand(self, text: str) -> Reading | None: ...
+
+    def ground(
+        self, image: np.ndarray, camera: Camera | None, phrases: Mapping[str, Phrase | None]
+    ) -> Perception: ...
+
+
 class SceneAnswerer:
     """With a calibrated ``camera`` it is exact to millimetres, and without one to about a tenth."""
 
     sampler, frames, shares_prefill = "centres", 1, True
 
-    def __init__(self, perceiver: Perceiver, camera: Camera | None = None) -> None:
+    def __init__(self, perceiver: Grounder, camera: Camera | None = None) -> None:
         self._perceiver, self._camera = perceiver, camera
         self.identity: dict[str, object] = {"model": perceiver.identity, "answerer": "scene"}
 

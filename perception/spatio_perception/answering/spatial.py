@@ -10,11 +10,11 @@ from spatio_robot import Camera, SpatioError
 from spatio_perception.answering.answerer import Answer, Answerer
 from spatio_perception.answering.decoding import Adjustment
 from spatio_perception.answering.local import LocalAnswerer, Prefill
-from spatio_perception.answering.measuring import SceneAnswerer
+from spatio_perception.answering.measuring import Grounder, SceneAnswerer
+from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.io.visuals import Visuals
 from spatio_perception.model.config import ANY_TOPIC
-from spatio_perception.model.spatiolm import Encoded, SpatioLM
-from spatio_perception.perceiver import Perceiver
+from spatio_perception.model.spatiolm import Encoded
 
 _FRAMES_AT_ONCE = 8
 
@@ -22,7 +22,7 @@ _FRAMES_AT_ONCE = 8
 class ModuleAnswerer(LocalAnswerer):
     """Each picture is shown whole, at the size that the module was trained on."""
 
-    def __init__(self, model: SpatioLM, identity: dict[str, object]) -> None:
+    def __init__(self, model: TabletopModel, identity: dict[str, object]) -> None:
         super().__init__(model.backbone)
         self._model, self.identity = model, {**identity, "spatial": True}
 
@@ -61,7 +61,7 @@ class AutoAnswerer:
     shares_prefill = True
 
     def __init__(
-        self, perceiver: Perceiver, topics: Sequence[str], module: Answerer, base: Answerer
+        self, perceiver: Grounder, topics: Sequence[str], module: Answerer, base: Answerer
     ) -> None:
         self._perceiver, self._topics, self._module, self._base = perceiver, topics, module, base
         self.identity, self.sampler, self.frames = module.identity, base.sampler, base.frames
@@ -71,7 +71,7 @@ class AutoAnswerer:
     ) -> list[Answer]:
         is_still = len(visuals.images) == 1 and visuals.times is None
         taught = [question for question in questions if is_still and self._was_taught(question)]
-        if taught and not self._perceiver.perceive(visuals.images[0]).scene.familiar:
+        if taught and not self._perceiver.ground(visuals.images[0], None, {}).scene.familiar:
             taught = []
         answers: dict[str, Answer] = {}
         for answerer, own in (
@@ -91,19 +91,19 @@ class AutoAnswerer:
 
 
 def answerer_for(
-    perceiver: Perceiver, model: SpatioLM, kind: str, camera: Camera | None = None
+    perceiver: Grounder, model: TabletopModel, kind: str, camera: Camera | None = None
 ) -> Answerer:
     """``kind`` is one of ``ANSWERERS``."""
     if kind == "scene":
         return SceneAnswerer(perceiver, camera)
     base, topics = LocalAnswerer(model.backbone, name=model.config.backbone), model.config.answers
-    module = ModuleAnswerer(model, {**base.identity, "files": perceiver.identity})
     if kind == "module" and not topics:
         raise SpatioError(
             "This checkpoint has had no language training, so its module cannot answer."
         )
     if kind == "base" or not topics:
         return base
+    module = ModuleAnswerer(model, {**base.identity, "files": perceiver.identity})
     return (
         module
         if kind == "module" or ANY_TOPIC in topics

@@ -19,11 +19,12 @@ from safetensors.numpy import save_file
 from spatio_robot import Camera, Pose, SpatioError
 from spatio_robot.storage import atomic_path, read_document, write_document
 
-from spatio_perception.data.labels import DepthLabel, FrameLabels, ObjectLabels
+from spatio_perception.data.labels import DepthLabel, FrameLabels, MaskLabels, ObjectLabels
 from spatio_perception.io.images import load_image, save_image
 from spatio_perception.language.vocabulary import Vocabulary
 
 MANIFEST = "dataset.json"
+_MASK_ARRAYS = ("owners", "boxes", "traits")
 _EXCHANGES = "exchanges.jsonl"
 _INTRINSICS = ("width", "height", "fx", "fy", "cx", "cy", "table_height")
 
@@ -45,6 +46,7 @@ class Manifest:
     frames: int
     vocabulary: Vocabulary
     topics: tuple[str, ...] = ()  # of its questions, if they are all on some that the reader knows
+    masks: bool = False  # whether its frames have them, and so can train an open-vocabulary model
 
 
 class Dataset:
@@ -121,7 +123,12 @@ class Dataset:
             )
         content = read_document(self.folder / MANIFEST)
         words = {name: tuple(names) for name, names in content["vocabulary"].items()}
-        return Manifest(content["frames"], Vocabulary(**words), tuple(content["topics"]))
+        return Manifest(
+            content["frames"],
+            Vocabulary(**words),
+            tuple(content["topics"]),
+            content.get("masks", False),
+        )
 
 
 def _pack(labels: FrameLabels) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -144,6 +151,9 @@ def _pack(labels: FrameLabels) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         columns = asdict(labels.objects)
         notes["names"] = {name: list(columns.pop(name)) for name in ("kind", "colour")}
         arrays |= columns
+    if masks := labels.masks:
+        notes["masks"] = {"forms": list(masks.forms), "colours": list(masks.colours)}
+        arrays |= {name: getattr(masks, name) for name in _MASK_ARRAYS}
     return arrays, notes
 
 
@@ -163,5 +173,6 @@ def _unpack(arrays: dict[str, Any], notes: dict[str, Any]) -> FrameLabels:
         else None
     )
     tokens, world_from_camera = image("tokens"), pose("world_from_camera")
+    masks = notes.get("masks") and MaskLabels(*map(arrays.pop, _MASK_ARRAYS), **notes["masks"])
     objects = ObjectLabels(**notes["names"], **arrays) if "names" in notes else None
-    return FrameLabels(notes["aspect"], camera, depth, objects, tokens, world_from_camera)
+    return FrameLabels(notes["aspect"], camera, depth, objects, tokens, world_from_camera, masks)

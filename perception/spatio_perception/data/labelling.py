@@ -17,6 +17,7 @@ from spatio_perception.data.boxes import Box, label_boxes, split_name, undistort
 from spatio_perception.data.dataset import Dataset, Manifest
 from spatio_perception.data.footage import Footage, Shot
 from spatio_perception.data.labels import DepthLabel, FrameLabels
+from spatio_perception.data.masks import label_masks
 from spatio_perception.geometry.depth_sensor import register_sensor
 from spatio_perception.language.vocabulary import Vocabulary
 
@@ -43,6 +44,8 @@ class Teachers:
     containers: Sequence[str] = ()
     settings: Mapping[str, object] = field(default_factory=dict)
     wanted: Sequence[str] = ()  # the names that a detector was asked for
+    # The (H, W) owners of an undistorted picture's pixels, as in ``MaskLabels``.
+    masks: Callable[[Shot, np.ndarray], np.ndarray] | None = None
 
 
 def label_footage(
@@ -72,7 +75,7 @@ def label_footage(
         if ranks.is_first:
             if footage.exchanges:
                 dataset.write_exchanges(footage.exchanges())
-            dataset.finish(Manifest(frames, vocabulary))
+            dataset.finish(Manifest(frames, vocabulary, masks=teachers.masks is not None))
     return {"folder": str(out), "frames": frames, **summary, "ranks": ranks.count}
 
 
@@ -117,7 +120,10 @@ def label_shot(
     stored = _at_most(lens.undistort(image), _IMAGE_SIDE, cv2.INTER_AREA)
     known = camera or (estimate.camera if estimate else None)
     known = known and replace(known.resized(stored.shape[1], stored.shape[0]), distortion=())
-    return stored, FrameLabels(width / height, known, depth, objects, tokens, moved)
+    masks = None
+    if teachers.masks:
+        masks = label_masks(teachers.masks(shot, stored), known, depth)
+    return stored, FrameLabels(width / height, known, depth, objects, tokens, moved, masks)
 
 
 def _storable(depth: DepthLabel) -> DepthLabel:
@@ -143,15 +149,19 @@ def _survey(
     depths: dict[str, int] = {}
     kinds: dict[str, int] = {}
     colours: dict[str, None] = {}
+    unnamed = 0
     for labels in map(dataset.labels, range(frames)):
         if labels.depth:
             depths[labels.depth.kind] = depths.get(labels.depth.kind, 0) + 1
+        if labels.masks and labels.masks.forms:
+            unnamed += len(labels.masks.forms)
         for kind, colour in (
             zip(labels.objects.kind, labels.objects.colour, strict=True) if labels.objects else ()
         ):
             kinds[kind] = kinds.get(kind, 0) + 1
             colours[colour] = None
     hollow = tuple(kind for kind, _ in map(split_name, containers) if kind in kinds)
-    return {"depth": depths, "objects": kinds}, Vocabulary(
-        tuple(kinds), tuple(filter(None, colours)), hollow
-    )
+    return {
+        "depth": depths,
+        "objects": kinds | ({"masked": unnamed} if unnamed else {}),
+    }, Vocabulary(tuple(kinds), tuple(filter(None, colours)), hollow)

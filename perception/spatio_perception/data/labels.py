@@ -9,8 +9,10 @@ from typing import Literal
 import numpy as np
 from spatio_robot import Camera, Pose
 
-LARGE_WIDTH = 0.06  # metres. Wider things have a map of their own in the instance head.
+from spatio_perception.geometry.boxes import box_of
+from spatio_perception.scene.segmentation import FIRST_OBJECT
 
+LARGE_WIDTH = 0.06  # metres. Wider things have a map of their own in the instance head.
 # Metres; depth up to an unknown scale; or inverse depth up to an unknown scale and shift.
 DepthKind = Literal["metric", "relative", "inverse"]
 
@@ -64,6 +66,22 @@ class ObjectLabels:
 
 
 @dataclass(frozen=True)
+class MaskLabels:
+    """Which object each pixel shows, and a row for each object. Unknown numbers are NaN."""
+
+    owners: np.ndarray  # (H, W) uint8: BACKGROUND, TABLE, ARM, UNKNOWN or FIRST_OBJECT plus a row
+    boxes: np.ndarray  # (N, 7) centre, length, width, height and yaw, in the base frame
+    traits: np.ndarray  # (N, 3) 1 or 0: it is round, it has a flat top, it is hollow
+    forms: Sequence[str]  # the word for a plain solid or dish; empty for anything else
+    colours: Sequence[str]  # empty where unknown
+
+    def visible_boxes(self) -> np.ndarray:
+        """Return (N, 4) boxes round the objects' pixels. One that is out of sight has an empty box."""
+        rows = range(FIRST_OBJECT, FIRST_OBJECT + len(self.boxes))
+        return np.reshape([box_of(self.owners == row) for row in rows], (-1, 4)).astype(float)
+
+
+@dataclass(frozen=True)
 class FrameLabels:
     aspect: float  # the image's width over its height
     camera: Camera | None = None  # of the stored image, which is undistorted
@@ -71,3 +89,4 @@ class FrameLabels:
     objects: ObjectLabels | None = None  # with these, whatever is not listed is not there
     tokens: np.ndarray | None = None  # (side, side, C) a teacher's features
     world_from_camera: Pose | None = None  # a teacher's, for a camera that moves
+    masks: MaskLabels | None = None

@@ -12,6 +12,7 @@ from spatio_perception.data.dataset import Dataset
 from spatio_perception.data.labels import DepthLabel
 from spatio_perception.io.images import save_image
 from spatio_perception.io.overlay import draw_depth, font
+from spatio_perception.scene.segmentation import FIRST_OBJECT, UNKNOWN
 
 TILE = (400, 300)
 _FRAMES = 4
@@ -27,10 +28,17 @@ def depth_tile(depth: DepthLabel | None) -> np.ndarray:
 
 
 def write_preview(dataset: Dataset, path: Path) -> None:
-    """Frames from all through it, with their objects ringed, over their depth."""
+    """Frames from all through it, with their objects ringed or tinted, over their depth."""
     columns = []
     for index in np.unique(np.linspace(0, dataset.manifest.frames - 1, _FRAMES, dtype=int)):
         labels, picture = dataset.labels(index), Image.fromarray(dataset.image(index)).resize(TILE)
+        if labels.masks:
+            owners = cv2.resize(labels.masks.owners, TILE, interpolation=cv2.INTER_NEAREST_EXACT)
+            tints = np.random.default_rng(0).integers(256, size=(256, 3), dtype=np.uint8)[owners]
+            is_object = (owners >= FIRST_OBJECT) & (owners != UNKNOWN)
+            picture.paste(
+                Image.fromarray(tints), mask=Image.fromarray(150 * is_object.astype(np.uint8))
+            )
         draw, objects = ImageDraw.Draw(picture), labels.objects
         for row in np.flatnonzero(objects.visible).tolist() if objects else ():
             assert objects is not None

@@ -12,12 +12,14 @@ from spatio_robot import SpatioError
 from spatio_perception.data.boxes import split_name
 from spatio_perception.data.coco import CocoBoxes
 from spatio_perception.data.depth_teachers import DEFAULT_DEPTH_TEACHER, DepthAnything, DepthExport
-from spatio_perception.data.detector import DEFAULT_DETECTOR, Detector
+from spatio_perception.data.detector import Detector
 from spatio_perception.data.footage import Footage, file_identity
 from spatio_perception.data.labelling import Teachers
 from spatio_perception.data.marks import MarkedBoxes, parse_mark
+from spatio_perception.data.masks import MaskTeacher
 from spatio_perception.data.token_teacher import DEFAULT_TOKEN_TEACHER, TokenTeacher
-from spatio_perception.model.backbones.families import choose_device
+from spatio_perception.detection.pretrained import OWL_VIT
+from spatio_perception.model.families import choose_device
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class TeacherChoice:
     coco: Path | None = None
     marks: Sequence[str] = ()
     containers: Sequence[str] = ()
+    masks: str | None = None  # detectors joined by "+", which include SAM
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.detector or self.names, self.coco, self.marks))) > 1:
@@ -42,6 +45,8 @@ class TeacherChoice:
         """Files and marks are checked against the ``footage``. Models can be loaded without it."""
         place, name = choose_device(device), self.depth or DEFAULT_DEPTH_TEACHER
         settings = asdict(self) | {"depth": name, "coco": self.coco and file_identity([self.coco])}
+        if not self.masks:
+            del settings["masks"]  # so that sets which were begun without it resume
         boxes: Any = None
         if self.coco and footage:
             boxes = CocoBoxes(self.coco)
@@ -55,7 +60,7 @@ class TeacherChoice:
                 first, [parse_mark(mark, *first.shape[1::-1]) for mark in self.marks]
             )
         elif self.detector or self.names:
-            boxes = Detector(self.detector or DEFAULT_DETECTOR, self.names, self.threshold, place)
+            boxes = Detector(self.detector or OWL_VIT, self.names, self.threshold, place)
         depth: DepthAnything | DepthExport | None = None
         if name.lower().endswith(".npz"):
             depth, settings["depth"] = (
@@ -69,6 +74,11 @@ class TeacherChoice:
         elif name != "none":
             depth = DepthAnything(name, place)
         own_features = isinstance(depth, DepthAnything) and not self.tokens
-        tokens = None if own_features else TokenTeacher(self.tokens or DEFAULT_TOKEN_TEACHER, place)
+        tokens = (
+            None
+            if own_features or self.masks
+            else TokenTeacher(self.tokens or DEFAULT_TOKEN_TEACHER, place)
+        )
         wanted = [name.partition("=")[0] for name in self.names]
-        return Teachers(depth, boxes, tokens, self.containers, settings, wanted)
+        masks = MaskTeacher(self.masks, place) if self.masks else None
+        return Teachers(depth, boxes, tokens, self.containers, settings, wanted, masks)

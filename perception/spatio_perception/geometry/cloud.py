@@ -1,8 +1,7 @@
-"""Point clouds with Open3D: from depth, onto the calibrated table, and into obstacles."""
+"""Point clouds with Open3D: from depth, onto the calibrated table, and into files."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,10 @@ import numpy as np
 from spatio_robot import Camera, SpatioError
 from spatio_robot.storage import atomic_path
 
-from spatio_perception.scene.world import SceneObject
-
 INSTALL_COMMAND = "sudo apt-get install -y libegl1 libgl1 libx11-6 libudev1 libusb-1.0-0 libgomp1"
-_WORK_RADIUS = 0.6  # of the table round the arm's base
+WORK_RADIUS = 0.6  # of the table round the arm's base
 _PLANE_TOLERANCE = 0.006
 _MIN_TABLE_POINTS = 50
-_OBSTACLE_HEIGHT = 0.015
-_VOXEL = 0.01
 _MAX_DEPTH = 100.0
 _PLY_POINT_BYTES = 3 * 8 + 3
 
@@ -52,7 +47,7 @@ def table_plane(rays: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarra
     # A plane's inverse depth is linear in the ray.
     inverse = rays @ pose.rotation[2] / (camera.table_height - pose.translation[2])
     reach = pose.apply(rays / inverse.clip(min=1e-6)[..., None])
-    return inverse, (inverse > 0) & (np.linalg.norm(reach[..., :2], axis=-1) < _WORK_RADIUS)
+    return inverse, (inverse > 0) & (np.linalg.norm(reach[..., :2], axis=-1) < WORK_RADIUS)
 
 
 def heights_above_table(depth: np.ndarray, camera: Camera) -> np.ndarray:
@@ -85,23 +80,6 @@ def align_to_table(depth: np.ndarray, camera: Camera) -> np.ndarray | None:
     # Towards the horizon the two planes' ratio runs away, so bound it.
     ratio = (fitted.clip(min=1e-6) / calibrated.clip(min=1e-6)).clip(0.75 * typical, 1.33 * typical)
     return (depth * ratio).astype(np.float32)
-
-
-def find_obstacles(depth: np.ndarray, camera: Camera, objects: Sequence[SceneObject]) -> np.ndarray:
-    """(N, 3) base-frame points of aligned depth that stand above the table and have no name."""
-    # Pixels across a depth edge float between the two surfaces.
-    jump = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 0.08 * depth
-    cloud = depth_to_cloud(depth, camera).select_by_index(np.flatnonzero(~jump))
-    points = camera.pose.apply(np.asarray(cloud.voxel_down_sample(_VOXEL).points))
-    keep = (points[:, 2] > camera.table_height + _OBSTACLE_HEIGHT) & (
-        np.linalg.norm(points[:, :2], axis=1) < _WORK_RADIUS
-    )
-    for thing in objects:
-        beside = (
-            np.linalg.norm(points[:, :2] - thing.position[:2], axis=1) > 0.71 * thing.width + _VOXEL
-        )
-        keep &= beside | (points[:, 2] > thing.top + 2 * _VOXEL)
-    return points[keep][np.lexsort(points[keep].T)]
 
 
 def write_ply(path: Path, depth: np.ndarray, image: np.ndarray, camera: Camera) -> None:

@@ -74,6 +74,6 @@ def check_rgb(image: np.ndarray) -> None:
     _check_size(image.shape[1], image.shape[0], name="The image")
 
 
-def stretch_to_square(image: np.ndarray, size: int) -> np.ndarray:
-    """The whole picture in ``size`` by ``size`` pixels, whatever its aspect ratio."""
-    return np.array(Image.fromarray(image).resize((size, size), Image.Resampling.BICUBIC))
+def stretch(image: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The whole picture in so many pixels, whatever its aspect ratio."""
+    return np.array(Image.fromarray(image).resize((width, height), Image.Resampling.BICUBIC))

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from spatio_robot import Camera
 
-from spatio_perception.perceiver import Perception
+from spatio_perception.scene.perception import Perception
 from spatio_perception.scene.world import SceneObject
 
 _MATCH_COLOURS = ((60, 235, 150), (255, 200, 60), (110, 190, 255), (255, 130, 200))
+_DARK, _GRASP = (20, 22, 28), (255, 70, 90)
 
 
 @functools.cache
@@ -19,38 +23,72 @@ def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)
 
 
-def draw_overlay(perception: Perception, size: tuple[int, int] | None = None) -> np.ndarray:
-    """The image with a thin ring round each object, and a named one round each match."""
-    camera = perception.camera
+class Route(NamedTuple):
+    """A move to draw, in the scene's frame."""
+
+    fingers: np.ndarray  # (2, 3) where they touch the object
+    path: np.ndarray  # (N, 3) of the tool
+
+
+def draw_overlay(
+    perception: Perception, size: tuple[int, int] | None = None, routes: Sequence[Route] = ()
+) -> np.ndarray:
+    """The image with each object outlined, each match tinted and named, and any moves."""
+    camera, scene = perception.camera, perception.scene
     size = size or (camera.width, camera.height)
     picture = Image.fromarray(perception.image).resize(size, Image.Resampling.LANCZOS)
-    draw, scale = ImageDraw.Draw(picture), size[0] / camera.width
-    unit = max(1, round(size[0] / 450))
-
-    def ring(thing: SceneObject, colour: tuple[int, int, int], line: int) -> tuple[float, float]:
-        pose = camera.base_from_camera
-        depth = (thing.position if pose is None else pose.inverse().apply(thing.position))[2]
-        radius = (0.56 if thing.hollow else 0.9) * thing.width * camera.fx / depth * scale
-        u, v = (thing.pixel + 0.5) * scale
-        draw.ellipse([u - radius, v - radius, u + radius, v + radius], outline=colour, width=line)
-        return u, v - radius
-
-    for thing in perception.scene.objects:
-        ring(thing, (255, 255, 255), unit)
+    draw, scale = ImageDraw.Draw(picture, "RGBA"), size[0] / camera.width
+    unit = max(1, round(size[0] / 500))
+    for thing in scene.objects:
+        for outline in _outlines(thing, camera):
+            draw.polygon((scale * outline).ravel().tolist(), outline=(255, 255, 255), width=unit)
     labels = []
-    for index, (phrase, matches) in enumerate(perception.scene.matches.items()):
+    for index, (phrase, matches) in enumerate(scene.matches.items()):
         colour = _MATCH_COLOURS[index % len(_MATCH_COLOURS)]
         for thing in matches:
-            text = f"{' '.join(phrase.split())[:40]}  {thing.confidence:.2f}"
-            labels.append((ring(thing, colour, 3 * unit), text, colour))
+            outlines = [scale * outline for outline in _outlines(thing, camera)]
+            for outline in outlines:
+                draw.polygon(outline.ravel().tolist(), (*colour, 60), colour, 2 * unit)
+            text = f"{' '.join(phrase.split())[:40]}{'?' * (phrase in scene.ambiguous)}  {thing.confidence:.2f}"
+            corners = np.vstack([scale * thing.pixel, *outlines])
+            labels.append(((corners[0, 0], corners[:, 1].min()), text, colour))
+    for route in routes:
+        fingers, path = (
+            (scale * (camera.project(camera.pose.inverse().apply(points)) + 0.5))
+            for points in route
+        )
+        for colour, width in ((_DARK, 5), ((255, 255, 255), 3)):
+            draw.line(path.ravel().tolist(), colour, width * unit, "curve")
+        draw.line(fingers.ravel().tolist(), _GRASP, 2 * unit)
+        for point, colour in zip(
+            [*fingers, path[-1]], (_GRASP, _GRASP, (255, 255, 255)), strict=True
+        ):
+            draw.circle(point.tolist(), 5 * unit, colour, _DARK, unit)
     for (u, v), text, colour in labels:
         half = draw.textlength(text, font(14 * unit)) / 2 + 4 * unit
         u, v = min(max(u, half), size[0] - half), max(v - 12 * unit, 10 * unit)
         draw.rounded_rectangle(
-            [u - half, v - 9 * unit, u + half, v + 9 * unit], 4 * unit, fill=(20, 22, 28)
+            [u - half, v - 9 * unit, u + half, v + 9 * unit], 4 * unit, fill=_DARK
         )
         draw.text((u, v), text, colour, font(14 * unit), anchor="mm")
     return np.array(picture)
+
+
+def _outlines(thing: SceneObject, camera: Camera) -> list[np.ndarray]:
+    """Return (N, 2) polygons round its mask, or a ring round it if it has none."""
+    if thing.mask is None or thing.box is None:
+        pose = camera.base_from_camera
+        depth = (thing.position if pose is None else pose.inverse().apply(thing.position))[2]
+        radius = (0.56 if thing.hollow else 0.9) * thing.width * camera.fx / depth
+        angles = np.linspace(0, 2 * np.pi, 40)
+        return [thing.pixel + 0.5 + radius * np.column_stack([np.cos(angles), np.sin(angles)])]
+    contours, _ = cv2.findContours(
+        thing.mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    stretch = (thing.box[2:] - thing.box[:2]) / thing.mask.shape[::-1]
+    return [
+        thing.box[:2] + (contour[:, 0] + 0.5) * stretch for contour in contours if len(contour) > 2
+    ]
 
 
 def draw_depth(depth: np.ndarray) -> np.ndarray:

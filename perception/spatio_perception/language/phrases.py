@@ -9,7 +9,7 @@ from spatio_perception.language.grammar import expand, pick, plural
 from spatio_perception.language.meaning import Piece
 from spatio_perception.language.vocabulary import Vocabulary
 
-_ARTICLES = ("the", "the", "the", "the", "the", "", "", "a", "that", "this", "my")
+ARTICLES = ("the", "the", "the", "the", "the", "", "", "a", "that", "this", "my")
 
 
 class Phrases:
@@ -87,7 +87,7 @@ class Phrases:
         name = f"{self.untaught(words.IDLE_ADJECTIVES) * (rng.random() < 0.08)} {adjective} {noun}"
         if colour in known.colours and not several and rng.random() < 0.04:
             name = f"{noun} {pick(rng, ('that is', 'which is', 'coloured', 'colored'))} {adjective}"
-        return pick(rng, _ARTICLES), " ".join(name.split()), kind, colour
+        return pick(rng, ARTICLES), " ".join(name.split()), kind, colour
 
     def _noun(self, kind: str) -> str:
         if kind != "unknown":

@@ -9,6 +9,7 @@ import numpy as np
 from spatio_perception.language import templates, words
 from spatio_perception.language.grammar import INTO, ONTO, expand, pick
 from spatio_perception.language.meaning import TOPICS, UNITS, Piece, Sentence
+from spatio_perception.language.open_phrases import OPEN_VOCABULARY, OpenPhrases
 from spatio_perception.language.phrases import Phrases
 from spatio_perception.language.questions import QUESTIONS
 from spatio_perception.language.vocabulary import Vocabulary
@@ -32,7 +33,7 @@ _SAYS_WHERE = {"lift": 0.3, "put": 0.2, "name": 0.35, "other": 0.06}
 
 def training_sentences(vocabulary: Vocabulary, count: int) -> list[Sentence]:
     rng = np.random.default_rng(np.random.SeedSequence(0, spawn_key=[2]))
-    phrases = Phrases(rng, vocabulary)
+    phrases = OpenPhrases(rng) if vocabulary == OPEN_VOCABULARY else Phrases(rng, vocabulary)
     verbs = rng.choice(list(_SHARES), count, p=list(_SHARES.values()))
     return [_sentence(rng, phrases, vocabulary, str(verb)) for verb in verbs]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 from spatio_robot import SpatioError
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from spatio_perception.model.backbones.base import Backbone
 
 ANY_TOPIC = "any"
+Config = TypeVar("Config", bound="ModelConfig")
 
 
 class ModelConfig(BaseModel):
@@ -47,7 +48,7 @@ class ModelConfig(BaseModel):
         """How many of the language model's first layers the heads and the reader depend on."""
         return max(self.taps[-1] + 1, self.text_depth)
 
-    def fitted_to(self, backbone: Backbone) -> ModelConfig:
+    def fitted_to(self: Config, backbone: Backbone) -> Config:
         """Its sizes and layers, brought within what another backbone has."""
         layers, token = len(backbone.language_model.layers), backbone.patch_size * backbone.merge
         if layers < len(self.taps) + 2:
@@ -63,3 +64,19 @@ class ModelConfig(BaseModel):
                 "text_depth": min(self.text_depth, layers),
             }
         )
+
+
+class OpenConfig(ModelConfig):
+    """The settings of a model that finds any object, and leaves naming it to the ``namer``."""
+
+    architecture: Literal["open"] = "open"
+    geometry_encoder: str = "facebook/dinov2-small"
+    geometry_depths: tuple[int, ...] = (4, 8, 12)
+    geometry_patches: int = 768  # about how many it is shown, in the picture's proportions
+    namer: str = "google/siglip-base-patch16-224"
+    # The words of the training set, with which it describes things too small for the namer.
+    forms: tuple[str, ...] = ()
+    colour_terms: tuple[str, ...] = ()
+    heads_read_geometry: bool = True
+    names: tuple[str, ...] = ()  # that a phrase competes with
+    name_width: int = 0

@@ -26,6 +26,11 @@ def _default_is_fastest() -> bool:
     return is_intel and not torch.cuda.is_available()
 
 
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Return whether the device is a CPU with instructions for it. Others emulate it slowly."""
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
 @contextmanager
 def fast_products() -> Iterator[None]:
     """Lets torch use oneDNN, which is twice as fast as its default on AMD, and TF32 on a GPU."""

@@ -30,6 +30,7 @@ from spatio_perception.answering.answerer import check_answerer, details_of
 from spatio_perception.geometry.cloud import import_open3d
 from spatio_perception.io.visuals import Visuals
 from spatio_perception.language.text import clean_text
+from spatio_perception.model.shipped import TABLETOP, TABLETOP_FINGERPRINT, choose_model
 from spatio_perception.perceiver import Perceiver
 from spatio_perception.ros.inputs import CameraInputs
 from spatio_perception.ros.outputs import Outputs
@@ -46,8 +47,15 @@ class PerceptionNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__("perception")
         self._model = parameter(
-            self, "model", "", "A checkpoint's folder or hub id. Empty is the shipped one."
+            self,
+            "model",
+            "",
+            "A checkpoint's folder or hub id, or tabletop-0.2. Empty is the default.",
         )
+        self._detector = parameter(
+            self, "detector", "", "Where boxes and masks come from. Empty is the default."
+        )
+        self._wants_tabletop = False  # whether the policy was fitted to those weights
         self._device = parameter(self, "device", "auto", "auto, cpu, cuda or cuda:N.")
         self._dtype = parameter(
             self, "dtype", "auto", "auto, native, float32, bfloat16 or float16."
@@ -104,18 +112,22 @@ class PerceptionNode(LifecycleNode):
             self.trigger_activate()
 
     def on_configure(self, state: State) -> TransitionCallbackReturn:
-        from spatio_perception.model.compilation import compile_on_gpu
-
         try:
             import_open3d()
-            plugins = Plugins(_SLOTS, **self._modules)
-            perceiver = Perceiver.load(self._model or None, self._device, self._dtype)
-            self._perceiver, self._load_error = perceiver.plug_in(plugins), ""
-            compile_on_gpu(perceiver.model)
+            self._perceiver, self._load_error = self._load(self._model), ""
         except SpatioError as error:
             self._load_error = str(error)
             return TransitionCallbackReturn.FAILURE
         return TransitionCallbackReturn.SUCCESS
+
+    def _load(self, model: str) -> Perceiver:
+        from spatio_perception.model.compilation import compile_on_gpu
+
+        plugins = Plugins(_SLOTS, **self._modules)
+        chosen, detector = choose_model(model, plugins), self._detector or None
+        perceiver = Perceiver.load(chosen, self._device, self._dtype, detector).plug_in(plugins)
+        compile_on_gpu(perceiver.model)
+        return perceiver
 
     def on_activate(self, state: State) -> TransitionCallbackReturn:
         self._stopping.clear()
@@ -154,6 +166,7 @@ class PerceptionNode(LifecycleNode):
             features = from_json(message).get("features", []) if is_json else []
             features = features if isinstance(features, list) else [features]
             check_features(features)
+            self._wants_tabletop = is_json and from_json(message).get("model") == TABLETOP
             self._instruction = request_id, text, features
         except SpatioError as error:
             self.get_logger().warning(f"An instruction was ignored. {error}")
@@ -181,14 +194,19 @@ class PerceptionNode(LifecycleNode):
         from spatio_perception.model.speed import give_way_to_control
 
         give_way_to_control(self._threads)
-        eyes = perceiver.stream() if self._streams else perceiver
+        eyes = perceiver.stream(self._streams)
         while not self._stopping.is_set():
             self._busy_since = time.monotonic()
             try:
                 if self._questions:
                     self._answer(perceiver, *self._questions.popleft())
                 if self._inputs.arrived.wait(0.1):
-                    self._perceive(eyes)
+                    request = self._instruction
+                    is_tabletop = perceiver.fingerprint.startswith(TABLETOP_FINGERPRINT)
+                    if self._wants_tabletop and not (self._model or is_tabletop):
+                        perceiver = self._perceiver = self._load(TABLETOP)
+                        eyes = perceiver.stream(self._streams)
+                    self._perceive(eyes, *request)
             except SpatioError as error:
                 self._problems = [(ERROR, str(error))]
             except Exception as error:  # one bad frame must not end the thread
@@ -196,8 +214,10 @@ class PerceptionNode(LifecycleNode):
                 self._problems = [(ERROR, f"A pass failed: {error!r}.")]
         self._busy_since = None
 
-    def _perceive(self, perceiver: Perceiver) -> None:
-        started, (request_id, instruction, features) = time.monotonic(), self._instruction
+    def _perceive(
+        self, perceiver: Perceiver, request_id: object, instruction: str | None, features: list[str]
+    ) -> None:
+        started = time.monotonic()
         frame = self._inputs.newest()
         stamp = to_seconds(frame.header.stamp)
         seen = perceiver.perceive(
@@ -215,9 +235,7 @@ class PerceptionNode(LifecycleNode):
                 (WARN, "The depth shows no table where the camera's pose puts it.")
             )
         if not seen.scene.familiar:
-            frame.warnings.append(
-                (WARN, "The picture is unlike those that the model was trained on.")
-            )
+            frame.warnings.append((WARN, seen.scene.doubt))
         self._problems = frame.warnings
         self._passes.append((time.monotonic(), time.monotonic() - started, now(self) - stamp))
 

@@ -16,12 +16,11 @@ from std_msgs.msg import ColorRGBA, Header, String
 from visualization_msgs.msg import Marker, MarkerArray
 
 from spatio_perception.io.overlay import draw_overlay
-from spatio_perception.perceiver import Perception
+from spatio_perception.scene.perception import Perception
 from spatio_perception.scene.serialization import scene_to_json
 from spatio_perception.scene.world import BASE_FRAME, SceneObject
 
 _CLOUD_WIDTH = 160
-_SHAPES = {"cube": Marker.CUBE, "ball": Marker.SPHERE}
 
 
 class Outputs:
@@ -82,15 +81,16 @@ def _objects(seen: Perception, header: Header) -> PoseArray:
 
 
 def _markers(seen: Perception, header: Header) -> MarkerArray:
-    asked = {tuple(thing.position) for things in seen.scene.matches.values() for thing in things}
+    asked = {thing.id for things in seen.scene.matches.values() for thing in things}
     markers = [Marker(header=header, action=Marker.DELETEALL)]
     for index, thing in enumerate(seen.scene.objects):
-        pale = 0.2 if tuple(thing.position) in asked else 1.0
+        pale = 0.2 if thing.id in asked else 1.0
+        disc = Marker.CYLINDER if thing.flat_top or thing.hollow else Marker.SPHERE
         shape = Marker(
-            header=header, ns="shapes", id=index, type=_SHAPES.get(thing.kind, Marker.CYLINDER)
+            header=header, ns="shapes", id=index, type=disc if thing.round else Marker.CUBE
         )
         shape.pose, shape.color = _pose(seen, thing), ColorRGBA(r=pale, g=1.0, b=pale, a=0.6)
-        shape.scale = Vector3(x=thing.width, y=thing.width, z=thing.height)
+        shape.scale = Vector3(x=thing.length, y=thing.width, z=thing.height)
         label = Marker(
             header=header, ns="labels", id=index, type=Marker.TEXT_VIEW_FACING, text=thing.label
         )

@@ -36,10 +36,7 @@ def by_place(
     """
     if anchors is not None:
         # A thing is not near itself, but "the cube left of the cube" can only mean the other one.
-        pairs = [
-            (thing, [a.position for a in anchors if a.position is not thing.position])
-            for thing in things
-        ]
+        pairs = [(thing, [a.position for a in anchors if not a.is_same(thing)]) for thing in things]
         offsets = [(thing, thing.position - np.array(places)) for thing, places in pairs if places]
         if relation in _DIRECTIONS:
             direction = np.dot(_DIRECTIONS[relation], viewer_axes(camera))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,10 @@ _PLAIN_FIELDS = (
     "cues",
     "candidates",
     "misfits",
+    "id",
+    "length",
+    "round",
+    "flat_top",
 )
 
 
@@ -34,6 +38,8 @@ def scene_to_json(scene: Scene) -> dict[str, Any]:
         "aligned": scene.aligned,
         "familiar": scene.familiar,
         "model": scene.model,
+        "ambiguous": scene.ambiguous,
+        "doubt": scene.doubt,
         "intent": scene.intent and asdict(scene.intent),
         "objects": [_object_to_json(thing) for thing in scene.objects],
         "matches": {
@@ -65,6 +71,9 @@ def _object_to_json(thing: SceneObject) -> dict[str, Any]:
         "position": thing.position.tolist(),
         "pixel": thing.pixel.tolist(),
         "region": None if thing.region is None else thing.region.round(5).tolist(),
+        "size": thing.size.tolist(),
+        "box": None if thing.box is None else thing.box.tolist(),
+        "appearance": None if thing.appearance is None else thing.appearance.round(3).tolist(),
     }
 
 
@@ -92,6 +101,8 @@ def scene_from_json(content: Mapping[str, Any]) -> Scene:
             content["familiar"] is True,
             {name: array_from_json(array) for name, array in content.get("features", {}).items()},
             str(content.get("model", "")),
+            tuple(map(str, content.get("ambiguous", ()))),
+            str(content.get("doubt", "")),
         )
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise SpatioError(f"A scene message is malformed: {error!r}.") from error
@@ -99,7 +110,8 @@ def scene_from_json(content: Mapping[str, Any]) -> Scene:
 
 def _intent_from_json(content: Mapping[str, Any]) -> Intent:
     steps = tuple(_intent_from_json({**step, "steps": ()}) for step in content.get("steps", ()))
-    intent = Intent(**{**content, "unknown": tuple(content["unknown"]), "steps": steps})
+    known = {field.name: content[field.name] for field in fields(Intent) if field.name in content}
+    intent = Intent(**{**known, "unknown": tuple(content["unknown"]), "steps": steps})
     if not all(
         phrase is None or (phrase and isinstance(phrase, str))
         for phrase in (intent.object, intent.destination)
@@ -113,6 +125,10 @@ def _object_from_json(content: Mapping[str, Any]) -> SceneObject:
         [content[key] for key in ("confidence", "width", "height", "yaw")], 4
     ).tolist()
     position, pixel = _finite(content["position"], 3), _finite(content["pixel"], 2)
+
+    def optional(key: str, *shape: int) -> np.ndarray | None:
+        return None if content.get(key) is None else _finite(content[key], *shape)
+
     return SceneObject(
         content["kind"],
         content["colour"],
@@ -124,9 +140,17 @@ def _object_from_json(content: Mapping[str, Any]) -> SceneObject:
         pixel,
         content["hollow"] is True,
         {name: _finite(value).item() for name, value in content.get("cues", {}).items()},
-        None if content.get("region") is None else _finite(content["region"], -1, 3),
+        optional("region", -1, 3),
         tuple(map(str, content.get("candidates", ()))),
         tuple(map(str, content.get("misfits", ()))),
+        None if content.get("id") is None else int(content["id"]),
+        _finite(content.get("length", width)).item(),
+        *(
+            None if content.get(key) is None else content[key] is True
+            for key in ("round", "flat_top")
+        ),
+        box=optional("box", 4),
+        appearance=optional("appearance", -1),
     )
 
 

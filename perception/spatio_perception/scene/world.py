@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from spatio_perception.geometry.solids import covers
+
+_SQUARE = 1.05  # a footprint this nearly square counts as its disc, so that its yaw does not matter
 BASE_FRAME, OPTICAL_FRAME = "base_link", "camera_optical_frame"
 
 
@@ -63,6 +66,17 @@ class SceneObject:
     @property
     def underside(self) -> float:
         return float(self.position[2] - self.height / 2)
+
+    def is_same(self, other: SceneObject) -> bool:
+        """Return whether the two are one object. Without ids, they must be in exactly one place."""
+        if self.id is None or other.id is None:
+            return np.array_equal(self.position, other.position)
+        return self.id == other.id
+
+    def covers(self, point: np.ndarray, scale: float = 1.0) -> bool:
+        """Return whether a point lies over or under its footprint, grown by ``scale``."""
+        is_disc = bool(self.round) or self.length < _SQUARE * self.width
+        return covers(self.position, scale * self.size, self.yaw, is_disc, point)
 
     def distance_to(self, point: np.ndarray) -> float:
         """Across the table, from its centre."""

@@ -14,14 +14,16 @@ from spatio_robot.progress import track
 from spatio_robot.ranks import Ranks
 from spatio_robot.storage import job_folder, read_document, write_document
 
+from spatio_perception import checkpoint
 from spatio_perception.data.dataset import Dataset
 from spatio_perception.data.footage import Choice, Footage
 from spatio_perception.data.labelling import Teachers, label_footage
 from spatio_perception.data.labels import FrameLabels
 from spatio_perception.data.preview import write_preview
 from spatio_perception.data.sources import open_footage
-from spatio_perception.model import checkpoint
-from spatio_perception.perceiver import Perceiver, Perception
+from spatio_perception.geometry.boxes import areas, overlaps
+from spatio_perception.perceiver import Perceiver
+from spatio_perception.scene.perception import Perception
 from spatio_perception.training import stages
 from spatio_perception.training.corpus import Corpus
 from spatio_perception.training.recipe import Recipe
@@ -49,7 +51,7 @@ def adapt(
         )
         labels = label_footage(footage, dataset.folder, table.teachers(footage), Ranks())
         write_preview(dataset, dataset.folder / "preview.png")
-        if not labels["objects"]:
+        if not (labels["objects"] or dataset.manifest.masks):
             raise SpatioError(
                 f"The teacher found no objects in {out / 'frames'}. Delete {dataset.folder}, and "
                 "repeat this with other names, a lower --threshold or a --coco file."
@@ -94,8 +96,15 @@ def _held_out_errors(perceiver: Perceiver, corpus: Corpus) -> dict[str, float | 
 
 
 def _found(seen: Perception, labels: FrameLabels) -> list[bool]:
-    """For each labelled object, whether one of its kind was seen within half its width."""
+    """For each labelled object, whether one of its kind was seen within half its width.
+
+    One that has a mask and no kind is found if some object has about the same box.
+    """
     objects, size = labels.objects, np.array([seen.camera.width, seen.camera.height])
+    if labels.masks:
+        found = np.reshape([thing.box for thing in seen.scene.objects], (-1, 4))
+        boxes = labels.masks.visible_boxes()
+        return (overlaps(boxes[areas(boxes) > 0], found).max(1, initial=0) > 0.5).tolist()
     if objects is None:
         return []
     return [

@@ -15,9 +15,9 @@ from spatio_perception.data.dataset import Dataset
 from spatio_perception.data.labels import DepthLabel, FrameLabels, ObjectLabels
 from spatio_perception.detection.tabletop.close_up import Window, cut_crops
 from spatio_perception.detection.tabletop.instances import Instance
+from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.detection.tabletop.placement import FOUND
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.spatiolm import SpatioLM
 from spatio_perception.training.vision import VisionTrainer
 
 
@@ -57,7 +57,9 @@ def _complete(vision: VisionTrainer, frame: int, labels: FrameLabels) -> FrameLa
 
 
 @torch.no_grad()
-def _with_attributes(model: SpatioLM, image: np.ndarray, objects: ObjectLabels) -> ObjectLabels:
+def _with_attributes(
+    model: TabletopModel, image: np.ndarray, objects: ObjectLabels
+) -> ObjectLabels:
     """A box does not say which way a thing faces, nor a name always what colour it is.
 
     And what the model recognises in a box, it measures better than the box does.

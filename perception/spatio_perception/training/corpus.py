@@ -35,6 +35,7 @@ class Corpus:
         self._exchange_starts = np.cumsum([0, *(dataset.exchange_count for dataset in sets)])
         self.frames = sum(counts)
         self.vocabulary = reduce(operator.or_, (dataset.manifest.vocabulary for dataset in sets))
+        self.has_masks = any(dataset.manifest.masks for dataset in sets)
         self._held_out = np.concatenate(
             [
                 np.arange(count)[::-1] < min(_MOST_HELD_OUT, max(count > 1, count // 10))
@@ -46,7 +47,7 @@ class Corpus:
         for frame in track(range(self.frames), "Checking the labels"):
             labels = self.labels(frame)
             self._has_depth[frame] = labels.depth is not None
-            self._has_objects[frame] = labels.objects is not None
+            self._has_objects[frame] = (labels.objects or labels.masks) is not None
         exchanges = np.arange(self._exchange_starts[-1])
         unseen = np.array(
             [self._held_out[self.exchange(row).frames].any() for row in exchanges], bool

@@ -11,9 +11,9 @@ from torch.nn import functional
 from spatio_perception.data.labels import FrameLabels
 from spatio_perception.detection.tabletop.close_up import MAX_LIFT, Window, cut_crops
 from spatio_perception.detection.tabletop.instances import TYPICAL_EXTENT
+from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.geometry.cloud import heights_above_table
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.spatiolm import SpatioLM
 from spatio_perception.training import losses
 from spatio_perception.training.corpus import Corpus
 from spatio_perception.training.loop import Losses, Objective
@@ -33,7 +33,7 @@ _WEIGHTS = {
 _RELIEF = 0.008
 
 
-def close_up_objective(model: SpatioLM, corpus: Corpus) -> Objective:
+def close_up_objective(model: TabletopModel, corpus: Corpus) -> Objective:
     def losses_of(frames: Sequence[int], _: int) -> Losses:
         rng = np.random.default_rng(torch.initial_seed())  # which the loop sets for each piece
         parts = [

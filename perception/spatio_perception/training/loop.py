@@ -20,13 +20,16 @@ from spatio_robot.progress import track
 from spatio_robot.ranks import Ranks
 from spatio_robot.storage import atomic_path
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from spatio_perception.model.speed import no_denormals
 from spatio_perception.training.corpus import Split
 from spatio_perception.training.losses import WEIGHTS, total
+from spatio_perception.training.muon import Muon
 from spatio_perception.training.sampling import draw_epoch
 
 SAVE_PERIOD = 60.0
+_NARROWEST = 16  # channels of a layer that Muon steps
 Losses = dict[str, Tensor]
 Curves = dict[str, Tensor]  # each loss at each step; NaN where a batch had no such label
 
@@ -47,6 +50,7 @@ class Objective:
     samples: Split
     weights: Mapping[str, float] = field(default_factory=lambda: WEIGHTS)
     rates: Mapping[str, float] = field(default_factory=dict)  # by child of ``parts``; else 1
+    muon: bool = False  # whether hidden layers' weights take Muon's steps, and not Adam's
 
 
 @dataclass(frozen=True)
@@ -59,13 +63,13 @@ class Loop:
     def fit(self, objective: Objective) -> Curves:
         """Train, saving the state as it goes and starting from it if it is there."""
         parts, schedule, name = objective.parts, self.schedule, self.state_file.stem
-        optimiser = _optimiser(objective, schedule)
+        optimisers = _optimisers(objective, schedule)
         batches = math.ceil(len(objective.samples.training) / schedule.batch_size)
         steps = math.ceil(schedule.epochs * batches)
         curves = {loss: torch.full([steps], torch.nan) for loss in objective.weights}
         tensors = {**dict(parts.named_parameters()), **dict(parts.named_buffers())}
         tensors |= {f"curve.{loss}": curve for loss, curve in curves.items()}
-        first = _restore(self.state_file, tensors, optimiser) if self.state_file.exists() else 0
+        first = _restore(self.state_file, tensors, optimisers) if self.state_file.exists() else 0
         self.ranks.wait()
         # An earlier stage can leave them in another order, and a sum's last digit depends on that.
         parameters = [parameter for _, parameter in sorted(parts.named_parameters())]
@@ -85,13 +89,17 @@ class Loop:
             rate = schedule.learning_rate * min(
                 (step + 1) / (0.03 * steps), 1, (1 - step / steps) / 0.7
             )
-            for group in optimiser.param_groups:
-                group["lr"] = rate * group["rate"]
-            optimiser.step()
+            for optimiser in optimisers:
+                for group in optimiser.param_groups:
+                    group["lr"] = rate * group["rate"]
+                with torch.autocast(
+                    parameters[0].device.type, torch.bfloat16, self.mixed_precision
+                ):
+                    optimiser.step()
             if self.ranks.is_first and (
                 time.monotonic() - saved > SAVE_PERIOD or step + 1 == steps
             ):
-                _save(self.state_file, tensors, optimiser, step + 1)
+                _save(self.state_file, tensors, optimisers, step + 1)
                 saved = time.monotonic()
         parts.eval()
         return {loss: curve for loss, curve in curves.items() if not curve.isnan().all()}
@@ -151,43 +159,52 @@ class Loop:
         return dict(zip(names, (sums / shares).cpu(), strict=True))
 
 
-def _optimiser(objective: Objective, schedule: Schedule) -> torch.optim.Optimizer:
-    groups: dict[tuple[float, float], list[Tensor]] = {}
+def _optimisers(objective: Objective, schedule: Schedule) -> list[Optimizer]:
+    members: dict[tuple[bool, float, float], list[Tensor]] = {}
     for name, parameter in objective.parts.named_parameters():
+        is_matrix = parameter.ndim > 1
+        is_hidden = is_matrix and min(parameter.shape[:2]) >= _NARROWEST and "output" not in name
         key = (
+            objective.muon and is_hidden,
             objective.rates.get(name.partition(".")[0], 1.0),
-            schedule.weight_decay * (parameter.ndim > 1),
+            schedule.weight_decay * is_matrix,
         )
-        groups.setdefault(key, []).append(parameter)
-    return torch.optim.AdamW(
-        [
-            {"params": members, "rate": rate, "weight_decay": decay}
-            for (rate, decay), members in groups.items()
-        ],
-        betas=(0.9, 0.98),
-        fused=True,
-    )
+        members.setdefault(key, []).append(parameter)
+    groups: dict[bool, list[dict[str, object]]] = {False: [], True: []}
+    for (muon, rate, decay), parameters in members.items():
+        groups[muon].append({"params": parameters, "rate": rate, "weight_decay": decay})
+    adam = torch.optim.AdamW(groups[False], betas=(0.9, 0.98), fused=True)
+    return [adam, Muon(groups[True])] if groups[True] else [adam]
+
+
+def _states(optimisers: Sequence[Optimizer]) -> dict[Tensor, dict[str, Tensor]]:
+    return {
+        parameter: optimiser.state[parameter]
+        for optimiser in optimisers
+        for group in optimiser.param_groups
+        for parameter in group["params"]
+    }
 
 
 def _save(
-    path: Path, parameters: Mapping[str, Tensor], optimiser: torch.optim.Optimizer, step: int
+    path: Path, parameters: Mapping[str, Tensor], optimisers: Sequence[Optimizer], step: int
 ) -> None:
-    tensors = {"step": torch.tensor(step)}
+    tensors, states = {"step": torch.tensor(step)}, _states(optimisers)
     for name, parameter in parameters.items():
-        for key, value in {"value": parameter, **optimiser.state.get(parameter, {})}.items():
+        for key, value in {"value": parameter, **states.get(parameter, {})}.items():
             tensors[f"{name}/{key}"] = value.detach().contiguous().cpu()
     with atomic_path(path) as scratch:
         save_file(tensors, scratch)
 
 
 @torch.no_grad()
-def _restore(path: Path, parameters: Mapping[str, Tensor], optimiser: torch.optim.Optimizer) -> int:
-    tensors = load_file(path)
+def _restore(path: Path, parameters: Mapping[str, Tensor], optimisers: Sequence[Optimizer]) -> int:
+    tensors, states = load_file(path), _states(optimisers)
     step = int(tensors.pop("step"))
     for label, tensor in tensors.items():
         name, key = label.split("/")
         if key == "value":
             parameters[name].copy_(tensor)
         else:
-            optimiser.state[parameters[name]][key] = tensor.to(parameters[name].device, copy=True)
+            states[parameters[name]][key] = tensor.to(parameters[name].device, copy=True)
     return step

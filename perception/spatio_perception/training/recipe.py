@@ -9,7 +9,7 @@ from typing import Any
 from spatio_robot import SpatioError
 
 from spatio_perception.data.token_teacher import DEFAULT_TOKEN_TEACHER
-from spatio_perception.model.config import ModelConfig
+from spatio_perception.model.config import ModelConfig, OpenConfig
 from spatio_perception.training.loop import Schedule
 
 STAGES = ("reader", "module", "heads", "close-up", "language", "ablations")
@@ -38,8 +38,23 @@ class Recipe:
         _check("stage", self.stages, STAGES)
         _check("language mode", [self.language_mode], LANGUAGE_MODES)
 
+    @classmethod
+    def open(cls, config: OpenConfig | None = None) -> Recipe:
+        """Return the recipe that trains an open-vocabulary model from new."""
+        return cls(
+            config or OpenConfig(),
+            sentences=12_000,
+            reader=Schedule(3, 64, 1.5e-3, piece_size=32),
+            module=Schedule(1, 12, 3e-3),
+            heads=Schedule(12, 12, 3e-3),
+            ablations=Schedule(0.75, 12, 3e-3),
+        )
+
     def for_fine_tuning(self) -> Recipe:
         """Lower rates and more epochs, for a trained model and a few hundred frames."""
+        if isinstance(self.config, OpenConfig):
+            gentle = replace(self.heads, epochs=4, learning_rate=2e-4)
+            return replace(self, module=replace(gentle, epochs=1), heads=gentle)
         return replace(
             self,
             sentences=self.sentences // 6,

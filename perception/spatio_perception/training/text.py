@@ -14,6 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from spatio_perception.language.meaning import OPEN_FACETS, PARTS, RELATIONS, UNITS, VERBS, Sentence
 from spatio_perception.language.sentences import training_sentences
+from spatio_perception.language.vocabulary import Vocabulary
 from spatio_perception.model.heads.reader import NAMED, text_states
 from spatio_perception.model.spatiolm import SpatioLM
 from spatio_perception.training.corpus import Split
@@ -25,11 +26,13 @@ _SHARD = 64
 _WEIGHTS = {"verb": 1.0, "unit": 0.3, "tags": 3.0, "kind": 1.0, "colour": 1.0, "relation": 1.0}
 
 
-def reader_objective(model: SpatioLM, count: int, folder: Path, ranks: Ranks) -> Objective:
+def reader_objective(
+    model: SpatioLM, vocabulary: Vocabulary, count: int, folder: Path, ranks: Ranks
+) -> Objective:
     """On ``count`` sentences in the model's vocabulary, whose states are cached in ``folder``."""
     config, device = model.config, model.backbone.device
     # Neighbours of a length waste little on padding.
-    sentences = sorted(training_sentences(config.vocabulary, count), key=lambda row: len(row.text))
+    sentences = sorted(training_sentences(vocabulary, count), key=lambda row: len(row.text))
 
     def encode(shard: int) -> dict[str, Tensor]:
         batch = sentences[shard * _SHARD :][:_SHARD]
@@ -44,9 +47,9 @@ def reader_objective(model: SpatioLM, count: int, folder: Path, ranks: Ranks) ->
     labels: dict[str, Sequence[object]] = {
         "verb": [VERBS.index(row.verb) for row in sentences],
         "unit": [list(UNITS).index(row.unit) for row in sentences],
-        "kind": _labels(sentences, "kind", PARTS[:NAMED], config.kinds + OPEN_FACETS, NO_CLASS),
+        "kind": _labels(sentences, "kind", PARTS[:NAMED], vocabulary.kinds + OPEN_FACETS, NO_CLASS),
         "colour": _labels(
-            sentences, "colour", PARTS[:NAMED], config.colours + OPEN_FACETS, NO_CLASS
+            sentences, "colour", PARTS[:NAMED], vocabulary.colours + OPEN_FACETS, NO_CLASS
         ),
         "relation": _labels(
             sentences, "relation", PARTS[NAMED:], RELATIONS, RELATIONS.index("none")

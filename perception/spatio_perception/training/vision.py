@@ -11,8 +11,9 @@ import torch
 from spatio_robot.ranks import Ranks
 from torch import Tensor, nn
 
+from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.detection.tabletop.novelty import pool, view_of
-from spatio_perception.model.spatiolm import Encoded, SpatioLM
+from spatio_perception.model.spatiolm import Encoded
 from spatio_perception.training import losses
 from spatio_perception.training.corpus import Corpus
 from spatio_perception.training.features import FileCache
@@ -25,7 +26,7 @@ _FEWEST_FOR_NOVELTY, _NOVELTY_FRAMES = 8, 6000
 
 
 class VisionTrainer:
-    def __init__(self, model: SpatioLM, corpus: Corpus, features: FileCache) -> None:
+    def __init__(self, model: TabletopModel, corpus: Corpus, features: FileCache) -> None:
         self.model, self.corpus, self._features = model, corpus, features
 
     def encoded(self, samples: Sequence[Sequence[int]]) -> Encoded:

@@ -12,10 +12,10 @@ from lmms_eval.api.model import lmms
 from spatio_robot import SpatioError
 from spatio_robot.progress import track
 
-from spatio_perception.answering.answerer import load_answerer
 from spatio_perception.answering.files import open_media
 from spatio_perception.io.video import Video, check_sampling
 from spatio_perception.io.visuals import Visuals
+from spatio_perception.loading import load_answerer
 
 
 class SpatioModel(lmms):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from pathlib import Path
 
-from spatio_perception.model.checkpoint import load_state, save_state
+from spatio_perception.checkpoint import load_state, save_state
 from spatio_robot import SpatioError
 from spatio_robot.settings_file import read_settings
 from spatio_robot.storage import write_document

@@ -11,6 +11,7 @@ import torch
 from lerobot.policies.pretrained import PreTrainedPolicy
 from spatio_perception import Perceiver, Scene
 from spatio_perception.data.lerobot_set import to_rgb
+from spatio_perception.model.shipped import TABLETOP
 from spatio_perception.training.losses import total
 from torch import Tensor
 
@@ -35,7 +36,7 @@ class SpatioPolicy(PreTrainedPolicy):
         super().__init__(config)
         config.validate_features()
         self._key = config.camera or next(iter(config.image_features))
-        self._perceiver = Perceiver.load(config.model, config.device or "auto")
+        self._perceiver = Perceiver.load(config.model or TABLETOP, config.device or "auto")
         self._frames: OrderedDict[tuple[int, int], dict[str, Tensor]] = OrderedDict()
         self.register_buffer("centred", torch.tensor(bool(config.head or config.start_from)))
         if config.head:

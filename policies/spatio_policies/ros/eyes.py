@@ -46,9 +46,18 @@ class TopicEyes:
             Header, "heartbeat", lambda _: setattr(self, "_beat_at", time.monotonic()), NEWEST
         )
 
-    def attend_to(self, request_id: str | int, instruction: str, features: Sequence[str]) -> None:
-        """Have perception ground this instruction. It is latched, so a restarted node hears too."""
-        request = {"id": request_id, "text": instruction, "features": features}
+    def attend_to(
+        self,
+        request_id: str | int,
+        instruction: str,
+        features: Sequence[str],
+        model: str | None = None,
+    ) -> None:
+        """Have perception ground this instruction. It is latched, so a restarted node hears too.
+
+        ``model`` names the shipped weights that the policy was fitted to, if any.
+        """
+        request = {"id": request_id, "text": instruction, "features": features, "model": model}
         self._grounding.publish(String(data=json.dumps(request)))
         self.waiting_because, self._features = "", features
 

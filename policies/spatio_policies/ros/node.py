@@ -83,7 +83,7 @@ class PolicyNode(Node):
             self,
             "allow_unfamiliar",
             False,
-            "Move even if the picture is unlike the training set's.",
+            "Move even if the picture's geometry is in doubt.",
         )
         self._kinematics = Kinematics(self._arm)
         self._pilot = Pilot.load(
@@ -162,7 +162,12 @@ class PolicyNode(Node):
                 self._policy,
                 not self._allow_unfamiliar,
             )
-            self._eyes.attend_to(self._running.id, self._running.text, self._pilot.features)
+            self._eyes.attend_to(
+                self._running.id,
+                self._running.text,
+                self._pilot.features,
+                self._pilot.choose_model(),
+            )
         if self._running and self._policy:
             self._advance(self._running, self._policy)
         if self._command is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from spatio_perception import Perceiver
 from spatio_perception.data.dataset import Dataset
 from spatio_perception.data.labels import FrameLabels
-from spatio_perception.model.spatiolm import Sight
+from spatio_perception.detection.tabletop.model import Sight
 from spatio_perception.training.sampling import FrameWeights, set_identity
 from spatio_robot.progress import track
 

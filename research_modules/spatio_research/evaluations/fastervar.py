@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import torch
 from pydantic import Field
-from spatio_perception.model.spatiolm import SpatioLM
+from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.model.speed import fast_products
 from spatio_sim.bench.timing import interleaved
 from torch import Tensor
@@ -36,7 +36,7 @@ def _inputs(layer: torch.nn.Module, run: Callable[[], object]) -> tuple[Any, ...
     return seen[0]
 
 
-def _heads(model: SpatioLM, own: Sequence[Frame]) -> list[Callable[[], Tensor]]:
+def _heads(model: TabletopModel, own: Sequence[Frame]) -> list[Callable[[], Tensor]]:
     """For each frame, a call of the depth head alone."""
     head = model.heads.dpt
     inputs = (_inputs(head, partial(model.look, one.image, one.layout.camera)) for one in own)
@@ -64,7 +64,7 @@ def fit(study: Study, tolerance: Tolerance = 0.01) -> Fit:
 
 
 @contextmanager
-def _at_half_size(model: SpatioLM) -> Iterator[None]:
+def _at_half_size(model: TabletopModel) -> Iterator[None]:
     def smaller(block: Block, features: Tensor) -> Tensor:
         result = block(functional.avg_pool2d(features, 2))
         return functional.interpolate(result, features.shape[2:], mode="bilinear")

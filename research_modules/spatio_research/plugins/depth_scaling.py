@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
-from spatio_perception.model.spatiolm import SpatioLM
+from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_robot import SpatioError
 from torch import nn
 
@@ -25,7 +25,7 @@ def _install(language_model: Any, layers: nn.ModuleList) -> None:
 
 
 @contextmanager
-def without_layers(model: SpatioLM, skipped: Collection[int]) -> Iterator[None]:
+def without_layers(model: TabletopModel, skipped: Collection[int]) -> Iterator[None]:
     language_model = model.backbone.language_model
     whole = language_model.layers
     _install(
@@ -49,7 +49,7 @@ class LayerSkipping(Fitted):
             raise SpatioError(f"{NAME} can skip {len(order)} of this model's layers, not {skip}.")
         self._skipped = sorted(order[:skip])
 
-    def attach(self, model: SpatioLM, fingerprint: str) -> None:
+    def attach(self, model: TabletopModel, fingerprint: str) -> None:
         self.check(fingerprint)
         model.adaptations.enter_context(without_layers(model, self._skipped))
         model.alterations[NAME] = "/".join(map(str, self._skipped))

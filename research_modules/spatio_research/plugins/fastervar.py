@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from spatio_perception.model.spatiolm import SpatioLM
+from spatio_perception.detection.tabletop.model import TabletopModel
 from torch import nn
 
 from spatio_research.adapters.fastervar import partial_stage
@@ -18,12 +18,12 @@ NAME = "fastervar"
 _COARSE, _TILE, _RADIUS = 2, 8, 1
 
 
-def fine_stages(model: SpatioLM) -> list[nn.Module]:
+def fine_stages(model: TabletopModel) -> list[nn.Module]:
     return list(model.heads.dpt.depth_chain.refiners)[_COARSE:]
 
 
 @contextmanager
-def scheduled(model: SpatioLM, shares: Sequence[float]) -> Iterator[None]:
+def scheduled(model: TabletopModel, shares: Sequence[float]) -> Iterator[None]:
     """Meanwhile each fine stage computes this share of its tiles."""
     with ExitStack() as changes:
         for stage, share in zip(fine_stages(model), shares, strict=True):
@@ -39,7 +39,7 @@ class CoarseFirst(Fitted):
     def __init__(self, fit: Path | Fit | None = None) -> None:
         super().__init__(NAME, fit)
 
-    def attach(self, model: SpatioLM, fingerprint: str) -> None:
+    def attach(self, model: TabletopModel, fingerprint: str) -> None:
         self.check(fingerprint)
         shares = self.fit.notes["shares"]
         model.adaptations.enter_context(scheduled(model, shares))

@@ -12,7 +12,7 @@ import torch
 from pydantic import Field
 from spatio_perception import Perceiver
 from spatio_perception.answering.answerer import Answer, Answerer, with_details
-from spatio_perception.model.spatiolm import SpatioLM
+from spatio_perception.detection.tabletop.model import TabletopModel
 
 from spatio_research.adapters import fg_ttl as method
 from spatio_research.adapters.low_rank import LowRank, projections
@@ -30,7 +30,7 @@ class Learner:
     """An adapter on the layers that neither the heads nor the reader depend on."""
 
     def __init__(
-        self, model: SpatioLM, rate: float = RATE, select: Selector = method.select
+        self, model: TabletopModel, rate: float = RATE, select: Selector = method.select
     ) -> None:
         self._model, self._rate, self._select, self.updates = model, rate, select, 0
         blocks = model.backbone.language_model.layers[model.config.layers_in_use :]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 from spatio_perception.answering.endpoint import Endpoint
-from spatio_perception.model.spatiolm import SpatioLM
+from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.model.speed import fast_products
 from spatio_robot import SpatioError
 from torch import Tensor, nn
@@ -35,7 +35,7 @@ _WORTHWHILE = 1.05  # the least speed-up that is not noise
 _OPT_IN = "would run code that a language model wrote, with all your rights. Add run_code=true to allow it."
 
 
-def _sites(model: SpatioLM) -> dict[str, list[tuple[nn.Module, tuple[Tensor, ...]]]]:
+def _sites(model: TabletopModel) -> dict[str, list[tuple[nn.Module, tuple[Tensor, ...]]]]:
     """For each operation, the layers that do it and their weights."""
     backbone = model.backbone
     encoder = [part for layer in backbone.encoder_layers for part in layer.modules()]
@@ -66,7 +66,7 @@ def _inputs(name: str, like: Tensor, shape: Shape) -> list[Tensor]:
     return [tensor.to(like) for tensor in (given, *weights)]
 
 
-def tasks_of(model: SpatioLM) -> list[Task]:
+def tasks_of(model: TabletopModel) -> list[Task]:
     backbone, sites = model.backbone, _sites(model)
     patches, width = (model.config.image_size // backbone.patch_size) ** 2, backbone.encoder_width
     main = {
@@ -121,7 +121,7 @@ def choose_proposer(address: str, run_code: bool) -> Proposer:
 
 @fast_products()
 def search(
-    model: SpatioLM, propose: Proposer = next_variant, budget: int = 15
+    model: TabletopModel, propose: Proposer = next_variant, budget: int = 15
 ) -> dict[str, Outcome]:
     return {task.name: craft(task, propose, budget) for task in tasks_of(model)}
 
@@ -135,7 +135,7 @@ def winners(outcomes: Mapping[str, Outcome]) -> dict[str, Candidate]:
 
 
 @contextmanager
-def running_on(model: SpatioLM, chosen: Mapping[str, Candidate]) -> Iterator[None]:
+def running_on(model: TabletopModel, chosen: Mapping[str, Candidate]) -> Iterator[None]:
     sites = _sites(model)
     with ExitStack() as changes:
         for name, candidate in chosen.items():
@@ -160,7 +160,7 @@ class VerifiedKernels:
                 raise SpatioError(f"This fit {_OPT_IN}")
 
     @fast_products()
-    def attach(self, model: SpatioLM, fingerprint: str) -> None:
+    def attach(self, model: TabletopModel, fingerprint: str) -> None:
         if self.chosen is None:
             self.chosen = winners(search(model))
         for task in (task for task in tasks_of(model) if task.name in self.chosen):

@@ -10,7 +10,8 @@ import numpy as np
 from spatio_perception import Perceiver, Scene
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_policies import Outcome, run_policy
-from spatio_policies.course import Course, standing_obstacles
+from spatio_policies.clearance import standing_obstacles
+from spatio_policies.course import Course
 from spatio_policies.goals import choose_goal
 from spatio_policies.planning import Planner, Visit
 from spatio_policies.routine import TRAVEL, Motion, Routine

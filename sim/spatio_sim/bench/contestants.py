@@ -47,7 +47,7 @@ class Contestant:
 
 def load_contestant(
     policy: str,
-    load_perceiver: Callable[[], Perceiver],
+    load_perceiver: Callable[[str | None], Perceiver],
     device: str,
     chosen: Mapping[str, Sequence[str] | None] | None = None,
     stream: bool = True,
@@ -68,7 +68,11 @@ def load_contestant(
     pilot = Pilot.load("skills" if is_control else policy)
     plugins = Plugins((*pilot.slots, *(() if policy == "oracle" else SEEING)), **chosen)
     pilot = pilot.plug_in(plugins)
-    perceiver = None if policy == "oracle" else load_perceiver().plug_in(plugins)
+    perceiver = (
+        None
+        if policy == "oracle"
+        else load_perceiver(pilot.choose_model(None, plugins)).plug_in(plugins)
+    )
     if perceiver:
         pilot.pair_with(perceiver.fingerprint)
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import torch
 from spatio_perception import Perceiver, Perception
+from spatio_perception.checkpoint import load_backbone
 from spatio_perception.model.backbones.smolvlm import SmolVLM
-from spatio_perception.model.checkpoint import load_backbone
 from spatio_perception.model.speed import fast_products
 from spatio_robot import CONTROL_PERIOD
 from spatio_robot.progress import track

@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 from spatio_perception import Perceiver
-from spatio_perception.answering.answerer import Answerer, load_answerer
+from spatio_perception.answering.answerer import Answerer
 from spatio_perception.io.video import Video
+from spatio_perception.loading import load_answerer
 from spatio_perception.vsi.dataset import QuestionSet
 from spatio_perception.vsi.questions import MAX_NEW_TOKENS
 from spatio_robot import CONTROL_PERIOD, SpatioError
@@ -79,7 +80,7 @@ def _head() -> dict[str, Any]:
 def _episodes(perceiver: Perceiver, count: int) -> dict[str, Any]:
     """``moving`` in batches and on the stream, against the same seeds one by one on full passes."""
     ways = {
-        name: (load_contestant("skills", lambda: perceiver, "", stream=stream), batch)
+        name: (load_contestant("skills", lambda _: perceiver, "", stream=stream), batch)
         for name, stream, batch in (("stream", True, BATCH), ("full passes", False, 1))
     }
     seconds: dict[str, list[float]] = {name: [] for name in ways}
@@ -121,7 +122,7 @@ def bench_speed(
         if name not in ROWS:
             raise SpatioError(f"Unknown row {name!r}. Choose from {', '.join(ROWS)}.")
     import torch
-    from spatio_perception.model import checkpoint
+    from spatio_perception import checkpoint
     from spatio_perception.model.compilation import compile_on_gpu
 
     from spatio_sim.bench.perceiving_speed import Stopwatch, frame_row, stream_row

@@ -18,10 +18,12 @@ from spatio_perception.data.footage import Footage, Shot
 from spatio_perception.data.labelling import Estimate, Teachers
 from spatio_perception.data.labels import DepthLabel
 from spatio_perception.language.grammar import pick
+from spatio_perception.scene.segmentation import FIRST_OBJECT, UNKNOWN
 from spatio_robot import SO101
 
 from spatio_sim.catalogue import CONTAINERS, NEW_KIND, SHAPES, Item, sample_item
 from spatio_sim.layout import Layout, Region, sample_clutter, sample_raised_joints, scatter
+from spatio_sim.rendering import Renderer
 from spatio_sim.training_data import MIN_VISIBLE, stream
 from spatio_sim.training_scenes import sample_loads
 from spatio_sim.workshop import CAMERA
@@ -65,6 +67,19 @@ class Owner:
         return Teachers(
             self._depth, self._boxes, containers=CONTAINERS, settings={"stand-in": self._seed}
         )
+
+    def mask_teachers(self, _: Footage) -> Teachers:
+        return Teachers(
+            self._depth, masks=self._masks, settings={"stand-in": self._seed, "masks": True}
+        )
+
+    def _masks(self, shot: Shot, _: np.ndarray) -> np.ndarray:
+        with closing(self._world(shot.number)) as world, closing(Renderer(world.model)) as renderer:
+            bodies = np.append(world.model.geom_bodyid, 0)[renderer.segment(world.data, CAMERA)]
+        owners = np.full(bodies.shape, UNKNOWN, np.uint8)
+        for index in range(len(world.layout.items)):
+            owners[bodies == world.model.body(f"item{index}").id] = FIRST_OBJECT + index
+        return owners
 
     def _depth(self, shot: Shot, _: np.ndarray) -> Estimate:
         rng = stream(self._seed, _DEPTH_STREAM, shot.number)

@@ -9,7 +9,7 @@ from spatio_robot import Camera
 
 if TYPE_CHECKING:
     from spatio_perception.detection.tabletop.instances import Instance
-    from spatio_perception.model.spatiolm import Sight
+    from spatio_perception.detection.tabletop.model import Sight
 
 _TINY = 1e-6
 

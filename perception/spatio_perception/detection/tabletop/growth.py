@@ -9,10 +9,10 @@ from itertools import product
 import torch
 
 from spatio_perception.detection.tabletop.instances import SLOTS, attribute_channels
+from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.language.meaning import OPEN_FACETS
 from spatio_perception.language.vocabulary import Vocabulary
 from spatio_perception.model.config import ModelConfig
-from spatio_perception.model.spatiolm import SpatioLM
 
 _UNLIKELY = -6.0  # a new word's logit, until it is trained
 
@@ -36,9 +36,9 @@ def _channels(config: ModelConfig) -> dict[str, list[Hashable]]:
 
 
 @torch.no_grad()
-def grow(model: SpatioLM, vocabulary: Vocabulary) -> SpatioLM:
+def grow(model: TabletopModel, vocabulary: Vocabulary) -> TabletopModel:
     config = model.config.model_copy(update=asdict(model.config.vocabulary | vocabulary))
-    grown, weights = SpatioLM(model.backbone, config), model.state_dict()
+    grown, weights = TabletopModel(model.backbone, config), model.state_dict()
     old, new = _channels(model.config), _channels(config)
     for name, tensor in grown.state_dict().items():
         layer, _, part = name.rpartition(".")

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spatio_perception.language.reading import Phrase
 from spatio_perception.model.heads.grids import Expand
 
 # Small and large things have a map each, since a cube in a bowl shares the bowl's centre.
@@ -66,6 +67,12 @@ class Instance:
     colour: np.ndarray  # probabilities
     features: np.ndarray | None = None  # the close-up's last hidden layer
     dissent: float = 0.0  # how far the close-up moved its centre, in its own widths
+
+    def fit(self, phrase: Phrase) -> float:
+        """The probability that it is there and is such a thing, wherever it is."""
+        kind = phrase.kind[:-2] @ self.kind + phrase.kind[-2]
+        colour = phrase.colour[:-2] @ self.colour + phrase.colour[-2]
+        return float(self.presence * kind * colour)
 
 
 class InstanceHead(nn.Module):

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from spatio_perception.detection.tabletop.instances import Instance
 from spatio_perception.language.meaning import ROLES, UNITS, VERBS
-from spatio_perception.model.heads.reader import Phrase, Reading
+from spatio_perception.language.reading import Phrase, Reading
 from spatio_perception.scene.world import SceneObject
 
 Placed = Sequence[tuple[Instance, SceneObject]]
@@ -38,7 +38,7 @@ def _describe(phrase: Phrase | None, placed: Placed) -> np.ndarray:
     """How many things fit the phrase, and the measures of the best, at about unit size on a table."""
     if phrase is None or not placed:
         return np.zeros(_COUNTS + _MEASURES)
-    scores = np.array([phrase.score(instance) for instance, _ in placed])
+    scores = np.array([instance.fit(phrase) for instance, _ in placed])
     thing = placed[int(scores.argmax())][1]
     sizes = np.array([np.linalg.norm(thing.position), thing.width, thing.height])
     return np.concatenate(

@@ -6,9 +6,9 @@ A family of models is a subclass that says where its parts are and how it is pro
 from __future__ import annotations
 
 import copy
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,8 +17,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from spatio_perception.io.images import stretch_to_square
 from spatio_perception.io.visuals import Visuals
+from spatio_perception.model.backbones.encoder import VisionEncoder, fit_grid
 
 
 class LayerShape(NamedTuple):
@@ -29,30 +29,21 @@ class LayerShape(NamedTuple):
     mlp_width: int
 
 
-class Backbone(ABC):
+class Backbone(VisionEncoder):
     """Wraps an unmodified transformers model. Not a ``Module``, so checkpoints never hold it."""
 
-    model: Any
     tokenizer: Any
     language_model: Any
-    encoder_layers: Sequence[nn.Module]
-    encoder_width: int
     native_size: int  # of the images that it was trained on
-    patch_size: int
     merge: int  # patches along the side of one vision token
     image_token_id: int
     end_token_id: int
-    pixel_mean: tuple[float, float, float]
-    pixel_std: tuple[float, float, float]
     closing: str  # of the prompt: from the end of the question to where the answer starts
     answer_lead: str  # what an answer starts with
     next_turn: str  # from the end token of an answer to the next question
     sampler: str  # how the family's own code chooses a video's frames, and how many
     video_frames: int
-
-    @abstractmethod
-    def vision_tokens(self, pixels: Tensor) -> Tensor:
-        """(N, 3, S, S) pixels to the (N, tokens, width) rows that the language model reads."""
+    keeps_aspect = False  # whether its encoder takes pictures that are not square
 
     @abstractmethod
     def opening(self, tokens: Sequence[int], video: Visuals | None = None) -> tuple[str, str]:
@@ -62,47 +53,19 @@ class Backbone(ABC):
         """The pieces in which a question's still is shown."""
         return [image]
 
-    def patch_rows(self, state: Tensor) -> Tensor:
-        """An encoder state without any rows that are not patches."""
-        return state
-
     @property
     def width(self) -> int:
         return int(self.language_model.config.hidden_size)
-
-    @property
-    def device(self) -> torch.device:
-        return self.model.device
 
     def tokens_across(self, size: int) -> int:
         """Vision tokens along a side of so many pixels."""
         return size // self.patch_size // self.merge
 
-    def pixels(self, images: Sequence[np.ndarray], size: int) -> Tensor:
-        """uint8 RGB images to normalised (N, 3, size, size) pixels."""
-        stacked = torch.from_numpy(np.stack([stretch_to_square(image, size) for image in images]))
-        normalised = (stacked / 255 - torch.tensor(self.pixel_mean)) / torch.tensor(self.pixel_std)
-        return normalised.permute(0, 3, 1, 2).to(self.device, self.model.dtype)
-
-    def encode(self, pixels: Tensor, depths: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """The vision tokens, and the (N, len(depths), patches, C) states after so many layers."""
-        states: dict[int, Tensor] = {}
-        with self.keeping_states(depths, states):
-            tokens = self.vision_tokens(pixels)
-        kept = [states[depth] for depth in depths]
-        return tokens, torch.stack(kept, dim=1) if kept else tokens[:, :0]
-
-    @contextmanager
-    def keeping_states(self, depths: Sequence[int], states: dict[int, Tensor]) -> Iterator[None]:
-        """Meanwhile the patches' states after so many encoder layers go into ``states``."""
-        with ExitStack() as hooks:
-            for depth in depths:
-
-                def keep(_: nn.Module, __: Any, output: Tensor, depth: int = depth) -> None:
-                    states[depth] = self.patch_rows(output)
-
-                hooks.enter_context(self.encoder_layers[depth - 1].register_forward_hook(keep))
-            yield
+    def input_shape(self, image: np.ndarray, size: int) -> tuple[int, int]:
+        """Return the height and width at which to show a picture: about ``size`` squared pixels."""
+        token = self.patch_size * self.merge
+        rows, columns = fit_grid(image, (size // token) ** 2)
+        return (rows * token, columns * token) if self.keeps_aspect else (size, size)
 
     def prompt_ids(self, frames: int, tokens_per_frame: int, text: str = "") -> Tensor:
         return self.ids_of(

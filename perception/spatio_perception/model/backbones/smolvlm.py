@@ -18,6 +18,7 @@ class SmolVLM(Backbone):
     closing = "<end_of_utterance>\nAssistant:"
     answer_lead, next_turn = " ", "\nUser: "
     sampler, video_frames = "each-second", 64
+    keeps_aspect = True
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model, self.tokenizer = model, tokenizer
@@ -32,7 +33,11 @@ class SmolVLM(Backbone):
 
     def vision_tokens(self, pixels: Tensor) -> Tensor:
         parts = self.model.model
-        return parts.connector(parts.vision_model(pixel_values=pixels).last_hidden_state)
+        patches = parts.vision_model(pixel_values=pixels).last_hidden_state
+        # The stock connector merges patches in this order too, but takes the grid to be square.
+        columns = pixels.shape[-1] // self.patch_size // self.merge
+        blocks = patches.unflatten(1, (-1, self.merge, columns, self.merge)).transpose(2, 3)
+        return parts.connector.modality_projection(blocks.flatten(3).flatten(1, 2))
 
     def opening(self, tokens: Sequence[int], video: Visuals | None = None) -> tuple[str, str]:
         fence = "<fake_token_around_image>"

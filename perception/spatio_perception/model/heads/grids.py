@@ -1,4 +1,4 @@
-"""Moving between rows of tokens and square feature maps."""
+"""Moving between rows of tokens and feature maps."""
 
 from __future__ import annotations
 
@@ -9,10 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
-def to_map(rows: Tensor) -> Tensor:
-    """(N, side * side, C) to (N, C, side, side)."""
-    side = math.isqrt(rows.shape[1])
-    return rows.unflatten(1, (side, side)).permute(0, 3, 1, 2)
+def to_map(rows: Tensor, height: int | None = None) -> Tensor:
+    """(N, h * w, C) to (N, C, h, w). Without its ``height`` the map is square."""
+    return rows.unflatten(1, (height or math.isqrt(rows.shape[1]), -1)).permute(0, 3, 1, 2)
 
 
 def coordinates(side: int, like: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """The text half of the grounding head. It reads the frozen language model's states.
 
 A phrase becomes a distribution over colours and one over kinds, each followed by "any" and
-"unknown". An instance matches as far as its own two distributions agree with those.
+"unknown".
 """
 
 from __future__ import annotations
@@ -9,14 +9,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import rnn
 
-from spatio_perception.detection.tabletop.instances import Instance
 from spatio_perception.language.meaning import OPEN_FACETS, PARTS, RELATIONS, ROLES, UNITS, VERBS
+from spatio_perception.language.reading import Phrase, Reading
 from spatio_perception.model.backbones.base import Backbone
 
 NAMED = 2 * len(ROLES)  # the first parts: names and anchors, which have a kind and a colour
@@ -104,41 +103,6 @@ class Reader(nn.Module):
         )
 
 
-@dataclass(frozen=True, eq=False)
-class Phrase:
-    """The words that name a thing, and what the model takes them to mean."""
-
-    text: str
-    kind: np.ndarray
-    colour: np.ndarray
-    relation: str = "none"  # where it is: to its anchor, or with none to the viewer
-    anchor: Phrase | None = None
-
-    @property
-    def known(self) -> bool:
-        """Whether the weights know its words."""
-        own = (1 - self.kind[-1]) * (1 - self.colour[-1]) > 0.5
-        return bool(own) and (self.anchor is None or self.anchor.known)
-
-    def score(self, instance: Instance) -> float:
-        """The probability that the instance is there and is such a thing, wherever it is."""
-        kind = self.kind[:-2] @ instance.kind + self.kind[-2]
-        colour = self.colour[:-2] @ instance.colour + self.colour[-2]
-        return float(instance.presence * kind * colour)
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """A sentence as understood. ``verb`` is one of ``VERBS``, and ``unit`` one of ``UNITS``."""
-
-    text: str
-    verb: str
-    confidence: float
-    object: Phrase | None
-    destination: Phrase | None
-    unit: str
-
-
 def decode_reading(logits: ReaderLogits, text: str, spans: Sequence[tuple[int, int]]) -> Reading:
     """The reading of a batch of one."""
     parts = [(None, *PARTS)[tag] for tag in logits.tags[0].argmax(-1).tolist()]
@@ -153,7 +117,11 @@ def decode_reading(logits: ReaderLogits, text: str, spans: Sequence[tuple[int, i
             facet[0, PARTS.index(part)].softmax(0).cpu().numpy()
             for facet in (logits.kind, logits.colour)
         )
-        return Phrase(words_of(part), next(facets), next(facets)) if part in parts else None
+        return (
+            Phrase(words_of(part), next(facets), next(facets), name=words_of(part))
+            if part in parts
+            else None
+        )
 
     phrases = []
     for index, role in enumerate(ROLES):

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from transformers import AttentionInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
-from spatio_perception.model.backbones.base import Backbone
+from spatio_perception.model.backbones.encoder import VisionEncoder
 from spatio_perception.model.speed import few_rows
 
 _NAME = "spatio_patchwise"
@@ -51,10 +51,10 @@ AttentionInterface.register(_NAME, _attend)
 
 
 @contextmanager
-def keeping(backbone: Backbone, contexts: Sequence[Context]) -> Iterator[None]:
+def keeping(encoder: VisionEncoder, contexts: Sequence[Context]) -> Iterator[None]:
     """Meanwhile the encoder's first layers, one for each context, read and write these."""
     with ExitStack() as restore:
-        for layer, context in zip(backbone.encoder_layers, contexts, strict=False):
+        for layer, context in zip(encoder.encoder_layers, contexts, strict=False):
             attention: Any = next(part for part in layer.children() if hasattr(part, "k_proj"))
             restore.callback(setattr, attention, "config", attention.config)
             attention.config = SimpleNamespace(_attn_implementation=_NAME, context=context)
@@ -62,7 +62,7 @@ def keeping(backbone: Backbone, contexts: Sequence[Context]) -> Iterator[None]:
 
 
 def encode_patches(
-    backbone: Backbone,
+    encoder: VisionEncoder,
     pixels: Tensor,
     patches: Tensor,
     contexts: Sequence[Context],
@@ -70,7 +70,7 @@ def encode_patches(
 ) -> Tensor:
     """(len(depths), len(patches), C) states of one picture's patches with these indices."""
     states: dict[int, Tensor] = {}
-    count = (pixels.shape[-1] // backbone.patch_size) ** 2
+    count = pixels.shape[-2] * pixels.shape[-1] // encoder.patch_size**2
 
     def select(_: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
         leading = inputs[0].shape[1] - count  # a class token, in some families
@@ -82,14 +82,14 @@ def encode_patches(
     def stop(*_: object) -> None:
         raise _DeepEnoughError
 
-    layers = backbone.encoder_layers
+    layers = encoder.encoder_layers
     with (
-        keeping(backbone, contexts),
+        keeping(encoder, contexts),
         layers[0].register_forward_pre_hook(select),
-        backbone.keeping_states(depths, states),
+        encoder.keeping_states(depths, states),
         layers[max(depths) - 1].register_forward_hook(stop),
         few_rows(len(patches)),
         suppress(_DeepEnoughError),
     ):
-        backbone.vision_tokens(pixels)
+        encoder.vision_tokens(pixels)
     return torch.cat([states[depth] for depth in depths])

@@ -5,8 +5,7 @@ from __future__ import annotations
 import torch
 from spatio_robot import SpatioError
 
-from spatio_perception.model import hub
-from spatio_perception.model.backbones import official
+from spatio_perception.model import hub, official
 from spatio_perception.model.backbones.base import Backbone
 from spatio_perception.model.backbones.internvl import InternVL
 from spatio_perception.model.backbones.smolvlm import SmolVLM

@@ -9,19 +9,19 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from spatio_robot import SpatioError
 from spatio_robot.settings_file import read_settings
-from spatio_robot.storage import atomic_path, write_document
+from spatio_robot.storage import atomic_path, read_document, write_document
 from torch import nn
 
+from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.model import hub
 from spatio_perception.model.backbones.base import Backbone
-from spatio_perception.model.backbones.families import load_model
-from spatio_perception.model.config import ModelConfig
+from spatio_perception.model.config import ModelConfig, OpenConfig
+from spatio_perception.model.families import choose_device, load_model
+from spatio_perception.model.open import OpenModel
+from spatio_perception.model.shipped import shipped_folder
 from spatio_perception.model.spatiolm import SpatioLM
+from spatio_perception.model.speed import has_fast_bfloat16
 
-TABLETOP, TABLETOP_FINGERPRINT = "tabletop-0.2", "999ce804564fea87"
-DEFAULT = TABLETOP
-_WEIGHTS = Path(__file__).parents[1] / "weights"
-SHIPPED = {name: _WEIGHTS / name for name in (DEFAULT, TABLETOP)}
 CONFIG_FILE, WEIGHTS_FILE = "spatio.json", "weights.safetensors"
 
 
@@ -47,19 +47,15 @@ def save_checkpoint(model: SpatioLM, folder: Path) -> None:
     write_document(folder / CONFIG_FILE, model.config.model_dump())
 
 
-def _shipped(name: str | Path | None) -> Path | None:
-    return None if isinstance(name, Path) else SHIPPED.get(name or DEFAULT)
-
-
 def find(name: str | Path | None) -> Path | None:
     """The folder with a checkpoint's settings, or None for a model of another sort."""
-    folder = _shipped(name) or hub.fetch(str(name), weights=False)
+    folder = shipped_folder(name) or hub.fetch(str(name), weights=False)
     return folder if (folder / CONFIG_FILE).is_file() else None
 
 
 def locate(name: str | Path | None) -> Path:
     """The folder of a checkpoint, given as a folder, a hub id or a shipped name. None is the default."""
-    if folder := _shipped(name):
+    if folder := shipped_folder(name):
         return folder
     if find(name) is None:
         raise SpatioError(
@@ -70,7 +66,8 @@ def locate(name: str | Path | None) -> Path:
 
 
 def read_config(folder: Path) -> ModelConfig:
-    return read_settings(ModelConfig, folder / CONFIG_FILE)
+    is_open = "architecture" in read_document(folder / CONFIG_FILE)
+    return read_settings(OpenConfig if is_open else ModelConfig, folder / CONFIG_FILE)
 
 
 def fingerprint(folder: Path) -> str:
@@ -86,9 +83,24 @@ def load_backbone(name: str, device: str = "auto", dtype: str = "auto") -> Backb
     return load_model(name, device, dtype)[0]
 
 
-def load_checkpoint(folder: Path, device: str = "auto", dtype: str = "auto") -> SpatioLM:
+def new_model(backbone: Backbone, config: ModelConfig) -> OpenModel | TabletopModel:
+    """Return an untrained model of the sort that the settings are for."""
+    if isinstance(config, OpenConfig):
+        return OpenModel(backbone, config).eval()
+    return TabletopModel(backbone, config).eval()
+
+
+def load_checkpoint(
+    folder: Path, device: str = "auto", dtype: str = "auto"
+) -> OpenModel | TabletopModel:
     """The model, ready for inference."""
     config = read_config(folder)
-    model = SpatioLM(load_backbone(config.backbone, device, dtype), config)
+    if (
+        dtype == "auto"
+        and isinstance(config, OpenConfig)
+        and has_fast_bfloat16(choose_device(device))
+    ):
+        dtype = "bfloat16"
+    model = new_model(load_backbone(config.backbone, device, dtype), config)
     load_weights(model, folder)
-    return model.eval()
+    return model

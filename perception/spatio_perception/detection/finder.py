@@ -1,0 +1,149 @@
+"""Finding every object in a picture, with its mask and its box in metres, and the picture's depth."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from spatio_robot import Camera, Pose
+
+from spatio_perception.detection.detectors import Detections, Detectors
+from spatio_perception.detection.masks import Segment, resolve, segment_of
+from spatio_perception.geometry import trust
+from spatio_perception.geometry.plane import Plane, fit_plane
+from spatio_perception.geometry.solids import Solid, measured, settle
+from spatio_perception.geometry.windows import Window
+from spatio_perception.model.heads.dense import Maps
+from spatio_perception.model.open import OpenModel, propose_boxes
+from spatio_perception.model.spatiolm import States
+from spatio_perception.scene.segmentation import ARM, TABLE
+
+MAX_OBJECTS = 128
+_PROPOSED, _KEPT = 0.2, 0.35  # the least scores of a box, and of the mask in it
+_AT_ONCE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """The maps have the picture's size. The solids and their points are in the table frame."""
+
+    camera: Camera
+    table_from_camera: Pose
+    depth: np.ndarray
+    raw_depth: np.ndarray  # from RGB alone, before the table is levelled
+    confidence: np.ndarray
+    segments: list[Segment]
+    solids: list[Solid]
+    points: list[np.ndarray]
+    checks: list[trust.Check]
+    maps: Maps
+
+
+def find_objects(
+    model: OpenModel,
+    states: States,
+    image: np.ndarray,
+    camera: Camera | None,
+    sensor: np.ndarray | None,
+    detectors: Detectors,
+    others: Detections,
+) -> Findings:
+    """``camera`` and ``sensor`` have the picture's size. ``others`` are other detectors' boxes."""
+    size = image.shape[1], image.shape[0]
+    features, view = model.survey(states, image, camera)
+    camera = camera or view.camera(*size)
+    calibrated, rays = Plane.of(camera), camera.ray_grid()
+    plane = calibrated or view.plane()
+    maps = model.maps(features, image, camera, plane)
+    classes = cv2.resize(maps.classes.softmax(0).permute(1, 2, 0).cpu().numpy(), size)
+    on_table = classes[..., TABLE] > 0.5
+    sample = np.s_[::4, ::4]
+    sensed = (
+        None
+        if sensor is None
+        else fit_plane(rays[sample][on_table[sample]], sensor[sample][on_table[sample]])
+    )
+    if sensed and not calibrated:
+        plane, maps = sensed, model.maps(features, image, camera, sensed)
+    checks = [trust.check_table(float(on_table.mean())), *trust.check_picture(image)]
+    if calibrated:
+        checks += trust.check_calibration(calibrated, sensed or view.plane(), sensed is not None)
+
+    segments = _segments(model, maps, image, camera, plane, detectors, others, classes)
+    pose = plane.table_from_camera()
+    solids = settle([one.window for one in segments], [one.said for one in segments], pose)
+    raw = cv2.resize(maps.log_depth.exp().cpu().numpy(), size)
+    depth = np.where(on_table, plane.depth_along(rays), raw).astype(np.float32)
+    for segment, solid in zip(segments, solids, strict=True):
+        own = _surface_depth(segment, solid, pose, rays[segment.region])
+        np.copyto(depth[segment.region], own, where=segment.mask)
+    if sensor is not None:
+        solids = [
+            measured(solid, _points(segment, sensor, rays, pose), pose.translation)
+            for segment, solid in zip(segments, solids, strict=True)
+        ]
+        depth = np.where(np.isfinite(sensor), sensor, depth)
+    points = [_points(segment, depth, rays, pose) for segment in segments]
+    confidence = cv2.resize((1 - 1 / maps.confidence).cpu().numpy(), size)
+    return Findings(camera, pose, depth, raw, confidence, segments, solids, points, checks, maps)
+
+
+def _segments(
+    model: OpenModel,
+    maps: Maps,
+    image: np.ndarray,
+    camera: Camera,
+    plane: Plane,
+    detectors: Detectors,
+    others: Detections,
+    classes: np.ndarray,
+) -> list[Segment]:
+    own, scores = propose_boxes(maps, _PROPOSED, 2 * MAX_OBJECTS * detectors.uses_own)
+    boxes = np.vstack([own, others.boxes])
+    windows = [Window.around(box, camera, plane) for box in boxes]
+    masks = (
+        detectors.segmenter.segment(image, boxes) if detectors.segmenter and len(boxes) else None
+    )
+    segments = []
+    for start in range(0, len(windows), _AT_ONCE):
+        refined = model.refine(maps, image, windows[start : start + _AT_ONCE], plane)
+        fields = {name: values.cpu().numpy() for name, values in refined._asdict().items()}
+        for row, quality in enumerate(refined.quality.sigmoid()[:, 0].tolist(), start):
+            said = {name: values[row - start] for name, values in fields.items()}
+            segment = segment_of(windows[row], said, quality, None if masks is None else masks[row])
+            if (
+                segment
+                and quality > _KEPT
+                and classes[segment.region][segment.mask, ARM].mean() < 0.5
+            ):
+                segments.append(segment)
+    return resolve(sorted(segments, key=lambda one: -one.score), image.shape, MAX_OBJECTS)
+
+
+def _surface_depth(
+    segment: Segment, solid: Solid, table_from_camera: Pose, rays: np.ndarray
+) -> np.ndarray:
+    """Return the depth over the segment's box: the refiner's relief, round the solid's centre."""
+    window = segment.window
+    distance = table_from_camera.inverse().apply(solid.centre) @ window.axes[:, 2]
+    relief = window.paste(segment.said["relief"], segment.box.tolist())
+    return distance * (1 + relief * window.span).clip(min=0.1) / (rays @ window.axes[:, 2])
+
+
+def _points(
+    segment: Segment, depth: np.ndarray, rays: np.ndarray, table_from_camera: Pose
+) -> np.ndarray:
+    """Return the (N, 3) points under a mask, without those that belong to what lies behind it."""
+    inner = (
+        cv2.erode(np.pad(segment.mask, 1).astype(np.uint8), np.ones((3, 3), np.uint8))[1:-1, 1:-1]
+        > 0
+    )
+    own = depth[segment.region]
+    inner &= np.isfinite(own)
+    depths = own[inner]
+    if len(depths):
+        low, high = np.percentile(depths, [15, 85])
+        reach = 0.01 + 0.7 * (high - low)
+        inner[inner] = (depths > low - reach) & (depths < high + reach)
+    return table_from_camera.apply(rays[segment.region][inner] * own[inner, None])

@@ -1,0 +1,55 @@
+"""The seam between a model's heads and the Scene that is made of what they find."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from spatio_robot import Camera
+
+from spatio_perception.language.reading import Phrase
+from spatio_perception.model.streaming.memory import Pass
+from spatio_perception.scene.world import SceneObject
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """What is known of one undistorted picture before any words. The maps may have any size."""
+
+    image: np.ndarray
+    camera: Camera  # the calibration, or else the one that fits the predicted rays
+    depth: np.ndarray  # metres, aligned to the table or a sensor if the observation is
+    raw_depth: np.ndarray
+    confidence: np.ndarray
+    objects: tuple[SceneObject, ...]
+    instances: tuple[Any, ...]  # what the heads said of each object
+    aligned: bool
+    novelty: float  # up to 1, its geometry can be trusted
+    doubt: str  # why it cannot, if so
+    cells: Mapping[str, np.ndarray] = field(default_factory=dict)  # a learned policy's features
+
+
+class Observer(Protocol):
+    def fork(self) -> Observer:
+        """Return one that shares the models, for a camera whose objects are tracked."""
+
+    def observe(
+        self,
+        encoded: Pass,
+        image: np.ndarray,
+        camera: Camera | None,
+        sensor: np.ndarray | None,
+        features: Sequence[str],
+    ) -> Observation:
+        """``sensor`` is a depth camera's undistorted metres, with NaN in its holes."""
+
+    def name(self, observation: Observation) -> Observation:
+        """Fill in the kinds and colours of objects that now have their ids."""
+
+    def match(self, observation: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
+        """Return the objects that fit the phrase's name, wherever they are, best first."""
+
+    def are_close(self, matches: Sequence[SceneObject]) -> bool:
+        """Return whether the best of these matches fits no better than the next."""

@@ -1,0 +1,232 @@
+"""From the open-vocabulary model's findings to objects with names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.special import softmax
+from spatio_robot import Camera, Pose
+from torch import Tensor
+from torch.nn import functional
+
+from spatio_perception.detection.detectors import Detections, Detectors
+from spatio_perception.detection.finder import Findings, find_objects
+from spatio_perception.detection.masks import Segment
+from spatio_perception.detection.naming import Looks, Namer
+from spatio_perception.detection.observer import Observation
+from spatio_perception.geometry.solids import Solid
+from spatio_perception.language.reading import Phrase
+from spatio_perception.model.heads.grids import to_map
+from spatio_perception.model.open import OpenModel
+from spatio_perception.model.streaming.memory import Pass
+from spatio_perception.scene.features import cell_places
+from spatio_perception.scene.tracking import MAX_TRACKS
+from spatio_perception.scene.world import SceneObject
+
+_WORKING_SIDE = 640  # pixels, at which masks and depth are made. Names are read at full size.
+_MOST_POINTS = 200
+_BETTER_VIEW = 1.35  # times the pixels that a thing had when it was named
+_CELLS = 16  # along a side of a learned policy's features
+
+
+class _Named(NamedTuple):
+    embedding: np.ndarray
+    pixels: int
+
+
+class OpenObserver:
+    """Unless it is a ``fork``, it remembers nothing."""
+
+    def __init__(
+        self, model: OpenModel, namer: Namer, detectors: Detectors, remembers: bool = False
+    ) -> None:
+        self._model, self._namer, self._detectors, self._remembers = (
+            model,
+            namer,
+            detectors,
+            remembers,
+        )
+        self._named: dict[int | None, _Named] = {}
+        self._others = Detections(np.empty((0, 4)), np.empty(0))
+
+    def fork(self) -> OpenObserver:
+        return OpenObserver(self._model, self._namer, self._detectors, remembers=True)
+
+    def observe(
+        self,
+        encoded: Pass,
+        image: np.ndarray,
+        camera: Camera | None,
+        sensor: np.ndarray | None,
+        features: Sequence[str],
+    ) -> Observation:
+        height, width = image.shape[:2]
+        scale = min(1.0, _WORKING_SIDE / max(height, width))
+        size = max(8, round(width * scale)), max(8, round(height * scale))
+        small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+        if sensor is not None:
+            sensor = cv2.resize(sensor, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        # Other detectors are slow, so between full passes their last boxes are looked into again.
+        if encoded.encoded == 1 or not self._detectors.uses_own:
+            self._others = self._detectors.detect(small)
+        found = find_objects(
+            self._model,
+            encoded.states,
+            small,
+            camera and camera.resized(*size),
+            sensor,
+            self._detectors,
+            self._others,
+        )
+        camera = camera or found.camera.resized(width, height)
+        objects = tuple(
+            _scene_object(segment, solid, points, found, camera, small)
+            for segment, solid, points in zip(
+                found.segments, found.solids, found.points, strict=True
+            )
+        )
+        shows_table = found.checks[0].ratio <= 1
+        failed = [check.doubt for check in found.checks if check.ratio > 1]
+        return Observation(
+            image,
+            camera,
+            found.depth,
+            found.raw_depth,
+            found.confidence,
+            objects,
+            tuple(found.segments),
+            sensor is not None or (shows_table and camera.base_from_camera is not None),
+            float(max(check.ratio for check in found.checks)),
+            " ".join(failed),
+            self._cells(encoded, found, image, camera, features),
+        )
+
+    def _cells(
+        self,
+        encoded: Pass,
+        found: Findings,
+        image: np.ndarray,
+        camera: Camera,
+        features: Sequence[str],
+    ) -> dict[str, np.ndarray]:
+        model = self._model
+
+        def cells(grid: Tensor) -> np.ndarray:
+            square = functional.interpolate(grid, (_CELLS, _CELLS), mode="bilinear", antialias=True)
+            return square[0].flatten(1).T.half().cpu().numpy()
+
+        arrays = {}
+        if "spatiolm" in features:
+            arrays["spatiolm"] = np.hstack(
+                [cells(found.maps.coarse), cells(found.maps.log_depth[None, None])]
+            )
+        if "vlm" in features:
+            rows = model.input_shapes(image)[0][0] // model.backbone.patch_size
+            arrays["vlm"] = cells(to_map(model.standardise(encoded.states.encoders[0])[-1:], rows))
+        return arrays and {**arrays, "places": cell_places(_CELLS**2, camera)}
+
+    def name(self, observation: Observation) -> Observation:
+        """An object is embedded when its track begins, and again only if more of it comes into view."""
+        named = self._named if self._remembers else {}
+        pairs = list(zip(observation.objects, observation.instances, strict=True))
+        new = [
+            (thing, int(segment.mask.sum()))
+            for thing, segment in pairs
+            if thing.id not in named or segment.mask.sum() > _BETTER_VIEW * named[thing.id].pixels
+        ]
+        embeddings = self._namer.embed(
+            observation.image, np.reshape([thing.box for thing, _ in new], (-1, 4))
+        )
+        for (thing, pixels), embedding in zip(new, embeddings, strict=True):
+            named[thing.id] = _Named(embedding, pixels)
+        objects, looks = [], []
+        for thing, segment in pairs:
+            named[thing.id] = named.pop(thing.id)  # so that the latest come last
+            assert thing.box is not None
+            side = float(np.sqrt((thing.box[2:] - thing.box[:2]).prod()))
+            looks.append(
+                Looks(
+                    named[thing.id].embedding,
+                    softmax(segment.said["form"]),
+                    softmax(segment.said["colour"]),
+                    side,
+                    segment.score,
+                )
+            )
+            kind, colour = self._namer.describe(looks[-1])
+            objects.append(replace(thing, kind=kind, colour=colour))
+        for number in list(named)[: -2 * MAX_TRACKS]:
+            del named[number]
+        return replace(observation, objects=tuple(objects), instances=tuple(looks))
+
+    def match(self, observation: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
+        if not phrase.known:
+            return ()
+        name = self._namer.read(phrase.name, is_generic=bool(phrase.kind[-2] > 0.5))
+        fits = self._namer.fits(name, observation.instances)
+        return tuple(
+            replace(
+                thing,
+                confidence=float(fits[row]),
+                kind=name.noun or thing.kind,
+                colour=name.colour or thing.colour,
+            )
+            for row in np.argsort(-fits, kind="stable")
+            if fits[row] >= 0.5 and (thing := observation.objects[row])
+        )
+
+    def are_close(self, matches: Sequence[SceneObject]) -> bool:
+        return self._namer.are_close([thing.confidence for thing in matches])
+
+
+def _scene_object(
+    segment: Segment,
+    solid: Solid,
+    points: np.ndarray,
+    found: Findings,
+    camera: Camera,
+    small: np.ndarray,
+) -> SceneObject:
+    camera_from_table = found.table_from_camera.inverse()
+    scene_from_table = (camera.base_from_camera or Pose(np.eye(3), np.zeros(3))) @ camera_from_table
+    heading = scene_from_table.rotation @ [np.cos(solid.yaw), np.sin(solid.yaw), 0]
+    scale = np.tile([camera.width / found.camera.width, camera.height / found.camera.height], 2)
+    box = (segment.box * scale).round().astype(int)
+    centre = camera.project(camera_from_table.apply(solid.centre))
+    length, width, height = solid.size.tolist()
+    return SceneObject(
+        "object",
+        "",
+        segment.score,
+        scene_from_table.apply(solid.centre),
+        width,
+        height,
+        float(np.arctan2(heading[1], heading[0])) if camera.base_from_camera else 0.0,
+        centre.clip(box[:2], box[2:] - 1),
+        solid.hollow,
+        length=length,
+        round=solid.round,
+        flat_top=solid.flat_top,
+        box=box,
+        mask=segment.mask,
+        points=scene_from_table.apply(points[:: 1 + len(points) // _MOST_POINTS]),
+        appearance=_appearance(segment, small),
+    )
+
+
+def _appearance(segment: Segment, image: np.ndarray) -> np.ndarray:
+    """Return a unit vector of the refiner's colour and form, and of the spread of the pixels' tints."""
+    pixels = image[segment.region][segment.mask].astype(np.float32) + 10
+    tints = pixels[:, :2] / pixels.sum(1, keepdims=True)
+    counts = np.histogram2d(*tints.T, bins=8, range=[[0.05, 0.75]] * 2)[0] + 1e-6
+    spread = cv2.GaussianBlur(counts, (3, 3), 0.6).ravel()
+    parts = (
+        0.35 * softmax(segment.said["colour"]),
+        0.25 * softmax(segment.said["form"]),
+        0.4 * spread / spread.sum(),
+    )
+    return np.sqrt(np.concatenate(parts))

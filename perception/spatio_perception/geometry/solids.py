@@ -1,0 +1,135 @@
+"""Each object's upright box in metres: from its close-up and what it stands on, or from a sensor.
+
+Everything here is in a table frame, whose z is the height above the table.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from spatio_robot import Pose
+
+from spatio_perception.geometry.windows import Window
+
+FLOOR = 0.004  # metres from a container's underside up to its floor
+_MIN_DESCENT = 0.1  # a ray flatter than this meets the table too far away to trust
+_FEWEST_POINTS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Solid:
+    centre: np.ndarray  # (3,)
+    size: np.ndarray  # (3,) length, width and height
+    yaw: float  # of its length
+    round: bool
+    flat_top: bool
+    hollow: bool
+
+    @property
+    def level(self) -> float:
+        """The height at which something rests in it, or on it."""
+        half = self.size[2] / 2
+        return float(self.centre[2] + (FLOOR - half if self.hollow else half))
+
+    def covers(self, point: np.ndarray, scale: float = 1.0) -> bool:
+        return covers(self.centre, scale * self.size, self.yaw, self.round, point)
+
+
+def covers(
+    centre: np.ndarray, size: np.ndarray, yaw: float, is_round: bool, point: np.ndarray
+) -> bool:
+    """Return whether a point lies over or under the footprint, a rectangle or an ellipse."""
+    (x, y), cosine, sine = point[:2] - centre[:2], np.cos(yaw), np.sin(yaw)
+    offset = np.array([cosine * x + sine * y, cosine * y - sine * x]) / (size[:2] / 2).clip(
+        min=1e-6
+    )
+    return bool(np.linalg.norm(offset, 2 if is_round else np.inf) < 1)
+
+
+def solid_at(
+    window: Window, said: Mapping[str, np.ndarray], table_from_camera: Pose, underside: float | None
+) -> Solid:
+    """Return the box whose underside is at that height, or for None where the refiner puts it."""
+    direction = table_from_camera.rotation @ window.ray(said["centre"])
+    descent, eye = max(-direction[2], _MIN_DESCENT), table_from_camera.translation
+    # Sizes are known per metre of distance, and the height of the underside fixes the distance.
+    size = np.exp(said["log_size"].astype(float)) * window.span
+    lift = np.exp(said["log_lift"][0]) * window.span if underside is None else 0.0
+    distance = max(eye[2] - (underside or 0.0), 1e-3) / (descent + size[2] / 2 + lift)
+    is_round, flat_top, hollow = (bool(logit > 0) for logit in said["traits"])
+    twice, four_times = (complex(*pair) for pair in said["heading"].reshape(2, 2))
+    # A box's edges give its heading closely, but only its elongation tells which edge is longer.
+    yaw = np.angle(twice) / 2
+    if abs(four_times) > 0.5 * abs(twice):
+        yaws = np.angle(four_times) / 4 + np.array([0, np.pi / 2])
+        yaw = yaws[np.cos(2 * (yaws - yaw)).argmax()]
+    right = table_from_camera.rotation @ window.axes[:, 0]
+    size[:2] = size[:2].mean() if is_round else np.sort(size[:2])[::-1]
+    return Solid(
+        eye + distance * direction,
+        distance * size,
+        float(yaw + np.arctan2(right[1], right[0])),
+        is_round,
+        flat_top,
+        hollow,
+    )
+
+
+def settle(
+    windows: Sequence[Window], rows: Sequence[Mapping[str, np.ndarray]], table_from_camera: Pose
+) -> list[Solid]:
+    """Stand each object on the table, in a container or on another object, unless it is held aloft."""
+    solids = [
+        solid_at(window, said, table_from_camera, None if said["raised"][0] > 0 else 0.0)
+        for window, said in zip(windows, rows, strict=True)
+    ]
+    order = sorted(
+        range(len(solids)), key=lambda row: (rows[row]["raised"][0] > 0, -solids[row].size[0])
+    )
+    for row in order:
+        guess, options = solids[row], []
+        underside = guess.centre[2] - guess.size[2] / 2
+        for support in solids:
+            near = (
+                np.linalg.norm(support.centre - guess.centre)
+                < support.size.max() + guess.size.max()
+            )
+            can_hold = support.size[1] > guess.size[1] if support.hollow else support.flat_top
+            gap = abs(support.level - underside)
+            if support is not guess and near and can_hold and gap < 0.5 * underside + 2 * FLOOR:
+                rested = solid_at(windows[row], rows[row], table_from_camera, support.level)
+                if support.covers(rested.centre, 1.0 if support.hollow else 1.3) and (
+                    support.hollow or underside > FLOOR
+                ):
+                    options.append((gap, rested))
+        solids[row] = min(options, key=lambda option: option[0], default=(0, guess))[1]
+    return solids
+
+
+def measured(solid: Solid, points: np.ndarray, eye: np.ndarray) -> Solid:
+    """Return the box round a depth sensor's (N, 3) points. ``solid`` gives what they do not show."""
+    if len(points) < _FEWEST_POINTS:
+        return solid
+    bottom, top = np.percentile(points[:, 2], [2, 99])
+    # A thing's foot is often hidden, or curves out of sight. It is raised only if both say so.
+    guessed = solid.centre[2] - solid.size[2] / 2
+    bottom = bottom if guessed > 2 * FLOOR or bottom > 0.6 * top > 0.03 else 0.0
+    top = max(top, bottom + FLOOR)
+    flat = points[:, :2]
+    _, _, degrees = cv2.minAreaRect(flat.astype(np.float32))
+    away = np.median(flat, axis=0) - eye[:2]
+    yaw = np.arctan2(away[1], away[0]) if solid.round else np.radians(degrees)
+    axes = np.array([[np.cos(yaw), np.sin(yaw)], [-np.sin(yaw), np.cos(yaw)]])
+    low, high = np.percentile(flat @ axes.T, [0.5, 99.5], axis=0)
+    if solid.round:  # its far side is hidden, and it is as deep as it is wide
+        high[0] = low[0] + high[1] - low[1]
+    sides = (high - low).clip(min=FLOOR)
+    return replace(
+        solid,
+        centre=np.append((low + high) / 2 @ axes, (bottom + top) / 2),
+        size=np.append(np.sort(sides)[::-1], top - bottom),
+        yaw=float(yaw + np.pi / 2 * (sides[1] > sides[0])),
+    )

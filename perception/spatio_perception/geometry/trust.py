@@ -1,0 +1,68 @@
+"""The gate: whether a picture's geometry can be trusted.
+
+Each check is a ratio that passes up to 1, with the sentence that says what is wrong past that.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from spatio_perception.geometry.plane import Plane
+
+NO_TABLE = "The picture shows no table."
+_SIDE = 448  # pixels, at which light and focus are judged
+_DARKEST = 90.0  # the grey level that the brightest hundredth must reach
+_SOFTEST = 0.3  # the share of the strongest edges' slope that a slight blur must take away
+_LEAST_TABLE = 0.04  # of the picture
+_MOST_TILT, _MOST_SENSED_TILT = np.radians(8.5), np.radians(4)
+_MOST_SENSED_OFFSET = 0.06  # of the camera's height
+
+
+class Check(NamedTuple):
+    ratio: float
+    doubt: str
+
+
+def check_picture(image: np.ndarray) -> list[Check]:
+    scale = min(1.0, _SIDE / max(image.shape[:2]))
+    size = max(3, round(image.shape[1] * scale)), max(3, round(image.shape[0] * scale))
+    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+    sharp, soft = (
+        np.percentile(_slopes(cv2.GaussianBlur(small, (0, 0), blur)), 99.7) for blur in (0.5, 2)
+    )
+    return [
+        Check(_DARKEST / max(np.percentile(small.max(2), 99), 1), "The picture is too dark."),
+        Check(_SOFTEST / max(1 - soft / max(sharp, 1e-6), 0.01), "The picture is blurred."),
+    ]
+
+
+def _slopes(image: np.ndarray) -> np.ndarray:
+    return np.hypot(*(cv2.Sobel(image, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))).max(2)
+
+
+def check_table(share: float) -> Check:
+    return Check(_LEAST_TABLE / max(share, 1e-3), NO_TABLE)
+
+
+def check_calibration(calibrated: Plane, seen: Plane, by_sensor: bool) -> list[Check]:
+    """``seen`` is the table as the picture shows it, or as a depth sensor measures it."""
+    tilt, offset = calibrated.tilt_from(seen), seen.distance / calibrated.distance - 1
+    moved = "Has the camera moved?"
+    checks = [
+        Check(
+            tilt / (_MOST_SENSED_TILT if by_sensor else _MOST_TILT),
+            f"The table seems tilted by {np.degrees(tilt):.0f} degrees from its calibration. {moved}",
+        )
+    ]
+    if by_sensor:
+        checks.append(
+            Check(
+                abs(offset) / _MOST_SENSED_OFFSET,
+                f"The depth puts the table {seen.distance:.2f} m below the camera, and the "
+                f"calibration {calibrated.distance:.2f} m. {moved}",
+            )
+        )
+    return checks

@@ -1,0 +1,1 @@
+"""Procedural tables of everyday shapes, rendered and labelled to train on."""
