@@ -10,10 +10,13 @@ export AMENT_PREFIX_PATH=$root/.venv${AMENT_PREFIX_PATH:+:$AMENT_PREFIX_PATH}
 
 # The tests' DDS profile already keeps to loopback. A network namespace makes sure of it.
 if unshare -rn ip link set lo up 2>/dev/null; then
-  # There is no network inside, so the model is fetched first.
+  # There is no network inside, so the models are fetched first.
   "$python" -c "
-from spatio_perception.model import checkpoint, hub
-hub.fetch(checkpoint.read_config(checkpoint.locate(None)).backbone)"
+from spatio_perception.detection.pretrained import OWL_VIT
+from spatio_perception.model import config, hub
+default = config.OpenConfig()
+for name in (default.backbone, default.geometry_encoder, default.namer, OWL_VIT):
+    hub.fetch(name)"
   exec unshare -rn sh -c 'ip link set lo up && exec "$@"' sh "$python" "$@"
 fi
 exec "$python" "$@"

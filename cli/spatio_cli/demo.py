@@ -33,7 +33,7 @@ from spatio_cli.output import report, say, working
 
 def demo(
     instruction: Annotated[
-        str | None, typer.Argument(help='Default: "put the red cube in the bowl".')
+        str | None, typer.Argument(help='Default: "put the banana in the bowl".')
     ] = None,
     task: Annotated[str | None, typer.Option(help=f"Run an episode of {TASKS}.")] = None,
     objects: Annotated[
@@ -66,24 +66,29 @@ def demo(
     """Have a simulated SO-101 carry out an instruction, and film it."""
     with working(), ExitStack() as held:
         from spatio_perception import Perceiver
-        from spatio_sim.demo import demo_episode, run_demo
+        from spatio_perception.checkpoint import locate, read_config
+        from spatio_perception.model.config import OpenConfig
+        from spatio_sim.demo import EVERYDAY_INSTRUCTION, EVERYDAY_OBJECTS, demo_episode, run_demo
         from spatio_sim.objects.library import open_library
         from spatio_sim.opengl import choose_backend
         from spatio_sim.viewer import check_display
 
         own = open_library(library, split)
-        episode = demo_episode(instruction, task, objects, seed, table_of(place, hard), own)
         pilot, plugins = plugged_in(
             policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
         )
+        model = pilot.choose_model(model, plugins)
+        is_open = isinstance(read_config(locate(model)), OpenConfig)
+        if is_open and place == "random" and (instruction, task, objects, own) == (None,) * 4:
+            instruction, objects = EVERYDAY_INSTRUCTION, EVERYDAY_OBJECTS
+        episode = demo_episode(instruction, task, objects, seed, table_of(place, hard), own)
         if viewer:
             check_display()
         open_log = rerun_opener(rerun, rerun_to)
         choose_backend()
         out.mkdir(parents=True, exist_ok=True)
         say("Loading the model (the first run downloads 2.5 GB) ...")
-        perceiver = Perceiver.load(
-            pilot.choose_model(model, plugins), device, dtype, detector
+        perceiver = Perceiver.load(model,, device, dtype, detector
         ).plug_in(plugins)
         log = held.enter_context(open_log())
         say("Running the arm, and filming it ...")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -103,7 +104,7 @@ def _steps(seen: Perception, planned: Preview) -> list[dict[str, Any]]:
                 [goal.object, goal.destination],
                 {
                     "position": route.fingers.mean(0).round(5).tolist(),
-                    "width": round(goal.object.width, 5),
+                    "width": round(math.dist(*route.fingers), 5),
                 },
             )
             for (goal, _), route in zip(planned.moves, planned.routes, strict=True)

@@ -20,12 +20,12 @@ from spatio_perception.io.images import check_rgb
 from spatio_perception.language.intents import allows_any, intent_of
 from spatio_perception.language.text import clean_text
 from spatio_perception.model.shipped import TABLETOP, choose_model
-from spatio_perception.scene.features import check_features
+from spatio_perception.scene.features import CELL_FEATURES, check_features
 from spatio_perception.scene.obstacles import find_obstacles
 from spatio_perception.scene.perception import Perception
 from spatio_perception.scene.relations import by_place
 from spatio_perception.scene.tracking import ObjectTracker
-from spatio_perception.scene.world import BASE_FRAME, OPTICAL_FRAME, Scene, SceneObject
+from spatio_perception.scene.world import BASE_FRAME, OPTICAL_FRAME, Scene, SceneObject, closest
 
 if TYPE_CHECKING:
     import torch
@@ -56,15 +56,25 @@ class Perceiver:
         self._observer: Observer = observer_for(model, detector)
         self._describers: list[Any] = []
         self._wrappers: list[AnswerWrapper] = []
-        self._read: Callable[[str], Reading] = lru_cache(maxsize=256)(model.read)
-        self._words: Callable[[str], np.ndarray] = lru_cache(maxsize=256)(model.words)
+        lock = self._looking = (
+            threading.RLock()
+        )  # its streams share it, since a pass hooks the model
+
+        def cached(work: Callable[[str], Any]) -> Callable[[str], Any]:
+            def locked(text: str) -> Any:
+                with lock:
+                    return work(text)
+
+            return lru_cache(maxsize=256)(locked)
+
+        self._read: Callable[[str], Reading] = cached(model.read)
+        self._words: Callable[[str], np.ndarray] = cached(model.words)
         self._memory: Memory | None = None
         self._tracker: ObjectTracker | None = None
         self._by_default: tuple[str, str] | None = (
             None  # its device and dtype, if no model was named
         )
         self._speaker: Perceiver | None = None
-        self._looking = threading.Lock()  # its streams share it, since a pass hooks the model
 
     @property
     def fingerprint(self) -> str:
@@ -75,10 +85,10 @@ class Perceiver:
     def plug_in(self, plugins: Plugins) -> Perceiver:
         """Take up the modules for its slots. Returns itself.
 
-        If no model was named and they read the heads of "tabletop-0.2", it changes to that.
+        If no model was named and they rest on the weights of "tabletop-0.2", it changes to that.
         """
-        if self._by_default and (needed := choose_model(None, plugins)):
-            vars(self).update(vars(Perceiver.load(needed, *self._by_default)))
+        if choose_model(None, plugins):
+            self._fall_back()
         for adapter in plugins.all("model"):
             adapter.attach(self.model, self.fingerprint)
         self.identity = ", ".join([self.identity, *plugins.named(*SEEING, *ANSWERING)])
@@ -87,6 +97,12 @@ class Perceiver:
         for describer in self._describers:
             describer.check(self.fingerprint)
         return self
+
+    def _fall_back(self) -> None:
+        """Change to "tabletop-0.2", unless a model was named."""
+        if self._by_default:
+            other = Perceiver.load(TABLETOP, *self._by_default)
+            vars(self).update(vars(other.stream() if self._memory else other))
 
     @property
     def device(self) -> torch.device:
@@ -112,7 +128,7 @@ class Perceiver:
         perceiver = cls(
             loaded, ", ".join(filter(None, (fingerprint(folder), precision, detector))), detector
         )
-        perceiver._by_default = (device, dtype) if model is None and detector is None else None
+        perceiver._by_default = (device, dtype) if model is None else None
         return perceiver
 
     def stream(self, reuse: bool = True) -> Perceiver:
@@ -153,9 +169,12 @@ class Perceiver:
         """Look at (H, W, 3) uint8 RGB. Match the phrases in ``find``, and the instruction's.
 
         ``sensor_depth`` is a depth camera's metres, registered to the image, with NaN in its holes.
-        ``features`` names arrays for a learned policy: "spatiolm", "vlm" or "words".
+        ``features`` names arrays for a learned policy: "spatiolm", "vlm" or "words". If no model
+        was named, the first two change it to "tabletop-0.2", whose arrays policies have learnt from.
         """
         check_features(features)
+        if set(features) & set(CELL_FEATURES):
+            self._fall_back()
         intent, phrases = (
             (None, {}) if instruction is None else intent_of(instruction, self.understand)
         )
@@ -202,6 +221,11 @@ class Perceiver:
                 text: self._matches(seen, phrase) if phrase else ()
                 for text, phrase in phrases.items()
             }
+            ambiguous = tuple(
+                text
+                for text, phrase in phrases.items()
+                if phrase and self._is_ambiguous(seen, phrase)
+            )
         camera = seen.camera
         posed = camera.base_from_camera is not None
         scene = Scene(
@@ -218,11 +242,7 @@ class Perceiver:
             seen.novelty <= 1,
             seen.cells,
             self.fingerprint,
-            tuple(
-                text
-                for text, found in matches.items()
-                if self._observer.are_close(found) and not allows_any(text)
-            ),
+            ambiguous,
             seen.doubt,
         )
         depth, raw, confidence = (
@@ -255,8 +275,15 @@ class Perceiver:
         found = self._observer.match(seen, phrase)
         if phrase.relation == "none":
             return found
-        anchors = self._matches(seen, phrase.anchor) if phrase.anchor else None
+        anchors = closest(self._matches(seen, phrase.anchor)) if phrase.anchor else None
         return by_place(found, phrase.relation, anchors, seen.camera)
+
+    def _is_ambiguous(self, seen: Observation, phrase: Phrase) -> bool:
+        """Return whether it asks for one thing, or is placed by one, and several fit that as well."""
+        named = phrase if phrase.relation == "none" else phrase.anchor
+        if named is None or allows_any(named.name) or not self._observer.declines_ties:
+            return False
+        return len(closest(self._observer.match(seen, named))) > 1
 
     def answerer(self, kind: str = "auto", camera: Camera | None = None) -> Answerer:
         """Something that answers questions with this model. See ``load_answerer``."""

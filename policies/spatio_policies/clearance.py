@@ -8,8 +8,10 @@ import numpy as np
 from scipy.spatial import cKDTree
 from spatio_perception import Scene, SceneObject
 from spatio_robot import Kinematics
+from spatio_robot.description import Gripper
 
 HELD = 0.028  # the radius of the fingertips with something small between them
+_SLIP = 0.003  # metres by which a held thing may lie off its place
 _TALL = 0.045  # what seems lower passes under a carried object
 _TALLER = 0.03  # than it seems: one camera's depth flattens a tall thing
 _SELF = 0.035  # points this near the arm are taken to be the arm
@@ -55,13 +57,14 @@ def tops_of(things: Sequence[SceneObject]) -> np.ndarray:
     return np.concatenate([np.empty((0, 3)), *tops])
 
 
-def held_spheres(thing: SceneObject, grip_height: float) -> np.ndarray:
-    """Return (N, 4) centres in the tool's frame, and radii, that cover a gripped object."""
-    along = np.linspace(-1, 1, 2 * int(thing.length / HELD / 2) + 1) * max(
-        thing.length / 2 - HELD / 2, 0
-    )
-    down = np.append(np.arange(0, HELD - grip_height, -HELD), min(0, 0.7 * HELD - grip_height))
-    return np.array([(0, y, z, HELD) for y in along * (len(along) > 1) for z in np.unique(down)])
+def held_spheres(thing: SceneObject, grip_height: float, gripper: Gripper) -> np.ndarray:
+    """Return (N, 4) centres in the tool's frame, and radii, that about cover a gripped object."""
+    radius = max(thing.width, min(thing.height, HELD)) / 2 + _SLIP
+    reach, lowest = max(thing.length / 2 - radius, 0), min(radius - _SLIP - grip_height, 0)
+    along = np.linspace(-reach, reach, 1 + int(np.ceil(2 * reach / radius)))
+    down = np.linspace(lowest, 0, 1 + int(np.ceil(-lowest / radius)))
+    across = 0.0 if gripper.centred else thing.width / 2
+    return np.array([(across, y, z, radius) for y in along for z in down])
 
 
 FINGERTIPS = np.array([[0, 0, 0, HELD]])

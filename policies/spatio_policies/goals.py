@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from spatio_perception import Scene, SceneObject
-from spatio_perception.scene.world import BASE_FRAME
+from spatio_perception.language.intents import allows_any
+from spatio_perception.scene.world import BASE_FRAME, closest
 
+from spatio_policies.grips import grip_of
 from spatio_policies.policy import Outcome
 
 NO_TABLE = Outcome(
@@ -48,7 +50,7 @@ class Goal:
 def rests_on(thing: SceneObject, support: SceneObject) -> bool:
     """Whether the thing lies in the container, or stands on the other object."""
     if support.hollow:
-        low = thing.underside < support.top + thing.height
+        low = support.underside < thing.position[2] and thing.underside < support.top + thing.height
         fits = not thing.hollow or thing.width < 0.9 * support.width
         return fits and low and thing.width < support.width and support.covers(thing.position)
     reach = 1 + 0.6 * min(1.0, thing.width / support.width)
@@ -103,29 +105,39 @@ def choose_goal(scene: Scene, max_width: float) -> Goal | Outcome:
                 f'More than one thing fits "{phrase}". Say which, by its colour or its place.',
             )
     destinations: tuple[SceneObject | None, ...] = (
-        scene.matches[intent.destination] if intent.destination else (None,)
+        _meant(scene, intent.destination) if intent.destination else (None,)
     )
-    goals = [Goal(thing, place) for thing in scene.matches[intent.object] for place in destinations]
+    goals = [Goal(thing, place) for thing in _meant(scene, intent.object) for place in destinations]
     objections = [_objection(goal, scene, max_width) for goal in goals]
     usable = (goal for goal, objection in zip(goals, objections, strict=True) if objection is None)
     return next(usable, None) or next(filter(None, objections))
+
+
+def _meant(scene: Scene, phrase: str) -> tuple[SceneObject, ...]:
+    """If the apple cannot be moved, something that looks less like one is no substitute."""
+    matches = scene.matches[phrase]
+    return matches if allows_any(phrase) else closest(matches)
 
 
 def _objection(goal: Goal, scene: Scene, max_width: float) -> Outcome | None:
     thing, place = goal.object, goal.destination
     if place and thing.is_same(place):
         return Outcome("impossible", f"The {thing.label} cannot go on itself.")
-    if thing.width > max_width:
+    if (width := grip_of(thing).width) > max_width:
         return Outcome(
             "impossible",
-            f"The {thing.label} is {thing.width * 100:.0f} cm wide, too wide for the gripper.",
+            f"The {thing.label} is {width * 100:.0f} cm wide, too wide for the gripper.",
         )
     if place and rests_on(thing, place):
         return Outcome("done", f"The {thing.label} is already there.")
     if place and not (place.hollow or place.flat_top):
         return Outcome("impossible", f"Nothing will stay on top of the {place.label}.")
-    if place and place.hollow and thing.length > _OVERHANG * place.length:
-        return Outcome("impossible", f"The {thing.label} is too long for the {place.label}.")
+    if (
+        place
+        and place.hollow
+        and (thing.length > _OVERHANG * place.length or thing.width > place.width)
+    ):
+        return Outcome("impossible", f"The {thing.label} is too large for the {place.label}.")
     for support in filter(None, (thing, place)):
         for other in scene.objects:
             if not support.hollow and rests_on(other, support):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from spatio_perception.model.shipped import TABLETOP_FINGERPRINT, choose_model
+from spatio_perception.model.shipped import choose_model
 from spatio_robot import CONTROL_PERIOD, SO101, Kinematics, Plugins, SpatioError
 
 from spatio_policies.policy import Eyes
@@ -14,14 +14,6 @@ from spatio_policies.slots import ACTING, BEFORE_ACTING, Advisers
 
 if TYPE_CHECKING:
     from spatio_policies.learned.head import ActionHead
-
-
-def _accepts(plugin: Any, model: str) -> bool:
-    try:
-        plugin.check(model)
-    except SpatioError:
-        return False
-    return True
 
 
 @dataclass(frozen=True)
@@ -72,10 +64,7 @@ class Pilot:
     def choose_model(self, named: str | None = None, plugins: Plugins | None = None) -> str | None:
         """Return the model to load: the named one, or else any that this pilot was fitted to."""
         recorded = [self.head.config.model] if self.head else []
-        for plugin in self._fitted:
-            if _accepts(plugin, TABLETOP_FINGERPRINT) and not _accepts(plugin, ""):
-                recorded.append(TABLETOP_FINGERPRINT)
-        return choose_model(named, plugins, recorded)
+        return choose_model(named, plugins, recorded, self._fitted)
 
     def pair_with(self, model: str) -> None:
         """Refuses the model with this fingerprint, if the policy or a module was fitted to another."""

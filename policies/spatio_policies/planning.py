@@ -10,8 +10,9 @@ from scipy.spatial.transform import Rotation
 from spatio_perception import Scene, SceneObject
 from spatio_robot import Kinematics, Pose
 
-from spatio_policies.clearance import FINGERTIPS, clearance, footprint, tops_of
+from spatio_policies.clearance import FINGERTIPS, clearance, footprint, held_spheres, tops_of
 from spatio_policies.goals import Goal
+from spatio_policies.grips import grip_of
 from spatio_policies.policy import Outcome
 from spatio_policies.presets import STANDARD, GraspPreset
 
@@ -28,6 +29,8 @@ _DEEPEST_GRIP = 0.03  # below a tall thing's top
 # The links' spheres are rounder than they are, so a sphere this far into a neighbour only nears it.
 _BRUSH = 0.005
 _MOST_HEADINGS = 6
+_SNUGGEST, _FINGERS = 0.95, 0.04  # the share of a container's length, and metres beside a thing
+_OVER_THE_RIM = 0.02
 _LETTING_GO = 0.8  # the share of its travel that the jaw is open by then
 _NEAR = 0.33  # metres from the base, within which a tall thing raises the carry
 
@@ -56,18 +59,6 @@ def jaw_headings(thing: SceneObject) -> np.ndarray:
     return thing.yaw + np.arange(0, 2 * np.pi - 1e-6, step)
 
 
-def grip_point(thing: SceneObject) -> np.ndarray:
-    """Return where to grip it, as x and y. The middle of a bent thing may lie beside it."""
-    if thing.points is None or thing.length < 2 * thing.width:
-        return thing.position[:2]
-    along, across = Rotation.from_euler("z", thing.yaw).as_matrix()[:2, :2].T
-    offsets = thing.points[:, :2] - thing.position[:2]
-    waist = offsets[np.abs(offsets @ along) < thing.length / 6] @ across
-    return thing.position[:2] + across * (
-        np.percentile(waist, [5, 95]).mean() if len(waist) > 4 else 0
-    )
-
-
 def other_objects(scene: Scene, besides: Sequence[SceneObject]) -> list[SceneObject]:
     return [other for other in scene.objects if not any(map(other.is_same, besides))]
 
@@ -88,8 +79,18 @@ def finger_room(
 
 
 class Planner:
-    def __init__(self, kinematics: Kinematics, scene: Scene, leave_room: bool = False) -> None:
-        """With ``leave_room``, a thing goes to one side of its container, for another to follow."""
+    def __init__(
+        self,
+        kinematics: Kinematics,
+        scene: Scene,
+        leave_room: bool = False,
+        unseen: np.ndarray | None = None,
+    ) -> None:
+        """With ``leave_room``, a thing goes to one side of its container, for another to follow.
+
+        ``unseen`` is the (N, 3) tops of what is in the way and is none of the scene's objects.
+        """
+        self._unseen = np.empty((0, 3)) if unseen is None else unseen
         self._kinematics, self._scene, self._leave_room = kinematics, scene, leave_room
         self._gripper = kinematics.description.gripper
         self._was_blocked = (
@@ -135,13 +136,14 @@ class Planner:
             thing.top - _DEEPEST_GRIP,
             max(thing.underside, table) + self._gripper.tip_length + _TIP_CLEARANCE,
         )
-        centre = np.append(grip_point(thing), z + preset.rise)
-        yaws = self._rank(jaw_headings(thing), centre, thing.width, [thing])
+        point, width = grip_of(thing)
+        centre = np.append(point, z + preset.rise)
+        yaws = self._rank(jaw_headings(thing), centre, width, [thing])
         if preset.heading is not None:
             askew = np.abs(np.sin(yaws - self._bearing(centre) - preset.heading))
             yaws = yaws[np.argsort(askew.round(3), kind="stable")]
-        half, grip_height = thing.width / 2, centre[2] - thing.underside
-        opening, self._was_blocked = preset.opening(thing.width, self._gripper.max_width), False
+        half, grip_height = width / 2, centre[2] - thing.underside
+        opening, self._was_blocked = preset.opening(width, self._gripper.max_width), False
         for yaw in np.roll(yaws, -skip)[:_MOST_HEADINGS]:
             visit = self._visit(centre, yaw, half + preset.clearance, half + 0.002, grip_height)
             if visit and self._is_clear(visit, [thing], centre, opening):
@@ -150,9 +152,24 @@ class Planner:
 
     def place(self, thing: SceneObject, grasp: Visit, destination: SceneObject) -> Visit | None:
         """Set a held thing down in or on the destination. None if that is out of reach."""
-        level = destination.underside + _CONTAINER_FLOOR if destination.hollow else destination.top
+        # What cannot be lowered into a container, with the fingers round it, is let go at its rim.
+        fits = (
+            thing.length < _SNUGGEST * destination.length
+            and thing.width + _FINGERS < destination.width
+        )
+        level = (
+            destination.underside + _CONTAINER_FLOOR
+            if destination.hollow and fits
+            else destination.top
+        )
+        over_it = destination.top + grasp.grip_height + _OVER_THE_RIM
+        held = (
+            held_spheres(thing, grasp.grip_height, self._gripper)
+            if thing.length > 2 * thing.width
+            else FINGERTIPS[:0]
+        )
         centre = np.append(self._spot(thing, destination), level + _DROP + grasp.grip_height)
-        half, yaws = thing.width / 2, np.arange(12) * np.pi / 6
+        half, yaws = grip_of(thing).width / 2, np.arange(12) * np.pi / 6
         if (aside := centre[:2] - destination.position[:2]).any():
             # The wall is on one side and a neighbour on the other, so the fingers go between.
             yaws = np.arctan2(aside[1], aside[0]) + np.array([-0.5, 0.5]) * np.pi
@@ -160,20 +177,26 @@ class Planner:
             yaws = jaw_headings(destination)  # so that the two lie the same way
         self._was_blocked = False
         for yaw in self._rank(yaws, centre, thing.width, [thing, destination])[:_MOST_HEADINGS]:
-            visit = self._visit(centre, yaw, half, half + 0.004, grasp.grip_height)
-            if visit and self._is_clear(visit, [thing, destination], centre, _LETTING_GO):
+            visit = self._visit(centre, yaw, half, half + 0.004, grasp.grip_height, over_it)
+            if visit and self._is_clear(visit, [thing, destination], centre, _LETTING_GO, held):
                 return visit
         return None
 
     def _is_clear(
-        self, visit: Visit, besides: Sequence[SceneObject], centre: np.ndarray, opening: float
+        self,
+        visit: Visit,
+        besides: Sequence[SceneObject],
+        centre: np.ndarray,
+        opening: float,
+        held: np.ndarray = FINGERTIPS[:0],
     ) -> bool:
         """Return whether the way down misses every other object but what lies under the ``centre``."""
         others = [one for one in other_objects(self._scene, besides) if not one.covers(centre)]
         poses, gripper = np.array([*visit.descent, visit.across]), self._gripper
         poses[:, -1] = gripper.closed + opening * (gripper.open - gripper.closed)
         self._was_blocked = (
-            clearance(self._kinematics, tops_of(others), poses, FINGERTIPS[:0]) < -_BRUSH
+            clearance(self._kinematics, np.vstack([tops_of(others), self._unseen]), poses, held)
+            < -_BRUSH
         )
         return not self._was_blocked
 
@@ -188,7 +211,7 @@ class Planner:
         if not (destination.hollow and (inside or self._leave_room)):
             return middle
         angles = self._bearing(middle) + np.arange(3, 15) * np.pi / 6
-        spots = middle + max(0.0, 0.35 * destination.width - thing.width / 2) * np.column_stack(
+        spots = middle + max(0.0, 0.35 * destination.width - thing.length / 2) * np.column_stack(
             [np.cos(angles), np.sin(angles)]
         )
         if not inside:
@@ -210,7 +233,13 @@ class Planner:
         return float(np.arctan2(y, x))
 
     def _visit(
-        self, centre: np.ndarray, yaw: float, offset: float, then: float, grip_height: float
+        self,
+        centre: np.ndarray,
+        yaw: float,
+        offset: float,
+        then: float,
+        grip_height: float,
+        least_top: float = -np.inf,
     ) -> Visit | None:
         """The fixed pad comes down ``offset`` from the centre, and moves to ``then`` from it."""
         if self._gripper.centred:
@@ -226,7 +255,7 @@ class Planner:
                 if (joints := self._kinematics.solve(tool, start)) is not None:
                     yield tilt, joints
 
-        top = max(self._carry_height, centre[2] + 0.05)
+        top = max(self._carry_height, centre[2] + 0.05, least_top)
         joints, tilt, ascent = np.array(self._kinematics.description.ready), 0.0, []
         tilts = [tilt for tilt in _TILTS if tilt <= _MAX_GRASP_TILT]
         for z in (

@@ -12,7 +12,7 @@ from spatio_robot import Kinematics
 from spatio_robot.trajectory import smooth_path
 
 from spatio_policies.goals import NO_TABLE, Goal, unfamiliar
-from spatio_policies.planning import grip_point
+from spatio_policies.grips import grip_of
 from spatio_policies.policy import Outcome
 from spatio_policies.skills import Plan, SkillsPolicy
 
@@ -98,7 +98,8 @@ def _steps(kinematics: Kinematics, goal: Goal, plan: Plan) -> list[Step]:
 
 def _route(kinematics: Kinematics, goal: Goal, plan: Plan) -> Route:
     tool = kinematics.tool_pose(plan.grasp.across)
-    centre = np.append(grip_point(goal.object), tool.translation[2])
-    fingers = centre + np.outer([-0.5, 0.5], goal.object.width * tool.rotation[:, 0])
+    point, width = grip_of(goal.object)
+    centre = np.append(point, tool.translation[2])
+    fingers = centre + np.outer([-0.5, 0.5], width * tool.rotation[:, 0])
     path = smooth_path(plan.waypoints, kinematics.description.max_speed)
     return Route(fingers, kinematics.tool_poses(path)[0])

@@ -15,6 +15,7 @@ from spatio_robot import Kinematics
 from spatio_robot.parking import raised
 
 from spatio_policies.clearance import (
+    FINGERTIPS,
     held_spheres,
     standing_obstacles,
     tops_of,
@@ -33,6 +34,7 @@ from spatio_policies.watching import AT_REST, MOVED, sighting, spoils, with_move
 ATTEMPTS = 3
 _FOLLOWS, _LOOKS_TO_REST = 4, 20  # in one attempt, and for a moving thing to stop
 _LOOKS_APART = 0.1  # seconds
+_LEAST_MARGIN = -0.008  # metres. The spheres that stand for the arm and its load are generous.
 _SWING = 1.2  # how far the base turns to take the arm out of the picture
 WORTH_ANOTHER_LOOK = ("absent", "uncertain", "ambiguous")
 
@@ -192,17 +194,25 @@ class SkillsPolicy(Routine):
 
     def plan(self, goal: Goal, scene: Scene, attempt: int = 0) -> Plan | Outcome:
         preset, skip = self._advisers.preset(goal, scene, attempt)
-        visits = Planner(self._kinematics, scene, self._leave_room).visits(goal, skip, preset)
+        visits = Planner(
+            self._kinematics, scene, self._leave_room, self._unseen(scene, goal)
+        ).visits(goal, skip, preset)
         if isinstance(visits, Outcome):
             return visits
         grasp, release = visits
         if release is None:
             return Plan(grasp, release, [])
-        obstacles, held = (
-            self._in_the_way(scene, [goal.object]),
-            held_spheres(goal.object, grasp.grip_height),
+        obstacles = np.vstack(
+            [self._unseen(scene, goal), tops_of(other_objects(scene, [goal.object]))]
+        )
+        held = np.vstack(
+            [FINGERTIPS, held_spheres(goal.object, grasp.grip_height, self._arm.gripper)]
         )
         course = Course(self._kinematics, obstacles, grasp.descent[0], release.descent[0], held)
+        if course.margin < _LEAST_MARGIN:
+            return Outcome(
+                "blocked", f"The {goal.object.label} cannot be lifted clear of what is round it."
+            )
         if course.admits(np.array([course.start, course.goal])):
             return Plan(grasp, release, [])
         waypoints = course.first_clear(self._advisers.path.propose(course))
@@ -210,17 +220,28 @@ class SkillsPolicy(Routine):
             return Outcome("blocked", "Something is in the way, and no route round it is clear.")
         return Plan(grasp, release, list(waypoints[1:-1]))
 
-    def _in_the_way(self, scene: Scene, besides: list[SceneObject]) -> np.ndarray:
-        """Return the (N, 3) tops of all other objects, hidden ones too, and of what has no name."""
+    def _unseen(self, scene: Scene, goal: Goal | None = None) -> np.ndarray:
+        """Return the (N, 3) tops of what has no name, and of objects that an earlier look showed.
+
+        An earlier object in the very place of one of the ``goal``'s is that object.
+        """
+        named = [one for one in (goal.object, goal.destination) if one] if goal else []
         hidden = [
-            one for one in self._standing.values() if not any(map(one.is_same, scene.objects))
+            one
+            for one in self._standing.values()
+            if not any(map(one.is_same, scene.objects))
+            and not any(one.covers(thing.position) or thing.covers(one.position) for thing in named)
         ]
-        return np.vstack(
-            [
-                self._obstacles,
-                tops_of(other_objects(replace(scene, objects=(*scene.objects, *hidden)), besides)),
-            ]
+        return np.vstack([self._obstacles, tops_of(hidden)])
+
+    def _note_moved(self, thing: SceneObject, destination: SceneObject) -> None:
+        """Until the next look, take the thing to stand where it was let go."""
+        level = destination.underside if destination.hollow else destination.top
+        moved = replace(
+            thing, position=np.append(destination.position[:2], level + thing.height / 2)
         )
+        self._standing[thing.id] = moved
+        self._seen = replace(self._seen, objects=tuple(other_objects(self._seen, [thing])))
 
     def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[tuple[Outcome, Scene]]:
         """One try, and the latest scene after it. Nothing moves unless all of it is in reach."""
@@ -303,6 +324,7 @@ class SkillsPolicy(Routine):
         thing, destination = goal.object, goal.destination
         assert destination is not None
         where = goal.where
+        self._note_moved(thing, destination)
         yield from self._go_home()
         for look in (self._look, self._look_past_the_arm):
             scene = yield from look()
@@ -314,7 +336,9 @@ class SkillsPolicy(Routine):
                 else [now]
             )
             seen = sightings(thing, before, scene)
-            if any(has_arrived(one, place) for one in seen for place in places):
+            arrived = [one for one in seen if any(has_arrived(one, place) for place in places)]
+            # A twin that was nudged there does not count, if the thing itself is seen elsewhere.
+            if arrived and all(one in arrived for one in seen if one.is_same(thing)):
                 return Outcome("done", f"Put the {thing.label} {where}."), scene
         if not seen:
             return Outcome(
@@ -324,7 +348,8 @@ class SkillsPolicy(Routine):
 
     def _detour(self, target: np.ndarray) -> list[np.ndarray]:
         """Raised, the arm turns above most things."""
-        course = Course(self._kinematics, self._in_the_way(self._seen, []), self._command, target)
+        obstacles = np.vstack([self._unseen(self._seen), tops_of(self._seen.objects)])
+        course = Course(self._kinematics, obstacles, self._command, target)
         direct = course.clearance(np.array([course.start, course.goal]))
         if direct >= course.margin:
             return []

@@ -12,6 +12,7 @@ from spatio_perception.detection.tabletop.placement import place_instance
 from spatio_perception.geometry import cloud
 from spatio_perception.geometry.depth_sensor import fuse_sensor, register_sensor
 from spatio_perception.model.config import ModelConfig
+from spatio_perception.scene.obstacles import find_obstacles
 from spatio_perception.training.targets import collate, frame_targets
 from spatio_sim.catalogue import COLOURS, KINDS, sample_item
 from spatio_sim.eyes import true_object
@@ -92,7 +93,7 @@ def test_depth_that_shows_no_table_is_not_aligned(world):
 
 def test_unnamed_geometry_is_an_obstacle_and_named_objects_are_not(world):
     objects = [true_object(world, index) for index in range(4)]
-    points = cloud.find_obstacles(world.render()[1], world.layout.camera, objects)
+    points = find_obstacles(world.render()[1], world.layout.camera, objects)
     low = points[points[:, 2] < 0.08]
     assert (np.abs(low[:, :2] - [0.2, 0.13]).max(axis=1) < 0.035).sum() > 20
     assert all(thing.distance_to(point) > thing.width / 2 for thing in objects for point in low)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from spatio_perception.geometry.cloud import heights_above_table
 from spatio_perception.geometry.plane import Plane, fit_plane
-from spatio_perception.geometry.solids import Solid, measured, settle
+from spatio_perception.geometry.solids import Solid, measured, settle, stand
 from spatio_perception.geometry.windows import Window
 from spatio_perception.model.config import OpenConfig
 from spatio_perception.scene.segmentation import FIRST_OBJECT, TABLE
@@ -33,7 +33,7 @@ def test_labels_agree_with_the_picture_and_decode_to_their_own_boxes(seed, kinem
         for pair in zip(windows, rows, strict=True)
     ]
     for one in said:
-        one["raised"], one["traits"] = one["raised"] - 0.5, one["traits"] - 0.5
+        one["raised"], one["traits"] = 20 * one["raised"] - 10, one["traits"] - 0.5
     base_from_table = camera.pose @ plane.table_from_camera().inverse()
     errors = [
         np.linalg.norm(base_from_table.apply(solid.centre) - masks.boxes[row, :3])
@@ -58,7 +58,7 @@ def test_a_sensors_points_give_the_true_box(name):
         mask = bodies == world.model.body("item0").id
     points = camera.pose.apply((camera.ray_grid() * depth[..., None])[mask])
     wrong = Solid(np.array([0, 0, 0.5]), np.ones(3), 0.0, item.round, item.flat_top, False)
-    solid = measured(wrong, points, camera.pose.translation)
+    (solid,) = stand([measured(wrong, points, camera.pose.translation)])
     np.testing.assert_allclose(solid.centre, item.position, atol=0.005)
     np.testing.assert_allclose(solid.size, [item.length, item.width, item.height], atol=0.007)
 

@@ -17,7 +17,8 @@ def observer_for(model: OpenModel | TabletopModel, detector: str | None) -> Obse
     if isinstance(model, TabletopModel):
         if detector is not None:
             raise SpatioError(
-                "This model has a closed vocabulary and its own detector. Leave out --detector or --model."
+                "A closed-vocabulary model, such as the tabletop-0.2 that a learned policy or a module "
+                "may call for, has its own detector. Leave out --detector."
             )
         return TabletopObserver(model)
     device, dtype = model.backbone.device, model.backbone.model.dtype

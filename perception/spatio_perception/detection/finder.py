@@ -9,10 +9,10 @@ import numpy as np
 from spatio_robot import Camera, Pose
 
 from spatio_perception.detection.detectors import Detections, Detectors
-from spatio_perception.detection.masks import Segment, resolve, segment_of
+from spatio_perception.detection.masks import Segment, join_parts, resolve, segment_of
 from spatio_perception.geometry import trust
 from spatio_perception.geometry.plane import Plane, fit_plane
-from spatio_perception.geometry.solids import Solid, measured, settle
+from spatio_perception.geometry.solids import Solid, measured, settle, stand
 from spatio_perception.geometry.windows import Window
 from spatio_perception.model.heads.dense import Maps
 from spatio_perception.model.open import OpenModel, propose_boxes
@@ -22,6 +22,7 @@ from spatio_perception.scene.segmentation import ARM, TABLE
 MAX_OBJECTS = 128
 _PROPOSED, _KEPT = 0.2, 0.35  # the least scores of a box, and of the mask in it
 _AT_ONCE = 32
+_LARGE = 30  # pixels across
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,19 +71,30 @@ def find_objects(
     if calibrated:
         checks += trust.check_calibration(calibrated, sensed or view.plane(), sensed is not None)
 
+    if sensor is not None and sensed and calibrated:
+        # Heights count from the table, so a sensor's own small errors of scale and tilt come out.
+        sensor = (
+            sensor * (calibrated.depth_along(rays) / sensed.depth_along(rays)).clip(0.9, 1.1)
+        ).astype(np.float32)
     segments = _segments(model, maps, image, camera, plane, detectors, others, classes)
+    checks.append(trust.check_count(len(segments), MAX_OBJECTS))
+    del segments[MAX_OBJECTS:]
     pose = plane.table_from_camera()
     solids = settle([one.window for one in segments], [one.said for one in segments], pose)
     raw = cv2.resize(maps.log_depth.exp().cpu().numpy(), size)
     depth = np.where(on_table, plane.depth_along(rays), raw).astype(np.float32)
     for segment, solid in zip(segments, solids, strict=True):
         own = _surface_depth(segment, solid, pose, rays[segment.region])
+        # The dense head sees a large object about as well as the refiner, and errs in other ways.
+        share = 0.5 * np.clip(np.sqrt(segment.mask.sum()) / _LARGE - 1, 0, 1)
+        own += share * (raw[segment.region] - own)
         np.copyto(depth[segment.region], own, where=segment.mask)
     if sensor is not None:
         solids = [
             measured(solid, _points(segment, sensor, rays, pose), pose.translation)
             for segment, solid in zip(segments, solids, strict=True)
         ]
+        solids = stand(solids)
         depth = np.where(np.isfinite(sensor), sensor, depth)
     points = [_points(segment, depth, rays, pose) for segment in segments]
     confidence = cv2.resize((1 - 1 / maps.confidence).cpu().numpy(), size)
@@ -99,26 +111,30 @@ def _segments(
     others: Detections,
     classes: np.ndarray,
 ) -> list[Segment]:
-    own, scores = propose_boxes(maps, _PROPOSED, 2 * MAX_OBJECTS * detectors.uses_own)
-    boxes = np.vstack([own, others.boxes])
+    own, _ = propose_boxes(maps, _PROPOSED, 2 * MAX_OBJECTS * detectors.uses_own)
+    boxes, segmenter = np.vstack([own, others.boxes]), detectors.segmenter
     windows = [Window.around(box, camera, plane) for box in boxes]
-    masks = (
-        detectors.segmenter.segment(image, boxes) if detectors.segmenter and len(boxes) else None
-    )
-    segments = []
+    masks = segmenter.segment(image, boxes) if segmenter and len(boxes) else [None] * len(boxes)
+    rows: list[dict[str, np.ndarray]] = []
     for start in range(0, len(windows), _AT_ONCE):
         refined = model.refine(maps, image, windows[start : start + _AT_ONCE], plane)
-        fields = {name: values.cpu().numpy() for name, values in refined._asdict().items()}
-        for row, quality in enumerate(refined.quality.sigmoid()[:, 0].tolist(), start):
-            said = {name: values[row - start] for name, values in fields.items()}
-            segment = segment_of(windows[row], said, quality, None if masks is None else masks[row])
-            if (
-                segment
-                and quality > _KEPT
-                and classes[segment.region][segment.mask, ARM].mean() < 0.5
-            ):
-                segments.append(segment)
-    return resolve(sorted(segments, key=lambda one: -one.score), image.shape, MAX_OBJECTS)
+        fields = [values.cpu().numpy() for values in refined]
+        rows += [dict(zip(refined._fields, row, strict=True)) for row in zip(*fields, strict=True)]
+    segments = [segment_of(*found) for found in zip(windows, rows, masks, strict=True)]
+    # The refiner's score is for its own masks, so SAM's are taken in the order of their boxes.
+    ranked = [one for one in segments if one and (segmenter or one.score > _KEPT)]
+    if not segmenter:
+        ranked.sort(key=lambda one: -one.score)
+    kept = resolve([one for one in ranked if _arm_share(one, classes) < 0.5], image.shape)
+    wholes = zip(segments[len(own) :], others.scores.tolist(), strict=True)
+    return join_parts(
+        kept,
+        [(whole, score) for whole, score in wholes if whole and _arm_share(whole, classes) < 0.8],
+    )
+
+
+def _arm_share(segment: Segment, classes: np.ndarray) -> float:
+    return float(classes[segment.region][segment.mask, ARM].mean())
 
 
 def _surface_depth(

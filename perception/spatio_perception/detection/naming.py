@@ -14,16 +14,29 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.special import expit, log_softmax, logit, logsumexp
+from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from spatio_perception.detection.siglip import Siglip
 from spatio_perception.model.open import OpenModel
 
 _ARTICLE = re.compile(r"^((the|an?|any|some|that|this|my|our|your|one of the) )+")
 _SPELLINGS = {"gray": "grey", "violet": "purple"}
-_SMALL, _LARGE = 35.0, 70.0
-_OWN_WEIGHT = 40.0
-_CLOSE = 1.0
+# The weights of a logistic regression on photographs, whose offset accepts about 6 % of absent phrases.
+_WHOLE, _NOUN, _COLOUR, _OWN_COLOUR, _NAMES_COLOUR, _PRESENCE, _OFFSET = (
+    0.85,
+    0.45,
+    0.7,
+    0.45,
+    1.0,
+    1.8,
+    4.4,
+)
+_TEMPERATURE = 2.5
+_SMALL, _LARGE = 50.0, 100.0  # pixels across, between which SigLIP takes over from SpatioLM
+_LEAST_OWN_SHARE = 0.5
+# The cosines above which a noun means one of SpatioLM's forms, and below which it means none.
+_SAME_WORD, _OTHER_WORD = 0.935, 0.9
+_UNLIKELY = 0.02  # added to SpatioLM's probabilities, as it is too sure of itself on photographs
 
 
 class Looks(NamedTuple):
@@ -38,6 +51,7 @@ class Name(NamedTuple):
     noun: str  # its words without a leading colour; empty for "thing" and the like
     colour: str  # the basic colour term that it starts with, if any
     embedding: np.ndarray
+    noun_embedding: np.ndarray
 
 
 def embed_names(model: OpenModel, siglip: Siglip) -> None:
@@ -68,17 +82,52 @@ class Namer:
         first, _, rest = words.partition(" ")
         colour = _SPELLINGS.get(first, first)
         colour = colour if rest and colour in self._config.colour_terms else ""
-        return Name(
-            "" if is_generic else rest if colour else words,
-            colour,
-            self._siglip.embed_texts([words])[0],
-        )
+        noun = rest if colour else words
+        embeddings = self._siglip.embed_texts(list(dict.fromkeys([words, noun])))
+        return Name("" if is_generic else noun, colour, embeddings[0], embeddings[-1])
 
     def describe(self, looks: Looks) -> tuple[str, str]:
-        return self._config.names[int((self._names @ looks.embedding).argmax())], ""
+        """Return the likeliest of the listed names, and the colour term if one prevails."""
+        config, form = self._config, int(looks.form.argmax())
+        kind = config.names[int((self._names @ looks.embedding).argmax())]
+        if looks.side < _SMALL and form < len(config.forms):
+            kind = config.forms[form]
+        if not config.colour_terms:
+            return kind, ""
+        colours = softmax(self._colour_evidence([looks])[0])
+        return kind, config.colour_terms[colours.argmax()] if colours.max() > 0.6 else ""
 
     def fits(self, name: Name, looks: Sequence[Looks]) -> np.ndarray:
-        return np.zeros(len(looks))
+        """Return how well each object fits the name, from 0 to 1. From 0.5 it is a match."""
+        if not looks:
+            return np.empty(0)
+        crops = self._siglip.scale * np.array([one.embedding for one in looks])
+        rivals = logsumexp(crops @ self._names.T, axis=1)
+        evidence = _WHOLE * (crops @ name.embedding - rivals) + _NOUN * (
+            crops @ name.noun_embedding - rivals
+        )
+        evidence = evidence + _OFFSET + _PRESENCE * np.array([one.presence for one in looks])
+        smallness = np.interp([one.side for one in looks], [_SMALL, _LARGE], [1, 0])
+        forms, likeness = np.array([one.form for one in looks]), self._forms @ name.noun_embedding
+        own_colour = np.zeros(len(looks))
+        if name.colour:
+            term = self._config.colour_terms.index(name.colour)
+            own_colour = np.log([one.colour[term] + _UNLIKELY for one in looks])
+            evidence += _NAMES_COLOUR + self._colour_evidence(looks)[:, term]
+        # SigLIP cannot tell a cube from a cylinder in a few dozen pixels, and SpatioLM can.
+        if not name.noun:
+            evidence = 5 + (
+                2 * self._colour_evidence(looks)[:, term] if name.colour else own_colour
+            )
+        elif likeness.max(initial=0) > _SAME_WORD:
+            own = 7 + 5 * (np.log(forms[:, likeness.argmax()] + _UNLIKELY) + own_colour)
+            evidence += np.maximum(0.85 * smallness, _LEAST_OWN_SHARE) * (own - evidence)
+        elif likeness.max(initial=0) < _OTHER_WORD:
+            evidence += 0.5 * smallness * np.log(forms[:, -1] + _UNLIKELY)
+        return expit(evidence / _TEMPERATURE)
 
-    def are_close(self, fits: Sequence[float]) -> bool:
-        return False
+    def _colour_evidence(self, looks: Sequence[Looks]) -> np.ndarray:
+        """Return (N, colour terms) weighted log probabilities, by SigLIP and by SpatioLM."""
+        logits = self._siglip.scale * np.array([one.embedding for one in looks]) @ self._colours.T
+        own = np.log(np.array([one.colour for one in looks]) + _UNLIKELY)
+        return _COLOUR * log_softmax(logits, axis=1) + _OWN_COLOUR * own

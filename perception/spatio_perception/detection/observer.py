@@ -32,6 +32,8 @@ class Observation:
 
 
 class Observer(Protocol):
+    declines_ties: bool  # whether a phrase that fits two things as well is ambiguous
+
     def fork(self) -> Observer:
         """Return one that shares the models, for a camera whose objects are tracked."""
 
@@ -50,6 +52,3 @@ class Observer(Protocol):
 
     def match(self, observation: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
         """Return the objects that fit the phrase's name, wherever they are, best first."""
-
-    def are_close(self, matches: Sequence[SceneObject]) -> bool:
-        """Return whether the best of these matches fits no better than the next."""

@@ -24,7 +24,6 @@ from spatio_perception.model.heads.grids import to_map
 from spatio_perception.model.open import OpenModel
 from spatio_perception.model.streaming.memory import Pass
 from spatio_perception.scene.features import cell_places
-from spatio_perception.scene.tracking import MAX_TRACKS
 from spatio_perception.scene.world import SceneObject
 
 _WORKING_SIDE = 640  # pixels, at which masks and depth are made. Names are read at full size.
@@ -36,10 +35,13 @@ _CELLS = 16  # along a side of a learned policy's features
 class _Named(NamedTuple):
     embedding: np.ndarray
     pixels: int
+    position: np.ndarray
 
 
 class OpenObserver:
     """Unless it is a ``fork``, it remembers nothing."""
+
+    declines_ties = True
 
     def __init__(
         self, model: OpenModel, namer: Namer, detectors: Detectors, remembers: bool = False
@@ -130,22 +132,30 @@ class OpenObserver:
         return arrays and {**arrays, "places": cell_places(_CELLS**2, camera)}
 
     def name(self, observation: Observation) -> Observation:
-        """An object is embedded when its track begins, and again only if more of it comes into view."""
-        named = self._named if self._remembers else {}
+        """An object is embedded when its track begins.
+
+        It is embedded again once more of it comes into view, or if it may be another: when it turns
+        up somewhere else, or after it was out of sight.
+        """
+        before, named = self._named if self._remembers else {}, {}
         pairs = list(zip(observation.objects, observation.instances, strict=True))
-        new = [
-            (thing, int(segment.mask.sum()))
-            for thing, segment in pairs
-            if thing.id not in named or segment.mask.sum() > _BETTER_VIEW * named[thing.id].pixels
-        ]
+        for thing, segment in pairs:
+            known = before.get(thing.id)
+            if (
+                known
+                and segment.mask.sum() <= _BETTER_VIEW * known.pixels
+                and thing.covers(known.position, 2)
+            ):
+                named[thing.id] = known
+        new = [(thing, segment) for thing, segment in pairs if thing.id not in named]
         embeddings = self._namer.embed(
             observation.image, np.reshape([thing.box for thing, _ in new], (-1, 4))
         )
-        for (thing, pixels), embedding in zip(new, embeddings, strict=True):
-            named[thing.id] = _Named(embedding, pixels)
+        for (thing, segment), embedding in zip(new, embeddings, strict=True):
+            named[thing.id] = _Named(embedding, int(segment.mask.sum()), thing.position)
+        self._named = named
         objects, looks = [], []
         for thing, segment in pairs:
-            named[thing.id] = named.pop(thing.id)  # so that the latest come last
             assert thing.box is not None
             side = float(np.sqrt((thing.box[2:] - thing.box[:2]).prod()))
             looks.append(
@@ -159,8 +169,6 @@ class OpenObserver:
             )
             kind, colour = self._namer.describe(looks[-1])
             objects.append(replace(thing, kind=kind, colour=colour))
-        for number in list(named)[: -2 * MAX_TRACKS]:
-            del named[number]
         return replace(observation, objects=tuple(objects), instances=tuple(looks))
 
     def match(self, observation: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
@@ -178,9 +186,6 @@ class OpenObserver:
             for row in np.argsort(-fits, kind="stable")
             if fits[row] >= 0.5 and (thing := observation.objects[row])
         )
-
-    def are_close(self, matches: Sequence[SceneObject]) -> bool:
-        return self._namer.are_close([thing.confidence for thing in matches])
 
 
 def _scene_object(

@@ -14,6 +14,7 @@ from torch.nn import functional
 from spatio_perception.model import hub
 
 _AT_ONCE = 8
+_SIDE = 160  # pixels. It takes half the time of its native 224.
 _MARGIN = 0.06  # of a box's longer side, all round
 _GREY = (128, 128, 128)
 
@@ -49,14 +50,18 @@ class Siglip:
         """Return (N, width) unit vectors for what lies in (N, 4) boxes."""
         model, picture = self._model, Image.fromarray(image)
         side, embeddings = (
-            model.config.vision_config.image_size,
+            min(_SIDE, model.config.vision_config.image_size),
             [np.empty((0, self.width), np.float32)],
         )
         for start in range(0, len(boxes), _AT_ONCE):
             crops = np.stack([_crop(picture, box, side) for box in boxes[start : start + _AT_ONCE]])
             pixels = torch.from_numpy(crops).permute(0, 3, 1, 2) / 127.5 - 1
             embeddings.append(
-                _unit(model.vision_model(pixels.to(model.device, model.dtype)).pooler_output)
+                _unit(
+                    model.vision_model(
+                        pixels.to(model.device, model.dtype), interpolate_pos_encoding=True
+                    ).pooler_output
+                )
             )
         return np.concatenate(embeddings)
 

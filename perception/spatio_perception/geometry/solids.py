@@ -17,6 +17,7 @@ from spatio_perception.geometry.windows import Window
 FLOOR = 0.004  # metres from a container's underside up to its floor
 _MIN_DESCENT = 0.1  # a ray flatter than this meets the table too far away to trust
 _FEWEST_POINTS = 30
+_MAY_BE_RAISED = -8.0  # the logit from which a thing that is seen over a flat top is stood on it
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +36,19 @@ class Solid:
         return float(self.centre[2] + (FLOOR - half if self.hollow else half))
 
     def covers(self, point: np.ndarray, scale: float = 1.0) -> bool:
-        return covers(self.centre, scale * self.size, self.yaw, self.round, point)
+        return bool(covers(self.centre, scale * self.size, self.yaw, self.round, point))
 
 
 def covers(
-    centre: np.ndarray, size: np.ndarray, yaw: float, is_round: bool, point: np.ndarray
-) -> bool:
-    """Return whether a point lies over or under the footprint, a rectangle or an ellipse."""
-    (x, y), cosine, sine = point[:2] - centre[:2], np.cos(yaw), np.sin(yaw)
-    offset = np.array([cosine * x + sine * y, cosine * y - sine * x]) / (size[:2] / 2).clip(
-        min=1e-6
+    centre: np.ndarray, size: np.ndarray, yaw: float, is_round: bool, points: np.ndarray
+) -> np.ndarray:
+    """Return whether each of (..., 3) points lies over or under a rectangle or an ellipse."""
+    cosine, sine = np.cos(yaw), np.sin(yaw)
+    offsets = (points[..., :2] - centre[:2]) @ [[cosine, -sine], [sine, cosine]]
+    return (
+        np.linalg.norm(offsets / (size[:2] / 2).clip(min=1e-6), 2 if is_round else np.inf, axis=-1)
+        < 1
     )
-    return bool(np.linalg.norm(offset, 2 if is_round else np.inf) < 1)
 
 
 def solid_at(
@@ -99,10 +101,23 @@ def settle(
             )
             can_hold = support.size[1] > guess.size[1] if support.hollow else support.flat_top
             gap = abs(support.level - underside)
-            if support is not guess and near and can_hold and gap < 0.5 * underside + 2 * FLOOR:
+            # On photographs the refiner is too sure that things stand on the table.
+            may_stand = (
+                support.flat_top
+                and support.size[1] > 0.6 * guess.size[1]
+                and rows[row]["raised"][0] > _MAY_BE_RAISED
+            )
+            if (
+                support is not guess
+                and near
+                and can_hold
+                and (gap < 0.5 * underside + 2 * FLOOR or (may_stand and underside < FLOOR))
+            ):
                 rested = solid_at(windows[row], rows[row], table_from_camera, support.level)
                 if support.covers(rested.centre, 1.0 if support.hollow else 1.3) and (
-                    support.hollow or underside > FLOOR
+                    support.hollow
+                    or underside > FLOOR
+                    or (may_stand and support.covers(rested.centre, 0.8))
                 ):
                     options.append((gap, rested))
         solids[row] = min(options, key=lambda option: option[0], default=(0, guess))[1]
@@ -114,10 +129,7 @@ def measured(solid: Solid, points: np.ndarray, eye: np.ndarray) -> Solid:
     if len(points) < _FEWEST_POINTS:
         return solid
     bottom, top = np.percentile(points[:, 2], [2, 99])
-    # A thing's foot is often hidden, or curves out of sight. It is raised only if both say so.
-    guessed = solid.centre[2] - solid.size[2] / 2
-    bottom = bottom if guessed > 2 * FLOOR or bottom > 0.6 * top > 0.03 else 0.0
-    top = max(top, bottom + FLOOR)
+    bottom = min(bottom, top - FLOOR)
     flat = points[:, :2]
     _, _, degrees = cv2.minAreaRect(flat.astype(np.float32))
     away = np.median(flat, axis=0) - eye[:2]
@@ -133,3 +145,23 @@ def measured(solid: Solid, points: np.ndarray, eye: np.ndarray) -> Solid:
         size=np.append(np.sort(sides)[::-1], top - bottom),
         yaw=float(yaw + np.pi / 2 * (sides[1] > sides[0])),
     )
+
+
+def stand(solids: Sequence[Solid]) -> list[Solid]:
+    """Extend measured boxes down to what they stand on. A foot is often hidden, or curves out of sight."""
+    stood = []
+    for solid in solids:
+        bottom, top = solid.centre[2] + np.array([-0.5, 0.5]) * solid.size[2]
+        levels = (one.level for one in solids if one is not solid and one.covers(solid.centre))
+        bottom = max(
+            (level for level in levels if level < min(bottom + 3 * FLOOR, top - FLOOR)), default=0.0
+        )
+        height = max(top - bottom, FLOOR)
+        stood.append(
+            replace(
+                solid,
+                centre=np.append(solid.centre[:2], bottom + height / 2),
+                size=np.append(solid.size[:2], height),
+            )
+        )
+    return stood

@@ -17,8 +17,8 @@ _SIDE = 448  # pixels, at which light and focus are judged
 _DARKEST = 90.0  # the grey level that the brightest hundredth must reach
 _SOFTEST = 0.3  # the share of the strongest edges' slope that a slight blur must take away
 _LEAST_TABLE = 0.04  # of the picture
-_MOST_TILT, _MOST_SENSED_TILT = np.radians(8.5), np.radians(4)
-_MOST_SENSED_OFFSET = 0.06  # of the camera's height
+# The most that the table may be tilted from its calibration, and the log of its most offset.
+_BY_EYE, _BY_SENSOR = (np.radians(8.5), np.log(2.0)), (np.radians(4), np.log(1.06))
 
 
 class Check(NamedTuple):
@@ -47,22 +47,25 @@ def check_table(share: float) -> Check:
     return Check(_LEAST_TABLE / max(share, 1e-3), NO_TABLE)
 
 
+def check_count(objects: int, most: int) -> Check:
+    return Check(
+        2.0 * (objects > most), f"It shows over {most} objects, and the rest are left out."
+    )
+
+
 def check_calibration(calibrated: Plane, seen: Plane, by_sensor: bool) -> list[Check]:
     """``seen`` is the table as the picture shows it, or as a depth sensor measures it."""
-    tilt, offset = calibrated.tilt_from(seen), seen.distance / calibrated.distance - 1
+    tilt, offset = calibrated.tilt_from(seen), abs(np.log(seen.distance / calibrated.distance))
+    most_tilt, most_offset = _BY_SENSOR if by_sensor else _BY_EYE
     moved = "Has the camera moved?"
-    checks = [
+    return [
         Check(
-            tilt / (_MOST_SENSED_TILT if by_sensor else _MOST_TILT),
+            tilt / most_tilt,
             f"The table seems tilted by {np.degrees(tilt):.0f} degrees from its calibration. {moved}",
-        )
+        ),
+        Check(
+            offset / most_offset,
+            f"The table seems to lie {seen.distance:.2f} m below the camera, and its calibration "
+            f"says {calibrated.distance:.2f} m. {moved}",
+        ),
     ]
-    if by_sensor:
-        checks.append(
-            Check(
-                abs(offset) / _MOST_SENSED_OFFSET,
-                f"The depth puts the table {seen.distance:.2f} m below the camera, and the "
-                f"calibration {calibrated.distance:.2f} m. {moved}",
-            )
-        )
-    return checks

@@ -14,7 +14,7 @@ Understand = Callable[[str], Reading | None]
 
 def allows_any(phrase: str) -> bool:
     """Return whether any one of several things will do, as for "a cube"."""
-    return bool(re.match(r"(an?|any|some|one) ", clean_text(phrase)))
+    return bool(re.match(r"(an?|any|some|one) ", phrase.lower()))
 
 
 def intent_of(instruction: str, understand: Understand) -> tuple[Intent, dict[str, Phrase | None]]:

@@ -140,6 +140,7 @@ def load_frozen(model_class: Any, folder: Path, dtype: Any, attention: str | Non
     from transformers.utils import logging
 
     logging.disable_progress_bar()
+    logging.set_verbosity_error()  # it warns of the stock SigLIP's and SAM's own settings
     try:
         model, report = model_class.from_pretrained(
             folder,

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from spatio_robot import Plugins
+from spatio_robot import Plugins, SpatioError
 
-DEFAULT, TABLETOP = "tabletop-0.2", "tabletop-0.2"
+DEFAULT, TABLETOP = "everyday", "tabletop-0.2"
 TABLETOP_FINGERPRINT = "999ce804564fea87"
+_FITTED_SLOTS = ("risk", "skill", "recovery", "path")
 WEIGHTS = Path(__file__).parents[1] / "weights"
 
 
@@ -16,11 +18,29 @@ def shipped_folder(name: str | Path | None) -> Path | None:
 
 
 def choose_model(
-    named: str | None, plugins: Plugins | None = None, recorded: Iterable[object] = ()
+    named: str | None,
+    plugins: Plugins | None = None,
+    recorded: Iterable[str] = (),
+    fitted: Iterable[Any] = (),
 ) -> str | None:
     """Return the model that was named, or else "tabletop-0.2" for whatever rests on those weights.
 
-    That is anything that has ``recorded`` their fingerprint, and any module that reads their heads.
+    That is anything that has ``recorded`` their fingerprint, any module that reads their heads, and
+    any that was fitted to them: one of the ``plugins``, or of the modules in ``fitted``.
     """
-    reads_heads = plugins is not None and plugins.named("object", "model", "answer")
-    return named or (TABLETOP if reads_heads or TABLETOP_FINGERPRINT in recorded else None)
+    plugins = plugins or Plugins()
+    modules = [*fitted, *(one for slot in _FITTED_SLOTS for one in plugins.all(slot))]
+    rests_on_them = (
+        TABLETOP_FINGERPRINT in recorded
+        or plugins.named("object", "model", "answer")
+        or any(_accepts(one, TABLETOP_FINGERPRINT) and not _accepts(one, "") for one in modules)
+    )
+    return named or (TABLETOP if rests_on_them else None)
+
+
+def _accepts(module: Any, fingerprint: str) -> bool:
+    try:
+        getattr(getattr(module, "plugin", module), "check", str)(fingerprint)
+    except SpatioError:
+        return False
+    return True

@@ -30,7 +30,7 @@ from spatio_perception.answering.answerer import check_answerer, details_of
 from spatio_perception.geometry.cloud import import_open3d
 from spatio_perception.io.visuals import Visuals
 from spatio_perception.language.text import clean_text
-from spatio_perception.model.shipped import TABLETOP, TABLETOP_FINGERPRINT, choose_model
+from spatio_perception.model.shipped import TABLETOP, choose_model
 from spatio_perception.perceiver import Perceiver
 from spatio_perception.ros.inputs import CameraInputs
 from spatio_perception.ros.outputs import Outputs
@@ -124,7 +124,8 @@ class PerceptionNode(LifecycleNode):
         from spatio_perception.model.compilation import compile_on_gpu
 
         plugins = Plugins(_SLOTS, **self._modules)
-        chosen, detector = choose_model(model, plugins), self._detector or None
+        chosen = choose_model(model, plugins)
+        detector = self._detector if self._detector and chosen != TABLETOP else None
         perceiver = Perceiver.load(chosen, self._device, self._dtype, detector).plug_in(plugins)
         compile_on_gpu(perceiver.model)
         return perceiver
@@ -195,6 +196,7 @@ class PerceptionNode(LifecycleNode):
 
         give_way_to_control(self._threads)
         eyes = perceiver.stream(self._streams)
+        for_tabletop = False
         while not self._stopping.is_set():
             self._busy_since = time.monotonic()
             try:
@@ -202,9 +204,9 @@ class PerceptionNode(LifecycleNode):
                     self._answer(perceiver, *self._questions.popleft())
                 if self._inputs.arrived.wait(0.1):
                     request = self._instruction
-                    is_tabletop = perceiver.fingerprint.startswith(TABLETOP_FINGERPRINT)
-                    if self._wants_tabletop and not (self._model or is_tabletop):
-                        perceiver = self._perceiver = self._load(TABLETOP)
+                    if self._wants_tabletop != for_tabletop and not self._model:
+                        for_tabletop = self._wants_tabletop
+                        perceiver = self._perceiver = self._load(TABLETOP * for_tabletop)
                         eyes = perceiver.stream(self._streams)
                     self._perceive(eyes, *request)
             except SpatioError as error:

@@ -9,6 +9,7 @@ import numpy as np
 from spatio_robot import Camera
 
 from spatio_perception.geometry.cloud import WORK_RADIUS, depth_to_cloud
+from spatio_perception.geometry.solids import covers
 from spatio_perception.scene.world import SceneObject
 
 _OBSTACLE_HEIGHT = 0.015
@@ -32,5 +33,9 @@ def find_obstacles(depth: np.ndarray, camera: Camera, objects: Sequence[SceneObj
             np.linalg.norm(points[:, :2] - thing.position[:2], axis=1)
             > 0.71 * thing.length + _VOXEL
         )
+        if thing.mask is not None:  # then its depth ends where it does, and its box is tight
+            beside = ~covers(
+                thing.position, thing.size + 3 * _VOXEL, thing.yaw, bool(thing.round), points
+            )
         keep &= beside | (points[:, 2] > thing.top + 2 * _VOXEL)
     return points[keep][np.lexsort(points[keep].T)]

@@ -43,7 +43,7 @@ def scene_to_json(scene: Scene) -> dict[str, Any]:
         "intent": scene.intent and asdict(scene.intent),
         "objects": [_object_to_json(thing) for thing in scene.objects],
         "matches": {
-            phrase: [_object_to_json(thing) for thing in things]
+            phrase: [_match_to_json(thing) for thing in things]
             for phrase, things in scene.matches.items()
         },
         "obstacles": scene.obstacles.round(3).tolist(),
@@ -75,6 +75,12 @@ def _object_to_json(thing: SceneObject) -> dict[str, Any]:
         "box": None if thing.box is None else thing.box.tolist(),
         "appearance": None if thing.appearance is None else thing.appearance.round(3).tolist(),
     }
+
+
+def _match_to_json(thing: SceneObject) -> dict[str, Any]:
+    """A match may be grasped, which takes its points."""
+    points = None if thing.points is None else thing.points.round(4).tolist()
+    return {**_object_to_json(thing), "points": points}
 
 
 def scene_from_json(content: Mapping[str, Any]) -> Scene:
@@ -150,6 +156,7 @@ def _object_from_json(content: Mapping[str, Any]) -> SceneObject:
             for key in ("round", "flat_top")
         ),
         box=optional("box", 4),
+        points=optional("points", -1, 3),
         appearance=optional("appearance", -1),
     )
 

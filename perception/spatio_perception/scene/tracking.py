@@ -63,9 +63,6 @@ class ObjectTracker:
         matches = {phrase: tuple(map(tracked, things)) for phrase, things in scene.matches.items()}
         return replace(scene, objects=tuple(new for _, new in pairs), matches=matches)
 
-    def __contains__(self, number: int) -> bool:
-        return number in self._tracks
-
     def _match(
         self,
         objects: Sequence[SceneObject],

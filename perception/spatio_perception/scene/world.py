@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from spatio_perception.geometry.solids import covers
 
 _SQUARE = 1.05  # a footprint this nearly square counts as its disc, so that its yaw does not matter
+CLOSE = 0.2  # two matches whose confidences differ by less fit about as well
 BASE_FRAME, OPTICAL_FRAME = "base_link", "camera_optical_frame"
 
 
@@ -76,7 +77,7 @@ class SceneObject:
     def covers(self, point: np.ndarray, scale: float = 1.0) -> bool:
         """Return whether a point lies over or under its footprint, grown by ``scale``."""
         is_disc = bool(self.round) or self.length < _SQUARE * self.width
-        return covers(self.position, scale * self.size, self.yaw, is_disc, point)
+        return bool(covers(self.position, scale * self.size, self.yaw, is_disc, point))
 
     def distance_to(self, point: np.ndarray) -> float:
         """Across the table, from its centre."""
@@ -123,3 +124,8 @@ class Scene:
     def best(self, phrase: str) -> SceneObject | None:
         """The best match for a phrase that was asked about, or None if it is absent."""
         return next(iter(self.matches[phrase]), None)
+
+
+def closest(matches: Sequence[SceneObject]) -> tuple[SceneObject, ...]:
+    """Return those that fit about as well as the first, which is the best."""
+    return tuple(thing for thing in matches if thing.confidence > matches[0].confidence - CLOSE)

@@ -47,7 +47,7 @@ class Recipe:
             reader=Schedule(3, 64, 1.5e-3, piece_size=32),
             module=Schedule(1, 12, 3e-3),
             heads=Schedule(12, 12, 3e-3),
-            ablations=Schedule(0.75, 12, 3e-3),
+            ablations=Schedule(0.5, 12, 3e-3),
         )
 
     def for_fine_tuning(self) -> Recipe:

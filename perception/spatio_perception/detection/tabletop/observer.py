@@ -23,6 +23,8 @@ _UNFAMILIAR = "The picture is unlike those that the model was trained on."
 
 
 class TabletopObserver:
+    declines_ties = False  # as when these weights were released
+
     def __init__(self, model: TabletopModel) -> None:
         self._model = model
 
@@ -93,7 +95,3 @@ class TabletopObserver:
             if (fit := instance.fit(phrase)) >= FOUND
         ]
         return tuple(sorted(found, key=lambda thing: -thing.confidence))
-
-    def are_close(self, matches: Sequence[SceneObject]) -> bool:
-        """These weights take any of the things that fit, as they did when they were released."""
-        return False
