@@ -88,8 +88,7 @@ def demo(
         choose_backend()
         out.mkdir(parents=True, exist_ok=True)
         say("Loading the model (the first run downloads 2.5 GB) ...")
-        perceiver = Perceiver.load(model,, device, dtype, detector
-        ).plug_in(plugins)
+        perceiver = Perceiver.load(model, device, dtype, detector).plug_in(plugins)
         log = held.enter_context(open_log())
         say("Running the arm, and filming it ...")
         result = run_demo(episode, perceiver, out, viewer, pilot, log)

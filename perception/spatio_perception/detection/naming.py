@@ -33,7 +33,7 @@ _WHOLE, _NOUN, _COLOUR, _OWN_COLOUR, _NAMES_COLOUR, _PRESENCE, _OFFSET = (
 )
 _TEMPERATURE = 2.5
 _SMALL, _LARGE = 50.0, 100.0  # pixels across, between which SigLIP takes over from SpatioLM
-_LEAST_OWN_SHARE = 0.5
+_LEAST_OWN_SHARE = 0.35
 # The cosines above which a noun means one of SpatioLM's forms, and below which it means none.
 _SAME_WORD, _OTHER_WORD = 0.935, 0.9
 _UNLIKELY = 0.02  # added to SpatioLM's probabilities, as it is too sure of itself on photographs
@@ -121,7 +121,9 @@ class Namer:
             )
         elif likeness.max(initial=0) > _SAME_WORD:
             own = 7 + 5 * (np.log(forms[:, likeness.argmax()] + _UNLIKELY) + own_colour)
-            evidence += np.maximum(0.85 * smallness, _LEAST_OWN_SHARE) * (own - evidence)
+            evidence += np.maximum(0.85 * smallness, _LEAST_OWN_SHARE * (1 - forms[:, -1])) * (
+                own - evidence
+            )
         elif likeness.max(initial=0) < _OTHER_WORD:
             evidence += 0.5 * smallness * np.log(forms[:, -1] + _UNLIKELY)
         return expit(evidence / _TEMPERATURE)

@@ -95,33 +95,30 @@ def settle(
         guess, options = solids[row], []
         underside = guess.centre[2] - guess.size[2] / 2
         for support in solids:
-            near = (
-                np.linalg.norm(support.centre - guess.centre)
-                < support.size.max() + guess.size.max()
-            )
-            can_hold = support.size[1] > guess.size[1] if support.hollow else support.flat_top
-            gap = abs(support.level - underside)
-            # On photographs the refiner is too sure that things stand on the table.
-            may_stand = (
-                support.flat_top
-                and support.size[1] > 0.6 * guess.size[1]
-                and rows[row]["raised"][0] > _MAY_BE_RAISED
-            )
-            if (
-                support is not guess
-                and near
-                and can_hold
-                and (gap < 0.5 * underside + 2 * FLOOR or (may_stand and underside < FLOOR))
-            ):
+            if scale := _reach_over(support, guess, underside, rows[row]["raised"][0]):
                 rested = solid_at(windows[row], rows[row], table_from_camera, support.level)
-                if support.covers(rested.centre, 1.0 if support.hollow else 1.3) and (
-                    support.hollow
-                    or underside > FLOOR
-                    or (may_stand and support.covers(rested.centre, 0.8))
-                ):
-                    options.append((gap, rested))
+                if support.covers(rested.centre, scale):
+                    options.append((abs(support.level - underside), rested))
         solids[row] = min(options, key=lambda option: option[0], default=(0, guess))[1]
     return solids
+
+
+def _reach_over(support: Solid, guess: Solid, underside: float, raised: float) -> float:
+    """Return the share of the support's footprint that the thing's centre must be in to rest there.
+
+    It is zero if the thing cannot rest there. ``raised`` is the logit that it is off the table.
+    """
+    apart = np.linalg.norm(support.centre - guess.centre)
+    if support is guess or apart > support.size.max() + guess.size.max():
+        return 0.0
+    is_level = abs(support.level - underside) < 0.5 * underside + 2 * FLOOR
+    if support.hollow:
+        return float(is_level and support.size[1] > guess.size[1])
+    if underside > FLOOR:
+        return 1.3 * (support.flat_top and is_level)
+    # On photographs the refiner is too sure that things stand on the table.
+    is_broad = support.size[1] > 0.6 * guess.size[1]
+    return 0.8 * (support.flat_top and is_broad and raised > _MAY_BE_RAISED)
 
 
 def measured(solid: Solid, points: np.ndarray, eye: np.ndarray) -> Solid:
