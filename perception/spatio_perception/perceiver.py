@@ -18,6 +18,7 @@ from spatio_perception.answering.answerer import Answerer, check_answerer
 from spatio_perception.geometry.depth_sensor import register_sensor
 from spatio_perception.io.images import check_rgb
 from spatio_perception.language.intents import allows_any, intent_of
+from spatio_perception.language.names import plain_name
 from spatio_perception.language.text import clean_text
 from spatio_perception.model.shipped import TABLETOP, choose_model
 from spatio_perception.scene.features import CELL_FEATURES, check_features
@@ -178,18 +179,19 @@ class Perceiver:
         intent, phrases = (
             (None, {}) if instruction is None else intent_of(instruction, self.understand)
         )
-        for query in find:
-            clean_text(query)
-            reading = self.understand(query)
-            # "The cube under the bowl" must not match just any cube.
-            phrases[query] = (
-                reading.object if reading and reading.verb in ("name", "lift", "put") else None
-            )
+        phrases |= {query: self._phrase(query) for query in find}
         seen = self.ground(image, camera, phrases, sensor_depth, features, instruction)
         arrays = dict(seen.scene.features)
         if instruction is not None and "words" in features:
             arrays["words"] = self._words(instruction)
         return replace(seen, scene=replace(seen.scene, intent=intent, stamp=stamp, features=arrays))
+
+    def _phrase(self, query: str) -> Phrase | None:
+        text, reading = clean_text(query), self.understand(query)
+        # "The cube under the bowl" must not match just any cube.
+        phrase = reading.object if reading and reading.verb in ("name", "lift", "put") else None
+        is_whole = phrase is not None and text.rstrip(".!? ").endswith(phrase.text)
+        return phrase if is_whole or not self._observer.is_open else plain_name(text) or phrase
 
     def ground(
         self,
@@ -281,7 +283,7 @@ class Perceiver:
     def _is_ambiguous(self, seen: Observation, phrase: Phrase) -> bool:
         """Return whether it asks for one thing, or is placed by one, and several fit that as well."""
         named = phrase if phrase.relation == "none" else phrase.anchor
-        if named is None or allows_any(named.name) or not self._observer.declines_ties:
+        if named is None or allows_any(named.name) or not self._observer.is_open:
             return False
         return len(closest(self._observer.match(seen, named))) > 1
 

@@ -355,7 +355,7 @@ class SkillsPolicy(Routine):
             return []
         waypoints = [raised(self._arm, self._command), raised(self._arm, target)]
         over = course.clearance(np.array([course.start, *waypoints, course.goal]))
-        if max(direct, over) < min(course.margin, 0):
+        if max(direct, over) < min(course.margin, 0) + _LEAST_MARGIN:
             raise GiveUpError(
                 Outcome("blocked", "Something is in the way, and the arm cannot pass over it.")
             )

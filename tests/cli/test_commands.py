@@ -72,7 +72,15 @@ def test_the_demo_succeeds_and_its_picture_can_be_perceived(spatio, tmp_path):
 
 
 def test_a_refused_demo_exits_1_with_the_reason(spatio):
-    done = spatio("demo", "put the mug in the bowl", "--objects", "red cube,bowl", "--json")
+    done = spatio(
+        "demo",
+        "put the mug in the bowl",
+        "--objects",
+        "red cube,bowl",
+        "--model",
+        "tabletop-0.2",
+        "--json",
+    )
     result = json.loads(done.stdout)
     assert (done.returncode, result["success"], result["understood"]["object"]) == (1, False, None)
     assert "mug" in result["reason"]

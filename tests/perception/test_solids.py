@@ -20,7 +20,7 @@ from spatio_sim.rendering import Renderer
 from spatio_sim.world import World
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(1, 7))
 def test_labels_agree_with_the_picture_and_decode_to_their_own_boxes(seed, kinematics):
     _, labels = sample_frame(np.random.default_rng(seed), kinematics)
     camera, masks, depth = labels.camera, labels.masks, labels.depth.values

@@ -22,7 +22,11 @@ def parameters(function):
         if kind is parameter.KEYWORD_ONLY and not any(word[0] == "*" for word in written):
             written.append("*")
         stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(kind, "")
-        value = repr(default) if isinstance(default, PLAIN) or default == () else "..."
+        value = (
+            repr(default)
+            if isinstance(default, PLAIN) or (isinstance(default, tuple) and not default)
+            else "..."
+        )
         written.append(stars + parameter.name + ("" if default is parameter.empty else f"={value}"))
     return written
 

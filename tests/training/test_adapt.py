@@ -40,6 +40,6 @@ def test_adapting_learns_a_new_kind_and_the_table_and_resumes(recipe, tmp_path):
 
 
 def test_adapt_says_what_it_lacks_before_it_opens_a_camera(command):
-    assert "--name" in command("arm", "adapt", status=2)
+    assert "--name" in command("arm", "adapt", "--model", "tabletop-0.2", status=2)
     assert "calibration.yaml" in command("arm", "adapt", "--name", "cup", status=2)
     assert "--rehearse" in command("arm", "adapt", "--rehearse", "--name", "cup", status=2)

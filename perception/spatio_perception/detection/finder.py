@@ -67,7 +67,11 @@ def find_objects(
     )
     if sensed and not calibrated:
         plane, maps = sensed, model.maps(features, image, camera, sensed)
-    checks = [trust.check_table(float(on_table.mean())), *trust.check_picture(image)]
+    checks = [
+        trust.check_table(float(on_table.mean())),
+        trust.check_perspective(view.ups.cpu().numpy(), view.plane()),
+        *trust.check_picture(image),
+    ]
     if calibrated:
         checks += trust.check_calibration(calibrated, sensed or view.plane(), sensed is not None)
 

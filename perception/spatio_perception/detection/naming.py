@@ -9,7 +9,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,20 +16,16 @@ import torch
 from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from spatio_perception.detection.siglip import Siglip
+from spatio_perception.language.names import NAMES
 from spatio_perception.model.open import OpenModel
 
 _ARTICLE = re.compile(r"^((the|an?|any|some|that|this|my|our|your|one of the) )+")
 _SPELLINGS = {"gray": "grey", "violet": "purple"}
-# The weights of a logistic regression on photographs, whose offset accepts about 6 % of absent phrases.
-_WHOLE, _NOUN, _COLOUR, _OWN_COLOUR, _NAMES_COLOUR, _PRESENCE, _OFFSET = (
-    0.85,
-    0.45,
-    0.7,
-    0.45,
-    1.0,
-    1.8,
-    4.4,
-)
+# Weights near those of a logistic regression on photographs: of the whole phrase and of its noun
+# against the listed names, of the two judges of colour, and of the mask's quality.
+_WHOLE, _NOUN, _COLOUR, _OWN_COLOUR, _PRESENCE = 0.85, 0.45, 0.7, 0.45, 1.8
+# These set the threshold, which accepts about one absent phrase in twenty.
+_OFFSET, _NAMES_COLOUR = 4.6, 1.0
 _TEMPERATURE = 2.5
 _SMALL, _LARGE = 50.0, 100.0  # pixels across, between which SigLIP takes over from SpatioLM
 _LEAST_OWN_SHARE = 0.35
@@ -56,11 +51,10 @@ class Name(NamedTuple):
 
 def embed_names(model: OpenModel, siglip: Siglip) -> None:
     """Store in the model the embeddings of the competing names, and of its forms and colours."""
-    listed = re.split(r",\s*|\n", Path(__file__).with_name("names.txt").read_text().strip())
     config = model.config = model.config.model_copy(
-        update={"names": tuple(listed), "name_width": siglip.width}
+        update={"names": NAMES, "name_width": siglip.width}
     )
-    texts = [*listed, *config.forms, *(f"{colour} object" for colour in config.colour_terms)]
+    texts = [*NAMES, *config.forms, *(f"{colour} object" for colour in config.colour_terms)]
     model.name_embeddings = torch.from_numpy(siglip.embed_texts(texts)).half().float()
 
 

@@ -32,7 +32,8 @@ class Observation:
 
 
 class Observer(Protocol):
-    declines_ties: bool  # whether a phrase that fits two things as well is ambiguous
+    # Whether it takes any name. Then a phrase that fits two things as well is ambiguous.
+    is_open: bool
 
     def fork(self) -> Observer:
         """Return one that shares the models, for a camera whose objects are tracked."""

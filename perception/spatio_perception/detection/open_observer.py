@@ -41,7 +41,7 @@ class _Named(NamedTuple):
 class OpenObserver:
     """Unless it is a ``fork``, it remembers nothing."""
 
-    declines_ties = True
+    is_open = True
 
     def __init__(
         self, model: OpenModel, namer: Namer, detectors: Detectors, remembers: bool = False

@@ -14,8 +14,9 @@ from spatio_perception.geometry.plane import Plane
 
 NO_TABLE = "The picture shows no table."
 _SIDE = 448  # pixels, at which light and focus are judged
-_DARKEST = 90.0  # the grey level that the brightest hundredth must reach
-_SOFTEST = 0.3  # the share of the strongest edges' slope that a slight blur must take away
+_DARKEST = 100.0  # the grey level that the brightest hundredth must reach
+_SOFTEST = 0.33  # the share of the strongest edges' slope that a slight blur must take away
+_MOST_SPREAD = np.radians(4.3)
 _LEAST_TABLE = 0.04  # of the picture
 # The most that the table may be tilted from its calibration, and the log of its most offset.
 _BY_EYE, _BY_SENSOR = (np.radians(8.5), np.log(2.0)), (np.radians(4), np.log(1.06))
@@ -45,6 +46,12 @@ def _slopes(image: np.ndarray) -> np.ndarray:
 
 def check_table(share: float) -> Check:
     return Check(_LEAST_TABLE / max(share, 1e-3), NO_TABLE)
+
+
+def check_perspective(ups: np.ndarray, plane: Plane) -> Check:
+    """``ups`` is the table's (N, 3) normal as each patch has it. Away from any table they disagree."""
+    spread = np.arccos((ups @ plane.up).clip(-1, 1)).mean()
+    return Check(spread / _MOST_SPREAD, "The picture does not seem to be of things on a table.")
 
 
 def check_count(objects: int, most: int) -> Check:

@@ -6,6 +6,7 @@ import numpy as np
 
 from spatio_perception.language import words
 from spatio_perception.language.grammar import pick, plural
+from spatio_perception.language.names import NAMES
 from spatio_perception.language.phrases import ARTICLES, Phrases
 from spatio_perception.language.vocabulary import Vocabulary
 
@@ -34,6 +35,11 @@ pump rolling salad salt screw shampoo snack soap soda soup spray sugar tea tenni
 tooth tuna usb vitamin watering water wine wrist
 """.split()
 _PORTIONS = "bag bar bottle box bunch can carton cup jar pack packet pair piece roll slice stick tin tube".split()
+_LISTED = [name for name in NAMES if set(name.split()).isdisjoint(words.HELD_OUT_NOUNS)]
+# Nouns that are verbs, colours or small talk too, and so are easily left out of a name.
+_ALSO_OTHER_WORDS = """
+can can can can cloth game holder kit light machine orange pad part ring roll set stand stick watch
+""".split()
 _COMMONEST = ("cube", "block", "ball", "sphere", "cylinder", "bowl", "plate")
 
 
@@ -67,7 +73,10 @@ class OpenPhrases(Phrases):
         def word() -> str:
             if rng.random() < 0.15:
                 return self._made_up_word()
-            return pick(rng, words.OTHER_NOUNS if rng.random() < 0.95 else ["orange"])
+            if rng.random() < 0.12:
+                return pick(rng, _ALSO_OTHER_WORDS)
+            noun = pick(rng, words.OTHER_NOUNS if rng.random() < 0.3 else _LISTED)
+            return plural(noun) if rng.random() < 0.03 else noun
 
         if rng.random() < 0.3:
             return pick(rng, _COMMONEST)

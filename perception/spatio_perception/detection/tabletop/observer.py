@@ -23,7 +23,7 @@ _UNFAMILIAR = "The picture is unlike those that the model was trained on."
 
 
 class TabletopObserver:
-    declines_ties = False  # as when these weights were released
+    is_open = False
 
     def __init__(self, model: TabletopModel) -> None:
         self._model = model
