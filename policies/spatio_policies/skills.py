@@ -20,7 +20,7 @@ from spatio_policies.clearance import (
     standing_obstacles,
     tops_of,
 )
-from spatio_policies.course import Course
+from spatio_policies.course import MARGIN, Course
 from spatio_policies.doubts import doubt_about
 from spatio_policies.goals import NO_TABLE, Goal, choose_goal, keeping_to, unfamiliar
 from spatio_policies.planning import Planner, Visit, other_objects
@@ -75,6 +75,7 @@ class SkillsPolicy(Routine):
         self._tracker = ObjectTracker()
         self._choice: Goal | None = None  # among look-alikes
         self._standing: dict[int | None, SceneObject] = {}  # by id, as last seen with the arm clear
+        self._seen: Scene  # at the last look
         self._step: Intent | None = None  # of a sort
         self._leave_room = False
         self._broke_off = False  # the last reach, before the jaw closed
@@ -202,12 +203,16 @@ class SkillsPolicy(Routine):
         grasp, release = visits
         if release is None:
             return Plan(grasp, release, [])
-        obstacles = np.vstack(
-            [self._unseen(scene, goal), tops_of(other_objects(scene, [goal.object]))]
-        )
         held = np.vstack(
             [FINGERTIPS, held_spheres(goal.object, grasp.grip_height, self._arm.gripper)]
         )
+        ends = self._kinematics.tool_poses(np.array([grasp.descent[0], release.descent[0]]))[0]
+        obstacles = np.vstack(
+            [self._unseen(scene, goal), tops_of(other_objects(scene, [goal.object]))]
+        )
+        # No route goes below its ends. What it is bound to pass over must not sway the choice.
+        lowest = ends[:, 2].min() + (held[:, 2] - held[:, 3]).min() - 2 * MARGIN
+        obstacles = obstacles[obstacles[:, 2] > lowest]
         course = Course(self._kinematics, obstacles, grasp.descent[0], release.descent[0], held)
         if course.margin < _LEAST_MARGIN:
             return Outcome(
@@ -366,7 +371,8 @@ class SkillsPolicy(Routine):
         since = self._state.stamp
         while (scene := self._eyes.look(self._instruction, since)) is None:
             yield self._command
-        self._seen = scene = self._tracker.identify(scene)
+        scene = self._tracker.identify(scene)
+        self._seen = scene
         if not self.grasps_tried:
             self._standing |= {thing.id: thing for thing in scene.objects}
             seen = standing_obstacles(self._kinematics, scene, self._state.positions)

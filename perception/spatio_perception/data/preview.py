@@ -34,7 +34,9 @@ def write_preview(dataset: Dataset, path: Path) -> None:
         labels, picture = dataset.labels(index), Image.fromarray(dataset.image(index)).resize(TILE)
         if labels.masks:
             owners = cv2.resize(labels.masks.owners, TILE, interpolation=cv2.INTER_NEAREST_EXACT)
-            tints = np.random.default_rng(0).integers(256, size=(256, 3), dtype=np.uint8)[owners]
+            tints = np.random.default_rng(0).integers(256, size=(256, 3), dtype=np.uint8)[
+                owners.astype(int)
+            ]
             is_object = (owners >= FIRST_OBJECT) & (owners != UNKNOWN)
             picture.paste(
                 Image.fromarray(tints), mask=Image.fromarray(150 * is_object.astype(np.uint8))

@@ -227,7 +227,7 @@ def _appearance(segment: Segment, image: np.ndarray) -> np.ndarray:
     """Return a unit vector of the refiner's colour and form, and of the spread of the pixels' tints."""
     pixels = image[segment.region][segment.mask].astype(np.float32) + 10
     tints = pixels[:, :2] / pixels.sum(1, keepdims=True)
-    counts = np.histogram2d(*tints.T, bins=8, range=[[0.05, 0.75]] * 2)[0] + 1e-6
+    counts = np.histogram2d(tints[:, 0], tints[:, 1], bins=8, range=[[0.05, 0.75]] * 2)[0] + 1e-6
     spread = cv2.GaussianBlur(counts, (3, 3), 0.6).ravel()
     parts = (
         0.35 * softmax(segment.said["colour"]),

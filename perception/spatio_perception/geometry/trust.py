@@ -35,7 +35,9 @@ def check_picture(image: np.ndarray) -> list[Check]:
         np.percentile(_slopes(cv2.GaussianBlur(small, (0, 0), blur)), 99.7) for blur in (0.5, 2)
     )
     return [
-        Check(_DARKEST / max(np.percentile(small.max(2), 99), 1), "The picture is too dark."),
+        Check(
+            _DARKEST / max(float(np.percentile(small.max(2), 99)), 1), "The picture is too dark."
+        ),
         Check(_SOFTEST / max(1 - soft / max(sharp, 1e-6), 0.01), "The picture is blurred."),
     ]
 

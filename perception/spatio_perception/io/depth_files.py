@@ -28,6 +28,7 @@ def load_depth(path: Path, image: np.ndarray, camera: Camera | None = None) -> n
 
 
 def _read(path: Path) -> np.ndarray:
+    values: np.ndarray
     is_array = path.suffix.lower() == ".npy"
     try:
         if is_array:

@@ -132,6 +132,9 @@ def _object_from_json(content: Mapping[str, Any]) -> SceneObject:
     ).tolist()
     position, pixel = _finite(content["position"], 3), _finite(content["pixel"], 2)
 
+    def flag(key: str) -> bool | None:
+        return None if content.get(key) is None else content[key] is True
+
     def optional(key: str, *shape: int) -> np.ndarray | None:
         return None if content.get(key) is None else _finite(content[key], *shape)
 
@@ -151,10 +154,8 @@ def _object_from_json(content: Mapping[str, Any]) -> SceneObject:
         tuple(map(str, content.get("misfits", ()))),
         None if content.get("id") is None else int(content["id"]),
         _finite(content.get("length", width)).item(),
-        *(
-            None if content.get(key) is None else content[key] is True
-            for key in ("round", "flat_top")
-        ),
+        flag("round"),
+        flag("flat_top"),
         box=optional("box", 4),
         points=optional("points", -1, 3),
         appearance=optional("appearance", -1),

@@ -36,7 +36,9 @@ def measure_payoff(
         ("-".join(text.partition(":")[0] for text in estimators), estimators),
         ("plain", ()),
     ):
-        contestant = load_contestant("skills", load, "auto", {"uncertainty": chosen}, stream)
+        contestant = load_contestant(
+            "skills", lambda _: load(), "auto", {"uncertainty": chosen}, stream
+        )
         bench_episodes(task, contestant, seeds, out / name, phrasing, 0, "hard", ranks)
         stored = read_records(out / name / "episodes.jsonl")
         runs[name] = [stored[seed] for seed in seeds]

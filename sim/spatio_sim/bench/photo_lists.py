@@ -26,7 +26,7 @@ class Photo(BaseModel):
 
 
 def read_photos(path: Path) -> list[Photo]:
-    photos = []
+    photos: list[Photo] = []
     for number, line in enumerate(text_lines(path, _LONGEST_LINE), 1):
         if not line.strip("\x1a \t\r\n"):
             continue

@@ -25,7 +25,7 @@ def photograph(rng: np.random.Generator, rgb: np.ndarray, heights: np.ndarray) -
     image += (35 * rng.random() ** 3 * sheen.clip(min=0))[..., None]
     grey = image.mean(2, keepdims=True)
     image = grey + rng.uniform(0.65, 1.2) * (image - grey)
-    image *= (rng.uniform(95, 165) / max(grey.mean(), 10)) ** rng.uniform(0.2, 0.8)
+    image *= (rng.uniform(95, 165) / max(float(grey.mean()), 10)) ** rng.uniform(0.2, 0.8)
     sensor = Sensor(rng.uniform(0.45, 1.1), 6 * rng.random() ** 2, rng.uniform(0.75, 1.3))
     exposed = sensor.expose(image.clip(0, 255).astype(np.uint8), rng)
     encoded = cv2.imencode(".jpg", exposed, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 98))])[

@@ -175,7 +175,7 @@ def _sausage(rng: Rng, size: float) -> Shape:
 def _tool(rng: Rng, size: float) -> Shape:
     """A handle and a shaft, which may end in a blade, a scoop or a cross piece."""
     grip, split = size * rng.uniform(0.025, 0.08), rng.uniform(0.3, 0.85)
-    flatness = rng.choice([1, rng.uniform(0.2, 1)])
+    flatness = float(rng.choice([1, rng.uniform(0.2, 1)]))
 
     def rod(start: float, end: float, radius: float) -> Surface:
         return tube(np.linspace([start * size, 0, 0], [end * size, 0, 0], 3), radius, flatness)

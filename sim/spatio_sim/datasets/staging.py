@@ -140,10 +140,10 @@ def _add_room(
         edge = np.abs(side) @ half
         gap = rng.choice([0, rng.uniform(0.2, 1.5)], p=[0.25, 0.75])
         gap = max(gap, (eye - middle) @ side - edge + 0.3) if (eye - middle) @ side > edge else gap
-        size = np.where(side, 0.01, 4)
+        wall = np.where(side, 0.01, 4)
         position = middle + side * (edge + gap + 0.01)
         room.add_geom(
-            type=_GEOM.mjGEOM_BOX, size=[*size, 4], pos=[*position, 0], material="wall", **SCENERY
+            type=_GEOM.mjGEOM_BOX, size=[*wall, 4], pos=[*position, 0], material="wall", **SCENERY
         )
     for _ in range(rng.integers(14) if has_table else 25):
         size = rng.uniform(0.15, 0.9)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -90,8 +91,8 @@ def _sight_frames(rays: Tensor) -> Tensor:
     return torch.stack([right, torch.linalg.cross(forward, right), forward], dim=-2)
 
 
-def _rays(camera: Camera, rows: int, columns: int, like: Tensor) -> Tensor:
-    rays = camera.resized(columns, rows).ray_grid()
+def _rays(camera: Camera, shape: Sequence[int], like: Tensor) -> Tensor:
+    rays = camera.resized(shape[1], shape[0]).ray_grid()
     return torch.as_tensor(rays, dtype=torch.float32, device=like.device)
 
 
@@ -133,7 +134,7 @@ class DenseHead(nn.Module):
             ]
         ).sum(0)
         nominal = Camera.from_field_of_view(camera.width, camera.height, 1.0)
-        places = _rays(camera if calibrated else nominal, *shape, features)[..., :2]
+        places = _rays(camera if calibrated else nominal, shape, features)[..., :2]
         waves = (places[..., None] * places.new_tensor([2, 5, 11, 23])).flatten(2)
         hint = places.new_tensor([3 * view_targets(camera, None)[0], 1]) * calibrated
         lens = torch.cat([2 * places, waves.sin(), waves.cos(), hint.expand(*shape, 2)], dim=-1)
@@ -143,7 +144,7 @@ class DenseHead(nn.Module):
             log_focal, log_distance = said[:, 4].softmax(0) @ said[:, 5:]
             view = View(log_focal, log_distance, said, said)
             camera = camera if calibrated else view.camera(camera.width, camera.height)
-            frames = _sight_frames(_rays(camera, *shape, features)).flatten(0, 1)
+            frames = _sight_frames(_rays(camera, shape, features)).flatten(0, 1)
             local = functional.normalize(said[:, :3] + said.new_tensor([0, -0.7, -0.7]), dim=1)
             ups = (local[:, :, None] * frames).sum(1)
             up = functional.normalize(said[:, 3].softmax(0) @ ups, dim=0)
@@ -153,7 +154,7 @@ class DenseHead(nn.Module):
         """``features`` are the survey's, and ``rgb`` is (1, 3, PIXELS h, PIXELS w), about zero."""
         rows, columns = features.shape[1:3]
         up, focal = torch.tensor(plane.up).to(rgb), camera.fx * columns / camera.width
-        rays = _rays(camera, rows, columns, rgb)
+        rays = _rays(camera, (rows, columns), rgb)
         descent = (-(rays * up).sum(-1, keepdim=True)).clamp(min=MIN_DESCENT)
         metres_per_patch = plane.distance / descent / focal
         told = [
@@ -167,7 +168,7 @@ class DenseHead(nn.Module):
         cells, pixels = (3 * self.output(_rows(fine)).float()).split([5, 4 * (2 + CLASSES)], dim=-1)
         rise, sureness, *classes = functional.pixel_shuffle(_grid(pixels), 2)[0]
         # Heights are predicted in patches, which makes them independent of the camera's distance.
-        descent = (-(_rays(camera, *rise.shape, rgb) * up).sum(-1)).clamp(min=MIN_DESCENT)
+        descent = (-(_rays(camera, rise.shape, rgb) * up).sum(-1)).clamp(min=MIN_DESCENT)
         log_depth = (plane.distance / descent).log() - 2 * rise / (focal * descent)
         centres = cell_centres(camera, 2 * rows, 2 * columns, rgb)
         reach = camera.width / columns * cells[0, ..., 1:].clamp(max=4).exp()

@@ -123,7 +123,7 @@ class OpenTrainer:
             grid = to_map(geometry[-1:], features.shape[1])
             teacher = functional.adaptive_avg_pool2d(grid, (rows, states.sv.shape[1] // rows))
             found["token"] = token_loss(states.sv[-1], teacher[0].flatten(1).T)
-        depth = np.full(size[::-1], np.nan, np.float32)
+        depth: np.ndarray = np.full(size[::-1], np.nan, np.float32)
         if labels.depth and labels.depth.kind == "metric" and plane:
             depth = cv2.resize(labels.depth.values, size, interpolation=cv2.INTER_NEAREST_EXACT)
         plane, boxes = plane or view.plane(), masks.visible_boxes()
