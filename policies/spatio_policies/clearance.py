@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import cKDTree
 from spatio_perception import Scene, SceneObject
 from spatio_robot import Kinematics
 from spatio_robot.description import Gripper
+
+from spatio_policies.goals import rests_on
 
 HELD = 0.028  # the radius of the fingertips with something small between them
 _SLIP = 0.003  # metres by which a held thing may lie off its place
@@ -34,6 +37,28 @@ def standing_obstacles(kinematics: Kinematics, scene: Scene, joints: np.ndarray)
     tall = tall[feet.query_ball_point(tall[:, :2], _FOOT, return_length=True) >= _NEIGHBOURS]
     tall = tall[cKDTree(tall).query_ball_point(tall, _FOOT, return_length=True) > _NEIGHBOURS]
     return tall + np.array([0, 0, _TALLER])
+
+
+def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Scene:
+    """Return the scene without parts of the arm, which stood at ``joints``, that passed for objects.
+
+    They hang in the air beside it, and no phrase asks for them.
+    """
+    beads, asked = (
+        kinematics.beads(joints),
+        [one for found in scene.matches.values() for one in found],
+    )
+
+    def is_arm(thing: SceneObject) -> bool:
+        gap = (np.linalg.norm(beads - thing.position, axis=1) - kinematics.bead_radii).min()
+        return (
+            thing.underside > scene.table_height + _SELF
+            and gap < _SELF + thing.length / 2
+            and not any(map(thing.is_same, asked))
+            and not any(rests_on(thing, other) for other in scene.objects if other is not thing)
+        )
+
+    return replace(scene, objects=tuple(thing for thing in scene.objects if not is_arm(thing)))
 
 
 def footprint(thing: SceneObject) -> np.ndarray:

@@ -19,6 +19,7 @@ from spatio_policies.clearance import (
     held_spheres,
     standing_obstacles,
     tops_of,
+    without_arm,
 )
 from spatio_policies.course import MARGIN, Course
 from spatio_policies.doubts import doubt_about
@@ -169,7 +170,7 @@ class SkillsPolicy(Routine):
     def preview_all(self, scene: Scene, joints: np.ndarray) -> list[tuple[Goal, Plan]] | Outcome:
         """As ``preview``, for each of the instruction's moves, as if it were the first."""
         self._obstacles = standing_obstacles(self._kinematics, scene, joints)
-        scenes = [scene := ObjectTracker().identify(scene)]
+        scenes = [scene := without_arm(self._kinematics, ObjectTracker().identify(scene), joints)]
         if scene.intent and scene.intent.steps:
             goals = share_out(scene, self._arm.gripper.max_width, self._advisers.assignment.assign)
             if isinstance(goals, Outcome):
@@ -371,7 +372,7 @@ class SkillsPolicy(Routine):
         since = self._state.stamp
         while (scene := self._eyes.look(self._instruction, since)) is None:
             yield self._command
-        scene = self._tracker.identify(scene)
+        scene = without_arm(self._kinematics, self._tracker.identify(scene), self._state.positions)
         self._seen = scene
         if not self.grasps_tried:
             self._standing |= {thing.id: thing for thing in scene.objects}

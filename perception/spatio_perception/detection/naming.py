@@ -26,7 +26,7 @@ _SPELLINGS = {"gray": "grey", "violet": "purple"}
 _WHOLE, _NOUN, _COLOUR, _OWN_COLOUR, _PRESENCE = 0.85, 0.45, 0.7, 0.45, 1.8
 # These set the threshold, which accepts about one absent phrase in twenty.
 _OFFSET, _NAMES_COLOUR = 4.6, 1.0
-_TEMPERATURE = 2.5
+_TEMPERATURE = 4.0
 _SMALL, _LARGE = 50.0, 100.0  # pixels across, between which SigLIP takes over from SpatioLM
 _LEAST_OWN_SHARE = 0.35
 # The cosines above which a noun means one of SpatioLM's forms, and below which it means none.

@@ -10,7 +10,7 @@ import numpy as np
 from spatio_perception.geometry.solids import covers
 
 _SQUARE = 1.05  # a footprint this nearly square counts as its disc, so that its yaw does not matter
-CLOSE = 0.2  # two matches whose confidences differ by less fit about as well
+CLOSE = 0.1  # two matches whose confidences differ by less fit about as well
 BASE_FRAME, OPTICAL_FRAME = "base_link", "camera_optical_frame"
 
 
