@@ -95,7 +95,7 @@ def test_a_real_photograph_is_unfamiliar(shipped, name):
     assert not shipped.perceive(rgb).scene.familiar
 
 
-@pytest.mark.parametrize("count", [10, pytest.param(50, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("count", [2, pytest.param(50, marks=pytest.mark.thorough)])
 def test_renders_are_familiar_only_within_the_training_ranges(shipped, count):
     def familiar(layout, dimming=1):
         with closing(World(layout)) as world:

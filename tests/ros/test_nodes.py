@@ -54,7 +54,7 @@ def test_perception_names_each_fault_of_its_camera_and_survives(stack, table):
     layout, picture, _ = table
     camera, good = FakeCamera(stack), images.encode_image(picture, Header())
     stack.listen("heartbeat", Header)
-    stack.start("perception")
+    stack.start("perception", model="tabletop-0.2")
     assert stack.diagnostic("perception", "camera is silent").level == DiagnosticStatus.ERROR
     assert not stack.heard["heartbeat"]
 
@@ -157,7 +157,12 @@ def test_perception_can_answer_by_measuring_through_its_calibration(stack, table
     FakeCamera(stack).messages = {"image": images.encode_image(picture, Header())}
     for topic in ("scene", "answer"):
         stack.listen(topic, String)
-    stack.start("perception", calibration=str(tmp_path / "camera.yaml"), answerer="scene")
+    stack.start(
+        "perception",
+        calibration=str(tmp_path / "camera.yaml"),
+        answerer="scene",
+        model="tabletop-0.2",
+    )
     stack.first("scene")
     stack.wait_for(stack.publisher("question", String).get_subscription_count)
     stack.publisher("question", String).publish(String(data="How far is the ball from the bowl?"))

@@ -8,6 +8,8 @@ import json
 import os
 import re
 import runpy
+import subprocess
+import sys
 import tarfile
 import tempfile
 import threading
@@ -140,9 +142,16 @@ def test_the_nodes_keep_their_names(group, tmp_path, monkeypatch):
     pytest.importorskip("rclpy", reason="these tests need ROS 2: run `make test-ros`")
     if "so101" in group:
         pytest.importorskip("lerobot", reason="LeRobot needs Python 3.12")
-    monkeypatch.chdir(tmp_path)
+    # In a process of their own, since OpenGL here belongs to whichever thread drew first.
+    program = (
+        "import json, test_release_names as t; json.dump(t.describe(%r), open('names.json', 'w'))"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=":")
+    subprocess.run(
+        [sys.executable, "-c", program % (group,)], cwd=tmp_path, check=True, timeout=300
+    )
     recorded = yaml.safe_load(RECORDED.read_text())
-    for part, today in describe(group).items():
+    for part, today in json.loads((tmp_path / "names.json").read_text()).items():
         for kind, old in recorded[part].items():
             assert set(old) - set(today[kind]) == set(), f"{part}: {kind}"
 

@@ -36,14 +36,14 @@ def test_a_place_episode_succeeds_on_simulated_time_and_ctrl_c_is_clean(stack):
 
 def test_the_arm_holds_when_perception_dies_and_carries_on_when_it_is_back(stack):
     stack.listen("joint_states", JointState)
-    stack.start_simulation()
+    stack.start_simulation(model="tabletop-0.2")
     request = stack.instruct("put the red cube in the bowl")
     stack.status(request, "running", words="reaching")
     stack.kill("perception")
     stack.status(request, "holding", words="heartbeat has stopped")
     assert travel(stack, 2) < 0.005
     assert support_of(stack, "red cube") is None
-    stack.start("perception", calibration=stack.calibration)
+    stack.start("perception", calibration=stack.calibration, model="tabletop-0.2")
     assert (stack.outcome(request)["state"], support_of(stack, "red cube")) == ("succeeded", "bowl")
 
 

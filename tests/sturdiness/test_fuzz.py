@@ -20,7 +20,7 @@ from spatio_perception.data.marks import parse_mark
 from spatio_perception.data.records import check_records
 from spatio_perception.io.video import Video
 from spatio_perception.language.text import clean_text
-from spatio_perception.model.config import ModelConfig
+from spatio_perception.model.config import OpenConfig
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_perception.training.sampling import FrameWeights
 from spatio_perception.vsi.parsing import PARSERS, lenient
@@ -139,7 +139,7 @@ DOCUMENTS = {
         },
     ),
     "checkpoint": (
-        lambda path: read_settings(ModelConfig, path),
+        lambda path: read_settings(OpenConfig, path),
         json.loads((locate(None) / "spatio.json").read_text()),
     ),
     "frame weights": (
