@@ -42,7 +42,7 @@ def standing_obstacles(kinematics: Kinematics, scene: Scene, joints: np.ndarray)
 def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Scene:
     """Return the scene without parts of the arm, which stood at ``joints``, that passed for objects.
 
-    They hang in the air beside it, and no phrase asks for them.
+    They stand where its base does or hang in the air beside it, and no phrase asks for them.
     """
     beads, asked = (
         kinematics.beads(joints),
@@ -51,12 +51,13 @@ def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Sce
 
     def is_arm(thing: SceneObject) -> bool:
         gap = (np.linalg.norm(beads - thing.position, axis=1) - kinematics.bead_radii).min()
-        return (
+        hangs = (
             thing.underside > scene.table_height + _SELF
             and gap < _SELF + thing.length / 2
-            and not any(map(thing.is_same, asked))
             and not any(rests_on(thing, other) for other in scene.objects if other is not thing)
         )
+        is_base = thing.covers(kinematics.pan_axis, 1.3)
+        return (hangs or is_base) and not any(map(thing.is_same, asked))
 
     return replace(scene, objects=tuple(thing for thing in scene.objects if not is_arm(thing)))
 

@@ -62,3 +62,21 @@ def test_an_ambiguous_phrase_is_never_acted_on():
     world = world_of("red cube, red cube", [(0.4, 0.2), (-0.4, 0.2)])
     rollout = roll_out(world, Unsure(world, Task("lift", 0, None)), "")
     assert (rollout.outcome.code, rollout.moved) == ("ambiguous", None)
+
+
+def test_the_arms_own_base_is_no_obstacle_when_a_detector_takes_it_for_an_object():
+    class Fooled(OracleEyes):
+        def look(self, instruction, since):
+            scene = super().look(instruction, since)
+            base = replace(
+                scene.objects[0],
+                id=9,
+                position=np.array([0.01, 0, 0.04]),
+                width=0.09,
+                length=0.12,
+                height=0.08,
+            )
+            return replace(scene, objects=(*scene.objects, base))
+
+    world, task = world_of("red cube", [(1.0, 0.18)]), Task("lift", 0, None)
+    assert roll_out(world, Fooled(world, task), "").outcome.code == "done"
