@@ -36,9 +36,6 @@ class Segment:
         left, top, right, bottom = self.box
         return slice(top, bottom), slice(left, right)
 
-    def chance(self, name: str) -> np.ndarray:
-        return expit(self.said[name])
-
     def trimmed(self) -> Segment | None:
         """Return it with its box drawn tight, or None if too little of it is left."""
         if self.mask.sum() < _FEWEST_PIXELS:
