@@ -20,6 +20,9 @@ def everyday(
     out: SetFolder = Path("runs/everyday"),
     frames: FrameCount = 2400,
     seed: Seed = 0,
+    piles: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of tables with one tight pile on them.")
+    ] = 0.0,
     as_json: Json = False,
 ) -> None:
     """Render tables of everyday shapes with their masks, which the default model learns from."""
@@ -28,7 +31,7 @@ def everyday(
         from spatio_sim.datasets.everyday import generate_everyday
 
         with launched_ranks("cpu") as ranks:
-            generate_everyday(out, frames, seed, ranks)
+            generate_everyday(out, frames, seed, ranks, piles)
     report({"folder": str(out), "frames": frames}, as_json, [f"{frames} frames are in {out}"])
 
 

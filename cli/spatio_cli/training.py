@@ -54,6 +54,9 @@ def train(
         typer.Option(help="A data tool's weights for one of the sets' frames. Repeatable."),
     ] = None,
     effort: Effort = 1.0,
+    rate_factor: Annotated[
+        float, typer.Option(min=0.001, max=100, help="Multiplies the learning rates.")
+    ] = 1.0,
     batch_factor: Annotated[
         int,
         typer.Option(
@@ -97,9 +100,8 @@ def train(
             teacher=token_teacher or recipe.teacher,
         )
         compute = stages.Compute(device, dtype, mixed_precision, checkpointing)
-        result = stages.train(
-            sets, out, recipe.scaled(effort, batch_factor), origin, compute, weights or ()
-        )
+        recipe = recipe.scaled(effort, batch_factor, rate_factor)
+        result = stages.train(sets, out, recipe, origin, compute, weights or ())
     if result.pop("rank") == 0:
         lines = [
             f"{name}: {'  '.join(f'{loss} {value}' for loss, value in figures.items())}"

@@ -64,10 +64,15 @@ class Recipe:
             close_up=replace(self.close_up, epochs=20, learning_rate=7e-4),
         )
 
-    def scaled(self, effort: float = 1.0, batch: int = 1) -> Recipe:
-        """The same recipe with ``effort`` times the epochs and ``batch`` times the batch sizes."""
+    def scaled(self, effort: float = 1.0, batch: int = 1, rate: float = 1.0) -> Recipe:
+        """Return the recipe with its epochs, batch sizes and learning rates multiplied by these."""
         schedules: dict[str, Any] = {
-            name: replace(old, epochs=old.epochs * effort, batch_size=old.batch_size * batch)
+            name: replace(
+                old,
+                epochs=old.epochs * effort,
+                batch_size=old.batch_size * batch,
+                learning_rate=old.learning_rate * rate,
+            )
             for name, old in vars(self).items()
             if isinstance(old, Schedule)
         }

@@ -59,18 +59,30 @@ def arrange(rng: np.random.Generator, camera: Camera, keep_clear: float) -> list
         yaw = rng.uniform(-np.pi, np.pi)
         start = host.shape.vertices.mean(0) if host else _spot_in_view(rng, camera)
         direction = turn("z", rng.uniform(-np.pi, np.pi))[:, 0]
-        # It is pushed outwards until it is free, so it ends up touching what was in its way.
-        others, turned = [one.footprint for one in placed], shape.moved(0, turn("z", yaw))
-        outline = Placed(turned, yaw, True).footprint
-        for step in range(40):
-            spot = (start + step * size / 12 * direction) * [1, 1, 0]
-            here = outline + spot[:2].astype(np.float32)
-            if np.linalg.norm(here, axis=-1).min() > keep_clear and not any(
-                cv2.intersectConvexConvex(here, other)[0] > 0 for other in others
-            ):
-                placed.append(Placed(turned.moved(spot), yaw, True))
-                break
+        if free := slide_free(shape, yaw, start, size / 12 * direction, placed, keep_clear):
+            placed.append(free)
     return placed
+
+
+def slide_free(
+    shape: Shape,
+    yaw: float,
+    start: np.ndarray,
+    step: np.ndarray,
+    placed: list[Placed],
+    keep_clear: float,
+) -> Placed | None:
+    """Slide a shape over the table until it is free, so that it touches what was in its way."""
+    others, turned = [one.footprint for one in placed], shape.moved(0, turn("z", yaw))
+    outline = Placed(turned, yaw, True).footprint
+    for count in range(40):
+        spot = (start + count * step) * [1, 1, 0]
+        here = outline + spot[:2].astype(np.float32)
+        if np.linalg.norm(here, axis=-1).min() > keep_clear and not any(
+            cv2.intersectConvexConvex(here, other)[0] > 0 for other in others
+        ):
+            return Placed(turned.moved(spot), yaw, True)
+    return None
 
 
 def _spot_in_view(rng: np.random.Generator, camera: Camera) -> np.ndarray:

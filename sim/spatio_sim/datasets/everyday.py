@@ -21,6 +21,7 @@ from spatio_robot.ranks import ALONE, Ranks
 from spatio_sim.catalogue import CONTAINERS, KINDS
 from spatio_sim.datasets.arrangement import Placed, arrange, sample_view
 from spatio_sim.datasets.photography import photograph
+from spatio_sim.datasets.piles import pile_up
 from spatio_sim.datasets.prints import PAINTS
 from spatio_sim.datasets.shapes import turn
 from spatio_sim.datasets.staging import build_stage
@@ -46,20 +47,27 @@ class _Thing(NamedTuple):
     colour: str = ""
 
 
-def generate_everyday(folder: Path, frames: int, seed: int, ranks: Ranks = ALONE) -> None:
-    """Write the set. Run again, it resumes, or adds frames if more are asked for."""
-    with ranks.job_folder(folder, {"job": "everyday", "seed": seed}):
+def generate_everyday(
+    folder: Path, frames: int, seed: int, ranks: Ranks = ALONE, piles: float = 0.0
+) -> None:
+    """Write the set. Run again, it resumes, or adds frames if more are asked for.
+
+    ``piles`` is the share of the tables of everyday shapes on which they lie in one tight pile.
+    """
+    settings = {"job": "everyday", "seed": seed} | ({"piles": piles} if piles else {})
+    with ranks.job_folder(folder, settings):
         dataset, kinematics = Dataset(folder), Kinematics(SO101)
         missing = [index for index in ranks.share(range(frames)) if not dataset.has_frame(index)]
         for index in track(missing, "Rendering tables"):
-            dataset.write_frame(index, *sample_frame(stream(seed, _STREAM, index), kinematics))
+            rng = stream(seed, _STREAM, index)
+            dataset.write_frame(index, *sample_frame(rng, kinematics, piles))
         ranks.wait()
         if ranks.is_first:
             dataset.finish(Manifest(frames, Vocabulary(KINDS, tuple(PAINTS)), masks=True))
 
 
 def sample_frame(
-    rng: np.random.Generator, kinematics: Kinematics
+    rng: np.random.Generator, kinematics: Kinematics, piles: float = 0.0
 ) -> tuple[np.ndarray, FrameLabels]:
     if rng.random() < _WORK_TABLES:
         world = sample_training_world(rng, kinematics)
@@ -67,7 +75,8 @@ def sample_frame(
         return world.expose(rgb), labels
     camera, has_table = sample_view(rng), rng.random() > _WITHOUT_TABLE
     robot = str(rng.choice(["", "so101", "arm", "fingers"], p=[0.55, 0.17, 0.18, 0.1]))
-    placed = arrange(rng, camera, 0.1 * (robot in ("so101", "arm"))) if has_table else []
+    lay_out = pile_up if piles and rng.random() < piles else arrange
+    placed = lay_out(rng, camera, 0.1 * (robot in ("so101", "arm"))) if has_table else []
     stage = build_stage(rng, placed, camera, robot, has_table)
     data = mujoco.MjData(stage.model)
     if robot == "so101":
