@@ -134,7 +134,7 @@ def test_a_detector_that_cannot_be_had_is_named(trained, monkeypatch, detector, 
     def offline(*_, **__):
         raise OSError("no network")
 
-    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(SpatioError, match=words):
         Perceiver.load(trained[0] / "run/model", "cpu", detector=detector)
 

@@ -109,11 +109,11 @@ def test_what_is_not_supported_is_refused_before_any_weight_is_fetched(
 ):
     remote = shard(edited(official, tmp_path / "m", change or id, weights or id))
 
-    def snapshot(name, weights, offline):
+    def fetch(name, weights):
         assert not weights
         return remote
 
-    monkeypatch.setattr(hub, "_snapshot", snapshot)
+    monkeypatch.setattr(hub, "_find_cached", fetch)
     with pytest.raises(SpatioError, match=cause):
         load_answerer("an-owner/a-model", "cpu")
 

@@ -3,14 +3,29 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from spatio_robot import SpatioError
 
-_SMALL_FILES = ["*.json", "merges.txt", "vocab.txt"]
-_WEIGHTS = ["model*.safetensors", "weights.safetensors"]
 _SINGLE, _INDEX = "model.safetensors", "model.safetensors.index.json"
+_SMALL_FILES = (
+    "config.json",
+    "spatio.json",
+    "generation_config.json",
+    "preprocessor_config.json",
+    "processor_config.json",
+    "video_preprocessor_config.json",
+    "chat_template.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.json",
+    "merges.txt",
+    _INDEX,
+)
 
 
 def is_hub_id(name: str | Path) -> bool:
@@ -23,15 +38,35 @@ def is_hub_id(name: str | Path) -> bool:
     return True
 
 
-def _snapshot(name: str, weights: bool, offline: bool) -> Path:
+def _download(name: str, weights: bool) -> None:
+    """Ask for each file by its name, as transformers does, since a mirror may not list them."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
+
+    def get(files: Iterable[str]) -> None:
+        for file in files:
+            try:
+                hf_hub_download(name, file)
+            except HfHubHTTPError as error:
+                # No model has every one of these files.
+                if error.response.status_code != 404 or isinstance(error, RepositoryNotFoundError):
+                    raise
+
+    get(_SMALL_FILES)
+    if weights:
+        get(_weight_files(_cache_folder(name)))
+
+
+def _cache_folder(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
-    patterns = _SMALL_FILES + _WEIGHTS * weights
-    return Path(
-        snapshot_download(
-            name, allow_patterns=patterns, ignore_patterns=["*/*"], local_files_only=offline
-        )
-    )
+    return Path(snapshot_download(name, allow_patterns=["config.json"], local_files_only=True))
+
+
+def _weight_files(folder: Path) -> set[str]:
+    if (folder / "spatio.json").exists():
+        return {"weights.safetensors"}
+    return set(_index(folder).values()) if (folder / _INDEX).exists() else {_SINGLE}
 
 
 def _reads_text(config: dict[str, Any]) -> bool:
@@ -40,19 +75,16 @@ def _reads_text(config: dict[str, Any]) -> bool:
 
 def _find_cached(name: str, weights: bool) -> Path | None:
     try:
-        folder = _snapshot(name, weights, offline=True)
+        folder = _cache_folder(name)
     except (OSError, ValueError):
         return None
     # An interrupted download leaves a folder with only some of the files.
-    if (folder / "spatio.json").exists():
-        needed = {"weights.safetensors"} if weights else set()
-    else:
-        needed = {"config.json"}
+    needed = _weight_files(folder) if weights else set()
+    if not (folder / "spatio.json").exists():
+        needed.add("config.json")
         if (folder / "config.json").exists() and _reads_text(read_json(folder / "config.json")):
             whole = (folder / "tokenizer.json").exists()
             needed |= {"tokenizer_config.json", *(() if whole else ("vocab.json", "merges.txt"))}
-        if weights:
-            needed |= set(_index(folder).values()) if (folder / _INDEX).exists() else {_SINGLE}
     return folder if all((folder / file).exists() for file in needed) else None
 
 
@@ -64,7 +96,7 @@ def fetch(name: str, weights: bool = True) -> Path:
         return folder
     reason = "it is incomplete, or has no safetensors weights"
     try:
-        _snapshot(name, weights, offline=False)
+        _download(name, weights)
     except Exception as error:  # the HTTP client's errors share no base class with the hub's
         reason = str(error.__cause__ or error).splitlines()[0][:200]
     if (folder := _find_cached(name, weights)) is None:
