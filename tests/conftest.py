@@ -49,7 +49,7 @@ def tiny_dino(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_config(tiny_backbone):
     from spatio_perception.model.config import ModelConfig
-    from spatio_sim.catalogue import COLOURS, CONTAINERS, KINDS
+    from spatio_sim.world.catalogue import COLOURS, CONTAINERS, KINDS
 
     return ModelConfig(
         backbone=str(tiny_backbone),

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from spatio_cli import (
+from spatio_cli.commands import (
     adapt,
     arm,
     ask,

@@ -8,8 +8,8 @@ from pathlib import Path
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from spatio_robot import SpatioError
-from spatio_robot.settings_file import read_settings
-from spatio_robot.storage import atomic_path, read_document, write_document
+from spatio_robot.utils.settings_file import read_settings
+from spatio_robot.utils.storage import atomic_path, read_document, write_document
 from torch import nn
 
 from spatio_perception.detection.tabletop.model import TabletopModel

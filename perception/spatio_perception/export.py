@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from spatio_robot import Camera, SpatioError
-from spatio_robot.storage import atomic_path, unused_paths
+from spatio_robot.utils.storage import atomic_path, unused_paths
 
 from spatio_perception.geometry.cloud import write_ply
 from spatio_perception.io.depth_files import load_depth

@@ -10,10 +10,10 @@ import numpy as np
 from spatio_perception import Scene
 from spatio_robot import Plugins
 
-from spatio_policies.course import Arcs, Course
-from spatio_policies.goals import Goal
-from spatio_policies.presets import STANDARD, GraspPreset
-from spatio_policies.sorting import Nearest
+from spatio_policies.executor.goals import Goal
+from spatio_policies.executor.sorting import Nearest
+from spatio_policies.grasping.presets import STANDARD, GraspPreset
+from spatio_policies.motion.path_problem import Arcs, Course
 
 ACTING = ("risk", "skill", "recovery", "assignment", "path")
 # A learned policy makes its own motion, and can only be kept from starting it.

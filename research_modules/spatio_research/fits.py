@@ -14,7 +14,7 @@ from pydantic_core import core_schema
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 from spatio_robot import SpatioError
-from spatio_robot.storage import FORMAT_VERSION, atomic_path
+from spatio_robot.utils.storage import FORMAT_VERSION, atomic_path
 
 SHIPPED = Path(__file__).parent / "fitted"
 MAX_BYTES = 200_000_000

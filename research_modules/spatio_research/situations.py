@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
-from spatio_policies.planning import finger_room, jaw_headings, other_objects
+from spatio_policies.grasping.planning import finger_room, jaw_headings, other_objects
 from spatio_robot import SpatioError
-from spatio_sim.layout import PAN_AXIS
+from spatio_sim.world.layout import PAN_AXIS
 
 CUES = (
     *("range", "steepness", "log_pixels", "presence_doubt", "kind_doubt", "colour_doubt"),

@@ -1,15 +1,15 @@
 """Frames, cameras, kinematics, the arm interface and the safety guard."""
 
-from spatio_robot.arm import CONTROL_PERIOD, Arm, JointState
-from spatio_robot.arm_file import load_arm
-from spatio_robot.camera import Camera
-from spatio_robot.camera_file import load_camera
-from spatio_robot.description import SO101, ArmDescription
+from spatio_robot.drivers.arm import CONTROL_PERIOD, Arm, JointState
 from spatio_robot.errors import SafetyStopError, SpatioError, UnsafeCommandError
-from spatio_robot.frames import Pose
-from spatio_robot.guard import Guard
-from spatio_robot.kinematics import Kinematics
-from spatio_robot.plugins import Module, Plugins
+from spatio_robot.geometry.camera import Camera
+from spatio_robot.geometry.camera_file import load_camera
+from spatio_robot.geometry.frames import Pose
+from spatio_robot.model.arm_file import load_arm
+from spatio_robot.model.description import SO101, ArmDescription
+from spatio_robot.model.kinematics import Kinematics
+from spatio_robot.safety.guard import Guard
+from spatio_robot.utils.plugins import Module, Plugins
 
 __all__ = [
     "CONTROL_PERIOD",

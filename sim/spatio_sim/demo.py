@@ -12,23 +12,23 @@ from spatio_perception import Perceiver
 from spatio_perception.io.images import save_image
 from spatio_perception.language.text import clean_text
 from spatio_policies import Pilot
-from spatio_policies.rerun_log import RerunLog
+from spatio_policies.runtime.rerun_log import RerunLog
 from spatio_robot import SO101, Camera, Kinematics, Pose
-from spatio_robot.camera_file import save_camera
-from spatio_robot.storage import unused_paths, write_document
+from spatio_robot.geometry.camera_file import save_camera
+from spatio_robot.utils.storage import unused_paths, write_document
 
-from spatio_sim.catalogue import Item, choose_items, mentions, parse_items
-from spatio_sim.eyes import CameraEyes, TimedEyes
-from spatio_sim.hard import harden
-from spatio_sim.layout import Layout, arrange, scatter
-from spatio_sim.objects.library import Library
+from spatio_sim.rendering.video import write_video
+from spatio_sim.rendering.viewer import live_viewer
 from spatio_sim.rollout import Rollout, follow_policy
-from spatio_sim.tasks import Episode, choose_pair, pose_task, sample_episode, support_of
-from spatio_sim.video import write_video
-from spatio_sim.viewer import live_viewer
-from spatio_sim.workshop import CAMERA as WORKSHOP_CAMERA
-from spatio_sim.workshop import check_table, in_workshop
-from spatio_sim.world import World
+from spatio_sim.scene_sources import CameraEyes, TimedEyes
+from spatio_sim.tasks.hard import harden
+from spatio_sim.tasks.tasks import Episode, choose_pair, pose_task, sample_episode, support_of
+from spatio_sim.world.catalogue import Item, choose_items, mentions, parse_items
+from spatio_sim.world.layout import Layout, arrange, scatter
+from spatio_sim.world.objects.library import Library
+from spatio_sim.world.workshop import CAMERA as WORKSHOP_CAMERA
+from spatio_sim.world.workshop import check_table, in_workshop
+from spatio_sim.world.world import World
 
 DEFAULT_INSTRUCTION = "put the red cube in the bowl"
 DEFAULT_OBJECTS = "red cube, blue cube, green ball, yellow cylinder, bowl, plate"

@@ -10,8 +10,8 @@ from gymnasium import spaces
 from spatio_policies.recording.columns import to_action, to_joints
 from spatio_robot import CONTROL_PERIOD, SO101, Guard, Kinematics, SpatioError, UnsafeCommandError
 
-from spatio_sim.tasks import TASKS, check_task, sample_episode
-from spatio_sim.world import World
+from spatio_sim.tasks.tasks import TASKS, check_task, sample_episode
+from spatio_sim.world.world import World
 
 MAX_STEPS, SETTLED_STEPS = 1200, 15
 _LIMIT_GIVE = 0.1  # joint limits are soft, so a reading can lie just past one

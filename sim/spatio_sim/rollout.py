@@ -11,8 +11,8 @@ from spatio_perception import SceneObject
 from spatio_policies import Eyes, Outcome, Pilot, Policy, run_policy
 from spatio_robot import CONTROL_PERIOD, SO101, Guard, JointState, Kinematics
 
-from spatio_sim.tasks import Task
-from spatio_sim.world import World
+from spatio_sim.tasks.tasks import Task
+from spatio_sim.world.world import World
 
 _SETTLE_SECONDS = 2.0
 _RAISED = 0.02

@@ -14,7 +14,7 @@ from PIL import Image
 from rerun.chunk import RrdReader
 from spatio_perception.geometry.cloud import import_open3d
 from spatio_robot import Camera
-from spatio_robot.camera_file import save_camera
+from spatio_robot.geometry.camera_file import save_camera
 from spatio_sim.demo import demo_episode
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from spatio_perception import Perceiver
 from spatio_perception.io.images import save_image
-from spatio_robot.camera_file import save_camera
+from spatio_robot.geometry.camera_file import save_camera
 from spatio_sim.demo import demo_episode
-from spatio_sim.world import World
+from spatio_sim.world.world import World
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LAYOUT = demo_episode(None, None, None, 0).layout

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 from spatio_perception.io.images import save_image
-from spatio_robot.camera_file import save_camera
+from spatio_robot.geometry.camera_file import save_camera
 from spatio_sim.demo import demo_episode
-from spatio_sim.world import World
+from spatio_sim.world.world import World
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tiny_models
 from PIL import Image
-from spatio_cli.marking import MarkWindow
+from spatio_cli.common.marking import MarkWindow
 from spatio_perception.data.capture import capture_frames
 from spatio_perception.io.images import load_image, save_image
 from transformers import pipeline

@@ -3,7 +3,7 @@
 import torch
 import transformers as tf
 from spatio_perception.language.sentences import training_sentences
-from spatio_sim.catalogue import VOCABULARY
+from spatio_sim.world.catalogue import VOCABULARY
 from tokenizers import ByteLevelBPETokenizer
 
 LAYERS = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2}

@@ -70,7 +70,7 @@ def test_a_stock_policy_is_scored_by_our_benchmark(demonstrations, command, tmp_
         f"--policy.{option}" for option in ["type=act", "pretrained_backbone_weights=null", *small]
     ]
     trained = train(demonstrations, tmp_path, *options)
-    monkeypatch.setattr("spatio_sim.bench.contestants.MAX_STEPS", 20)
+    monkeypatch.setattr("spatio_sim.benchmarks.eval_policies.MAX_STEPS", 20)
     bench = ["bench", "sim", "--task", "lift", "--episodes", 1, "--clips", 0, "--policy", trained]
     summary = command(*bench)
     assert summary["settings"]["policy"].startswith("act-")

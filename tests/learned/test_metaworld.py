@@ -4,7 +4,7 @@ import importlib.util
 
 import numpy as np
 import pytest
-from spatio_sim.metaworld.tasks import SENTENCES, sawyer
+from spatio_sim.benchmarks.metaworld.tasks import SENTENCES, sawyer
 
 INSTALLED = importlib.util.find_spec("metaworld") is not None
 needs_metaworld = pytest.mark.skipif(not INSTALLED, reason="run make test-metaworld")

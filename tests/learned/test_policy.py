@@ -8,18 +8,18 @@ import torch
 from launching import on_two_ranks
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_policies import Pilot
-from spatio_policies.hardware import carry_out
 from spatio_policies.learned.actor import Actor, Blend
 from spatio_policies.learned.checkpoint import SHIPPED, load_head
-from spatio_policies.learned.glimpse import scene_arrays, stack_glimpses
+from spatio_policies.learned.observation import scene_arrays, stack_glimpses
+from spatio_policies.runtime.hardware import carry_out
 from spatio_robot import SO101, SpatioError
 from spatio_sim.demo import DEFAULT_INSTRUCTION, demo_episode
 from spatio_sim.emulator.rehearsal import connected
 from spatio_sim.emulator.rig import Rig
-from spatio_sim.eyes import CameraEyes
 from spatio_sim.rollout import roll_out
-from spatio_sim.tasks import Task
-from spatio_sim.world import World
+from spatio_sim.scene_sources import CameraEyes
+from spatio_sim.tasks.tasks import Task
+from spatio_sim.world.world import World
 
 LAYOUT = demo_episode(None, None, "red cube,blue ball,bowl", 0).layout
 

@@ -12,7 +12,7 @@ from spatio_policies.recording import columns
 from spatio_policies.recording.dataset import open_recording
 from spatio_policies.recording.teleoperation import record_on_arm
 from spatio_robot import SO101, Camera, Pose
-from spatio_robot.so101.leader import Leader
+from spatio_robot.drivers.so101.leader import Leader
 from spatio_sim.demo import demo_episode
 from spatio_sim.emulator.rehearsal import connected
 from spatio_sim.emulator.rig import Rig

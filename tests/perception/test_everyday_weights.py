@@ -16,9 +16,9 @@ from spatio_perception.io.images import save_image
 from spatio_perception.language.intents import intent_of
 from spatio_policies import Pilot
 from spatio_robot import Plugins, Pose
-from spatio_robot.camera_file import save_camera
+from spatio_robot.geometry.camera_file import save_camera
 from spatio_sim.demo import demo_episode
-from spatio_sim.world import World
+from spatio_sim.world.world import World
 
 PUT = "put the banana in the bowl"
 

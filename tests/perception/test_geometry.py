@@ -14,11 +14,11 @@ from spatio_perception.geometry.depth_sensor import fuse_sensor, register_sensor
 from spatio_perception.model.config import ModelConfig
 from spatio_perception.scene.obstacles import find_obstacles
 from spatio_perception.training.targets import collate, frame_targets
-from spatio_sim.catalogue import COLOURS, KINDS, sample_item
-from spatio_sim.eyes import true_object
-from spatio_sim.layout import Clutter, Layout, sample_camera
-from spatio_sim.training_data import label_world
-from spatio_sim.world import World
+from spatio_sim.datasets.training_data import label_world
+from spatio_sim.scene_sources import true_object
+from spatio_sim.world.catalogue import COLOURS, KINDS, sample_item
+from spatio_sim.world.layout import Clutter, Layout, sample_camera
+from spatio_sim.world.world import World
 
 TUCKED = (1.8, -1.5, 0.35, 1.45, 0, 0)
 

@@ -7,7 +7,7 @@ import skimage.data
 from spatio_perception.language.intents import intent_of
 from spatio_robot import Camera, Pose
 from spatio_sim.demo import demo_episode
-from spatio_sim.world import World
+from spatio_sim.world.world import World
 
 # The distance in metres, then the pitch, the roll and the field of view in degrees.
 OUTSIDE_VIEWS = {

@@ -16,8 +16,8 @@ from spatio_perception.training.open.losses import window_targets
 from spatio_sim.datasets.arrangement import sample_view
 from spatio_sim.datasets.everyday import sample_frame
 from spatio_sim.demo import demo_episode
-from spatio_sim.rendering import Renderer
-from spatio_sim.world import World
+from spatio_sim.rendering.renderer import Renderer
+from spatio_sim.world.world import World
 
 
 @pytest.mark.parametrize("seed", range(1, 7))

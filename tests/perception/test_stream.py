@@ -13,7 +13,7 @@ from spatio_perception.model.streaming import memory
 from spatio_perception.model.streaming.patchwise import Context, encode_patches, keeping
 from spatio_robot import Camera, Pose
 from spatio_sim.demo import demo_episode
-from spatio_sim.world import World
+from spatio_sim.world.world import World
 
 LIFT = "pick up the red cube"
 CAMERA = Camera.from_field_of_view(64, 64, 1.0, Pose.looking_at([0.5, 0, 0.4], [0.2, 0, 0]))

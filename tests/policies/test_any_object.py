@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from spatio_robot import SO101
-from spatio_sim.catalogue import parse_items
-from spatio_sim.eyes import OracleEyes
-from spatio_sim.layout import PAN_AXIS, Layout, sample_camera
 from spatio_sim.rollout import roll_out
-from spatio_sim.tasks import Task
-from spatio_sim.world import World
+from spatio_sim.scene_sources import OracleEyes
+from spatio_sim.tasks.tasks import Task
+from spatio_sim.world.catalogue import parse_items
+from spatio_sim.world.layout import PAN_AXIS, Layout, sample_camera
+from spatio_sim.world.world import World
 
 PLACE = Task("place", 0, 1)
 

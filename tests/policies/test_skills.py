@@ -7,12 +7,12 @@ import pytest
 from spatio_perception import Intent
 from spatio_policies import Outcome, SkillsPolicy, run_policy
 from spatio_robot import SO101, Guard, Pose
-from spatio_sim.catalogue import sample_item
-from spatio_sim.eyes import OracleEyes, TimedEyes
-from spatio_sim.layout import Layout, sample_camera
 from spatio_sim.rollout import SimulatedArm, roll_out
-from spatio_sim.tasks import TASKS, Task, sample_episode
-from spatio_sim.world import World
+from spatio_sim.scene_sources import OracleEyes, TimedEyes
+from spatio_sim.tasks.tasks import TASKS, Task, sample_episode
+from spatio_sim.world.catalogue import sample_item
+from spatio_sim.world.layout import Layout, sample_camera
+from spatio_sim.world.world import World
 
 LIFT, PLACE, STACK = Task("lift", 0, None), Task("place", 0, 1), Task("stack", 0, 1)
 

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 from spatio_perception.scene.tracking import ObjectTracker
 from spatio_policies import SkillsPolicy
+from spatio_policies.executor.watching import sighting
 from spatio_policies.slots import Advisers
-from spatio_policies.watching import sighting
 from spatio_robot import SO101, Kinematics
-from spatio_sim import hand
-from spatio_sim.bench.contestants import load_contestant
-from spatio_sim.bench.episodes import run_episodes
-from spatio_sim.catalogue import sample_item
-from spatio_sim.eyes import OracleEyes, TimedEyes
+from spatio_sim.benchmarks.episodes import run_episodes
+from spatio_sim.benchmarks.eval_policies import load_contestant
 from spatio_sim.rollout import follow_policy, roll_out
-from spatio_sim.tasks import Task, sample_episode
-from spatio_sim.world import World
+from spatio_sim.scene_sources import OracleEyes, TimedEyes
+from spatio_sim.tasks.tasks import Task, sample_episode
+from spatio_sim.world import hand
+from spatio_sim.world.catalogue import sample_item
+from spatio_sim.world.world import World
 
 
 def episode_of(task, seed=0):
@@ -159,7 +159,7 @@ def test_it_takes_a_clear_look_before_it_acts_on_more_than_a_slide(change):
 def test_the_shipped_model_follows_it_from_the_camera(shipped, monkeypatch):
     # A fixed latency, so that the result does not depend on this machine's speed.
     latency = property(lambda _: 0.2, lambda *_: None)
-    monkeypatch.setattr("spatio_sim.eyes.CameraEyes.seconds", latency, raising=False)
+    monkeypatch.setattr("spatio_sim.scene_sources.CameraEyes.seconds", latency, raising=False)
     contestant = load_contestant("skills", lambda _: shipped, "cpu")
     (record,) = run_episodes({1: episode_of("moving", 1)}, contestant)
     assert (record["success"], record["outcome"]) == (True, "done")

@@ -7,18 +7,18 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from spatio_policies import Pilot
-from spatio_policies.course import STATIONS
-from spatio_policies.goals import Goal
-from spatio_policies.presets import STANDARD
+from spatio_policies.executor.goals import Goal
+from spatio_policies.executor.sorting import Nearest, share_out
+from spatio_policies.grasping.presets import STANDARD
+from spatio_policies.motion.path_problem import STATIONS
 from spatio_policies.slots import ACTING, Advisers
-from spatio_policies.sorting import Nearest, share_out
 from spatio_research.study.tables import FAILURES, Table, record_table
 from spatio_robot import Plugins
 from spatio_sim.demo import demo_episode
-from spatio_sim.eyes import OracleEyes
 from spatio_sim.rollout import roll_out
-from spatio_sim.tasks import sample_episode
-from spatio_sim.world import World
+from spatio_sim.scene_sources import OracleEyes
+from spatio_sim.tasks.tasks import sample_episode
+from spatio_sim.world.world import World
 
 LAYOUT, LIFT = demo_episode(None, None, "red cube,blue ball,bowl", 0).layout, "lift the red cube"
 

@@ -13,9 +13,9 @@ from spatio_research.plugins.continuation_modes import UNSURE
 from spatio_research.plugins.fg_ttl import Learner
 from spatio_research.probing import Probe
 from spatio_robot import Plugins, SpatioError
+from spatio_sim.datasets.tabletop.generate import generate_tabletop
 from spatio_sim.demo import demo_episode
-from spatio_sim.tabletop.generate import generate_tabletop
-from spatio_sim.world import World
+from spatio_sim.world.world import World
 
 LAYOUT = demo_episode(None, None, "red cube,blue ball,bowl", 0).layout
 COUNT, FAR = "How many cubes are there?", "How far is the red cube from the bowl, in centimetres?"

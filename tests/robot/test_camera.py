@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 from spatio_robot import Camera, Pose, SpatioError, load_camera
-from spatio_robot.camera_file import save_camera
+from spatio_robot.geometry.camera_file import save_camera
 
 ROS_FILE = """\
 image_width: 640

@@ -13,7 +13,7 @@ from spatio_robot import (
     SafetyStopError,
     UnsafeCommandError,
 )
-from spatio_robot.trajectory import smooth_path
+from spatio_robot.model.trajectory import smooth_path
 
 wild = st.lists(st.floats(), max_size=8)
 plausible = st.tuples(*[st.floats(-1.6, 1.6)] * 5, st.floats(-0.1, 1.7))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import yaml
 from spatio_robot import SO101, JointState, Kinematics, SafetyStopError, SpatioError, load_arm
-from spatio_robot.supervisor import Supervisor
+from spatio_robot.safety.supervisor import Supervisor
 
 EXAMPLE = Path(__file__).parents[2] / "launch/config/example_arm.yaml"
 

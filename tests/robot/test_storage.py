@@ -1,6 +1,6 @@
 import pytest
 from spatio_robot import SpatioError
-from spatio_robot.storage import atomic_path, job_folder, read_document, unused_paths
+from spatio_robot.utils.storage import atomic_path, job_folder, read_document, unused_paths
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -11,13 +11,13 @@ import numpy as np
 from geometry_msgs.msg import PoseArray
 from harness import Stack
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
-from spatio_robot.camera_file import save_camera
-from spatio_robot.progress import track
+from spatio_robot.geometry.camera_file import save_camera
 from spatio_robot.ros import images
 from spatio_robot.ros.messages import header
-from spatio_sim.bench.statistics import wilson_interval
+from spatio_robot.utils.progress import track
+from spatio_sim.benchmarks.statistics import wilson_interval
 from spatio_sim.demo import demo_episode
-from spatio_sim.world import World
+from spatio_sim.world.world import World
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray

@@ -3,10 +3,11 @@ import array
 import numpy as np
 import pytest
 from sensor_msgs.msg import Image
-from spatio_robot import Camera, Pose, SpatioError, image_messages
+from spatio_robot import Camera, Pose, SpatioError
 from spatio_robot.ros import images
 from spatio_robot.ros.messages import read_request
 from spatio_robot.ros.transforms import TransformTree, to_transform
+from spatio_robot.utils import image_messages
 from std_msgs.msg import Header, String
 
 RGB = np.random.default_rng(0).integers(0, 256, (4, 6, 3), dtype=np.uint8)

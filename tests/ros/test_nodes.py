@@ -16,12 +16,13 @@ from lifecycle_msgs.srv import ChangeState
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState, PointCloud2
 from spatio_perception import Intent, Scene, SceneObject
 from spatio_perception.scene.serialization import scene_to_json
-from spatio_robot import SO101, Kinematics, image_messages, load_arm
-from spatio_robot.camera_file import save_camera
+from spatio_robot import SO101, Kinematics, load_arm
+from spatio_robot.geometry.camera_file import save_camera
 from spatio_robot.ros import images
 from spatio_robot.ros.messages import header, to_json, to_seconds, to_trajectory
+from spatio_robot.utils import image_messages
 from spatio_sim.demo import demo_episode
-from spatio_sim.world import World
+from spatio_sim.world.world import World
 from std_msgs.msg import Header, String
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray

@@ -4,11 +4,11 @@ import av
 import pytest
 from spatio_perception import Perceiver
 from spatio_robot import SpatioError
-from spatio_sim.bench import episodes, perceiving_speed
-from spatio_sim.bench.contestants import load_contestant
-from spatio_sim.bench.perception import bench_perception
-from spatio_sim.bench.report import write_report
-from spatio_sim.bench.statistics import wilson_interval
+from spatio_sim.benchmarks import episodes, perceiving_speed
+from spatio_sim.benchmarks.eval_policies import load_contestant
+from spatio_sim.benchmarks.perception import bench_perception
+from spatio_sim.benchmarks.report import write_report
+from spatio_sim.benchmarks.statistics import wilson_interval
 
 
 def bench_episodes(task, policy, seeds, perceiver, out, batch=1):

@@ -5,10 +5,10 @@ from spatio_perception.language import templates, words
 from spatio_perception.language.questions import QUESTIONS
 from spatio_perception.language.sentences import training_sentences
 from spatio_perception.language.text import clean_text
-from spatio_sim.catalogue import NEW_KIND, VOCABULARY
-from spatio_sim.look_alikes import RELATIONS
-from spatio_sim.phrasings import HELD_OUT
-from spatio_sim.questions import TOPICS
+from spatio_sim.datasets.questions import TOPICS
+from spatio_sim.tasks.look_alikes import RELATIONS
+from spatio_sim.tasks.phrasings import HELD_OUT
+from spatio_sim.world.catalogue import NEW_KIND, VOCABULARY
 
 
 @pytest.fixture(scope="module")

@@ -8,17 +8,17 @@ import pytest
 from PIL import Image
 from scipy.spatial.transform import Rotation
 from spatio_robot import SO101, Camera, Pose, SpatioError
-from spatio_sim.catalogue import parse_items
 from spatio_sim.demo import EVERYDAY_INSTRUCTION, EVERYDAY_OBJECTS, demo_episode
-from spatio_sim.eyes import OracleEyes, true_object
-from spatio_sim.layout import PAN_AXIS, WITHIN_REACH, Layout
-from spatio_sim.objects import files
-from spatio_sim.objects.everyday import EVERYDAY
-from spatio_sim.objects.library import Library
-from spatio_sim.objects.meshes import lathe
 from spatio_sim.rollout import nearest_item, roll_out
-from spatio_sim.tasks import Task, support_of
-from spatio_sim.world import World
+from spatio_sim.scene_sources import OracleEyes, true_object
+from spatio_sim.tasks.tasks import Task, support_of
+from spatio_sim.world.catalogue import parse_items
+from spatio_sim.world.layout import PAN_AXIS, WITHIN_REACH, Layout
+from spatio_sim.world.objects import files
+from spatio_sim.world.objects.everyday import EVERYDAY
+from spatio_sim.world.objects.library import Library
+from spatio_sim.world.objects.meshes import lathe
+from spatio_sim.world.world import World
 
 X = 0.5  # far enough from the arm for anything to stand there
 ABOVE = Camera.from_field_of_view(64, 64, 0.3, Pose.looking_at([X, -0.01, 0.4], [X, 0, 0]))

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from spatio_perception import Intent, Scene
 from spatio_perception.scene.relations import by_place
 from spatio_robot import SO101, Camera, Pose
-from spatio_sim.catalogue import sample_item
-from spatio_sim.eyes import CameraEyes, true_object
-from spatio_sim.layout import Layout
-from spatio_sim.look_alikes import sample_look_alikes
 from spatio_sim.rollout import roll_out
-from spatio_sim.tasks import Task, sample_episode
-from spatio_sim.world import World
+from spatio_sim.scene_sources import CameraEyes, true_object
+from spatio_sim.tasks.look_alikes import sample_look_alikes
+from spatio_sim.tasks.tasks import Task, sample_episode
+from spatio_sim.world.catalogue import sample_item
+from spatio_sim.world.layout import Layout
+from spatio_sim.world.world import World
 
 # It faces the arm, so its left is the arm's right: negative y.
 CAMERA = Camera.from_field_of_view(640, 480, 1.1, Pose.looking_at([0.55, 0, 0.4], [0.18, 0, 0]))

@@ -7,11 +7,11 @@ import pytest
 import skimage.data
 from spatio_perception import Visuals
 from spatio_perception.io.images import save_image
-from spatio_robot.camera_file import save_camera
-from spatio_sim.bench.answers import bench_answers
-from spatio_sim.bench.marking import mark_answer
+from spatio_robot.geometry.camera_file import save_camera
+from spatio_sim.benchmarks.answers import bench_answers
+from spatio_sim.benchmarks.marking import mark_answer
 from spatio_sim.demo import demo_episode
-from spatio_sim.world import World
+from spatio_sim.world.world import World
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from spatio_policies import Outcome, SkillsPolicy
 from spatio_robot import SO101, Camera, JointState, SpatioError
-from spatio_sim import opengl
-from spatio_sim.catalogue import SHAPES, parse_items, sample_item
-from spatio_sim.eyes import OracleEyes
-from spatio_sim.layout import Layout, sample_camera
-from spatio_sim.tasks import ACTIONS, Task, sample_episode
-from spatio_sim.world import World
+from spatio_sim.rendering import opengl
+from spatio_sim.scene_sources import OracleEyes
+from spatio_sim.tasks.tasks import ACTIONS, Task, sample_episode
+from spatio_sim.world.catalogue import SHAPES, parse_items, sample_item
+from spatio_sim.world.layout import Layout, sample_camera
+from spatio_sim.world.world import World
 
 
 @pytest.mark.parametrize("name", ["Lift", "Place", "Stack"])
@@ -112,7 +112,7 @@ def test_rendering_falls_back_to_osmesa_where_egl_has_no_driver():
     ).returncode:
         pytest.skip("OSMesa is not installed")
     environment = {**os.environ, "__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent", "MUJOCO_GL": ""}
-    program = "from spatio_cli.checks import _renderer; print(_renderer())"
+    program = "from spatio_cli.common.checks import _renderer; print(_renderer())"
     assert (
         subprocess.check_output([sys.executable, "-c", program], env=environment, text=True).strip()
         == "osmesa"

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from spatio_policies.hardware import carry_out
+from spatio_policies.runtime.hardware import carry_out
 from spatio_robot import Pose, SpatioError, load_camera
 from spatio_robot.calibration import sheets
 from spatio_robot.calibration.file import load_calibration, save_calibration
@@ -15,7 +15,7 @@ from spatio_robot.errors import PoorFitError
 from spatio_sim.demo import demo_episode
 from spatio_sim.emulator.rehearsal import connected, flawed
 from spatio_sim.emulator.rig import Rig
-from spatio_sim.tasks import Task
+from spatio_sim.tasks.tasks import Task
 
 LAYOUT = demo_episode(None, None, None, 0).layout
 CAMERA = LAYOUT.camera

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from spatio_robot import CONTROL_PERIOD, SO101, Guard, SpatioError, UnsafeCommandError
-from spatio_robot.parking import follow, plan_path, raised
-from spatio_robot.so101.driver import SO101Arm
+from spatio_robot.drivers.so101.driver import SO101Arm
+from spatio_robot.safety.parking import follow, plan_path, raised
 from spatio_sim.emulator import servos as registers
 from spatio_sim.emulator.protocol import answer, take_requests
 

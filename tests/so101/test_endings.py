@@ -9,12 +9,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from spatio_policies import Outcome, Pilot
-from spatio_policies.hardware import carry_out
+from spatio_policies.runtime.hardware import carry_out
 from spatio_policies.slots import Advisers
 from spatio_robot import Guard, SafetyStopError
 from spatio_sim.emulator import servos as registers
-from spatio_sim.eyes import OracleEyes
-from spatio_sim.tasks import Task
+from spatio_sim.scene_sources import OracleEyes
+from spatio_sim.tasks.tasks import Task
 
 PLACE = Task("place", 0, 1)
 

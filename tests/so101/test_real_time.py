@@ -15,12 +15,12 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from spatio_cli.prompts import TerminalOperator
-from spatio_policies.webcam_eyes import WebcamEyes
+from spatio_cli.common.prompts import TerminalOperator
+from spatio_policies.runtime.webcam_source import WebcamEyes
 from spatio_robot import SO101, Guard, SafetyStopError, SpatioError
-from spatio_robot.parking import follow, plan_path, raised
-from spatio_robot.so101.driver import SO101Arm
-from spatio_robot.webcam import Picture, Webcam
+from spatio_robot.drivers.so101.driver import SO101Arm
+from spatio_robot.drivers.webcam import Picture, Webcam
+from spatio_robot.safety.parking import follow, plan_path, raised
 from spatio_sim.emulator import servos as registers
 
 

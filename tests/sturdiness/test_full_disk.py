@@ -6,7 +6,7 @@ from spatio_perception.checkpoint import save_state
 from spatio_perception.geometry.cloud import write_ply
 from spatio_perception.io.images import save_image
 from spatio_robot import Camera, SpatioError
-from spatio_sim.video import encode_video
+from spatio_sim.rendering.video import encode_video
 from torch import nn
 
 IMAGE = np.random.default_rng(0).integers(0, 255, (96, 128, 3), np.uint8)

@@ -26,16 +26,16 @@ from spatio_perception.training.sampling import FrameWeights
 from spatio_perception.vsi.parsing import PARSERS, lenient
 from spatio_perception.vsi.questions import read_questions
 from spatio_perception.vsi.scoring import mark
-from spatio_policies.goals import choose_goal
+from spatio_policies.executor.goals import choose_goal
 from spatio_research import fits
 from spatio_robot import SO101, Plugins, SpatioError, load_arm
 from spatio_robot.calibration.file import load_calibration
-from spatio_robot.settings_file import read_settings, read_yaml
-from spatio_robot.so101.ranges import read_ranges
-from spatio_sim.bench.records import read_records
-from spatio_sim.catalogue import parse_items
+from spatio_robot.drivers.so101.ranges import read_ranges
+from spatio_robot.utils.settings_file import read_settings, read_yaml
+from spatio_sim.benchmarks.records import read_records
 from spatio_sim.emulator.protocol import take_requests
-from spatio_sim.video import encode_video
+from spatio_sim.rendering.video import encode_video
+from spatio_sim.world.catalogue import parse_items
 
 CONFIG = Path(__file__).parents[2] / "launch" / "config"
 ODD = [

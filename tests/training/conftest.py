@@ -1,7 +1,7 @@
 import pytest
 from spatio_perception.training.loop import Schedule
 from spatio_perception.training.recipe import Recipe
-from spatio_sim.training_data import generate_questions
+from spatio_sim.datasets.training_data import generate_questions
 
 
 @pytest.fixture(scope="session")

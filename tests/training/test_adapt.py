@@ -9,7 +9,7 @@ from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.training.adaptation import Table, adapt
 from spatio_perception.training.stages import Compute
 from spatio_sim.emulator.owner import Owner
-from spatio_sim.workshop import CAMERA
+from spatio_sim.world.workshop import CAMERA
 
 
 def test_the_stand_in_teachers_give_scale_free_depth_that_the_table_makes_metric(tmp_path):

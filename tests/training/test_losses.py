@@ -14,7 +14,7 @@ from spatio_perception.training.features import cache_features
 from spatio_perception.training.language import language_loss
 from spatio_perception.training.vision import VisionTrainer
 from spatio_perception.training.whitening import Whitening, whitened
-from spatio_robot.ranks import Ranks
+from spatio_robot.utils.ranks import Ranks
 
 
 def test_token_loss_compares_similarities_whatever_the_widths():

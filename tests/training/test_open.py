@@ -15,7 +15,7 @@ from spatio_perception.training.recipe import Recipe
 from spatio_robot import SpatioError
 from spatio_sim.datasets.everyday import generate_everyday
 from spatio_sim.emulator.owner import Owner
-from spatio_sim.workshop import CAMERA
+from spatio_sim.world.workshop import CAMERA
 
 
 @pytest.fixture(scope="module")

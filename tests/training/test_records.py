@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from spatio_perception.data.conversations import open_sets
-from spatio_robot.ranks import Ranks
+from spatio_robot.utils.ranks import Ranks
 
 TURNS = [
     {"role": "user", "content": "<image>\nCombien y a-t-il de dés ?"},

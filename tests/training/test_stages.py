@@ -15,7 +15,7 @@ from spatio_perception.training import loop
 from spatio_perception.training.recipe import STAGES
 from spatio_perception.training.stages import Compute, train
 from spatio_robot import SpatioError
-from spatio_sim.training_data import generate_questions
+from spatio_sim.datasets.training_data import generate_questions
 
 CPU = Compute("cpu")
 PROGRAM = """

@@ -4,7 +4,7 @@ import pytest
 @pytest.fixture(scope="session")
 def tabletop(tmp_path_factory):
     """Three videos, and their 54 questions."""
-    from spatio_sim.tabletop.generate import generate_tabletop
+    from spatio_sim.datasets.tabletop.generate import generate_tabletop
 
     folder = tmp_path_factory.mktemp("tabletop")
     generate_tabletop(folder, 3, seed=0)

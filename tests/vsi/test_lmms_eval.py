@@ -13,7 +13,7 @@ from spatio_perception import load_answerer
 from spatio_perception.vsi import parsing, scoring
 from spatio_perception.vsi.questions import Question, read_questions
 from spatio_perception.vsi.run import Options, run
-from spatio_robot.ranks import Ranks
+from spatio_robot.utils.ranks import Ranks
 
 lmms_eval = pytest.importorskip("lmms_eval", reason="it needs the lmms-eval extra")
 

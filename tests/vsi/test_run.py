@@ -15,8 +15,8 @@ from spatio_perception import load_answerer
 from spatio_perception.vsi import dataset
 from spatio_perception.vsi.run import Options, run
 from spatio_robot import SpatioError
-from spatio_robot.ranks import Ranks
-from spatio_sim.tabletop.generate import draw_table
+from spatio_robot.utils.ranks import Ranks
+from spatio_sim.datasets.tabletop.generate import draw_table
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from spatio_robot import SpatioError
-from spatio_robot.image_messages import (
+from spatio_robot.utils.image_messages import (
     DEPTH_ENCODINGS,
     decode_colour,
     decode_depth,

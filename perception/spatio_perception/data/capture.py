@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from spatio_robot.progress import track
+from spatio_robot.utils.progress import track
 
 from spatio_perception.io.images import load_image, save_image
 

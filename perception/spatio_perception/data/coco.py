@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
 from spatio_robot import SpatioError
-from spatio_robot.settings_file import decode_text, validate
+from spatio_robot.utils.settings_file import decode_text, validate
 
 from spatio_perception.data.boxes import Box, split_name
 from spatio_perception.data.footage import Shot

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from spatio_robot import SpatioError
-from spatio_robot.ranks import Ranks
+from spatio_robot.utils.ranks import Ranks
 
 from spatio_perception.data.dataset import Dataset, Exchange
 from spatio_perception.data.footage import Footage, Shot, file_identity

@@ -17,7 +17,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 from spatio_robot import Camera, Pose, SpatioError
-from spatio_robot.storage import atomic_path, read_document, write_document
+from spatio_robot.utils.storage import atomic_path, read_document, write_document
 
 from spatio_perception.data.labels import DepthLabel, FrameLabels, MaskLabels, ObjectLabels
 from spatio_perception.io.images import load_image, save_image

@@ -9,8 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 from spatio_robot import Camera, Pose, SpatioError
-from spatio_robot.progress import track
-from spatio_robot.ranks import Ranks
+from spatio_robot.utils.progress import track
+from spatio_robot.utils.ranks import Ranks
 
 from spatio_perception.data.alignment import align_depth
 from spatio_perception.data.boxes import Box, label_boxes, split_name, undistort_box

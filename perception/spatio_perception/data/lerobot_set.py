@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from huggingface_hub import constants
 from spatio_robot import SpatioError
-from spatio_robot.so101.extra import import_lerobot
+from spatio_robot.drivers.so101.extra import import_lerobot
 
 from spatio_perception.data.footage import Choice, Footage, Shot, choose_stream, file_identity
 from spatio_perception.model.hub import read_json

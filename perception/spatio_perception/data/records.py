@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from spatio_robot import SpatioError
-from spatio_robot.settings_file import text_lines
+from spatio_robot.utils.settings_file import text_lines
 
 from spatio_perception.answering.answerer import check_question
 from spatio_perception.data.dataset import Thread

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 from spatio_robot import Camera, SpatioError
-from spatio_robot.storage import atomic_path
+from spatio_robot.utils.storage import atomic_path
 
 INSTALL_COMMAND = "sudo apt-get install -y libegl1 libgl1 libx11-6 libudev1 libusb-1.0-0 libgomp1"
 WORK_RADIUS = 0.6  # of the table round the arm's base

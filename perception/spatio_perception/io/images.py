@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 from spatio_robot import SpatioError
-from spatio_robot.storage import atomic_path
+from spatio_robot.utils.storage import atomic_path
 
 MIN_SIDE = 16
 MAX_PIXELS = 64_000_000

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError, safe_open
 from spatio_robot import SpatioError
-from spatio_robot.settings_file import validate
+from spatio_robot.utils.settings_file import validate
 from torch import Tensor, nn
 
 from spatio_perception.model import hub

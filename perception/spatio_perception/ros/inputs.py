@@ -13,10 +13,10 @@ import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from spatio_robot import Camera, SpatioError, load_camera
-from spatio_robot.image_messages import decode_colour, decode_depth, from_camera_info
 from spatio_robot.ros.messages import to_seconds, to_stamp
 from spatio_robot.ros.plumbing import ERROR, NEWEST, WARN, Problem, now, parameter
 from spatio_robot.ros.transforms import TransformTree
+from spatio_robot.utils.image_messages import decode_colour, decode_depth, from_camera_info
 from std_msgs.msg import Header
 
 from spatio_perception.geometry.depth_sensor import check_registered

@@ -10,9 +10,9 @@ from typing import Any
 import cv2
 import numpy as np
 from spatio_robot import Camera, SpatioError
-from spatio_robot.progress import track
-from spatio_robot.ranks import Ranks
-from spatio_robot.storage import job_folder, read_document, write_document
+from spatio_robot.utils.progress import track
+from spatio_robot.utils.ranks import Ranks
+from spatio_robot.utils.storage import job_folder, read_document, write_document
 
 from spatio_perception import checkpoint
 from spatio_perception.data.dataset import Dataset

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from spatio_robot.progress import track
-from spatio_robot.ranks import Ranks
+from spatio_robot.utils.progress import track
+from spatio_robot.utils.ranks import Ranks
 
 from spatio_perception.data.dataset import Dataset
 from spatio_perception.data.labels import DepthLabel, FrameLabels, ObjectLabels

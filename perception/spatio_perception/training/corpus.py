@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
-from spatio_robot.progress import track
+from spatio_robot.utils.progress import track
 
 from spatio_perception.data.dataset import Dataset, Exchange
 from spatio_perception.data.labels import FrameLabels

@@ -9,9 +9,9 @@ from pathlib import Path
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
-from spatio_robot.progress import track
-from spatio_robot.ranks import Ranks
-from spatio_robot.storage import atomic_path
+from spatio_robot.utils.progress import track
+from spatio_robot.utils.ranks import Ranks
+from spatio_robot.utils.storage import atomic_path
 from torch import Tensor
 from torch.nn import functional
 

@@ -16,9 +16,9 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from spatio_robot import SpatioError
-from spatio_robot.progress import track
-from spatio_robot.ranks import Ranks
-from spatio_robot.storage import atomic_path
+from spatio_robot.utils.progress import track
+from spatio_robot.utils.ranks import Ranks
+from spatio_robot.utils.storage import atomic_path
 from torch import Tensor, nn
 from torch.optim import Optimizer
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from jinja2 import Environment, StrictUndefined
-from spatio_robot.storage import write_text
+from spatio_robot.utils.storage import write_text
 
 from spatio_perception.data.labels import DepthLabel
 from spatio_perception.data.preview import TILE, depth_tile

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
-from spatio_robot.ranks import Ranks
-from spatio_robot.storage import read_document, write_document
+from spatio_robot.utils.ranks import Ranks
+from spatio_robot.utils.storage import read_document, write_document
 
 from spatio_perception import checkpoint
 from spatio_perception.model.spatiolm import SpatioLM

@@ -10,8 +10,8 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import BaseModel, Field
 from spatio_robot import SpatioError
-from spatio_robot.settings_file import read_settings
-from spatio_robot.storage import write_document
+from spatio_robot.utils.settings_file import read_settings
+from spatio_robot.utils.storage import write_document
 
 from spatio_perception.data.dataset import Dataset
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from spatio_robot.ranks import launched_ranks
+from spatio_robot.utils.ranks import launched_ranks
 
 from spatio_perception import checkpoint
 from spatio_perception.data.conversations import open_sets

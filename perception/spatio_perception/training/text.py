@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from spatio_robot.ranks import Ranks
+from spatio_robot.utils.ranks import Ranks
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from spatio_robot.ranks import Ranks
+from spatio_robot.utils.ranks import Ranks
 from torch import Tensor, nn
 
 from spatio_perception.detection.tabletop.model import TabletopModel

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined
-from spatio_robot.storage import write_text
+from spatio_robot.utils.storage import write_text
 
 _TEMPLATE = """\
 {%- set left, scale, height = 190, 4.4, 100 + 28 * bars|length -%}

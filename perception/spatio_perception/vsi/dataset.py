@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from spatio_robot import SpatioError
-from spatio_robot.progress import track
-from spatio_robot.settings_file import decode_text
-from spatio_robot.storage import atomic_path
+from spatio_robot.utils.progress import track
+from spatio_robot.utils.settings_file import decode_text
+from spatio_robot.utils.storage import atomic_path
 
 from spatio_perception.vsi.questions import Question, read_questions
 

@@ -10,7 +10,7 @@ import numpy as np
 from accelerate import Accelerator
 from lmms_eval.api.model import lmms
 from spatio_robot import SpatioError
-from spatio_robot.progress import track
+from spatio_robot.utils.progress import track
 
 from spatio_perception.answering.files import open_media
 from spatio_perception.io.video import Video, check_sampling

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator, model_validator
 from spatio_robot import SpatioError
-from spatio_robot.settings_file import decode_text, validate
-from spatio_robot.storage import FORMAT_VERSION
+from spatio_robot.utils.settings_file import decode_text, validate
+from spatio_robot.utils.storage import FORMAT_VERSION
 
 MAX_BYTES = 500_000_000
 NUMERIC = (

@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from spatio_robot import Plugins, SpatioError
-from spatio_robot.progress import track
-from spatio_robot.ranks import Ranks
-from spatio_robot.storage import (
+from spatio_robot.utils.progress import track
+from spatio_robot.utils.ranks import Ranks
+from spatio_robot.utils.storage import (
     FORMAT_VERSION,
     library_versions,
     read_document,

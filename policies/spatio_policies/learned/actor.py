@@ -10,10 +10,10 @@ import torch
 from spatio_perception import Scene
 from spatio_robot import SpatioError
 
+from spatio_policies.executor.interfaces import LATENCY
 from spatio_policies.learned.checkpoint import pair_with
-from spatio_policies.learned.glimpse import scene_arrays, stack_glimpses
 from spatio_policies.learned.head import ActionHead, Moment, Summary
-from spatio_policies.policy import LATENCY
+from spatio_policies.learned.observation import scene_arrays, stack_glimpses
 
 _SURE_FOR = 0.3  # seconds
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from spatio_perception.checkpoint import load_state, save_state
 from spatio_robot import SpatioError
-from spatio_robot.settings_file import read_settings
-from spatio_robot.storage import write_document
+from spatio_robot.utils.settings_file import read_settings
+from spatio_robot.utils.storage import write_document
 
 from spatio_policies.learned.config import HeadConfig
 from spatio_policies.learned.head import ActionHead

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from spatio_perception.language.text import clean_text
 
-from spatio_policies.learned.glimpse import Glimpse
+from spatio_policies.learned.observation import Glimpse
 from spatio_policies.recording.columns import ACTION, SPATIO_ARM, STATE
 
 VARIANTS = ("spatiolm", "vlm", "none")

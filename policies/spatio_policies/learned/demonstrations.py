@@ -15,13 +15,13 @@ from spatio_perception.scene.features import FEATURES
 from spatio_perception.training.corpus import Split
 from spatio_perception.training.features import FileCache
 from spatio_robot import SpatioError
-from spatio_robot.ranks import Ranks
+from spatio_robot.utils.ranks import Ranks
 from torch import Tensor
 
 from spatio_policies.learned.config import HeadConfig
-from spatio_policies.learned.glimpse import FOUND, Glimpse, scene_arrays, stack_glimpses
 from spatio_policies.learned.head import Moment
 from spatio_policies.learned.loss import Lesson
+from spatio_policies.learned.observation import FOUND, Glimpse, scene_arrays, stack_glimpses
 from spatio_policies.recording.columns import ACTION, CAMERA, STATE, camera_from_vector
 
 _INSTANTS = 18  # drawn for each pair of pictures

@@ -9,7 +9,7 @@ from spatio_robot import SO101, Kinematics
 from torch import Tensor, nn
 
 from spatio_policies.learned.config import HeadConfig
-from spatio_policies.learned.glimpse import FOUND, HOLLOW, NAMED, POSITION, SIZE, YAW, Glimpse
+from spatio_policies.learned.observation import FOUND, HOLLOW, NAMED, POSITION, SIZE, YAW, Glimpse
 
 _SENTENCE, _CELL, _BLOCKS = 24, 48, 3
 _JITTER = 0.002

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spatio_policies.learned.glimpse import FOUND, Glimpse
 from spatio_policies.learned.head import ActionHead, Moment
+from spatio_policies.learned.observation import FOUND, Glimpse
 
 WEIGHTS = {"action": 1.0, "finished": 0.02}
 _THINGS_ALONE = 0.5

@@ -11,13 +11,13 @@ from dataclasses import replace
 from spatio_perception import Scene
 from spatio_robot import CONTROL_PERIOD, Kinematics
 
-from spatio_policies.goals import Goal
+from spatio_policies.executor.executor import SkillsPolicy
+from spatio_policies.executor.goals import Goal
+from spatio_policies.executor.interfaces import Eyes, Outcome
 from spatio_policies.learned.actor import Actor
 from spatio_policies.learned.head import ActionHead
-from spatio_policies.policy import Eyes, Outcome
+from spatio_policies.motion.primitives import GiveUpError, Motion
 from spatio_policies.recording.columns import to_joints
-from spatio_policies.routine import GiveUpError, Motion
-from spatio_policies.skills import SkillsPolicy
 from spatio_policies.slots import Advisers
 
 _PATIENCE = 1.5  # times the longest demonstration

@@ -12,7 +12,7 @@ from spatio_perception import Perceiver
 from spatio_perception.model.speed import fast_products
 from spatio_perception.training.loop import Loop, Objective, Schedule
 from spatio_robot import SpatioError
-from spatio_robot.ranks import Ranks
+from spatio_robot.utils.ranks import Ranks
 
 from spatio_policies.learned.checkpoint import save_head
 from spatio_policies.learned.config import VARIANTS, HeadConfig

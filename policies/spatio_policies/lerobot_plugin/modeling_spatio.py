@@ -18,9 +18,9 @@ from torch import Tensor
 from spatio_policies.learned.actor import Actor
 from spatio_policies.learned.checkpoint import load_head, locate_head, pair_with
 from spatio_policies.learned.config import HeadConfig
-from spatio_policies.learned.glimpse import Glimpse, scene_arrays, stack_glimpses
 from spatio_policies.learned.head import ActionHead, Moment
 from spatio_policies.learned.loss import WEIGHTS, Lesson, imitation_losses
+from spatio_policies.learned.observation import Glimpse, scene_arrays, stack_glimpses
 from spatio_policies.lerobot_plugin.configuration_spatio import MAX_FPS, SpatioConfig
 from spatio_policies.recording.columns import ACTION, CAMERA, STATE, camera_from_vector
 

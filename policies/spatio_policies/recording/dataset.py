@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 from spatio_robot import Camera, SpatioError
-from spatio_robot.so101.extra import import_lerobot
-from spatio_robot.storage import (
+from spatio_robot.drivers.so101.extra import import_lerobot
+from spatio_robot.utils.storage import (
     atomic_path,
     job_folder,
     read_document,
@@ -25,7 +25,7 @@ from spatio_robot.storage import (
 )
 
 from spatio_policies.recording.columns import ACTION, CAMERA, IMAGE, STATE, Columns, camera_vector
-from spatio_policies.recording.take import Take
+from spatio_policies.recording.episode_buffer import Take
 
 _FILES_IN_A_CHUNK = 1000
 _PLACE = "chunk-{chunk_index:03d}/file-{file_index:03d}"

@@ -11,14 +11,14 @@ from typing import Protocol
 import numpy as np
 from spatio_perception.language.text import clean_text
 from spatio_robot import CONTROL_PERIOD, Arm, Camera, SafetyStopError, UnsafeCommandError
-from spatio_robot.parking import PARKING_SPEED, follow, plan_path, way_up
-from spatio_robot.so101.driver import SO101Arm
-from spatio_robot.so101.session import Session, driving
-from spatio_robot.webcam import Webcam
+from spatio_robot.drivers.so101.driver import SO101Arm
+from spatio_robot.drivers.so101.session import Session, driving
+from spatio_robot.drivers.webcam import Webcam
+from spatio_robot.safety.parking import PARKING_SPEED, follow, plan_path, way_up
 
 from spatio_policies.recording.columns import Columns
 from spatio_policies.recording.dataset import open_recording
-from spatio_policies.recording.take import RecordedArm
+from spatio_policies.recording.episode_buffer import RecordedArm
 
 MAX_SECONDS = 300.0
 _CATCHING_UP, _CAUGHT_UP = 0.6, 0.1  # rad/s, and radians

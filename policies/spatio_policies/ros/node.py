@@ -39,10 +39,10 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from spatio_policies.pilot import Pilot
-from spatio_policies.policy import Outcome
-from spatio_policies.ros.eyes import TopicEyes
-from spatio_policies.skills import SkillsPolicy
+from spatio_policies.executor.executor import SkillsPolicy
+from spatio_policies.executor.interfaces import Outcome
+from spatio_policies.ros.topic_source import TopicEyes
+from spatio_policies.runtime.factory import Pilot
 from spatio_policies.slots import ACTING
 
 _MAX_QUEUE = 16

@@ -11,7 +11,7 @@ from spatio_perception.data.dataset import Dataset
 from spatio_perception.data.labels import FrameLabels
 from spatio_perception.detection.tabletop.model import Sight
 from spatio_perception.training.sampling import FrameWeights, set_identity
-from spatio_robot.progress import track
+from spatio_robot.utils.progress import track
 
 DATA = Path("runs/data")
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from spatio_policies.presets import PRESETS
+from spatio_policies.grasping.presets import PRESETS
 
 from spatio_research.fits import Fit
 from spatio_research.plugins.cclrec import NAME

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import torch
 from scipy.stats import entropy, spearmanr
-from spatio_sim.bench.records import Record
+from spatio_sim.benchmarks.records import Record
 
 from spatio_research.plugins.continuation_modes import (
     REGIONS,

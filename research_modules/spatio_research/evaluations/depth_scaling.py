@@ -11,7 +11,7 @@ from typing import Annotated
 import numpy as np
 import torch
 from pydantic import Field
-from spatio_sim.bench.records import Record
+from spatio_sim.benchmarks.records import Record
 
 from spatio_research.audits.depth_scaling import fit_law, step_angles, update_angles
 from spatio_research.fits import Fit

@@ -13,7 +13,7 @@ import torch
 from pydantic import Field
 from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.model.speed import fast_products
-from spatio_sim.bench.timing import interleaved
+from spatio_sim.benchmarks.timing import interleaved
 from torch import Tensor
 from torch.nn import functional
 

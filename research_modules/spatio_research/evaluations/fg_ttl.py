@@ -11,10 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from spatio_sim.catalogue import COLOURS
-from spatio_sim.questions import sample_question_layout
-from spatio_sim.training_data import stream
-from spatio_sim.world import World
+from spatio_sim.datasets.questions import sample_question_layout
+from spatio_sim.datasets.training_data import stream
+from spatio_sim.world.catalogue import COLOURS
+from spatio_sim.world.world import World
 
 from spatio_research.adapters.fg_ttl import SHARE, select
 from spatio_research.plugins.fg_ttl import Learner, Selector

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 from scipy.spatial import ConvexHull
-from spatio_policies.presets import ROOMY
+from spatio_policies.grasping.presets import ROOMY
 
 from spatio_research.fits import Fit
 from spatio_research.plugins import geometric_conformal as plugin

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from pydantic import Field
 from spatio_perception.model.speed import fast_products
-from spatio_sim.bench.timing import interleaved
+from spatio_sim.benchmarks.timing import interleaved
 
 from spatio_research.audits import kernels
 from spatio_research.audits.kernelcraft import Candidate, Outcome, Task, draw, success_rate, verify

@@ -12,8 +12,8 @@ from functools import partial
 
 import numpy as np
 import torch
-from spatio_policies.course import MARGIN, STATIONS, Arcs, Course
-from spatio_sim.bench.records import Record
+from spatio_policies.motion.path_problem import MARGIN, STATIONS, Arcs, Course
+from spatio_sim.benchmarks.records import Record
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 from spatio_perception import Visuals
 from spatio_perception.answering.answerer import Answerer
-from spatio_sim.bench.records import Record
-from spatio_sim.catalogue import COLOURS, SHAPES
-from spatio_sim.world import World
+from spatio_sim.benchmarks.records import Record
+from spatio_sim.world.catalogue import COLOURS, SHAPES
+from spatio_sim.world.world import World
 
 from spatio_research.audits import mcq_debias as method
 from spatio_research.plugins.mcq_debias import ENCODER, SentenceEncoder

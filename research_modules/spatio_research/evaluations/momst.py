@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.special import softmax
-from spatio_policies.course import STATIONS, Arcs
-from spatio_sim.bench.records import Record
+from spatio_policies.motion.path_problem import STATIONS, Arcs
+from spatio_sim.benchmarks.records import Record
 
 from spatio_research.planners.momst import MASK, Symbols, hypervolume
 from spatio_research.plugins.momst import RefinedRoutes, RouteProblem

@@ -11,9 +11,9 @@ import ot
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from spatio_perception.scene.serialization import scene_from_json
-from spatio_policies.sorting import Nearest, can_be_met, travel_costs
+from spatio_policies.executor.sorting import Nearest, can_be_met, travel_costs
 from spatio_robot import SO101
-from spatio_sim.bench.timing import interleaved
+from spatio_sim.benchmarks.timing import interleaved
 
 from spatio_research.planners.symmetric_ot import assign, transport
 from spatio_research.study.rows import Row, compare, first_against_rest

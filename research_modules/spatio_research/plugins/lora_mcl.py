@@ -10,7 +10,7 @@ import torch
 from spatio_perception import Perceiver
 from spatio_perception.answering.answerer import Answer, Answerer, with_details
 from spatio_perception.model.backbones.base import Backbone
-from spatio_policies.course import STATIONS, Course
+from spatio_policies.motion.path_problem import STATIONS, Course
 from torch import Tensor, nn
 
 from spatio_research.adapters.low_rank import LowRank, projections

@@ -11,9 +11,9 @@ import torch
 from pydantic import BaseModel, Field, FiniteFloat
 from scipy.special import expit
 from spatio_perception import Scene
-from spatio_policies.goals import Goal
-from spatio_robot.settings_file import read_settings
-from spatio_robot.storage import write_document
+from spatio_policies.executor.goals import Goal
+from spatio_robot.utils.settings_file import read_settings
+from spatio_robot.utils.storage import write_document
 
 from spatio_research.fits import Fit, Fitted
 from spatio_research.situations import MEASURES, measures

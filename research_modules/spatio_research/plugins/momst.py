@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from spatio_policies.course import MARGIN, STATIONS, Course
+from spatio_policies.motion.path_problem import MARGIN, STATIONS, Course
 
 from spatio_research.planners.momst import MASK, Search, Symbols
 

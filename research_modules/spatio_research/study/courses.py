@@ -10,16 +10,16 @@ import numpy as np
 from spatio_perception import Perceiver, Scene
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_policies import Outcome, run_policy
-from spatio_policies.clearance import standing_obstacles
-from spatio_policies.course import Course
-from spatio_policies.goals import choose_goal
-from spatio_policies.planning import Planner, Visit
-from spatio_policies.routine import TRAVEL, Motion, Routine
+from spatio_policies.executor.goals import choose_goal
+from spatio_policies.grasping.planning import Planner, Visit
+from spatio_policies.motion.clearance import standing_obstacles
+from spatio_policies.motion.path_problem import Course
+from spatio_policies.motion.primitives import TRAVEL, Motion, Routine
 from spatio_robot import SO101, Guard, Kinematics
+from spatio_sim.datasets.training_data import stream
 from spatio_sim.rollout import SimulatedArm
-from spatio_sim.tasks import Episode, sample_episode
-from spatio_sim.training_data import stream
-from spatio_sim.world import World
+from spatio_sim.tasks.tasks import Episode, sample_episode
+from spatio_sim.world.world import World
 
 _STREAMS = {"obstacle": 8, "sort": 9}
 

@@ -6,8 +6,8 @@ from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
-from spatio_sim.layout import Layout
-from spatio_sim.world import World
+from spatio_sim.world.layout import Layout
+from spatio_sim.world.world import World
 
 from spatio_research.study.tables import table_layout
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 from spatio_perception import Perceiver
-from spatio_robot.ranks import Ranks
-from spatio_sim.bench.contestants import load_contestant
-from spatio_sim.bench.episodes import bench_episodes, check_settings
-from spatio_sim.bench.records import read_records
+from spatio_robot.utils.ranks import Ranks
+from spatio_sim.benchmarks.episodes import bench_episodes, check_settings
+from spatio_sim.benchmarks.eval_policies import load_contestant
+from spatio_sim.benchmarks.records import read_records
 
 from spatio_research.study.rows import compare, ratio
 

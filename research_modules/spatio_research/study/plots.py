@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from spatio_robot.storage import atomic_path
+from spatio_robot.utils.storage import atomic_path
 
 
 def plot(path: Path, curves: Mapping[str, np.ndarray], across: str, up: str) -> None:

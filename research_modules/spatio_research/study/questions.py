@@ -13,12 +13,12 @@ import torch
 from spatio_perception import Perceiver, Visuals
 from spatio_perception.answering.answerer import Answerer
 from spatio_perception.scene.serialization import array_to_json
-from spatio_sim.bench.marking import mark_answer
-from spatio_sim.catalogue import COLOURS
-from spatio_sim.hard import harden
-from spatio_sim.questions import Question, sample_question_layout, sample_questions
-from spatio_sim.training_data import stream
-from spatio_sim.world import World
+from spatio_sim.benchmarks.marking import mark_answer
+from spatio_sim.datasets.questions import Question, sample_question_layout, sample_questions
+from spatio_sim.datasets.training_data import stream
+from spatio_sim.tasks.hard import harden
+from spatio_sim.world.catalogue import COLOURS
+from spatio_sim.world.world import World
 
 from spatio_research.probing import Probe
 

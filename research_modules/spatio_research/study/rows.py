@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
-from spatio_sim.bench.statistics import wilson_interval
+from spatio_sim.benchmarks.statistics import wilson_interval
 
 Row = dict[str, Any]
 Statistic = Callable[[np.ndarray], float]

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from spatio_perception import Perceiver
 from spatio_robot import SO101, Kinematics
-from spatio_robot.ranks import ALONE, Ranks
-from spatio_sim.bench.records import Record, collect
+from spatio_robot.utils.ranks import ALONE, Ranks
+from spatio_sim.benchmarks.records import Record, collect
 
 from spatio_research.remotes import REMOTES, load_remote
 from spatio_research.study.courses import Trial, record_first_look

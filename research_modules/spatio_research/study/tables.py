@@ -18,15 +18,15 @@ from spatio_perception.scene.serialization import (
     scene_to_json,
 )
 from spatio_policies import Outcome, run_policy
-from spatio_policies.planning import Planner, Visit
-from spatio_policies.presets import PRESETS, STANDARD, GraspPreset
-from spatio_policies.routine import Motion, Routine
+from spatio_policies.grasping.planning import Planner, Visit
+from spatio_policies.grasping.presets import PRESETS, STANDARD, GraspPreset
+from spatio_policies.motion.primitives import Motion, Routine
 from spatio_robot import SO101, Guard, Kinematics
-from spatio_sim.layout import Layout
+from spatio_sim.datasets.training_data import stream
 from spatio_sim.rollout import SimulatedArm
-from spatio_sim.tasks import ACTIONS, sample_episode
-from spatio_sim.training_data import stream
-from spatio_sim.world import World
+from spatio_sim.tasks.tasks import ACTIONS, sample_episode
+from spatio_sim.world.layout import Layout
+from spatio_sim.world.world import World
 
 FAILURES = ("failed grasp", "disturbed a neighbour", "safety stop", "wrong identity")
 _STREAM = 7

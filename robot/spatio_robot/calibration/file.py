@@ -8,12 +8,12 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from spatio_robot.camera import Camera
-from spatio_robot.camera_file import camera_from_info, save_camera
-from spatio_robot.description import SO101
 from spatio_robot.errors import SpatioError
-from spatio_robot.settings_file import read_yaml, validate
-from spatio_robot.storage import FORMAT_VERSION
+from spatio_robot.geometry.camera import Camera
+from spatio_robot.geometry.camera_file import camera_from_info, save_camera
+from spatio_robot.model.description import SO101
+from spatio_robot.utils.settings_file import read_yaml, validate
+from spatio_robot.utils.storage import FORMAT_VERSION
 
 MAX_OFFSET = 0.35  # radians
 

@@ -16,10 +16,10 @@ from scipy.spatial.transform import Rotation
 
 from spatio_robot.calibration.file import offset_limit
 from spatio_robot.calibration.sheets import GRIP_DISTANCE, Sighting
-from spatio_robot.camera import Camera
 from spatio_robot.errors import PoorFitError
-from spatio_robot.frames import Pose
-from spatio_robot.kinematics import Kinematics
+from spatio_robot.geometry.camera import Camera
+from spatio_robot.geometry.frames import Pose
+from spatio_robot.model.kinematics import Kinematics
 
 MIN_POSES = 12
 MAX_RESIDUAL = 0.004  # metres, at the marker

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from spatio_robot.calibration.sheets import Sighting
-from spatio_robot.camera import Camera
 from spatio_robot.errors import PoorFitError
+from spatio_robot.geometry.camera import Camera
 
 MAX_RESIDUAL = 1.0  # pixels per 640 of the image's width
 _MAX_FOCAL_DOUBT = 0.01

@@ -13,14 +13,14 @@ from spatio_robot.calibration.file import Calibration
 from spatio_robot.calibration.hand_eye import fit_hand_eye
 from spatio_robot.calibration.lens import fit_lens
 from spatio_robot.calibration.sheets import Sighting, find_board, find_marker
-from spatio_robot.camera import Camera
+from spatio_robot.drivers.so101.driver import SO101Arm
+from spatio_robot.drivers.so101.session import Session, driving
+from spatio_robot.drivers.webcam import Webcam
 from spatio_robot.errors import PoorFitError, SafetyStopError, SpatioError
-from spatio_robot.kinematics import Kinematics
-from spatio_robot.parking import PARKING_SPEED, follow, plan_path, way_up
-from spatio_robot.progress import track
-from spatio_robot.so101.driver import SO101Arm
-from spatio_robot.so101.session import Session, driving
-from spatio_robot.webcam import Webcam
+from spatio_robot.geometry.camera import Camera
+from spatio_robot.model.kinematics import Kinematics
+from spatio_robot.safety.parking import PARKING_SPEED, follow, plan_path, way_up
+from spatio_robot.utils.progress import track
 
 VIEWS = 15
 _VIEW_SECONDS, _PROMPT_SECONDS = 60.0, 2.0

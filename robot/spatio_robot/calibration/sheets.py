@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from spatio_robot.camera import Camera
-from spatio_robot.frames import Pose
-from spatio_robot.storage import atomic_path
+from spatio_robot.geometry.camera import Camera
+from spatio_robot.geometry.frames import Pose
+from spatio_robot.utils.storage import atomic_path
 
 PIXELS_PER_METRE = 10_000
 _SQUARES, _SQUARE = (7, 5), 0.035

@@ -12,11 +12,11 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from spatio_robot.arm import CONTROL_PERIOD, JointState
-from spatio_robot.arm_file import load_arm
-from spatio_robot.description import ArmDescription
+from spatio_robot.drivers.arm import CONTROL_PERIOD, JointState
 from spatio_robot.errors import SafetyStopError, SpatioError
-from spatio_robot.kinematics import Kinematics
+from spatio_robot.model.arm_file import load_arm
+from spatio_robot.model.description import ArmDescription
+from spatio_robot.model.kinematics import Kinematics
 from spatio_robot.ros.joint_reader import JointReader
 from spatio_robot.ros.messages import in_order, to_json, to_seconds, to_trajectory
 from spatio_robot.ros.plumbing import (
@@ -29,7 +29,7 @@ from spatio_robot.ros.plumbing import (
     parameter,
     wall_timer,
 )
-from spatio_robot.supervisor import Supervisor
+from spatio_robot.safety.supervisor import Supervisor
 
 _TICK = CONTROL_PERIOD / 2
 _STATUS_PERIOD = 0.25

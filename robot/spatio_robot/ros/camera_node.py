@@ -9,14 +9,14 @@ import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 
-from spatio_robot.camera import Camera
-from spatio_robot.camera_file import load_camera
+from spatio_robot.drivers.webcam import FROZEN
 from spatio_robot.errors import SpatioError
+from spatio_robot.geometry.camera import Camera
+from spatio_robot.geometry.camera_file import load_camera
 from spatio_robot.ros.images import encode_image, to_camera_info
 from spatio_robot.ros.messages import header
 from spatio_robot.ros.plumbing import ERROR, Diagnostics, now, parameter
 from spatio_robot.ros.transforms import StaticTransform
-from spatio_robot.webcam import FROZEN
 
 
 class CameraPublisher:

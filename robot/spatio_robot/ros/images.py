@@ -8,7 +8,7 @@ import numpy as np
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from spatio_robot.camera import Camera
+from spatio_robot.geometry.camera import Camera
 
 
 def as_bytes(values: np.ndarray) -> array.array[int]:

@@ -12,7 +12,7 @@ from std_msgs.msg import Header, String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from spatio_robot.errors import SpatioError
-from spatio_robot.storage import FORMAT_VERSION
+from spatio_robot.utils.storage import FORMAT_VERSION
 
 _MAX_REQUEST = 4096
 

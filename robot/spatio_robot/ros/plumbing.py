@@ -13,7 +13,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from spatio_robot.errors import SpatioError
-from spatio_robot.plugins import Choice, find_module
+from spatio_robot.utils.plugins import Choice, find_module
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from spatio_robot.frames import Pose
+from spatio_robot.geometry.frames import Pose
 from spatio_robot.ros.messages import header
 from spatio_robot.ros.plumbing import LATCHED, now
 

@@ -15,21 +15,21 @@ from spatio_perception.geometry.cloud import heights_above_table
 from spatio_perception.language.vocabulary import Vocabulary
 from spatio_perception.scene.segmentation import ARM, FIRST_OBJECT, TABLE
 from spatio_robot import SO101, Camera, Kinematics
-from spatio_robot.progress import track
-from spatio_robot.ranks import ALONE, Ranks
+from spatio_robot.utils.progress import track
+from spatio_robot.utils.ranks import ALONE, Ranks
 
-from spatio_sim.catalogue import CONTAINERS, KINDS
 from spatio_sim.datasets.arrangement import Placed, arrange, sample_view
 from spatio_sim.datasets.photography import photograph
 from spatio_sim.datasets.piles import pile_up
 from spatio_sim.datasets.prints import PAINTS
 from spatio_sim.datasets.shapes import turn
 from spatio_sim.datasets.staging import build_stage
-from spatio_sim.layout import sample_raised_joints
-from spatio_sim.rendering import Renderer
-from spatio_sim.training_data import stream
-from spatio_sim.training_scenes import sample_training_world
-from spatio_sim.world import World
+from spatio_sim.datasets.training_data import stream
+from spatio_sim.datasets.training_scenes import sample_training_world
+from spatio_sim.rendering.renderer import Renderer
+from spatio_sim.world.catalogue import CONTAINERS, KINDS
+from spatio_sim.world.layout import sample_raised_joints
+from spatio_sim.world.world import World
 
 _STREAM = 5
 _WORK_TABLES = 0.25  # the share of frames with the SO-101 at work among small solids

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from spatio_sim.rendering import Sensor
+from spatio_sim.rendering.renderer import Sensor
 
 
 def photograph(rng: np.random.Generator, rgb: np.ndarray, heights: np.ndarray) -> np.ndarray:

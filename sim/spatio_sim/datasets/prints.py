@@ -8,7 +8,7 @@ import string
 import cv2
 import numpy as np
 
-from spatio_sim import textures
+from spatio_sim.world import textures
 
 # Ranges of hue (degrees), saturation and value, for the basic colour terms of English.
 PAINTS = {

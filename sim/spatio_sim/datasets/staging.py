@@ -14,7 +14,7 @@ from spatio_sim.datasets import prints
 from spatio_sim.datasets.arrangement import TARGET, Placed
 from spatio_sim.datasets.shapes import sample_shape, turn
 from spatio_sim.datasets.surfaces import Surface
-from spatio_sim.room import SCENERY, add_material
+from spatio_sim.world.room import SCENERY, add_material
 
 _GEOM = mujoco.mjtGeom
 

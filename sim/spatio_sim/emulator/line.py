@@ -9,7 +9,7 @@ import tty
 from collections.abc import Callable
 
 import numpy as np
-from spatio_robot.so101.bus import REPLY_TIMEOUT
+from spatio_robot.drivers.so101.bus import REPLY_TIMEOUT
 
 from spatio_sim.emulator.protocol import Request, answer, take_requests
 from spatio_sim.emulator.servos import Servos

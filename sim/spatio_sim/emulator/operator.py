@@ -14,7 +14,7 @@ from spatio_robot.calibration import sheets
 from spatio_robot.calibration.hand_eye import tool_from_card
 
 from spatio_sim.emulator.rig import Rig
-from spatio_sim.layout import Layout, Sheet
+from spatio_sim.world.layout import Layout, Sheet
 
 _OUT_OF_SIGHT = Pose(np.eye(3), np.array([0, 0, -5.0]))
 _BOARD, _CARD = 0, 1

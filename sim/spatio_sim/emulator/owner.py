@@ -21,13 +21,13 @@ from spatio_perception.language.grammar import pick
 from spatio_perception.scene.segmentation import FIRST_OBJECT, UNKNOWN
 from spatio_robot import SO101
 
-from spatio_sim.catalogue import CONTAINERS, NEW_KIND, SHAPES, Item, sample_item
-from spatio_sim.layout import Layout, Region, sample_clutter, sample_raised_joints, scatter
-from spatio_sim.rendering import Renderer
-from spatio_sim.training_data import MIN_VISIBLE, stream
-from spatio_sim.training_scenes import sample_loads
-from spatio_sim.workshop import CAMERA
-from spatio_sim.world import World
+from spatio_sim.datasets.training_data import MIN_VISIBLE, stream
+from spatio_sim.datasets.training_scenes import sample_loads
+from spatio_sim.rendering.renderer import Renderer
+from spatio_sim.world.catalogue import CONTAINERS, NEW_KIND, SHAPES, Item, sample_item
+from spatio_sim.world.layout import Layout, Region, sample_clutter, sample_raised_joints, scatter
+from spatio_sim.world.workshop import CAMERA
+from spatio_sim.world.world import World
 
 _KINDS = (*SHAPES, NEW_KIND, NEW_KIND)
 _TABLE, _EDGE = Region(0.1, 0.3, 1.3), Region(0.3, 0.5, 2.0)

@@ -10,13 +10,13 @@ import numpy as np
 from spatio_robot import Camera
 from spatio_robot.calibration.file import Calibration
 from spatio_robot.calibration.procedure import Result, calibrate
-from spatio_robot.so101.driver import SO101Arm
-from spatio_robot.webcam import Webcam
+from spatio_robot.drivers.so101.driver import SO101Arm
+from spatio_robot.drivers.webcam import Webcam
 
 from spatio_sim.emulator.operator import EmulatedOperator, calibration_layout
 from spatio_sim.emulator.rig import Rig
 from spatio_sim.emulator.servos import Flaws
-from spatio_sim.layout import Layout
+from spatio_sim.world.layout import Layout
 
 _FLAW_STREAM = 3
 

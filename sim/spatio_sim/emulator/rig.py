@@ -13,12 +13,12 @@ import cv2
 import numpy as np
 from spatio_robot import SO101, Camera
 from spatio_robot.calibration.file import Calibration
-from spatio_robot.clock import Clock
+from spatio_robot.utils.clock import Clock
 
 from spatio_sim.emulator.line import Line
 from spatio_sim.emulator.servos import Flaws, Servos
-from spatio_sim.layout import Layout
-from spatio_sim.world import World
+from spatio_sim.world.layout import Layout
+from spatio_sim.world.world import World
 
 FRAME_PERIOD = 0.2
 _ASIDE = 1.8  # the base's angle at which a folded arm is clear of the objects

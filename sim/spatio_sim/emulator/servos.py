@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 from spatio_robot import SO101
 
-from spatio_sim.world import World
+from spatio_sim.world.world import World
 
 JOINTS = len(SO101.joints)
 OVERHEAT = 4

@@ -19,7 +19,7 @@ from spatio_policies.recording.columns import (
 )
 from spatio_robot import SO101
 
-from spatio_sim.demonstrations import IMAGE_SIZE
+from spatio_sim.datasets.demonstrations import IMAGE_SIZE
 from spatio_sim.envs import MAX_STEPS, TableEnv
 
 _ID = "spatio/LeRobot-v0"

@@ -9,7 +9,7 @@ import numpy as np
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState as JointStateMessage
 from spatio_robot import SO101, JointState, SpatioError
-from spatio_robot.camera_file import save_camera
+from spatio_robot.geometry.camera_file import save_camera
 from spatio_robot.ros.arm_node import GuardedArmNode
 from spatio_robot.ros.camera_node import CameraPublisher
 from spatio_robot.ros.messages import header, to_json, to_stamp
@@ -19,8 +19,8 @@ from std_srvs.srv import Trigger
 
 from spatio_sim.demo import demo_episode
 from spatio_sim.ros.painter import Painter
-from spatio_sim.tasks import describe_objects
-from spatio_sim.world import World
+from spatio_sim.tasks.tasks import describe_objects
+from spatio_sim.world.world import World
 
 _LONGEST_STEP = 0.1  # a machine that cannot keep up slows the world down instead
 

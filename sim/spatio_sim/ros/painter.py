@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 from spatio_robot.ros.camera_node import CameraPublisher
 
-from spatio_sim.world import World
+from spatio_sim.world.world import World
 
 # A process has one OpenGL context, which stays with the thread that first used it.
 _THREAD = ThreadPoolExecutor(1)

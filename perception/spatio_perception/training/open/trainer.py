@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import torch
 from spatio_robot import Camera
-from spatio_robot.ranks import Ranks
+from spatio_robot.utils.ranks import Ranks
 from torch import Tensor, nn
 from torch.nn import functional
 

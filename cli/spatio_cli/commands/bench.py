@@ -1,0 +1,212 @@
+"""``spatio bench``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from spatio_cli.common.loading import shared_work
+from spatio_cli.common.options import (
+    TABLETOP,
+    TASKS,
+    Adapter,
+    Detector,
+    Device,
+    Dtype,
+    Hard,
+    Json,
+    Model,
+    PlannerName,
+    PolicyName,
+    Router,
+    Seed,
+    Stream,
+    Table,
+    TabletopModel,
+    Uncertainty,
+    table_of,
+)
+from spatio_cli.common.output import report, table
+
+MAX_EPISODES = 100_000
+
+Out = Annotated[Path | None, typer.Option(help="The folder for the results. The same one resumes.")]
+Batch = Annotated[
+    int, typer.Option(min=1, max=64, help="Episodes whose first pictures share a pass.")
+]
+Phrasing = Annotated[
+    str, typer.Option(help="Sentence templates: held-out, or validation for tuning.")
+]
+
+
+def sim(
+    task: Annotated[str, typer.Option(help=f"{TASKS}.")],
+    policy: Annotated[
+        str,
+        typer.Option(
+            help="skills; learned; a folder from spatio policy train or lerobot-train; "
+            "oracle (true poses); or wrong-image (a control)."
+        ),
+    ] = "skills",
+    episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 50,
+    seed: Seed = 0,
+    out: Out = None,
+    phrasing: Phrasing = "held-out",
+    place: Table = "random",
+    hard: Hard = False,
+    uncertainty: Uncertainty = None,
+    router: Router = None,
+    planner: PlannerName = None,
+    adapter: Adapter = None,
+    clips: Annotated[int, typer.Option(min=0, help="How many failures to film.")] = 5,
+    stream: Stream = True,
+    batch: Batch = 4,
+    model: Model = None,
+    detector: Detector = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    as_json: Json = False,
+) -> None:
+    """Run a task's episodes, and write records and an HTML report."""
+    with shared_work(model, device, dtype, detector=detector) as (ranks, load):
+        from spatio_sim.benchmarks.episodes import bench_episodes, check_settings
+        from spatio_sim.benchmarks.eval_policies import load_contestant
+
+        place = table_of(place, hard)
+        check_settings(task, phrasing, place)
+        chosen = {
+            "uncertainty": uncertainty,
+            "router": router,
+            "planner": planner,
+            "adapter": adapter,
+        }
+        contestant = load_contestant(policy, load, ranks.device(device), chosen, stream)
+        seeds = range(seed, seed + episodes)
+        summary = bench_episodes(task, contestant, seeds, out, phrasing, clips, place, ranks, batch)
+    lines = [
+        f"{task}, {policy}: {success_text(summary)}",
+        *([f"  attempted: {summary['attempted']}"] if summary["attempted"] < episodes else []),
+        *(f"  {cause}: {count}" for cause, count in summary["failures"].items()),
+        f"The arm took {summary['mean_seconds']:.1f} s on average.",
+        *([f"{rate:.1f} episodes a minute."] if (rate := summary["episodes_per_minute"]) else []),
+        f"Report: {summary['report']}",
+    ]
+    report(summary, as_json, lines)
+
+
+def arm(
+    episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 20,
+    noise: Annotated[
+        float, typer.Option(min=0, max=0.2, help="The share of replies lost, damaged or late.")
+    ] = 0.0,
+    calibrate: Annotated[
+        bool, typer.Option(help="Without it: the true camera, and no joint offsets.")
+    ] = True,
+    policy: PolicyName = "skills",
+    seed: Seed = 0,
+    out: Out = None,
+    phrasing: Phrasing = "held-out",
+    model: Model = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    as_json: Json = False,
+) -> None:
+    """Calibrate an emulated SO-101 with hidden flaws, and run place through the real driver."""
+    with shared_work(model, device, dtype) as (ranks, load):
+        from spatio_policies import Pilot
+        from spatio_sim.benchmarks.emulated import bench_emulated
+
+        pilot, seeds = Pilot.load(policy), range(seed, seed + episodes)
+        summary = bench_emulated(
+            load(pilot.choose_model()), seeds, out, phrasing, noise, calibrate, pilot, ranks
+        )
+    failures = [f"  seed {failed}: {reason}" for failed, reason in summary["failures"].items()]
+    report(summary, as_json, [f"place, emulated arm: {success_text(summary)}", *failures])
+
+
+def metaworld(
+    task: Annotated[
+        list[str] | None,
+        typer.Option(help="reach, push, pick-place, drawer-open or button-press. Default: all."),
+    ] = None,
+    policy: Annotated[
+        str, typer.Option(help="learned, a folder from spatio policy train, or expert (an oracle).")
+    ] = "learned",
+    episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="Of each task.")] = 20,
+    seed: Seed = 0,
+    out: Out = None,
+    model: TabletopModel = TABLETOP,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    as_json: Json = False,
+) -> None:
+    """Score a learned policy on five Meta-World tasks, by Meta-World's own success signal."""
+    with shared_work(model, device, dtype) as (ranks, load):
+        from spatio_sim.benchmarks.metaworld.bench import bench_metaworld
+        from spatio_sim.benchmarks.metaworld.tasks import SENTENCES
+
+        seeds = range(seed, seed + episodes)
+        summary = bench_metaworld(task or list(SENTENCES), policy, seeds, load, out, ranks)
+    rows = [
+        [name, success_text(row)] for name, row in {**summary["tasks"], "mean": summary}.items()
+    ]
+    report(summary, as_json, [*table(rows), f"MuJoCo {summary['mujoco']}"])
+
+
+def success_text(summary: dict[str, Any]) -> str:
+    low, high = summary["interval"]
+    return (
+        f"{summary['success_rate']:.0%} of {summary['episodes']} episodes "
+        f"(95 % interval {low:.0%} to {high:.0%})"
+    )
+
+
+def perception(
+    scenes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 300,
+    place: Table = "random",
+    hard: Hard = False,
+    adapter: Adapter = None,
+    batch: Batch = 4,
+    seed: Seed = 0,
+    out: Out = None,
+    phrasing: Phrasing = "held-out",
+    model: Model = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    as_json: Json = False,
+) -> None:
+    """Score grounding, position and depth, each beside a trivial baseline."""
+    with shared_work(model, device, dtype) as (ranks, load):
+        from spatio_perception.model.shipped import choose_model
+        from spatio_robot import Plugins
+        from spatio_sim.benchmarks.perception import bench_perception
+
+        plugins, seeds = Plugins(["model"], adapter=adapter), range(seed, seed + scenes)
+        summary = bench_perception(
+            load(choose_model(None, plugins)).plug_in(plugins),
+            seeds,
+            out,
+            phrasing,
+            table_of(place, hard),
+            ranks,
+            batch,
+        )
+    rows = [cells(row) for row in summary["rows"] if row["count"]]
+    report(summary, as_json, table([["", "ours", "95 % interval", "of", "baseline", ""], *rows]))
+
+
+def cells(row: dict[str, Any]) -> list[str]:
+    digits, unit = (3, "") if row["unit"] == "AbsRel" else (1, f" {row['unit']}")
+    ours, low, high, baseline = (
+        f"{value:.{digits}f}" for value in (row["ours"], *row["interval"], row["baseline"])
+    )
+    return [
+        row["name"],
+        ours + unit,
+        f"{low} to {high}",
+        str(row["count"]),
+        baseline + unit,
+        row["baseline_name"],
+    ]

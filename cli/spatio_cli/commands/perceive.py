@@ -1,0 +1,75 @@
+"""``spatio perceive``."""
+
+from __future__ import annotations
+
+from itertools import zip_longest
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from spatio_cli.common.options import Detector, Device, Dtype, Json, Model
+from spatio_cli.common.output import report, working
+
+
+def perceive(
+    images: Annotated[list[Path], typer.Argument(help="Image files.")],
+    camera: Annotated[
+        Path | None, typer.Option(help="A ROS camera_info YAML, optionally with base_from_camera.")
+    ] = None,
+    find: Annotated[
+        list[str] | None,
+        typer.Option(help='A phrase to look for, such as "the blue mug". Repeatable.'),
+    ] = None,
+    depth: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help="A depth sensor's 16-bit PNG in millimetres, or float .npy in metres. One for each image."
+        ),
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("runs"),
+    model: Model = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    detector: Detector = None,
+    as_json: Json = False,
+) -> None:
+    """Write each image's depth, point cloud and overlay, and find objects in it."""
+    with working():
+        from spatio_perception import Perceiver
+        from spatio_perception.export import check_images, perceive_file
+        from spatio_perception.language.text import clean_text
+        from spatio_robot import load_camera
+
+        for phrase in find or ():
+            clean_text(phrase)
+        calibration = load_camera(camera) if camera else None
+        check_images(images, calibration, depth or ())
+        out.mkdir(parents=True, exist_ok=True)
+        perceiver = Perceiver.load(model, device, dtype, detector)
+        results = [
+            perceive_file(perceiver, image, calibration, find or (), out, sensor)
+            for image, sensor in zip_longest(images, depth or ())
+        ]
+    report(results, as_json, [line for result in results for line in _describe(result)])
+
+
+def _describe(result: dict[str, Any]) -> list[str]:
+    lines = [result["image"]]
+    if not result["familiar"]:
+        lines.append(f"  warning: {result['doubt']}")
+    seen = ", ".join(thing["label"] for thing in result["all_objects"])
+    lines.append(f"  seen: {seen or 'no objects'}")
+    for found in result["objects"]:
+        if found["ambiguous"]:
+            lines.append(f"  {found['query']}: ambiguous, as {len(found['instances'])} things fit")
+        elif found["found"]:
+            size = " x ".join(f"{100 * side:.1f}" for side in found["size"])
+            position = ", ".join(f"{value:.3f}" for value in found["position"])
+            lines.append(
+                f"  {found['query']}: ({position}) m in {found['frame']}, {size} cm, "
+                f"confidence {found['confidence']:.2f}"
+            )
+        else:
+            lines.append(f"  {found['query']}: not found")
+    return lines + [f"  {name}: {result[name]}" for name in ("depth", "cloud", "overlay")]

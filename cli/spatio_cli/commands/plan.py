@@ -1,0 +1,123 @@
+"""``spatio plan``."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from spatio_cli.common.options import Detector, Device, Dtype, Json, Model
+from spatio_cli.common.output import report, working
+
+if TYPE_CHECKING:
+    from spatio_perception import Perception, SceneObject
+    from spatio_policies.runtime.preview import Preview
+
+
+def plan(
+    image: Annotated[Path, typer.Argument(help="A photograph of the table.")],
+    instruction: Annotated[str, typer.Argument(help='Such as "put the banana in the bowl".')],
+    camera: Annotated[Path, typer.Option(help="A ROS camera_info YAML, with base_from_camera.")],
+    depth: Annotated[
+        Path | None,
+        typer.Option(help="A depth sensor's 16-bit PNG in millimetres, or float .npy in metres."),
+    ] = None,
+    arm: Annotated[
+        str, typer.Option(help="so101, or a YAML file that describes an arm.")
+    ] = "so101",
+    allow_unfamiliar: Annotated[
+        bool, typer.Option("--allow-unfamiliar", help="Plan even if the geometry is in doubt.")
+    ] = False,
+    out: Annotated[Path, typer.Option(help="The folder for the overlay.")] = Path("runs"),
+    model: Model = None,
+    detector: Detector = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    as_json: Json = False,
+) -> None:
+    """Draw the masks, the grasp and the path for an instruction on a photograph. It needs no arm."""
+    with working():
+        import numpy as np
+        from spatio_perception import Perceiver, load_image
+        from spatio_perception.export import check_images
+        from spatio_perception.io.depth_files import load_depth
+        from spatio_perception.io.images import save_image
+        from spatio_perception.language.text import clean_text
+        from spatio_policies import SkillsPolicy
+        from spatio_policies.runtime.preview import StillEyes, preview
+        from spatio_robot import Kinematics, load_camera
+        from spatio_robot.model.arm_file import load_arm
+        from spatio_robot.utils.storage import unused_paths
+
+        clean_text(instruction)
+        calibration, kinematics = load_camera(camera), Kinematics(load_arm(arm))
+        check_images([image], calibration)
+        picture = load_image(image)
+        sensor = load_depth(depth, picture, calibration) if depth else None
+        out.mkdir(parents=True, exist_ok=True)
+        perceiver = Perceiver.load(model, device, dtype, detector)
+        seen = perceiver.perceive(
+            picture, calibration, instruction=instruction, sensor_depth=sensor
+        )
+        policy = SkillsPolicy(kinematics, StillEyes(seen.scene), instruction)
+        home = np.array(kinematics.description.home)
+        planned = preview(policy, kinematics, seen.scene, home, allow_unfamiliar)
+        with unused_paths(out, image.stem, {"overlay": ".plan.png"}) as files:
+            save_image(files["overlay"], planned.draw(seen))
+        steps = _steps(seen, planned)
+    result = {
+        "planned": planned.outcome.code == "planned",
+        "outcome": planned.outcome.code,
+        "reason": planned.outcome.reason,
+        "familiar": seen.scene.familiar,
+        "overlay": str(files["overlay"]),
+        "steps": steps,
+    }
+    lines = [
+        f"  {role}: {step[role]['label']} at ({', '.join(f'{value:.3f}' for value in step[role]['position'])}) m"
+        for step in steps
+        for role in ("object", "destination")
+        if step[role]
+    ]
+    report(result, as_json, [planned.outcome.reason, *lines, f"Overlay: {files['overlay']}"])
+    raise typer.Exit(0 if planned.outcome.code in ("planned", "done") else 1)
+
+
+def _steps(seen: Perception, planned: Preview) -> list[dict[str, Any]]:
+    """One for each move. Without a plan, they give whatever the phrases found beyond doubt."""
+    from spatio_perception.export import describe_object
+
+    scene, intent = seen.scene, seen.scene.intent
+
+    def step(
+        skill: str, things: list[SceneObject | None], grasp: dict[str, Any] | None
+    ) -> dict[str, Any]:
+        first, second = (thing and describe_object(seen, thing) for thing in things)
+        return {"skill": skill, "object": first, "destination": second, "grasp": grasp}
+
+    if planned.moves:
+        return [
+            step(
+                "put" if goal.destination else "lift",
+                [goal.object, goal.destination],
+                {
+                    "position": route.fingers.mean(0).round(5).tolist(),
+                    "width": round(math.dist(*route.fingers), 5),
+                },
+            )
+            for (goal, _), route in zip(planned.moves, planned.routes, strict=True)
+        ]
+    return [
+        step(
+            one.verb,
+            [
+                scene.best(phrase) if phrase and phrase not in scene.ambiguous else None
+                for phrase in (one.object, one.destination)
+            ],
+            None,
+        )
+        for one in (intent.steps or [intent] if intent else [])
+        if one.verb
+    ]

@@ -1,0 +1,63 @@
+"""Loading the model, the policy and their modules."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from typing import TYPE_CHECKING
+
+from spatio_cli.common.output import working
+
+if TYPE_CHECKING:
+    from spatio_perception import Perceiver
+    from spatio_policies import Pilot
+    from spatio_policies.runtime.rerun_log import RerunLog
+    from spatio_robot import Plugins
+    from spatio_robot.utils.ranks import Ranks
+
+
+def plugged_in(policy: str, **chosen: list[str] | None) -> tuple[Pilot, Plugins]:
+    """The pilot with its modules, and the modules for the perceiver to take up."""
+    from spatio_perception.slots import SEEING
+    from spatio_policies import Pilot
+    from spatio_robot import Plugins
+
+    pilot = Pilot.load(policy)
+    plugins = Plugins((*pilot.slots, *SEEING), **chosen)
+    return pilot.plug_in(plugins), plugins
+
+
+def rerun_opener(
+    viewer: bool, target: str | None
+) -> Callable[[], AbstractContextManager[RerunLog | None]]:
+    """A bad target is refused now. It is opened later, so that a failed start leaves no file."""
+    from spatio_policies.runtime.rerun_log import RerunLog, check_rerun_target
+
+    if not viewer and target is None:
+        return nullcontext
+    check_rerun_target(target)
+    return lambda: closing(RerunLog(target))
+
+
+@contextmanager
+def shared_work(
+    model: str | None, device: str, dtype: str, compiled: bool = True, detector: str | None = None
+) -> Iterator[tuple[Ranks, Callable[..., Perceiver]]]:
+    """This process's rank, and a way to load the model on its device.
+
+    That takes the model to load if none was named.
+    """
+    with working():
+        from spatio_perception import Perceiver
+        from spatio_robot.utils.ranks import launched_ranks
+
+        def load(otherwise: str | None = None) -> Perceiver:
+            from spatio_perception.model.compilation import compile_on_gpu
+
+            perceiver = Perceiver.load(model or otherwise, ranks.device(device), dtype, detector)
+            if compiled:
+                compile_on_gpu(perceiver.model)
+            return perceiver
+
+        with launched_ranks(device) as ranks:
+            yield ranks, load

@@ -1,0 +1,1 @@
+"""Carrying out an instruction: choosing objects, acting, and checking the result."""

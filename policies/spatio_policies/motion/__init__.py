@@ -1,0 +1,1 @@
+"""The collision world, and motions that are planned in it."""

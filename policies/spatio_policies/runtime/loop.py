@@ -1,0 +1,46 @@
+"""The control loop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from spatio_robot import Arm, Guard, SafetyStopError, UnsafeCommandError
+from spatio_robot.safety.parking import hold
+
+from spatio_policies.executor.interfaces import Outcome, Policy
+
+
+def run_policy(
+    policy: Policy,
+    arm: Arm,
+    guard: Guard,
+    time_limit: float = 90.0,
+    on_tick: Callable[[], None] | None = None,
+) -> Outcome:
+    """Drive the arm, through the guard, until the policy ends or so many seconds have passed.
+
+    It ends with the arm at rest. ``on_tick`` may raise ``SafetyStopError`` to stop the arm.
+    """
+    deadline = arm.read().stamp + time_limit
+    outcome = Outcome("timeout", f"The task was not finished within {time_limit:.0f} s.")
+    try:
+        try:
+            while (state := arm.read()).stamp < deadline:
+                guard.watch(state)
+                result = policy.step(state)
+                if isinstance(result, Outcome):
+                    outcome = result
+                    break
+                arm.send(guard.admit(result))
+                if on_tick:
+                    on_tick()
+        except UnsafeCommandError as error:
+            if isinstance(error, SafetyStopError):
+                raise
+            outcome = Outcome("unsafe", f"The guard stopped the arm. {error}")
+        while not guard.at_rest:
+            arm.send(guard.brake())
+    except SafetyStopError as error:
+        hold(arm, guard, error)
+        return Outcome("stopped", f"Safety stop. {error}")
+    return outcome

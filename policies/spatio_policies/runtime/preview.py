@@ -1,0 +1,105 @@
+"""What the skills would do with one scene, worked out without moving an arm."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from spatio_perception import Perception, Scene
+from spatio_perception.io.overlay import Route, draw_overlay
+from spatio_perception.scene import BASE_FRAME
+from spatio_robot import Kinematics
+from spatio_robot.model.trajectory import smooth_path
+
+from spatio_policies.executor.executor import Plan, SkillsPolicy
+from spatio_policies.executor.goals import NO_TABLE, Goal, unfamiliar
+from spatio_policies.executor.interfaces import Outcome
+from spatio_policies.grasping.grips import grip_of
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    joints: np.ndarray  # radians
+    tool: np.ndarray  # (3,) metres, in the base frame
+
+
+@dataclass(frozen=True)
+class Preview:
+    """The outcome's code is "planned", or the reason to decline."""
+
+    outcome: Outcome
+    moves: list[tuple[Goal, Plan]] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)  # of the first move
+    routes: list[Route] = field(default_factory=list)  # one for each move
+
+    def draw(self, seen: Perception) -> np.ndarray:
+        """Return the picture with its masks, and each move's grasp and path."""
+        return draw_overlay(seen, routes=self.routes)
+
+
+@dataclass(frozen=True)
+class StillEyes:
+    """Eyes that only ever see one photograph."""
+
+    scene: Scene
+
+    def look(self, instruction: str, since: float) -> Scene:
+        return self.scene
+
+
+def preview(
+    policy: SkillsPolicy,
+    kinematics: Kinematics,
+    scene: Scene,
+    joints: np.ndarray,
+    allow_unfamiliar: bool = False,
+) -> Preview:
+    """``joints`` are the arm's as the picture was taken. A doubtful scene is planned, and declined."""
+    moves = policy.preview_all(scene, joints)
+    if isinstance(moves, Outcome):
+        planned = Preview(moves)
+    else:
+        words = ", and then ".join(_in_words(goal) for goal, _ in moves)
+        planned = Preview(
+            Outcome("planned", f"The plan is to {words}."),
+            moves,
+            _steps(kinematics, *moves[0]),
+            [_route(kinematics, *move) for move in moves],
+        )
+    if scene.frame != BASE_FRAME:
+        return planned
+    if not (scene.familiar or allow_unfamiliar):
+        return replace(planned, outcome=unfamiliar(scene))
+    return planned if scene.aligned else replace(planned, outcome=NO_TABLE)
+
+
+def _in_words(goal: Goal) -> str:
+    where = f" {goal.where}" if goal.destination else ""
+    return f"{goal.action} the {goal.object.label}{where}"
+
+
+def _steps(kinematics: Kinematics, goal: Goal, plan: Plan) -> list[Step]:
+    grasp, release, carry = plan
+    stops = {
+        f"above the {goal.object.label}": grasp.descent[0],
+        "grasp": grasp.across,
+        "lift": grasp.descent[0],
+    }
+    if release and goal.destination:
+        stops |= {f"round an obstacle, {n}": joints for n, joints in enumerate(carry, 1)}
+        stops[f"over to the {goal.destination.label}"] = release.descent[0]
+        stops["let go"] = release.descent[-1]
+    return [
+        Step(name, joints, kinematics.tool_pose(joints).translation)
+        for name, joints in stops.items()
+    ]
+
+
+def _route(kinematics: Kinematics, goal: Goal, plan: Plan) -> Route:
+    tool = kinematics.tool_pose(plan.grasp.across)
+    point, width = grip_of(goal.object)
+    centre = np.append(point, tool.translation[2])
+    fingers = centre + np.outer([-0.5, 0.5], width * tool.rotation[:, 0])
+    path = smooth_path(plan.waypoints, kinematics.description.max_speed)
+    return Route(fingers, kinematics.tool_poses(path)[0])

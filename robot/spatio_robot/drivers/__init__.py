@@ -1,0 +1,1 @@
+"""Arms and cameras that Spatio drives itself."""

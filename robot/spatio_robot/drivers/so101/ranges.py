@@ -1,0 +1,103 @@
+"""The calibration that LeRobot made of an arm, and with it the one conversion of ticks to radians."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from spatio_robot.errors import SpatioError
+from spatio_robot.model.description import SO101
+from spatio_robot.model.kinematics import Kinematics
+from spatio_robot.utils.settings_file import read_yaml, validate
+
+TICKS_PER_RADIAN = 4096 / (2 * np.pi)
+FULL_TURN = "wrist_roll"
+_SEAM = 20  # ticks
+_SPAN_TOLERANCE = np.radians(30)
+_END_MARGIN = 2  # ticks, for rounding
+_RECALIBRATE = "Run lerobot-calibrate again, starting with each joint at the middle of its range."
+
+
+class ServoRange(BaseModel):
+    id: int
+    drive_mode: int
+    homing_offset: int = Field(ge=-2047, le=2047)
+    range_min: int = Field(ge=0, le=4095)
+    range_max: int = Field(ge=0, le=4095)
+
+
+def read_ranges(path: Path) -> list[ServoRange]:
+    """In the order of the arm's joints. Refuses, by name, a joint that cannot be right."""
+    if not path.exists():
+        raise SpatioError(
+            f"There is no LeRobot calibration for {', '.join(SO101.joints)}: {path} is missing. "
+            "Give the id that you gave lerobot-calibrate."
+        )
+    try:
+        content = read_yaml(path)
+    except SpatioError as error:
+        raise SpatioError(f"{path}: {error}") from error
+    nominal, ranges = Kinematics(SO101), []
+    for index, joint in enumerate(SO101.joints):
+        try:
+            if not isinstance(content, dict) or joint not in content:
+                raise SpatioError("it is missing.")
+            ranges.append(validate(ServoRange, content[joint]))
+            _check(joint, index + 1, ranges[-1], nominal.upper[index] - nominal.lower[index])
+        except SpatioError as error:
+            raise SpatioError(f"{path}, {joint}: {error} {_RECALIBRATE}") from error
+    return ranges
+
+
+def _check(joint: str, motor: int, entry: ServoRange, nominal_span: float) -> None:
+    if (entry.id, entry.drive_mode) != (motor, 0):
+        raise SpatioError(f"an SO-101 follower has id {motor} and drive_mode 0 here.")
+    span = (entry.range_max - entry.range_min) / TICKS_PER_RADIAN
+    if joint == FULL_TURN:
+        nominal_span = max(nominal_span, span)
+    elif span < 0 or entry.range_min < _SEAM or entry.range_max > 4095 - _SEAM:
+        raise SpatioError(
+            f"its range of {entry.range_min} to {entry.range_max} crosses the 0/4095 seam."
+        )
+    if abs(span - nominal_span) > _SPAN_TOLERANCE:
+        raise SpatioError(
+            f"its span of {np.degrees(span):.0f} degrees is implausible, "
+            f"where {np.degrees(nominal_span):.0f} are expected."
+        )
+
+
+def fingerprint(ranges: Sequence[ServoRange]) -> str:
+    """Joint offsets hold only for the ranges that they were measured with."""
+    text = json.dumps([entry.model_dump() for entry in ranges])
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+class Units:
+    """A joint's zero is the middle of its range, and the gripper is shut at its range's low end.
+
+    ``offsets`` are the radians to add to that, to get the model's angles.
+    """
+
+    def __init__(self, ranges: Sequence[ServoRange], offsets: Sequence[float]) -> None:
+        self._ends = np.array([(entry.range_min, entry.range_max) for entry in ranges])
+        self._zero = self._ends.mean(axis=1)
+        self._zero[-1] = self._ends[-1, 0] - Kinematics(SO101).lower[-1] * TICKS_PER_RADIAN
+        self._zero -= np.multiply(offsets, TICKS_PER_RADIAN)
+
+    def to_radians(self, ticks: np.ndarray) -> np.ndarray:
+        return (ticks - self._zero) / TICKS_PER_RADIAN
+
+    def to_ticks(self, radians: np.ndarray) -> np.ndarray:
+        return np.rint(radians * TICKS_PER_RADIAN + self._zero).astype(int)
+
+    @property
+    def limits(self) -> tuple[tuple[float, float], ...]:
+        """Each joint's calibrated range, in radians."""
+        lower = self.to_radians(self._ends[:, 0] + _END_MARGIN)
+        upper = self.to_radians(self._ends[:, 1] - _END_MARGIN)
+        return tuple(zip(lower.tolist(), upper.tolist(), strict=True))

@@ -1,0 +1,77 @@
+"""How a spell of driving the SO-101 ends, whatever ends it."""
+
+from __future__ import annotations
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from spatio_robot.drivers.so101.driver import SO101Arm
+from spatio_robot.errors import OverheatError, SafetyStopError
+from spatio_robot.safety.guard import Guard
+from spatio_robot.safety.parking import hold, park
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+HOLDING = "The arm holds. Clear its way, then run spatio arm park, or support it and run spatio arm release."
+
+
+@dataclass
+class Session:
+    """``ending`` says, afterwards, how the arm was left."""
+
+    guard: Guard
+    interrupted: bool = False
+    parked: bool = False
+    ending: str = ""
+
+    def check_signals(self) -> None:
+        """Call once a control period. A signal takes effect here, and so never mid-packet."""
+        if self.interrupted:
+            raise KeyboardInterrupt
+
+
+@contextmanager
+def driving(arm: SO101Arm) -> Iterator[Session]:
+    """Engage the arm, and on every way out ``wind_down``. No signal cuts that short."""
+    session = Session(Guard(arm.kinematics, arm.start))
+    on_main = threading.current_thread() is threading.main_thread()
+    handlers = {
+        number: signal.signal(number, lambda *_: setattr(session, "interrupted", True))
+        for number in (_SIGNALS if on_main else ())
+    }
+    stop = None
+    try:
+        session.guard = Guard(arm.kinematics, arm.engage())
+        yield session
+    except SafetyStopError as error:
+        hold(arm, session.guard, error)
+        stop = error
+    finally:
+        try:
+            if arm.engaged:
+                session.parked, session.ending = wind_down(arm, session.guard)
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+    if stop:
+        raise type(stop)(f"{stop} {session.ending}") from stop
+
+
+def wind_down(
+    arm: SO101Arm, guard: Guard, on_tick: Callable[[], None] | None = None
+) -> tuple[bool, str]:
+    """Park and release, or after a safety stop keep holding. Returns whether it did, and in words."""
+    hot = isinstance(guard.stopped, OverheatError)
+    if guard.stopped and not hot:
+        return False, HOLDING
+    try:
+        park(arm.kinematics, arm, guard, float(arm.start[0]), on_tick)
+    except SafetyStopError as error:
+        return False, f"Parking failed. {error} {HOLDING}"
+    try:
+        arm.release()
+    except SafetyStopError as error:
+        return False, f"The arm is parked, but {error}"
+    return True, "The arm is parked and released."

@@ -1,0 +1,1 @@
+"""Rigid transforms and calibrated cameras."""

@@ -1,0 +1,133 @@
+"""The pinhole camera, in OpenCV's conventions: pixel (0, 0) is the centre of the top-left pixel."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spatio_robot.errors import SpatioError
+from spatio_robot.geometry.frames import Pose
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Intrinsics in pixels and, where known, the optical frame's pose in the arm's base frame.
+
+    ``distortion`` holds OpenCV's coefficients (k1, k2, p1, p2, k3, ...). ``project`` and ``rays``
+    work in the ideal image that ``undistort`` returns. ``table_height`` is the z of the table's
+    top in the base frame, in metres.
+    """
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+    base_from_camera: Pose | None = None
+    table_height: float = 0.0
+
+    @classmethod
+    def from_field_of_view(
+        cls, width: int, height: int, horizontal: float, base_from_camera: Pose | None = None
+    ) -> Camera:
+        """An ideal camera with square pixels; ``horizontal`` is in radians."""
+        focal = float(width / (2 * np.tan(horizontal / 2)))
+        return cls(
+            width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, (), base_from_camera
+        )
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        """``distortion``, as OpenCV takes it."""
+        return np.array(self.distortion or (0.0,) * 5)
+
+    @property
+    def pose(self) -> Pose:
+        """``base_from_camera``, for callers that cannot do without it."""
+        if self.base_from_camera is None:
+            raise SpatioError(
+                "The camera's pose is unknown: add base_from_camera to its calibration."
+            )
+        return self.base_from_camera
+
+    def project(self, points: ArrayLike) -> np.ndarray:
+        """(..., 3) points in the optical frame to (..., 2) pixels [u, v]."""
+        xyz = np.asarray(points)
+        return xyz[..., :2] / xyz[..., 2:] * [self.fx, self.fy] + [self.cx, self.cy]
+
+    def rays(self, pixels: ArrayLike) -> np.ndarray:
+        """(..., 2) pixels to (..., 3) rays with z = 1, so that ray times depth is the point."""
+        xy = (np.asarray(pixels) - [self.cx, self.cy]) / [self.fx, self.fy]
+        return np.concatenate([xy, np.ones_like(xy[..., :1])], axis=-1)
+
+    def ray_grid(self) -> np.ndarray:
+        """The (height, width, 3) rays of all pixels."""
+        return self.rays(self._pixel_grid())
+
+    def _pixel_grid(self) -> np.ndarray:
+        columns, rows = (np.arange(count, dtype=np.float32) for count in (self.width, self.height))
+        return np.stack(np.meshgrid(columns, rows), axis=-1)
+
+    def contains(self, pixels: ArrayLike) -> np.ndarray:
+        """Whether each of (..., 2) pixels lies in the image."""
+        uv = np.asarray(pixels)
+        return np.all((uv >= 0) & (uv <= [self.width - 1, self.height - 1]), axis=-1)
+
+    def resized(self, width: int, height: int) -> Camera:
+        """The camera of the same picture stretched to another size."""
+        x, y = width / self.width, height / self.height
+        return replace(
+            self,
+            width=width,
+            height=height,
+            fx=self.fx * x,
+            fy=self.fy * y,
+            cx=(self.cx + 0.5) * x - 0.5,
+            cy=(self.cy + 0.5) * y - 0.5,
+        )
+
+    def check_size(self, image: np.ndarray) -> None:
+        height, width = image.shape[:2]
+        if (width, height) != (self.width, self.height):
+            raise SpatioError(
+                f"The calibration is for {self.width}x{self.height} images, but this image is "
+                f"{width}x{height}. Capture at the calibrated size, or calibrate at this one."
+            )
+
+    def undistort(self, image: np.ndarray) -> np.ndarray:
+        """The image that an ideal lens with the same intrinsics would have taken."""
+        if not any(self.distortion):
+            return image
+        size = (self.width, self.height)
+        maps = cv2.initUndistortRectifyMap(
+            self.matrix, self.coefficients, np.eye(3), self.matrix, size, cv2.CV_32FC1
+        )
+        return cv2.remap(image, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def distort(self, ideal: np.ndarray) -> np.ndarray:
+        """The reverse of ``undistort``: an image or map, laid over the picture as it was taken."""
+        if not any(self.distortion):
+            return ideal
+        x, y = self.undistort_pixels(self._pixel_grid()).transpose(2, 0, 1).copy()
+        return cv2.remap(ideal, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def undistort_pixels(self, taken: np.ndarray) -> np.ndarray:
+        """Where (..., 2) pixels of the picture as it was taken lie in the undistorted image."""
+        return cv2.undistortPoints(
+            taken.reshape(-1, 1, 2), self.matrix, self.coefficients, P=self.matrix
+        ).reshape(taken.shape)
+
+    def distort_pixel(self, ideal: ArrayLike) -> np.ndarray:
+        """Where a pixel [u, v] of the undistorted image lies in the picture as it was taken."""
+        return cv2.projectPoints(
+            self.rays(ideal)[None], np.zeros(3), np.zeros(3), self.matrix, self.coefficients
+        )[0].ravel()

@@ -1,0 +1,142 @@
+"""Calibration files: ROS ``camera_info`` YAML, optionally with the camera's pose."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import yaml
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+
+from spatio_robot.errors import SpatioError
+from spatio_robot.geometry.camera import Camera
+from spatio_robot.geometry.frames import Pose
+from spatio_robot.utils.settings_file import read_yaml, validate
+from spatio_robot.utils.storage import write_text
+
+_MAX_DISTANCE = 10.0
+
+
+def _numbers(value: Any) -> Any:
+    """A ROS or OpenCV matrix, a list of rows, or x, y, z (and w) by name, as one flat list."""
+    if isinstance(value, dict):
+        return value["data"] if "data" in value else [value[key] for key in "xyzw" if key in value]
+    if isinstance(value, list) and len(value) <= 4 and all(isinstance(row, list) for row in value):
+        return [number for row in value for number in row]
+    return value
+
+
+Numbers = Annotated[list[float], BeforeValidator(_numbers)]
+
+
+class _PoseEntry(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    translation: Numbers = Field(min_length=3, max_length=3)
+    quaternion_xyzw: Numbers = Field(min_length=4, max_length=4)
+
+
+class _CameraInfo(BaseModel):
+    """The second names are those that ``ros2 topic echo`` prints."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    image_width: PositiveInt = Field(validation_alias=AliasChoices("image_width", "width"))
+    image_height: PositiveInt = Field(validation_alias=AliasChoices("image_height", "height"))
+    camera_matrix: Numbers = Field(
+        min_length=9, max_length=9, validation_alias=AliasChoices("camera_matrix", "k", "K")
+    )
+    distortion_model: str = "plumb_bob"
+    distortion_coefficients: Numbers = Field(
+        [], validation_alias=AliasChoices("distortion_coefficients", "d", "D")
+    )
+    base_from_camera: _PoseEntry | None = None
+    table_height: float = Field(0.0, gt=-1, lt=1)
+
+
+def load_camera(path: Path | str) -> Camera:
+    """Read a calibration. ``base_from_camera`` and ``table_height`` are optional, in metres."""
+    try:
+        return camera_from_info(read_yaml(Path(path)))
+    except SpatioError as error:
+        raise SpatioError(f"{path}: {error}") from error
+
+
+def camera_from_info(content: Any) -> Camera:
+    """A camera from the fields of a calibration file or of a ``CameraInfo`` message."""
+    info = validate(_CameraInfo, content)
+    for meant in ("base_from_camera", "table_height"):
+        # Other keys are other programs' business, but a misspelt pose must not pass for none.
+        close = difflib.get_close_matches(meant, [str(key).lower() for key in content], 1, 0.85)
+        if close and meant not in content:
+            raise SpatioError(f"there is a key like {close[0]!r}. Did you mean {meant}?")
+    fx, _, cx, _, fy, cy, *last_row = info.camera_matrix
+    if fx <= 0 or fy <= 0 or last_row != [0, 0, 1]:
+        raise SpatioError(
+            "camera_matrix must be [fx, 0, cx, 0, fy, cy, 0, 0, 1] with fx and fy above 0. Calibrate the camera."
+        )
+    if not (0 < cx < info.image_width and 0 < cy < info.image_height):
+        raise SpatioError(
+            "camera_matrix puts the centre outside the image, so it is for another image size."
+        )
+    pose = _pose(info.base_from_camera) if info.base_from_camera else None
+    if pose is not None and pose.translation[2] <= info.table_height:
+        raise SpatioError(
+            "base_from_camera puts the camera below the table. Is it the inverse transform?"
+        )
+    return Camera(
+        info.image_width,
+        info.image_height,
+        fx,
+        fy,
+        cx,
+        cy,
+        _distortion(info),
+        pose,
+        info.table_height,
+    )
+
+
+def _distortion(info: _CameraInfo) -> tuple[float, ...]:
+    coefficients = tuple(info.distortion_coefficients)
+    if info.distortion_model not in ("plumb_bob", "rational_polynomial", ""):
+        raise SpatioError(
+            f"distortion_model {info.distortion_model!r} is not supported. Use plumb_bob or rational_polynomial."
+        )
+    if len(coefficients) not in (0, 4, 5, 8, 12, 14):
+        raise SpatioError(
+            f"distortion_coefficients has {len(coefficients)} numbers, where 5 or 8 are expected."
+        )
+    return coefficients
+
+
+def _pose(entry: _PoseEntry) -> Pose:
+    if abs(np.linalg.norm(entry.quaternion_xyzw) - 1) > 0.01:
+        raise SpatioError("base_from_camera.quaternion_xyzw must have length 1.")
+    if np.linalg.norm(entry.translation) > _MAX_DISTANCE:
+        raise SpatioError(
+            f"base_from_camera.translation is over {_MAX_DISTANCE:.0f} m away. Give it in metres."
+        )
+    return Pose.from_quaternion(entry.translation, entry.quaternion_xyzw)
+
+
+def save_camera(path: Path, camera: Camera, more: Mapping[str, Any] | None = None) -> None:
+    distortion = camera.coefficients.tolist()
+    content: dict[str, Any] = {
+        "image_width": camera.width,
+        "image_height": camera.height,
+        "camera_matrix": {"rows": 3, "cols": 3, "data": camera.matrix.ravel().tolist()},
+        "distortion_model": "plumb_bob" if len(distortion) <= 5 else "rational_polynomial",
+        "distortion_coefficients": {"rows": 1, "cols": len(distortion), "data": distortion},
+    }
+    if (pose := camera.base_from_camera) is not None:
+        content["base_from_camera"] = {
+            "translation": pose.translation.tolist(),
+            "quaternion_xyzw": pose.quaternion_xyzw.tolist(),
+        }
+        content["table_height"] = camera.table_height
+    text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None)
+    write_text(path, text + (yaml.safe_dump(dict(more), sort_keys=False) if more else ""))

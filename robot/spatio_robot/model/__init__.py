@@ -1,0 +1,1 @@
+"""An arm's description, kinematics and trajectories."""

@@ -1,0 +1,150 @@
+"""The one check that every command passes on its way to an arm."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spatio_robot.drivers.arm import CONTROL_PERIOD, JointState
+from spatio_robot.errors import OverheatError, SafetyStopError, UnsafeCommandError
+from spatio_robot.model.kinematics import Kinematics
+from spatio_robot.safety.monitor import Monitor
+
+_ROUNDING = 1e-6
+_BOUNDS = ("out of its workspace", "into the table", "into itself")
+_JITTER = 0.003  # metres by which two readings of one pose may differ
+
+
+class Guard:
+    """Slows a command that is too fast or too sudden, and refuses one that is otherwise wrong.
+
+    A command is admitted only if the arm can brake from it within all bounds. So after a refusal,
+    or when commands stop, sending ``brake()`` until ``at_rest`` is always safe.
+    """
+
+    _velocity: np.ndarray
+
+    def __init__(self, kinematics: Kinematics, start: ArrayLike, mind_heat: bool = True) -> None:
+        """``start`` is where the arm stands now."""
+        self._kinematics, self._arm = kinematics, kinematics.description
+        self._monitor = Monitor(self._arm.joints, mind_heat)
+        self.last = self._finite(start)
+        self.restart_from(self.last)
+        self.stopped: SafetyStopError | None = None
+        self._minds_heat_while_stopped = True
+
+    @property
+    def at_rest(self) -> bool:
+        return not self._velocity.any()
+
+    def admit(self, target: ArrayLike, period: float = CONTROL_PERIOD) -> np.ndarray:
+        """What may be sent, ``period`` seconds after the last command. Raises if nothing may."""
+        if self.stopped:
+            raise self.stopped
+        gap = self._within_limits(self._finite(target)) - self.last
+        change = self._arm.max_acceleration * period
+        # Scaling the whole step keeps its direction.
+        speed = np.abs(gap) / max(period, np.abs(gap).max() / self._arm.max_speed)
+        stoppable = np.sqrt(change**2 + 2 * self._arm.max_acceleration * np.abs(gap)) - change
+        velocity = np.clip(
+            np.sign(gap) * np.minimum(speed, stoppable),
+            self._velocity - change,
+            self._velocity + change,
+        )
+        command = self.last + velocity * period
+        self._check_way_to_rest(command, velocity)
+        self.last, self._velocity = command, velocity
+        return command.copy()
+
+    def brake(self, period: float = CONTROL_PERIOD) -> np.ndarray:
+        """The next command on the quickest way to a standstill."""
+        self._velocity = self._slowed(self._velocity, period)
+        self.last = self.last + self._velocity * period
+        return self.last.copy()
+
+    def watch(self, state: JointState, commanded: bool = True) -> None:
+        """Raises, and stays stopped, on lasting overload, heat or (if ``commanded``) lag."""
+        try:
+            if not self.stopped:
+                self._monitor.check(state, self.last if commanded else state.positions)
+        except SafetyStopError as error:
+            self.stop(error, state.positions)
+        if self.stopped:
+            raise self.stopped
+
+    def watch_heat(self, state: JointState) -> None:
+        """A stopped arm still has torque. If it overheats, that becomes the cause of the stop."""
+        if self.stopped and self._minds_heat_while_stopped:
+            try:
+                self._monitor.check(
+                    JointState(state.positions, state.stamp, None, state.temperature),
+                    state.positions,
+                )
+            except OverheatError as error:
+                self.stop(error, self.last)
+
+    def stop(self, cause: SafetyStopError, measured: np.ndarray) -> None:
+        """Admit nothing until ``reset``. ``last`` becomes the measured pose, so nothing pushes."""
+        self.restart_from(measured)
+        self.stopped = cause
+        # Once is enough: after a failed or interrupted parking, the arm must stay where it is.
+        self._minds_heat_while_stopped &= not isinstance(cause, OverheatError)
+
+    def reset(self) -> None:
+        self.stopped, self._minds_heat_while_stopped = None, True
+
+    def restart_from(self, measured: np.ndarray, keep_grip: bool = True) -> None:
+        """Take the arm to stand here. A gripper that lost its command would let go."""
+        self.last = self._finite([*measured[:-1], (self.last if keep_grip else measured)[-1]])
+        self._velocity = np.zeros_like(self.last)
+        self._monitor.forget()
+        self._leeway = np.full(len(_BOUNDS), np.inf)
+
+    def _finite(self, values: ArrayLike) -> np.ndarray:
+        count = len(self._arm.joints)
+        try:
+            joints = np.array(values, dtype=np.float64)
+        except (TypeError, ValueError):
+            joints = np.empty(0)
+        if joints.shape != (count,) or not np.isfinite(joints).all():
+            raise UnsafeCommandError(
+                f"The arm needs {count} finite joint values, and got {values!r:.120}."
+            )
+        return joints
+
+    def _within_limits(self, goal: np.ndarray) -> np.ndarray:
+        lower, upper = self._kinematics.lower, self._kinematics.upper
+        # An arm that starts out of bounds may stay or come back, and may go no further out.
+        least, most = np.minimum(lower, self.last), np.maximum(upper, self.last)
+        for joint in np.flatnonzero((goal < least - _ROUNDING) | (goal > most + _ROUNDING)):
+            raise UnsafeCommandError(
+                f"{self._arm.joints[joint]} was sent to {goal[joint]:.3f} rad, outside its "
+                f"range of {lower[joint]:.3f} to {upper[joint]:.3f}."
+            )
+        return goal.clip(least, most)
+
+    def _slowed(self, velocity: np.ndarray, period: float) -> np.ndarray:
+        change = self._arm.max_acceleration * period
+        return velocity - velocity.clip(-change, change)
+
+    def _check_way_to_rest(self, command: np.ndarray, velocity: np.ndarray) -> None:
+        # Braking in finer steps goes further, and in the limit this far.
+        way = [command + velocity * np.abs(velocity) / (2 * self._arm.max_acceleration)]
+        while velocity.any():
+            way.append(command)
+            velocity = self._slowed(velocity, CONTROL_PERIOD)
+            command = command + velocity * CONTROL_PERIOD
+        # A limp arm lies on the table, and on itself. It may leave, and what it gains it keeps.
+        self._leeway = np.minimum(self._leeway, self._excess(self.last) + _JITTER).clip(min=0)
+        for joints in way:
+            for bound in np.flatnonzero(self._excess(joints) > self._leeway):
+                raise UnsafeCommandError(f"The command would take the arm {_BOUNDS[bound]}.")
+
+    def _excess(self, joints: np.ndarray) -> np.ndarray:
+        """By how many metres each of the bounds is broken."""
+        box, body = self._arm.workspace, self._kinematics.extent(joints)
+        x, y, z = body.tool
+        outside = max(box.lower[0] - x, box.lower[1] - y, x - box.upper[0], y - box.upper[1])
+        return np.array(
+            [max(outside, z - box.ceiling), box.table_height - body.lowest, body.overlap or -np.inf]
+        )

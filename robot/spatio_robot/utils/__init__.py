@@ -1,0 +1,1 @@
+"""Files, plug-ins, progress and other plumbing that every package shares."""

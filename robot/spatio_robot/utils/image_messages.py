@@ -1,0 +1,78 @@
+"""Reading ``sensor_msgs`` images and calibrations, from rclpy or from a bag, without cv_bridge."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from spatio_robot.errors import SpatioError
+from spatio_robot.geometry.camera import Camera
+from spatio_robot.geometry.camera_file import camera_from_info
+
+# Bytes a pixel, and the conversion to RGB. Despite its name, ROS's "yuv422" is UYVY.
+_COLOUR = {
+    "rgb8": (3, None),
+    "bgr8": (3, cv2.COLOR_BGR2RGB),
+    "rgba8": (4, cv2.COLOR_RGBA2RGB),
+    "bgra8": (4, cv2.COLOR_BGRA2RGB),
+    "mono8": (1, cv2.COLOR_GRAY2RGB),
+    "yuyv": (2, cv2.COLOR_YUV2RGB_YUYV),
+    "yuv422_yuy2": (2, cv2.COLOR_YUV2RGB_YUYV),
+    "uyvy": (2, cv2.COLOR_YUV2RGB_UYVY),
+    "yuv422": (2, cv2.COLOR_YUV2RGB_UYVY),
+}
+# The type of a pixel, and metres per unit.
+DEPTH_ENCODINGS = {"32FC1": ("f4", 1.0), "16UC1": ("u2", 0.001), "mono16": ("u2", 0.001)}
+
+
+def _rows(message: Any, pixel_bytes: int) -> np.ndarray:
+    """(height, width * pixel_bytes) uint8, without the rows' padding."""
+    width, height, step = message.width, message.height, message.step
+    if not width or not height or step < width * pixel_bytes:
+        raise SpatioError(
+            f"The image's step of {step} bytes does not fit {width}x{height} {message.encoding}."
+        )
+    if len(message.data) < height * step:
+        raise SpatioError(
+            f"The image's buffer is short: {len(message.data)} bytes for {height} rows of {step}."
+        )
+    rows = np.frombuffer(message.data, np.uint8, height * step).reshape(height, step)
+    return np.array(rows[:, : width * pixel_bytes])
+
+
+def decode_colour(message: Any) -> np.ndarray:
+    """(H, W, 3) uint8 RGB."""
+    if message.encoding not in _COLOUR:
+        raise SpatioError(
+            f"Unknown image encoding {message.encoding[:40]!r}. Use one of {', '.join(_COLOUR)}."
+        )
+    pixel_bytes, conversion = _COLOUR[message.encoding]
+    if pixel_bytes == 2 and message.width % 2:
+        raise SpatioError(f"A {message.encoding} image needs an even width, not {message.width}.")
+    pixels = _rows(message, pixel_bytes).reshape(message.height, message.width, pixel_bytes)
+    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+
+
+def decode_depth(message: Any) -> np.ndarray:
+    """(H, W) float32 metres, NaN where invalid."""
+    if message.encoding not in DEPTH_ENCODINGS:
+        raise SpatioError(f"Unknown depth encoding {message.encoding[:40]!r}. Use 32FC1 or 16UC1.")
+    code, unit = DEPTH_ENCODINGS[message.encoding]
+    dtype = np.dtype((">" if message.is_bigendian else "<") + code)
+    depth = _rows(message, dtype.itemsize).view(dtype).astype(np.float32) * np.float32(unit)
+    return np.where(np.isfinite(depth) & (depth > 0), depth, np.float32("nan"))
+
+
+def from_camera_info(message: Any) -> Camera:
+    fields = {name: getattr(message, name) for name in ("width", "height", "distortion_model")}
+    try:
+        if max(message.binning_x, message.binning_y) > 1 or message.roi.width not in (
+            0,
+            message.width,
+        ):
+            raise SpatioError("binning and regions of interest are not supported.")
+        return camera_from_info({**fields, "k": list(message.k), "d": list(message.d)})
+    except SpatioError as error:
+        raise SpatioError(f"CameraInfo: {error}") from error

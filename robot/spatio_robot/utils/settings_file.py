@@ -1,0 +1,103 @@
+"""Reading users' text and YAML files. YAML errors leave it to the caller to name the file."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from spatio_robot.errors import SpatioError
+from spatio_robot.utils.storage import read_document
+
+MAX_BYTES = 256 * 1024
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def _encoding(start: bytes) -> str:
+    """UTF-8 or, as Windows may save it, UTF-16. A byte-order mark is dropped."""
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
+def decode_text(raw: bytes) -> str:
+    return raw.decode(_encoding(raw), errors="replace")
+
+
+def text_lines(path: Path, longest: int) -> Iterator[str]:
+    """A file of any length, a line at a time. Errors name the file."""
+    with path.open("rb") as start:
+        encoding = _encoding(start.read(2))
+    with path.open(
+        encoding=encoding, errors="surrogateescape" if "8" in encoding else "replace"
+    ) as file:
+        for number, line in enumerate(iter(lambda: file.readline(longest + 1), ""), 1):
+            if len(line) > longest:
+                raise SpatioError(f"{path}, line {number}, has over {longest:,} characters.")
+            yield line
+
+
+class _Loader(yaml.SafeLoader):
+    """Aliases of aliases let a few lines stand for billions of values."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        waiting = [node]
+        for _ in range(MAX_BYTES):
+            if not waiting:
+                return super().construct_document(node)
+            value = waiting.pop().value
+            if isinstance(value, list):
+                waiting += [
+                    part
+                    for entry in value
+                    for part in (entry if isinstance(entry, tuple) else [entry])
+                ]
+            if len(waiting) > MAX_BYTES:
+                break
+        raise ValueError(f"its aliases come to over {MAX_BYTES:,} values")
+
+
+def read_yaml(path: Path) -> Any:
+    """The file's first document, however an editor or another program saved it."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SpatioError(f"cannot read it: {error.strerror}.") from error
+    if len(raw) > MAX_BYTES:
+        raise SpatioError(f"a settings file is at most {MAX_BYTES // 1024} KB, so this is not one.")
+    text = decode_text(raw)
+    # OpenCV's header and tags, tabs, and the spaces of pasted text are not YAML but mean no harm.
+    text = re.sub(r"^%YAML.*|!!opencv-matrix|\x1a", "", text).replace("\xa0", " ").expandtabs(2)
+    try:
+        return next(
+            (document for document in yaml.load_all(text, _Loader) if document is not None), None
+        )
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise SpatioError(
+            f"this is not valid YAML: {' '.join(str(error).split())[:200]}"
+        ) from error
+
+
+def validate(schema: type[Schema], content: Any) -> Schema:
+    """The content as that schema, or an error that names the first bad key."""
+    if not isinstance(content, dict):
+        raise SpatioError("it holds no keys.")
+    try:
+        return schema.model_validate(content)
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        parts = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
+        raise SpatioError(f"{': '.join(filter(None, parts))}.") from error
+
+
+def read_settings(schema: type[Schema], path: Path) -> Schema:
+    """One of our own JSON documents, as that schema."""
+    content = read_document(path)
+    try:
+        return validate(schema, content)
+    except SpatioError as error:
+        raise SpatioError(f"{path}: {error}") from error

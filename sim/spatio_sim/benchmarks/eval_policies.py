@@ -1,0 +1,167 @@
+"""Whatever ``spatio bench sim --policy`` can name, set up to play one episode."""
+
+from __future__ import annotations
+
+import copy
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from spatio_perception import Perceiver, Perception
+from spatio_perception.slots import SEEING
+from spatio_policies import Outcome, Pilot, Policy
+from spatio_robot import CONTROL_PERIOD, SO101, JointState, Kinematics, Plugins, SpatioError
+
+from spatio_sim.envs import MAX_STEPS, SETTLED_STEPS
+from spatio_sim.scene_sources import CameraEyes, OracleEyes, TimedEyes
+from spatio_sim.tasks.tasks import Episode
+from spatio_sim.world.layout import sample_layout
+from spatio_sim.world.workshop import in_workshop
+from spatio_sim.world.world import World
+
+
+class Trial(NamedTuple):
+    episode: Episode
+    seed: int
+    world: World
+
+
+class Entry(NamedTuple):
+    policy: Policy
+    looks: list[Perception]  # filled as it goes
+
+
+@dataclass(frozen=True)
+class Contestant:
+    name: str  # in results
+    model: str | None
+    enter: Callable[[Sequence[Trial]], Iterable[Entry]]
+    image_size: tuple[int, int] | None = None
+    modules: Sequence[str] = ()
+    stream: bool = False
+
+
+def load_contestant(
+    policy: str,
+    load_perceiver: Callable[[str | None], Perceiver],
+    device: str,
+    chosen: Mapping[str, Sequence[str] | None] | None = None,
+    stream: bool = True,
+) -> Contestant:
+    """Besides a pilot's names: "oracle", "wrong-image" and a LeRobot checkpoint's folder.
+
+    ``chosen`` has the modules for each plug-in flag. Without ``stream`` every look is a full pass.
+    """
+    chosen = chosen or {}
+    if (Path(policy) / "config.json").is_file():
+        Plugins((), **chosen)
+        return _lerobot(Path(policy), device)
+    is_control = policy in ("oracle", "wrong-image")
+    if not (is_control or policy in ("skills", "learned") or Path(policy).is_dir()):
+        raise SpatioError(
+            f"Unknown policy {policy!r}. Give skills, learned, oracle, wrong-image, or a policy's folder."
+        )
+    pilot = Pilot.load("skills" if is_control else policy)
+    plugins = Plugins((*pilot.slots, *(() if policy == "oracle" else SEEING)), **chosen)
+    pilot = pilot.plug_in(plugins)
+    perceiver = (
+        None
+        if policy == "oracle"
+        else load_perceiver(pilot.choose_model(None, plugins)).plug_in(plugins)
+    )
+    if perceiver:
+        pilot.pair_with(perceiver.fingerprint)
+
+    def start(trial: Trial, eyes: CameraEyes | OracleEyes) -> Policy:
+        # What a module learns in one episode must not reach the next.
+        fresh = replace(pilot, advisers=copy.deepcopy(pilot.advisers))
+        timed = TimedEyes(eyes, trial.world)
+        return fresh.start(Kinematics(SO101), timed, trial.episode.instruction)
+
+    def with_truth(trial: Trial) -> Entry:
+        assert trial.episode.task is not None
+        return Entry(start(trial, OracleEyes(trial.world, trial.episode.task)), [])
+
+    def enter(trials: Sequence[Trial]) -> list[Entry]:
+        if perceiver is None:
+            return [with_truth(trial) for trial in trials]
+        cameras = [
+            _elsewhere(episode, seed) if is_control else world.photograph
+            for episode, seed, world in trials
+        ]
+        firsts, entries = [photograph() for photograph in cameras], []
+        started = time.perf_counter()
+        ready = perceiver.read_ahead(firsts, stream)
+        each = (time.perf_counter() - started) / len(trials)
+        for trial, photograph, first, own in zip(trials, cameras, firsts, ready, strict=True):
+            pictures, camera = _starting_with(first, photograph), trial.episode.layout.camera
+            eyes = CameraEyes(own, pictures, camera, pilot.features, each)
+            entries.append(Entry(start(trial, eyes), eyes.looks))
+        return entries
+
+    name = policy if is_control else pilot.identity
+    return Contestant(
+        name,
+        perceiver.identity if perceiver else None,
+        enter,
+        modules=plugins.named(*pilot.slots),
+        stream=stream and perceiver is not None,
+    )
+
+
+def _starting_with(first: np.ndarray, then: Callable[[], np.ndarray]) -> Callable[[], np.ndarray]:
+    waiting = [first]
+    return lambda: waiting.pop() if waiting else then()
+
+
+def _elsewhere(episode: Episode, seed: int) -> Callable[[], np.ndarray]:
+    """A picture of the same objects, in another episode's places and room."""
+    camera = episode.layout.camera
+    layout = sample_layout(
+        np.random.default_rng([seed, 1]), episode.layout.items, (camera.width, camera.height)
+    )
+    with closing(World(in_workshop(layout) if episode.layout.workshop else layout)) as other:
+        picture = other.photograph()
+    return lambda: picture
+
+
+def _lerobot(folder: Path, device: str) -> Contestant:
+    from spatio_policies.runtime.lerobot_policy import StockPolicy
+
+    stock = StockPolicy(folder, device)
+
+    def entry(episode: Episode, seed: int, world: World) -> Entry:
+        act = stock.start(episode.instruction, episode.layout.camera, seed)
+        return Entry(
+            _Refereed(lambda state: act(world.photograph(), state.positions), episode, world), []
+        )
+
+    def enter(trials: Sequence[Trial]) -> Iterator[Entry]:
+        # It holds one episode's state, so each is started only when its turn comes.
+        return (entry(*trial) for trial in trials)
+
+    return Contestant(stock.identity, None, enter, stock.image_size)
+
+
+class _Refereed:
+    """A LeRobot policy never says that it has finished. So it is stopped as the environments do."""
+
+    activity = "running"
+
+    def __init__(
+        self, act: Callable[[JointState], np.ndarray], episode: Episode, world: World
+    ) -> None:
+        self._act, self._task, self._world, self._done_for = act, episode.task, world, 0
+
+    def step(self, state: JointState) -> np.ndarray | Outcome:
+        assert self._task is not None
+        self._done_for = self._done_for + 1 if self._task.achieved(self._world) else 0
+        if self._done_for >= SETTLED_STEPS:
+            return Outcome("done", "The task has stayed done for half a second.")
+        if state.stamp >= MAX_STEPS * CONTROL_PERIOD:
+            return Outcome("timeout", "The task was not done in time.")
+        return self._act(state)

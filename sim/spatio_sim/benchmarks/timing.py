@@ -1,0 +1,45 @@
+"""Timing several ways of doing one thing, so that a busy machine slows them all alike."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from spatio_sim.benchmarks.statistics import bootstrap_interval
+
+_ENOUGH = 5  # samples for an interval
+
+
+def interleaved(ways: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, np.ndarray]:
+    """Milliseconds for each repeat, after one round that is not counted."""
+    times = {name: np.zeros(repeats + 1) for name in ways}
+    for repeat in range(repeats + 1):
+        for name, way in ways.items():
+            started = time.perf_counter()
+            way()
+            times[name][repeat] = 1000 * (time.perf_counter() - started)
+    return {name: own[1:] for name, own in times.items()}
+
+
+def _interval(times: Sequence[float]) -> list[float] | None:
+    return bootstrap_interval(times, np.mean) if len(times) >= _ENOUGH else None
+
+
+def speed_row(
+    name: str, ours: Sequence[float], baseline: Sequence[float], unit: str, baseline_name: str
+) -> dict[str, Any]:
+    """The means of two sets of times."""
+    return {
+        "name": name,
+        "ours": float(np.mean(ours)),
+        "baseline": float(np.mean(baseline)),
+        "unit": unit,
+        "higher_is_better": False,
+        "baseline_name": baseline_name,
+        "speedup": float(np.mean(baseline) / np.mean(ours)),
+        "interval": _interval(ours),
+        "baseline_interval": _interval(baseline),
+    }

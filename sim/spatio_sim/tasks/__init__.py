@@ -1,0 +1,1 @@
+"""What an episode asks for, and whether it was done."""

@@ -1,0 +1,252 @@
+"""The tasks: what an episode asks for, and whether the world shows it done."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from spatio_perception.language.grammar import pick
+from spatio_robot import Pose, SpatioError
+
+from spatio_sim.tasks.hard import harden
+from spatio_sim.tasks.look_alikes import sample_look_alikes
+from spatio_sim.tasks.obstacles import sample_obstacle_layout
+from spatio_sim.tasks.phrasings import describe, instruction
+from spatio_sim.tasks.sorts import Clause, sample_sort
+from spatio_sim.world.catalogue import (
+    CONTAINERS,
+    NEW_KIND,
+    SHAPE_COLOURS,
+    SHAPES,
+    WIDEST_GRASP,
+    Item,
+    sample_item,
+)
+from spatio_sim.world.layout import Layout, sample_layout
+from spatio_sim.world.workshop import check_table, in_workshop
+from spatio_sim.world.world import World
+
+ACTIONS = ("lift", "place", "stack")
+TASKS = (*ACTIONS, "relation", "sort", "obstacle", "moving")
+LIFT_HEIGHT = 0.05
+_STACK_BASES = ("cube", "cylinder")
+_AT_REST = 0.01  # m/s
+
+
+@dataclass(frozen=True)
+class Task:
+    """``object`` and ``destination`` index the layout's items."""
+
+    action: str
+    object: int
+    destination: int | None
+
+    def achieved(self, world: World) -> bool:
+        """Whether it is done at this instant, with the object at rest."""
+        touching = set(world.contacts_of(self.object))
+        if world.speed_of(self.object) > _AT_REST:
+            return False
+        if self.destination is None:
+            item = world.item(self.object)
+            return touching == {"arm"} and bool(item.underside > LIFT_HEIGHT)
+        return (
+            not touching & {"arm", "table"} and support_of(world, self.object) == self.destination
+        )
+
+
+@dataclass(frozen=True)
+class ObstacleTask(Task):
+    def achieved(self, world: World) -> bool:
+        return super().achieved(world) and not world.has_hit_clutter
+
+
+@dataclass(frozen=True)
+class SortTask(Task):
+    """Done when each clause has an item of its own in its place, and no other is in a container."""
+
+    clauses: tuple[Clause, ...] = ()
+
+    def achieved(self, world: World) -> bool:
+        placed = sum(
+            support_of(world, index) is not None for index in range(len(world.layout.items))
+        )
+        there = [
+            [
+                item
+                for item in clause.objects
+                if Task("place", item, clause.destination).achieved(world)
+            ]
+            for clause in self.clauses
+        ]
+        return any(len(set(items)) == placed == len(items) for items in itertools.product(*there))
+
+
+def support_of(world: World, index: int) -> int | None:
+    """The item that this one lies in, or stands on."""
+    item = world.item(index)
+    for other in world.contacts_of(index):
+        if isinstance(other, int):
+            below = world.item(other)
+            rise = item.position[2] - below.position[2]
+            if below.hollow:
+                if _lies_in(item, below, world.pose_of(other)):
+                    return other
+            elif rise > 0.4 * (item.height + below.height):
+                return other
+    return None
+
+
+def _lies_in(item: Item, container: Item, pose: Pose) -> bool:
+    """Whether an item that touches a container, which has this pose, is in it."""
+    # A book or a tray may be under the container. A small plain shape is never taken to be.
+    under = (item.asset or item.hollow) and item.underside < container.underside
+    if under or pose.rotation[2, 2] <= 0.9:
+        return False
+    if container.asset and container.asset.cavity:
+        return container.asset.cavity.contains(pose.inverse().apply(item.position)[:2])
+    offset = np.subtract(item.position, container.position)[:2]
+    return bool(np.linalg.norm(offset) < container.width / 2)
+
+
+def describe_objects(world: World) -> list[dict[str, object]]:
+    """Each item's name, its position, and the name of what it is in or on, as JSON values."""
+    names = [item.name for item in world.layout.items]
+    supports = [support_of(world, index) for index in range(len(names))]
+    return [
+        {"name": name, "position": at.tolist(), "on": None if support is None else names[support]}
+        for name, at, support in zip(names, world.item_positions(), supports, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class Episode:
+    layout: Layout
+    instruction: str
+    task: Task | None  # None when the instruction is the user's own
+
+
+def check_task(action: str, table: str = "random") -> None:
+    check_table(table)
+    if action not in TASKS:
+        raise SpatioError(f"Unknown task {action!r}. Choose from {', '.join(TASKS)}.")
+    if action not in ACTIONS and table == "workshop":
+        raise SpatioError(f"The {action} task is set on random tables alone.")
+
+
+def sample_episode(
+    action: str,
+    rng: np.random.Generator,
+    phrasing: str = "held-out",
+    image_size: tuple[int, int] | None = None,
+    table: str = "random",
+) -> Episode:
+    """Three to five small objects, often alike in colour or shape, and up to two containers."""
+    check_task(action, table)
+    if action not in ACTIONS:
+        episode = _OWN_TABLES[action](rng, phrasing, image_size)
+        if table == "hard":
+            assert episode.task is not None
+            return replace(episode, layout=harden(episode.layout, rng, episode.task.object, True))
+        return episode
+    # In the workshop, half of the small objects are of the new kind.
+    kinds = SHAPES + (NEW_KIND,) * len(SHAPES) * (table == "workshop")
+    shapes = [sample_item(rng, pick(rng, kinds))]
+    count = rng.integers(3, 6)
+    while len(shapes) < count:
+        kind = pick(rng, _STACK_BASES if action == "stack" and len(shapes) == 1 else kinds)
+        colour = shapes[0].colour if rng.random() < 0.3 else pick(rng, SHAPE_COLOURS)
+        if all((colour, kind) != (other.colour, other.kind) for other in shapes):
+            shapes.append(sample_item(rng, kind, colour))
+    containers = int(action == "place") + int(rng.random() < 0.3)
+    items = shapes + [
+        sample_item(rng, str(kind)) for kind in rng.permutation(CONTAINERS)[:containers]
+    ]
+    layout = sample_layout(rng, items, image_size)
+    layout = harden(layout, rng, 0) if table == "hard" else layout
+    return pose_task(action, in_workshop(layout) if table == "workshop" else layout, rng, phrasing)
+
+
+def _relation_episode(
+    rng: np.random.Generator, phrasing: str, image_size: tuple[int, int] | None
+) -> Episode:
+    """Lift one of several look-alikes, or place it in the container, which is the last item."""
+    layout, target, name = sample_look_alikes(rng, phrasing, image_size)
+    if rng.random() < 0.5:
+        return Episode(layout, instruction(rng, phrasing, name, None), Task("lift", target, None))
+    text = instruction(rng, phrasing, name, describe(rng, layout.items[-1], layout.items))
+    return Episode(layout, text, Task("place", target, len(layout.items) - 1))
+
+
+def _sort_episode(
+    rng: np.random.Generator, phrasing: str, image_size: tuple[int, int] | None
+) -> Episode:
+    layout, text, clauses = sample_sort(rng, phrasing, image_size)
+    return Episode(layout, text, SortTask("sort", clauses[0].objects[0], None, clauses))
+
+
+def _obstacle_episode(
+    rng: np.random.Generator, phrasing: str, image_size: tuple[int, int] | None
+) -> Episode:
+    episode = pose_task("place", sample_obstacle_layout(rng, image_size), rng, phrasing)
+    return replace(episode, task=ObstacleTask("place", 0, 1))
+
+
+def _moving_episode(
+    rng: np.random.Generator, phrasing: str, image_size: tuple[int, int] | None
+) -> Episode:
+    episode = sample_episode("place", rng, phrasing, image_size)
+    return replace(episode, layout=replace(episode.layout, hand=int(rng.integers(2**63))))
+
+
+_OWN_TABLES = {
+    "relation": _relation_episode,
+    "sort": _sort_episode,
+    "obstacle": _obstacle_episode,
+    "moving": _moving_episode,
+}
+
+
+def pose_task(
+    action: str, layout: Layout, rng: np.random.Generator, phrasing: str = "held-out"
+) -> Episode:
+    """Ask for the action on the first objects that suit it."""
+    items = layout.items
+    target, destination = choose_pair(action, items)
+
+    def phrase(item: Item) -> str:
+        return f"the {item.name}" if item.asset else describe(rng, item, items)
+
+    place = None if destination is None else phrase(items[destination])
+    text = instruction(rng, phrasing, phrase(items[target]), place)
+    return Episode(layout, text, Task(action, target, destination))
+
+
+def choose_pair(action: str, items: Sequence[Item]) -> tuple[int, int | None]:
+    """Return the indices of the first object that suits the action, and of its destination."""
+    check_task(action)
+    if action not in ACTIONS:
+        raise SpatioError(f"The {action} task chooses its own objects. Name none.")
+    for target, item in enumerate(items):
+        if item.graspable and action == "lift":
+            return target, None
+        for destination, other in enumerate(items):
+            if item.graspable and destination != target and _takes(action, other, item):
+                return target, destination
+    needs = {
+        "place": ", and a bowl, plate or other container that is wide enough for it",
+        "stack": ", and a cube, cylinder or other flat-topped thing to put it on",
+    }
+    raise SpatioError(
+        f"The {action} task needs a cube, ball or cylinder, or another object up to "
+        f"{100 * WIDEST_GRASP} cm wide{needs.get(action, '')}."
+    )
+
+
+def _takes(action: str, destination: Item, item: Item) -> bool:
+    if action == "place":
+        return destination.hollow and destination.width > 0.7 * item.length
+    if destination.asset:
+        return destination.asset.flat_top
+    return destination.kind in _STACK_BASES

@@ -1,0 +1,139 @@
+"""``--library``: a folder of the user's own objects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from spatio_robot import SpatioError
+
+from spatio_sim.world.objects.asset import Asset
+from spatio_sim.world.objects.files import MESH_SUFFIXES, read_asset
+
+MAX_ENTRIES, MAX_INDEX_BYTES = 20_000, 20_000_000
+
+
+class _IndexRow(BaseModel):
+    name: str
+    noun: str | None = None
+    split: str | None = None
+    scale: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One object of a library, which is read only when it is used."""
+
+    name: str  # that of its file or folder, as ``plain_name`` gives it
+    noun: str  # what instructions call it
+    path: Path
+    split: str | None
+    scale: float | None
+
+
+def plain_name(name: str) -> str:
+    """Return a name in lower case, with single spaces for its underscores and hyphens."""
+    return " ".join(name.lower().replace("_", " ").replace("-", " ").split())
+
+
+class Library:
+    """The MJCF folders and the OBJ and STL files in a folder, or those of one split."""
+
+    def __init__(self, folder: Path | str, split: str | None = None) -> None:
+        self.folder, self.split = Path(folder), split
+        try:
+            files, index = _find_files(self.folder), _read_index(self.folder / "index.json")
+        except OSError as error:
+            raise SpatioError(
+                f"Cannot read the library at {error.filename}: {error.strerror}."
+            ) from error
+        if not files:
+            raise SpatioError(
+                f"{folder} has no objects. A library holds OBJ or STL files, or folders that "
+                "each have a model.xml or one mesh."
+            )
+        self._all = []
+        for name, path in files.items():
+            row = index.get(name, _IndexRow(name=name))
+            noun = " ".join((row.noun or "").split()) or name
+            self._all.append(Entry(name, noun, path, row.split, row.scale))
+        self.entries = [entry for entry in self._all if split in (None, entry.split)]
+        if not self.entries:
+            splits = ", ".join(sorted({entry.split for entry in self._all if entry.split}))
+            known = f"Choose from {splits}." if splits else "Splits are given in its index.json."
+            raise SpatioError(f"{folder} has no objects in the split {split!r}. {known}")
+        self._assets: dict[str, Asset] = {}
+
+    def find(self, name: str) -> Entry | None:
+        """Return the object of this split that has this name, or else this noun."""
+        name = plain_name(name)
+        found = [entry for entry in self.entries if entry.name == name]
+        found += [entry for entry in self.entries if plain_name(entry.noun) == name]
+        return next(iter(found), None)
+
+    def load(self, entry: Entry) -> Asset:
+        if entry.name not in self._assets:
+            self._assets[entry.name] = read_asset(entry.path, entry.scale)
+        return self._assets[entry.name]
+
+
+def open_library(folder: Path | None, split: str | None) -> Library | None:
+    """Open the library that ``--library`` and ``--split`` name, if they name one."""
+    if folder is None and split is not None:
+        raise SpatioError("--split chooses among a library's objects. Give --library too.")
+    return None if folder is None else Library(folder, split)
+
+
+def _listing(folder: Path) -> list[Path]:
+    paths = [path for path in folder.iterdir() if not path.name.startswith((".", "__"))]
+    if len(paths) > MAX_ENTRIES:
+        raise SpatioError(f"{folder} has over {MAX_ENTRIES:,} entries. Use a smaller library.")
+    return sorted(paths)
+
+
+def _find_files(folder: Path) -> dict[str, Path]:
+    paths = _listing(folder)
+    if own := [path for path in paths if path.name.lower() == "model.xml"]:
+        return {plain_name(folder.resolve().name): own[0]}
+    files: dict[str, Path] = {}
+    for path in paths:
+        if path.is_dir():
+            name, file = path.name, _main_file(path)
+        else:
+            name, file = path.stem, path if path.suffix.lower() in MESH_SUFFIXES else None
+        if file and files.setdefault(plain_name(name), file) != file:
+            raise SpatioError(
+                f"{files[plain_name(name)]} and {file} are both named {plain_name(name)!r}. "
+                "Rename or remove one."
+            )
+    return files
+
+
+def _main_file(folder: Path) -> Path | None:
+    """Return a folder's model.xml, or else its only XML, OBJ or STL file."""
+    paths = _listing(folder)
+    for choices in (
+        [path for path in paths if path.name.lower() == "model.xml"],
+        *([path for path in paths if path.suffix.lower() == s] for s in (".xml", *MESH_SUFFIXES)),
+    ):
+        if len(choices) == 1:
+            return choices[0]
+    return None
+
+
+def _read_index(path: Path) -> dict[str, _IndexRow]:
+    if not path.exists():
+        return {}
+    if path.stat().st_size > MAX_INDEX_BYTES:
+        raise SpatioError(f"{path} is over {MAX_INDEX_BYTES // 10**6} MB.")
+    try:
+        text = path.read_text("utf-8-sig", errors="replace")
+        rows = TypeAdapter(list[_IndexRow]).validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = "".join(f"[{key!r}]" for key in first["loc"])
+        raise SpatioError(
+            f'{path}{where}: {first["msg"]}. It must be a JSON list of objects, each with a "name".'
+        ) from error
+    return {plain_name(row.name): row for row in rows}
