@@ -41,15 +41,16 @@ def is_hub_id(name: str | Path) -> bool:
 def _download(name: str, weights: bool) -> None:
     """Ask for each file by its name, as transformers does, since a mirror may not list them."""
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError
 
     def get(files: Iterable[str]) -> None:
         for file in files:
             try:
                 hf_hub_download(name, file)
-            except HfHubHTTPError as error:
-                # No model has every one of these files.
-                if error.response.status_code != 404 or isinstance(error, RepositoryNotFoundError):
+            except EntryNotFoundError as error:
+                # No model has every one of these files. A mirror's 404 comes wrapped.
+                response = getattr(error, "response", getattr(error.__cause__, "response", None))
+                if response is None or response.status_code != 404:
                     raise
 
     get(_SMALL_FILES)
