@@ -3,12 +3,12 @@
 import gymnasium
 import spatio_sim  # noqa: F401  (it registers the environments)
 from spatio_perception import Perceiver
-from spatio_policies import Pilot, run_policy
+from spatio_policies import PolicyFactory, run_policy
 from spatio_robot import CONTROL_PERIOD, SO101, Guard, JointState, Kinematics
 
 
 class Robot:
-    """``read`` and ``send`` make it an Arm, and ``look`` makes it Eyes."""
+    """``read`` and ``send`` make it an Arm, and ``look`` makes it SceneSource."""
 
     def __init__(self, env):
         self.env, self.time, self.stream = env, 0.0, Perceiver.load().stream()
@@ -30,6 +30,6 @@ class Robot:
 with gymnasium.make("spatio/Lift-v0", image_size=(400, 300)) as env:
     robot, kinematics = Robot(env), Kinematics(SO101)
     print(robot.info["instruction"])
-    policy = Pilot.load("skills").start(kinematics, robot, robot.info["instruction"])
+    policy = PolicyFactory.load("skills").start(kinematics, robot, robot.info["instruction"])
     outcome = run_policy(policy, robot, Guard(kinematics, robot.read().positions))
     print(f"{outcome.code}: {outcome.reason}")

@@ -173,7 +173,7 @@ def install_ros(uv):
 
 def install_core(uv):
     create_venv(uv)
-    install_project(uv, "lerobot,lerobot-data,research")
+    install_project(uv, "arms,lerobot,lerobot-data,research")
 
 
 def install_metaworld(uv):

@@ -1,9 +1,27 @@
 """Policies, and the loop that runs them on an arm."""
 
-from spatio_policies import compat as compat
+from spatio_policies.compat import Eyes, Pilot, WatchingEyes
 from spatio_policies.executor.executor import SkillsPolicy
-from spatio_policies.executor.interfaces import Eyes, Outcome, Policy, WatchingEyes
-from spatio_policies.runtime.factory import Pilot
+from spatio_policies.executor.interfaces import (
+    Outcome,
+    OutcomeCode,
+    Policy,
+    SceneSource,
+    WatchingSceneSource,
+)
+from spatio_policies.runtime.factory import PolicyFactory
 from spatio_policies.runtime.loop import run_policy
 
-__all__ = ["Eyes", "Outcome", "Pilot", "Policy", "SkillsPolicy", "WatchingEyes", "run_policy"]
+__all__ = [
+    "Eyes",
+    "Outcome",
+    "OutcomeCode",
+    "Pilot",
+    "Policy",
+    "PolicyFactory",
+    "SceneSource",
+    "SkillsPolicy",
+    "WatchingEyes",
+    "WatchingSceneSource",
+    "run_policy",
+]

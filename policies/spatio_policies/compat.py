@@ -1,11 +1,18 @@
-"""The modules and names of release 0.2 that have since moved. Importing the package adds them."""
+"""The names and modules of release 0.2 that have since changed. Importing the package adds them."""
 
 import sys
 
+from spatio_policies import slots
 from spatio_policies.executor import goals
+from spatio_policies.executor.interfaces import SceneSource, WatchingSceneSource
 from spatio_policies.grasping import presets
-from spatio_policies.motion import path_problem as course
+from spatio_policies.motion import path_problem
+from spatio_policies.runtime.factory import PolicyFactory
 
-for _name, _module in {"goals": goals, "presets": presets, "course": course}.items():
+Eyes, WatchingEyes, Pilot = SceneSource, WatchingSceneSource, PolicyFactory
+vars(slots).update(Advisers=slots.PolicyPlugins)
+vars(path_problem).update(Course=path_problem.PathProblem)
+
+for _name, _module in {"goals": goals, "presets": presets, "course": path_problem}.items():
     sys.modules[f"spatio_policies.{_name}"] = _module
     setattr(sys.modules["spatio_policies"], _name, _module)

@@ -13,7 +13,7 @@ from spatio_robot import Plugins
 from spatio_policies.executor.goals import Goal
 from spatio_policies.executor.sorting import Nearest
 from spatio_policies.grasping.presets import STANDARD, GraspPreset
-from spatio_policies.motion.path_problem import Arcs, Course
+from spatio_policies.motion.path_problem import Arcs, PathProblem
 
 ACTING = ("risk", "skill", "recovery", "assignment", "path")
 # A learned policy makes its own motion, and can only be kept from starting it.
@@ -44,7 +44,7 @@ class Assignment(Protocol):
 
 
 class PathPlanner(Protocol):
-    def propose(self, course: Course) -> Iterable[np.ndarray]:
+    def propose(self, course: PathProblem) -> Iterable[np.ndarray]:
         """(STATIONS, 2) routes, best first. The first that passes the check is taken."""
 
 
@@ -57,7 +57,7 @@ class _Standard:
 
 
 @dataclass(frozen=True)
-class Advisers:
+class PolicyPlugins:
     risks: Sequence[Risk] = ()
     skill: SkillRouter = field(default_factory=_Standard)
     recovery: RecoveryRule = field(default_factory=_Standard)
@@ -65,7 +65,7 @@ class Advisers:
     path: PathPlanner = field(default_factory=Arcs)
 
     @classmethod
-    def of(cls, plugins: Plugins) -> Advisers:
+    def of(cls, plugins: Plugins) -> PolicyPlugins:
         plain = cls()
         singles = {slot: plugins.one(slot, getattr(plain, slot)) for slot in ACTING[1:]}
         return cls(plugins.all("risk"), **singles)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from spatio_robot import Module
+from spatio_robot import PluginSpec
 
 
 def _module(
     name: str, kind: str, summary: str, fits: bool = False, **uses: tuple[str, str]
-) -> Module:
+) -> PluginSpec:
     """Each keyword is a flag, with the slot and the class in this method's file of plug-ins."""
     plugins, evaluation = (f"spatio_research.{part}.{name}" for part in ("plugins", "evaluations"))
-    return Module(
+    return PluginSpec(
         kind,
         summary,
         {flag: (slot, f"{plugins}:{builder}") for flag, (slot, builder) in uses.items()},

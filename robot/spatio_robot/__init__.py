@@ -1,5 +1,6 @@
 """Frames, cameras, kinematics, the arm interface and the safety guard."""
 
+from spatio_robot.compat import Module
 from spatio_robot.drivers.arm import CONTROL_PERIOD, Arm, JointState
 from spatio_robot.errors import SafetyStopError, SpatioError, UnsafeCommandError
 from spatio_robot.geometry.camera import Camera
@@ -9,7 +10,7 @@ from spatio_robot.model.arm_file import load_arm
 from spatio_robot.model.description import SO101, ArmDescription
 from spatio_robot.model.kinematics import Kinematics
 from spatio_robot.safety.guard import Guard
-from spatio_robot.utils.plugins import Module, Plugins
+from spatio_robot.utils.plugins import Plugins, PluginSpec
 
 __all__ = [
     "CONTROL_PERIOD",
@@ -21,6 +22,7 @@ __all__ = [
     "JointState",
     "Kinematics",
     "Module",
+    "PluginSpec",
     "Plugins",
     "Pose",
     "SafetyStopError",

@@ -11,7 +11,7 @@ import numpy as np
 from spatio_perception import Perceiver
 from spatio_perception.io.images import save_image
 from spatio_perception.language.text import clean_text
-from spatio_policies import Pilot
+from spatio_policies import PolicyFactory
 from spatio_policies.runtime.rerun_log import RerunLog
 from spatio_robot import SO101, Camera, Kinematics, Pose
 from spatio_robot.geometry.camera_file import save_camera
@@ -20,7 +20,7 @@ from spatio_robot.utils.storage import unused_paths, write_document
 from spatio_sim.rendering.video import write_video
 from spatio_sim.rendering.viewer import live_viewer
 from spatio_sim.rollout import Rollout, follow_policy
-from spatio_sim.scene_sources import CameraEyes, TimedEyes
+from spatio_sim.scene_sources import CameraSource, TimedSource
 from spatio_sim.tasks.hard import harden
 from spatio_sim.tasks.tasks import Episode, choose_pair, pose_task, sample_episode, support_of
 from spatio_sim.world.catalogue import Item, choose_items, mentions, parse_items
@@ -98,17 +98,17 @@ def run_demo(
     perceiver: Perceiver,
     out: Path,
     viewer: bool = False,
-    pilot: Pilot | None = None,
+    pilot: PolicyFactory | None = None,
     log: RerunLog | None = None,
 ) -> dict[str, Any]:
     """Run it, and write the video, the first picture, its calibration and the result."""
-    pilot = pilot or Pilot()
+    pilot = pilot or PolicyFactory()
     pilot.pair_with(perceiver.fingerprint)
     with closing(World(episode.layout)) as world, unused_paths(out, "demo", _SUFFIXES) as files:
-        eyes = CameraEyes(
+        eyes = CameraSource(
             perceiver.stream(), world.photograph, episode.layout.camera, pilot.features
         )
-        policy = pilot.start(Kinematics(SO101), TimedEyes(eyes, world), episode.instruction)
+        policy = pilot.start(Kinematics(SO101), TimedSource(eyes, world), episode.instruction)
         with live_viewer(world) if viewer else nullcontext(lambda: None) as show:
             logged = 0
 
@@ -149,7 +149,7 @@ def run_demo(
     return result
 
 
-def _understood(world: World, rollout: Rollout, eyes: CameraEyes) -> dict[str, str | None]:
+def _understood(world: World, rollout: Rollout, eyes: CameraSource) -> dict[str, str | None]:
     """The action, and the simulator's names of what moved and of where it ended up."""
     items, intent = world.layout.items, eyes.looks[0].scene.intent
     action = {"lift": "lift", "put": "place"}.get(intent.verb or "") if intent else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 from spatio_perception import SceneObject
-from spatio_policies import Eyes, Outcome, Pilot, Policy, run_policy
+from spatio_policies import Outcome, Policy, PolicyFactory, SceneSource, run_policy
 from spatio_robot import CONTROL_PERIOD, SO101, Guard, JointState, Kinematics
 
 from spatio_sim.tasks.tasks import Task
@@ -52,13 +52,13 @@ class Rollout:
 
 def roll_out(
     world: World,
-    eyes: Eyes,
+    eyes: SceneSource,
     instruction: str,
     on_tick: Callable[[], None] | None = None,
-    pilot: Pilot | None = None,
+    pilot: PolicyFactory | None = None,
 ) -> Rollout:
     """Run the skills, or another pilot's policy."""
-    policy = (pilot or Pilot()).start(Kinematics(SO101), eyes, instruction)
+    policy = (pilot or PolicyFactory()).start(Kinematics(SO101), eyes, instruction)
     return follow_policy(world, policy, on_tick)
 
 

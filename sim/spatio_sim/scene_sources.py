@@ -15,7 +15,7 @@ from spatio_sim.tasks.tasks import SortTask, Task
 from spatio_sim.world.world import World
 
 
-class CameraEyes:
+class CameraSource:
     """The model on a camera's pictures. It is given a way to take one, and never the world."""
 
     def __init__(
@@ -44,7 +44,7 @@ class CameraEyes:
         return self.looks[-1].scene
 
 
-class OracleEyes:
+class OracleSource:
     """True poses and the task's true meaning: the ceiling for the skills."""
 
     seconds = 0.0
@@ -73,14 +73,14 @@ class OracleEyes:
         return Scene(self._world.time, BASE_FRAME, objects, matches, obstacles, intent)
 
 
-class TimedEyes:
+class TimedSource:
     """Eyes that can watch while the arm moves, and so have to take simulated time.
 
     Where things move, each scene comes as late as the model really was. Elsewhere a look is
     instant and a glance takes ``LATENCY``, so that an episode depends on its seed alone.
     """
 
-    def __init__(self, eyes: CameraEyes | OracleEyes, world: World) -> None:
+    def __init__(self, eyes: CameraSource | OracleSource, world: World) -> None:
         self._eyes, self._now = eyes, lambda: world.time
         self._measured = world.layout.hand is not None
         self._coming: tuple[Scene, float] | None = None

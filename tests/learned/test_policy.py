@@ -7,7 +7,7 @@ import pytest
 import torch
 from launching import on_two_ranks
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
-from spatio_policies import Pilot
+from spatio_policies import PolicyFactory
 from spatio_policies.learned.actor import Actor, Blend
 from spatio_policies.learned.checkpoint import SHIPPED, load_head
 from spatio_policies.learned.observation import scene_arrays, stack_glimpses
@@ -17,7 +17,7 @@ from spatio_sim.demo import DEFAULT_INSTRUCTION, demo_episode
 from spatio_sim.emulator.rehearsal import connected
 from spatio_sim.emulator.rig import Rig
 from spatio_sim.rollout import roll_out
-from spatio_sim.scene_sources import CameraEyes
+from spatio_sim.scene_sources import CameraSource
 from spatio_sim.tasks.tasks import Task
 from spatio_sim.world.world import World
 
@@ -84,9 +84,9 @@ def test_the_baselines_get_nothing_of_spatiolm(scene):
 
 
 def test_it_places_from_the_camera_and_declines_what_is_absent(shipped):
-    pilot = Pilot.load("learned")
+    pilot = PolicyFactory.load("learned")
     with closing(World(LAYOUT)) as world:
-        eyes = CameraEyes(shipped, world.photograph, LAYOUT.camera, pilot.features)
+        eyes = CameraSource(shipped, world.photograph, LAYOUT.camera, pilot.features)
         assert roll_out(world, eyes, "lift the mug", pilot=pilot).outcome.code == "absent"
         rollout = roll_out(world, eyes, DEFAULT_INSTRUCTION, pilot=pilot)
         assert Task("place", 0, 2).achieved(world), rollout.outcome
@@ -103,7 +103,7 @@ def test_it_drives_the_emulated_arm_through_the_real_driver(shipped):
             *devices,
             LAYOUT.camera,
             patience=None,
-            pilot=Pilot.load("learned"),
+            pilot=PolicyFactory.load("learned"),
         )
         assert (done.outcome.code, done.ending) == ("done", "The arm is parked and released.")
         assert Task("place", 0, 2).achieved(rig.world)

@@ -14,7 +14,7 @@ from spatio_perception.checkpoint import locate
 from spatio_perception.detection import finder
 from spatio_perception.io.images import save_image
 from spatio_perception.language.intents import intent_of
-from spatio_policies import Pilot
+from spatio_policies import PolicyFactory
 from spatio_robot import Plugins, Pose
 from spatio_robot.geometry.camera_file import save_camera
 from spatio_sim.demo import demo_episode
@@ -166,7 +166,7 @@ def test_the_benchmark_finds_things_in_a_real_photograph(run, reference_data, tm
 
 def test_whatever_was_fitted_to_the_old_weights_gets_them():
     fitted = Plugins(["risk"], uncertainty=["nhsic_index"])
-    assert Pilot.load().choose_model() is None
-    assert Pilot.load("learned").choose_model() == "tabletop-0.2"
-    assert Pilot.load().plug_in(fitted).choose_model() == "tabletop-0.2"
-    assert Pilot.load("learned").choose_model("mine") == "mine"
+    assert PolicyFactory.load().choose_model() is None
+    assert PolicyFactory.load("learned").choose_model() == "tabletop-0.2"
+    assert PolicyFactory.load().plug_in(fitted).choose_model() == "tabletop-0.2"
+    assert PolicyFactory.load("learned").choose_model("mine") == "mine"

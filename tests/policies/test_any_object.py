@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from spatio_robot import SO101
 from spatio_sim.rollout import roll_out
-from spatio_sim.scene_sources import OracleEyes
+from spatio_sim.scene_sources import OracleSource
 from spatio_sim.tasks.tasks import Task
 from spatio_sim.world.catalogue import parse_items
 from spatio_sim.world.layout import PAN_AXIS, Layout, sample_camera
@@ -33,7 +33,7 @@ def test_a_tall_object_that_has_a_name_is_never_knocked_over(bearing):
         "red cube, bowl, blue cylinder", [(0.8, 0.21), (-0.8, 0.21), (bearing, 0.21)], height=0.13
     )
     start = world.item_positions()[2].copy()
-    outcome = roll_out(world, OracleEyes(world, PLACE), "").outcome
+    outcome = roll_out(world, OracleSource(world, PLACE), "").outcome
     assert np.linalg.norm(world.item_positions()[2] - start) < 0.001
     assert (outcome.code, PLACE.achieved(world)) == ("done", True)
 
@@ -41,7 +41,7 @@ def test_a_tall_object_that_has_a_name_is_never_knocked_over(bearing):
 def test_an_object_that_is_walled_in_is_declined():
     world = world_of("red cube, soda can, bottle", [(0, 0.2), (0.3, 0.2), (-0.27, 0.2)])
     start = world.item_positions().copy()
-    outcome = roll_out(world, OracleEyes(world, Task("lift", 0, None)), "").outcome
+    outcome = roll_out(world, OracleSource(world, Task("lift", 0, None)), "").outcome
     assert outcome.code == "blocked"
     np.testing.assert_allclose(world.item_positions(), start, atol=0.001)
 
@@ -49,12 +49,12 @@ def test_an_object_that_is_walled_in_is_declined():
 @pytest.mark.parametrize(("name", "yaw"), [("banana", 0.3), ("screwdriver", 1.2), ("battery", 2.2)])
 def test_a_long_object_is_gripped_across(name, yaw):
     world, task = world_of(name, [(0.2, 0.21)], yaw=yaw), Task("lift", 0, None)
-    assert roll_out(world, OracleEyes(world, task), "").outcome.code == "done"
+    assert roll_out(world, OracleSource(world, task), "").outcome.code == "done"
     assert task.achieved(world)
 
 
 def test_an_ambiguous_phrase_is_never_acted_on():
-    class Unsure(OracleEyes):
+    class Unsure(OracleSource):
         def look(self, instruction, since):
             scene = super().look(instruction, since)
             return replace(scene, matches={"object": scene.objects}, ambiguous=("object",))
@@ -65,7 +65,7 @@ def test_an_ambiguous_phrase_is_never_acted_on():
 
 
 def test_the_arms_own_base_is_no_obstacle_when_a_detector_takes_it_for_an_object():
-    class Fooled(OracleEyes):
+    class Fooled(OracleSource):
         def look(self, instruction, since):
             scene = super().look(instruction, since)
             base = replace(

@@ -7,12 +7,12 @@ import pytest
 from spatio_perception.scene.tracking import ObjectTracker
 from spatio_policies import SkillsPolicy
 from spatio_policies.executor.watching import sighting
-from spatio_policies.slots import Advisers
+from spatio_policies.slots import PolicyPlugins
 from spatio_robot import SO101, Kinematics
 from spatio_sim.benchmarks.episodes import run_episodes
-from spatio_sim.benchmarks.eval_policies import load_contestant
+from spatio_sim.benchmarks.eval_policies import load_eval_policy
 from spatio_sim.rollout import follow_policy, roll_out
-from spatio_sim.scene_sources import OracleEyes, TimedEyes
+from spatio_sim.scene_sources import OracleSource, TimedSource
 from spatio_sim.tasks.tasks import Task, sample_episode
 from spatio_sim.world import hand
 from spatio_sim.world.catalogue import sample_item
@@ -28,8 +28,8 @@ def episode_of(task, seed=0):
 def test_a_slid_object_is_caught_only_by_eyes_that_watch(seed, watching):
     episode = episode_of("moving", seed)
     with closing(World(episode.layout)) as world:
-        eyes = OracleEyes(world, episode.task)
-        rollout = roll_out(world, TimedEyes(eyes, world) if watching else eyes, "")
+        eyes = OracleSource(world, episode.task)
+        rollout = roll_out(world, TimedSource(eyes, world) if watching else eyes, "")
         assert episode.task.achieved(world) == watching, rollout.outcome
 
 
@@ -37,7 +37,7 @@ def test_the_hand_slides_the_target_alone_and_leaves_it_at_rest():
     episode = episode_of("moving", 4)
     with closing(World(episode.layout)) as world:
         start, places = world.item_positions().copy(), []
-        eyes = TimedEyes(OracleEyes(world, episode.task), world)
+        eyes = TimedSource(OracleSource(world, episode.task), world)
         rollout = roll_out(world, eyes, "", lambda: places.append(world.item_positions().copy()))
     grasp = next(n for n, one in enumerate(rollout.snapshots) if "grasping" in one.activity)
     shifts = np.linalg.norm(places[grasp] - start, axis=1)
@@ -48,15 +48,15 @@ def test_the_hand_slides_the_target_alone_and_leaves_it_at_rest():
 def test_a_scene_comes_as_late_as_the_model_took():
     episode = episode_of("moving")
     with closing(World(episode.layout)) as world:
-        slow = OracleEyes(world, episode.task)
-        slow.seconds, eyes = 0.72, TimedEyes(slow, world)
+        slow = OracleSource(world, episode.task)
+        slow.seconds, eyes = 0.72, TimedSource(slow, world)
         while (scene := eyes.look("", 0.0)) is None:
             world.step(world.joints, 0.1)
         assert (scene.stamp, world.time) == pytest.approx((0, 0.8))
 
 
 def test_a_false_alarm_delays_the_grasp_and_does_not_move_it():
-    class Fooled(OracleEyes):
+    class Fooled(OracleSource):
         def glance(self, instruction):
             scene = self.look(instruction, 0)
             thing, *others = scene.objects
@@ -71,14 +71,14 @@ def test_a_false_alarm_delays_the_grasp_and_does_not_move_it():
 
 @pytest.mark.parametrize("until", [0.9, np.inf])
 def test_a_doubtful_picture_breaks_off_the_reach_and_ends_the_work_if_it_lasts(until):
-    class Darkened(OracleEyes):
+    class Darkened(OracleSource):
         def look(self, instruction, since):
             scene = super().look(instruction, since)
             return replace(scene, familiar=not 0.4 < world.time < until)
 
     episode, activities = episode_of("lift"), set()
     with closing(World(episode.layout)) as world:
-        eyes = TimedEyes(Darkened(world, episode.task), world)
+        eyes = TimedSource(Darkened(world, episode.task), world)
         policy = SkillsPolicy(Kinematics(SO101), eyes, "", only_familiar=True)
         outcome = follow_policy(world, policy, lambda: activities.add(policy.activity)).outcome
     assert outcome.code == ("unfamiliar" if until == np.inf else "done")
@@ -93,8 +93,8 @@ def test_a_risk_is_asked_about_the_new_place_and_learns_nothing_from_a_broken_of
             objection=lambda goal, _: goal.object.distance_to(start) > 0.02 and "Not there.",
             observe=lambda *seen: observed.append(seen),
         )
-        eyes = TimedEyes(OracleEyes(world, episode.task), world)
-        policy = SkillsPolicy(Kinematics(SO101), eyes, "", advisers=Advisers([risk]))
+        eyes = TimedSource(OracleSource(world, episode.task), world)
+        policy = SkillsPolicy(Kinematics(SO101), eyes, "", advisers=PolicyPlugins([risk]))
         assert follow_policy(world, policy).outcome.reason.endswith("Not there.")
     assert (policy.grasps_tried, observed) == (1, [])
 
@@ -102,7 +102,7 @@ def test_a_risk_is_asked_about_the_new_place_and_learns_nothing_from_a_broken_of
 def test_neither_a_twin_nor_a_half_hidden_thing_counts_as_a_sighting():
     episode = episode_of("lift")
     with closing(World(episode.layout)) as world:
-        scene = OracleEyes(world, episode.task).look("", 0)
+        scene = OracleSource(world, episode.task).look("", 0)
     thing = scene.objects[0]
     twin, slid = (
         replace(thing, position=thing.position + np.array([0, y, 0])) for y in (0.06, -0.04)
@@ -121,7 +121,7 @@ def test_neither_a_twin_nor_a_half_hidden_thing_counts_as_a_sighting():
 
 @pytest.mark.parametrize("change", ["bowl moved", "twin in the bowl", "out of reach"])
 def test_it_takes_a_clear_look_before_it_acts_on_more_than_a_slide(change):
-    class Misled(OracleEyes):
+    class Misled(OracleSource):
         """While the arm is low, the target seems to have gone elsewhere."""
 
         def glance(self, instruction):
@@ -159,7 +159,7 @@ def test_it_takes_a_clear_look_before_it_acts_on_more_than_a_slide(change):
 def test_the_shipped_model_follows_it_from_the_camera(shipped, monkeypatch):
     # A fixed latency, so that the result does not depend on this machine's speed.
     latency = property(lambda _: 0.2, lambda *_: None)
-    monkeypatch.setattr("spatio_sim.scene_sources.CameraEyes.seconds", latency, raising=False)
-    contestant = load_contestant("skills", lambda _: shipped, "cpu")
-    (record,) = run_episodes({1: episode_of("moving", 1)}, contestant)
+    monkeypatch.setattr("spatio_sim.scene_sources.CameraSource.seconds", latency, raising=False)
+    evaluated = load_eval_policy("skills", lambda _: shipped, "cpu")
+    (record,) = run_episodes({1: episode_of("moving", 1)}, evaluated)
     assert (record["success"], record["outcome"]) == (True, "done")

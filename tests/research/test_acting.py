@@ -6,17 +6,17 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from spatio_policies import Pilot
+from spatio_policies import PolicyFactory
 from spatio_policies.executor.goals import Goal
 from spatio_policies.executor.sorting import Nearest, share_out
 from spatio_policies.grasping.presets import STANDARD
 from spatio_policies.motion.path_problem import STATIONS
-from spatio_policies.slots import ACTING, Advisers
+from spatio_policies.slots import ACTING, PolicyPlugins
 from spatio_research.study.tables import FAILURES, Table, record_table
 from spatio_robot import Plugins
 from spatio_sim.demo import demo_episode
 from spatio_sim.rollout import roll_out
-from spatio_sim.scene_sources import OracleEyes
+from spatio_sim.scene_sources import OracleSource
 from spatio_sim.tasks.tasks import sample_episode
 from spatio_sim.world.world import World
 
@@ -24,7 +24,9 @@ LAYOUT, LIFT = demo_episode(None, None, "red cube,blue ball,bowl", 0).layout, "l
 
 
 def pilot_with(**chosen):
-    return Pilot().plug_in(Plugins(ACTING, **{flag: [text] for flag, text in chosen.items()}))
+    return PolicyFactory().plug_in(
+        Plugins(ACTING, **{flag: [text] for flag, text in chosen.items()})
+    )
 
 
 def look(perceiver):
@@ -77,7 +79,10 @@ def test_recent_failures_are_remembered_from_run_to_run(scene, tmp_path):
 
 @pytest.mark.parametrize("chosen", [{"router": "cclrec"}, {"planner": "sos_games"}])
 def test_a_retry_takes_another_grasp_than_the_default(chosen, scene, kinematics):
-    goal, pilots = Goal(scene.best(scene.intent.object), None), (pilot_with(**chosen), Pilot())
+    goal, pilots = (
+        Goal(scene.best(scene.intent.object), None),
+        (pilot_with(**chosen), PolicyFactory()),
+    )
     assert pilots[0].advisers.preset(goal, scene, 1)[0] != STANDARD
     ours, plain = (
         pilot.start(kinematics, None, LIFT).plan(goal, scene, 1).grasp for pilot in pilots
@@ -88,7 +93,7 @@ def test_a_retry_takes_another_grasp_than_the_default(chosen, scene, kinematics)
 def validation(task, seed):
     episode = sample_episode(task, np.random.default_rng(100_000 + seed), "validation")
     world = World(episode.layout)
-    return episode, world, OracleEyes(world, episode.task)
+    return episode, world, OracleSource(world, episode.task)
 
 
 def test_transport_carries_less_than_nearest_first_and_the_sort_is_done():
@@ -112,7 +117,7 @@ def test_transport_carries_less_than_nearest_first_and_the_sort_is_done():
 
 def test_each_path_planner_takes_its_own_way_round():
     paths = set()
-    for pilot in (Pilot(), pilot_with(planner="momst"), pilot_with(planner="lora_mcl")):
+    for pilot in (PolicyFactory(), pilot_with(planner="momst"), pilot_with(planner="lora_mcl")):
         episode, world, eyes = validation("obstacle", 1)
         rollout = roll_out(world, eyes, "", pilot=pilot)
         assert episode.task.achieved(world), rollout.outcome
@@ -135,7 +140,10 @@ def test_a_planners_route_through_the_obstacle_or_of_nonsense_never_moves_the_ar
     _, world, eyes = validation("obstacle", 1)
     start = world.joints
     rollout = roll_out(
-        world, eyes, "", pilot=Pilot(advisers=Advisers(path=SimpleNamespace(propose=propose)))
+        world,
+        eyes,
+        "",
+        pilot=PolicyFactory(advisers=PolicyPlugins(path=SimpleNamespace(propose=propose))),
     )
     assert rollout.outcome.code == "blocked" and np.allclose(world.joints, start, atol=0.02)
 

@@ -10,7 +10,7 @@ import pytest
 from spatio_research.fits import SHIPPED, Fit
 
 OUTSIDE = """
-from spatio_robot import Module
+from spatio_robot import PluginSpec
 
 class Wary:
     def __init__(self, widest: float = 1.0):
@@ -22,7 +22,7 @@ class Wary:
     def observe(self, goal, scene, worked, doubt):
         pass
 
-wary = Module("uncertainty", "Declines wide things", {"uncertainty": ("risk", Wary)})
+wary = PluginSpec("uncertainty", "Declines wide things", {"uncertainty": ("risk", Wary)})
 """
 FILES = {
     "outside.py": OUTSIDE,

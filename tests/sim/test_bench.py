@@ -5,15 +5,15 @@ import pytest
 from spatio_perception import Perceiver
 from spatio_robot import SpatioError
 from spatio_sim.benchmarks import episodes, perceiving_speed
-from spatio_sim.benchmarks.eval_policies import load_contestant
+from spatio_sim.benchmarks.eval_policies import load_eval_policy
 from spatio_sim.benchmarks.perception import bench_perception
 from spatio_sim.benchmarks.report import write_report
 from spatio_sim.benchmarks.statistics import wilson_interval
 
 
 def bench_episodes(task, policy, seeds, perceiver, out, batch=1):
-    contestant = load_contestant(policy, lambda _: perceiver, "cpu")
-    return episodes.bench_episodes(task, contestant, seeds, out, batch=batch)
+    evaluated = load_eval_policy(policy, lambda _: perceiver, "cpu")
+    return episodes.bench_episodes(task, evaluated, seeds, out, batch=batch)
 
 
 def records(folder):

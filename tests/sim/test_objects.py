@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from spatio_robot import SO101, Camera, Pose, SpatioError
 from spatio_sim.demo import EVERYDAY_INSTRUCTION, EVERYDAY_OBJECTS, demo_episode
 from spatio_sim.rollout import nearest_item, roll_out
-from spatio_sim.scene_sources import OracleEyes, true_object
+from spatio_sim.scene_sources import OracleSource, true_object
 from spatio_sim.tasks.tasks import Task, support_of
 from spatio_sim.world.catalogue import parse_items
 from spatio_sim.world.layout import PAN_AXIS, WITHIN_REACH, Layout
@@ -146,7 +146,7 @@ def test_the_arm_puts_the_banana_in_the_bowl_and_disturbs_nothing():
     episode = demo_episode(EVERYDAY_INSTRUCTION, None, EVERYDAY_OBJECTS, 0)
     world, task = World(episode.layout), Task("place", 0, 1)
     start = world.item_positions()
-    roll_out(world, OracleEyes(world, task), episode.instruction)
+    roll_out(world, OracleSource(world, task), episode.instruction)
     assert task.achieved(world)
     assert world.item_positions()[2:] == pytest.approx(start[2:], abs=0.001)
 

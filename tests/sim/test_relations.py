@@ -6,7 +6,7 @@ from spatio_perception import Intent, Scene
 from spatio_perception.scene.relations import by_place
 from spatio_robot import SO101, Camera, Pose
 from spatio_sim.rollout import roll_out
-from spatio_sim.scene_sources import CameraEyes, true_object
+from spatio_sim.scene_sources import CameraSource, true_object
 from spatio_sim.tasks.look_alikes import sample_look_alikes
 from spatio_sim.tasks.tasks import Task, sample_episode
 from spatio_sim.world.catalogue import sample_item
@@ -103,6 +103,6 @@ def test_the_shipped_model_carries_out_a_relation(shipped):
     episode = sample_episode("relation", np.random.default_rng(100_000), "validation")
     world = World(episode.layout)
     roll_out(
-        world, CameraEyes(shipped, world.photograph, episode.layout.camera), episode.instruction
+        world, CameraSource(shipped, world.photograph, episode.layout.camera), episode.instruction
     )
     assert episode.task.achieved(world)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from spatio_policies import Outcome, SkillsPolicy
 from spatio_robot import SO101, Camera, JointState, SpatioError
 from spatio_sim.rendering import opengl
-from spatio_sim.scene_sources import OracleEyes
+from spatio_sim.scene_sources import OracleSource
 from spatio_sim.tasks.tasks import ACTIONS, Task, sample_episode
 from spatio_sim.world.catalogue import SHAPES, parse_items, sample_item
 from spatio_sim.world.layout import Layout, sample_camera
@@ -33,7 +33,7 @@ def test_an_environment_rewards_a_finished_task_and_holds_on_a_bad_action(kinema
         table = env.unwrapped
         assert "finite" in env.step(np.full(6, np.nan, np.float32))[4]["refused"]
         policy = SkillsPolicy(
-            kinematics, OracleEyes(table.world, table.episode.task), info["instruction"]
+            kinematics, OracleSource(table.world, table.episode.task), info["instruction"]
         )
         rewards, done, truncated = [], False, False
         while not (done or truncated):

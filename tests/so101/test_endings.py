@@ -8,12 +8,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from spatio_policies import Outcome, Pilot
+from spatio_policies import Outcome, PolicyFactory
 from spatio_policies.runtime.hardware import carry_out
-from spatio_policies.slots import Advisers
+from spatio_policies.slots import PolicyPlugins
 from spatio_robot import Guard, SafetyStopError
 from spatio_sim.emulator import servos as registers
-from spatio_sim.scene_sources import OracleEyes
+from spatio_sim.scene_sources import OracleSource
 from spatio_sim.tasks.tasks import Task
 
 PLACE = Task("place", 0, 1)
@@ -25,7 +25,7 @@ def run(rig, devices):
 
     def run(act=lambda: None, task=PLACE, familiar=True, on_parking=lambda: None, **options):
         def perceive(image, camera, instruction, stamp=0.0, features=()):
-            scene = OracleEyes(rig.world, task).look(instruction, stamp)
+            scene = OracleSource(rig.world, task).look(instruction, stamp)
             return SimpleNamespace(scene=replace(scene, familiar=familiar))
 
         def on_activity(activity):
@@ -68,7 +68,9 @@ def test_a_dry_run_and_an_unfamiliar_picture_write_nothing(rig, wire, run):
     grasp = next(step for step in planned.preview.steps if step.name == "grasp")
     assert np.linalg.norm(grasp.tool - rig.world.item_positions()[0]) < 0.025
     assert (planned.outcome.code, run(familiar=False).outcome.code) == ("planned", "unfamiliar")
-    wary = Pilot(advisers=Advisers([SimpleNamespace(objection=lambda *_: "Too near the edge.")]))
+    wary = PolicyFactory(
+        advisers=PolicyPlugins([SimpleNamespace(objection=lambda *_: "Too near the edge.")])
+    )
     assert [run(dry_run=dry, pilot=wary).outcome.code for dry in (True, False)] == ["risky"] * 2
     assert not wire.goals
     assert run(familiar=False, allow_unfamiliar=True).outcome.code == "done"

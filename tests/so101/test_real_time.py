@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 import pytest
 from spatio_cli.common.prompts import TerminalOperator
-from spatio_policies.runtime.webcam_source import WebcamEyes
+from spatio_policies.runtime.webcam_source import WebcamSource
 from spatio_robot import SO101, Guard, SafetyStopError, SpatioError
 from spatio_robot.drivers.so101.driver import SO101Arm
 from spatio_robot.drivers.webcam import Picture, Webcam
@@ -63,7 +63,7 @@ def test_a_look_does_not_hold_up_control():
             thinking.wait()
             return SimpleNamespace(scene=seen)
 
-    with closing(WebcamEyes(Slow(), Slow(), None, patience=0.0)) as eyes:
+    with closing(WebcamSource(Slow(), Slow(), None, patience=0.0)) as eyes:
         early = [eyes.look("", since=0.0) for _ in range(3)]
         thinking.set()
         while (scene := eyes.look("", since=0.0)) is None:

@@ -72,7 +72,7 @@ def sim(
     """Run a task's episodes, and write records and an HTML report."""
     with shared_work(model, device, dtype, detector=detector) as (ranks, load):
         from spatio_sim.benchmarks.episodes import bench_episodes, check_settings
-        from spatio_sim.benchmarks.eval_policies import load_contestant
+        from spatio_sim.benchmarks.eval_policies import load_eval_policy
 
         place = table_of(place, hard)
         check_settings(task, phrasing, place)
@@ -82,9 +82,9 @@ def sim(
             "planner": planner,
             "adapter": adapter,
         }
-        contestant = load_contestant(policy, load, ranks.device(device), chosen, stream)
+        evaluated = load_eval_policy(policy, load, ranks.device(device), chosen, stream)
         seeds = range(seed, seed + episodes)
-        summary = bench_episodes(task, contestant, seeds, out, phrasing, clips, place, ranks, batch)
+        summary = bench_episodes(task, evaluated, seeds, out, phrasing, clips, place, ranks, batch)
     lines = [
         f"{task}, {policy}: {success_text(summary)}",
         *([f"  attempted: {summary['attempted']}"] if summary["attempted"] < episodes else []),
@@ -115,10 +115,10 @@ def arm(
 ) -> None:
     """Calibrate an emulated SO-101 with hidden flaws, and run place through the real driver."""
     with shared_work(model, device, dtype) as (ranks, load):
-        from spatio_policies import Pilot
+        from spatio_policies import PolicyFactory
         from spatio_sim.benchmarks.emulated import bench_emulated
 
-        pilot, seeds = Pilot.load(policy), range(seed, seed + episodes)
+        pilot, seeds = PolicyFactory.load(policy), range(seed, seed + episodes)
         summary = bench_emulated(
             load(pilot.choose_model()), seeds, out, phrasing, noise, calibrate, pilot, ranks
         )

@@ -46,7 +46,7 @@ def plan(
         from spatio_perception.io.images import save_image
         from spatio_perception.language.text import clean_text
         from spatio_policies import SkillsPolicy
-        from spatio_policies.runtime.preview import StillEyes, preview
+        from spatio_policies.runtime.preview import StillSource, preview
         from spatio_robot import Kinematics, load_camera
         from spatio_robot.model.arm_file import load_arm
         from spatio_robot.utils.storage import unused_paths
@@ -61,7 +61,7 @@ def plan(
         seen = perceiver.perceive(
             picture, calibration, instruction=instruction, sensor_depth=sensor
         )
-        policy = SkillsPolicy(kinematics, StillEyes(seen.scene), instruction)
+        policy = SkillsPolicy(kinematics, StillSource(seen.scene), instruction)
         home = np.array(kinematics.description.home)
         planned = preview(policy, kinematics, seen.scene, home, allow_unfamiliar)
         with unused_paths(out, image.stem, {"overlay": ".plan.png"}) as files:

@@ -10,19 +10,19 @@ from spatio_cli.common.output import working
 
 if TYPE_CHECKING:
     from spatio_perception import Perceiver
-    from spatio_policies import Pilot
+    from spatio_policies import PolicyFactory
     from spatio_policies.runtime.rerun_log import RerunLog
     from spatio_robot import Plugins
     from spatio_robot.utils.ranks import Ranks
 
 
-def plugged_in(policy: str, **chosen: list[str] | None) -> tuple[Pilot, Plugins]:
+def plugged_in(policy: str, **chosen: list[str] | None) -> tuple[PolicyFactory, Plugins]:
     """The pilot with its modules, and the modules for the perceiver to take up."""
     from spatio_perception.slots import SEEING
-    from spatio_policies import Pilot
+    from spatio_policies import PolicyFactory
     from spatio_robot import Plugins
 
-    pilot = Pilot.load(policy)
+    pilot = PolicyFactory.load(policy)
     plugins = Plugins((*pilot.slots, *SEEING), **chosen)
     return pilot.plug_in(plugins), plugins
 

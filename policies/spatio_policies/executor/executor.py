@@ -16,11 +16,11 @@ from spatio_robot.safety.parking import raised
 
 from spatio_policies.executor.doubts import doubt_about
 from spatio_policies.executor.goals import NO_TABLE, Goal, choose_goal, keeping_to, unfamiliar
-from spatio_policies.executor.interfaces import Eyes, Outcome, WatchingEyes
+from spatio_policies.executor.interfaces import Outcome, SceneSource, WatchingSceneSource
 from spatio_policies.executor.postconditions import has_arrived, is_left_behind, sightings
 from spatio_policies.executor.sorting import share_out
 from spatio_policies.executor.watching import AT_REST, MOVED, sighting, spoils, with_moved
-from spatio_policies.grasping.planning import Planner, Visit, other_objects
+from spatio_policies.grasping.planning import ApproachPath, Planner, other_objects
 from spatio_policies.motion.clearance import (
     FINGERTIPS,
     held_spheres,
@@ -28,9 +28,9 @@ from spatio_policies.motion.clearance import (
     tops_of,
     without_arm,
 )
-from spatio_policies.motion.path_problem import MARGIN, Course
-from spatio_policies.motion.primitives import TRAVEL, GiveUpError, Motion, Routine
-from spatio_policies.slots import Advisers
+from spatio_policies.motion.path_problem import MARGIN, PathProblem
+from spatio_policies.motion.primitives import TRAVEL, GiveUpError, Motion, MotionPrimitives
+from spatio_policies.slots import PolicyPlugins
 
 ATTEMPTS = 3
 _FOLLOWS, _LOOKS_TO_REST = 4, 20  # in one attempt, and for a moving thing to stop
@@ -41,8 +41,8 @@ WORTH_ANOTHER_LOOK = ("absent", "uncertain", "ambiguous")
 
 
 class Plan(NamedTuple):
-    grasp: Visit
-    release: Visit | None
+    grasp: ApproachPath
+    release: ApproachPath | None
     carry: list[np.ndarray]  # waypoints between them, where the straight way is not clear
 
     @property
@@ -52,17 +52,17 @@ class Plan(NamedTuple):
         return [*down, *down[-2::-1], *self.carry, *(self.release.descent if self.release else ())]
 
 
-class SkillsPolicy(Routine):
+class SkillsPolicy(MotionPrimitives):
     """Lifts an object, or puts it in or on another. ``goal`` is its latest choice of objects."""
 
     def __init__(
         self,
         kinematics: Kinematics,
-        eyes: Eyes,
+        eyes: SceneSource,
         instruction: str,
         after: SkillsPolicy | None = None,
         only_familiar: bool = False,
-        advisers: Advisers | None = None,
+        advisers: PolicyPlugins | None = None,
     ) -> None:
         """``after`` is the policy that last drove the arm, and may have left it holding something.
 
@@ -70,8 +70,8 @@ class SkillsPolicy(Routine):
         """
         super().__init__(kinematics, after)
         self._eyes, self._instruction, self._only_familiar = eyes, instruction, only_familiar
-        self._watcher = eyes if isinstance(eyes, WatchingEyes) else None
-        self._advisers = advisers or Advisers()
+        self._watcher = eyes if isinstance(eyes, WatchingSceneSource) else None
+        self._advisers = advisers or PolicyPlugins()
         # Eyes may give no ids, or start them afresh, so it keeps track of the objects itself.
         self._tracker = ObjectTracker()
         self._choice: Goal | None = None  # among look-alikes
@@ -214,7 +214,9 @@ class SkillsPolicy(Routine):
         # No route goes below its ends. What it is bound to pass over must not sway the choice.
         lowest = ends[:, 2].min() + (held[:, 2] - held[:, 3]).min() - 2 * MARGIN
         obstacles = obstacles[obstacles[:, 2] > lowest]
-        course = Course(self._kinematics, obstacles, grasp.descent[0], release.descent[0], held)
+        course = PathProblem(
+            self._kinematics, obstacles, grasp.descent[0], release.descent[0], held
+        )
         if course.margin < _LEAST_MARGIN:
             return Outcome(
                 "blocked", f"The {goal.object.label} cannot be lifted clear of what is round it."
@@ -318,7 +320,7 @@ class SkillsPolicy(Routine):
         yield from self._go_home()
         return Outcome("missed_grasp", reason), (yield from self._look())
 
-    def _verify_lift(self, goal: Goal, grasp: Visit) -> Motion[tuple[Outcome, Scene]]:
+    def _verify_lift(self, goal: Goal, grasp: ApproachPath) -> Motion[tuple[Outcome, Scene]]:
         scene = yield from self._look()
         if self._holding() and not is_left_behind(goal.object, scene):
             return Outcome("done", f"Lifted the {goal.object.label}."), scene
@@ -355,7 +357,7 @@ class SkillsPolicy(Routine):
     def _detour(self, target: np.ndarray) -> list[np.ndarray]:
         """Raised, the arm turns above most things."""
         obstacles = np.vstack([self._unseen(self._seen), tops_of(self._seen.objects)])
-        course = Course(self._kinematics, obstacles, self._command, target)
+        course = PathProblem(self._kinematics, obstacles, self._command, target)
         direct = course.clearance(np.array([course.start, course.goal]))
         if direct >= course.margin:
             return []

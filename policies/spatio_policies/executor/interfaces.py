@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -12,27 +14,55 @@ from spatio_robot import JointState
 LATENCY = 0.5  # seconds that the model is taken to need, where time stands still while it runs
 
 
+class OutcomeCode(str, Enum):
+    """How an instruction ended. Each member equals its lower-case name, and prints as it."""
+
+    DONE = "done"
+    UNVERIFIED = "unverified"  # the motion ended, and its result could not be seen
+    PLANNED = "planned"  # a dry run
+    NOT_UNDERSTOOD = "not_understood"
+    ABSENT = "absent"
+    AMBIGUOUS = "ambiguous"
+    UNCERTAIN = "uncertain"  # an object's position is too doubtful to act on
+    RISKY = "risky"  # a risk module objected
+    UNFAMILIAR = "unfamiliar"  # the picture's geometry cannot be trusted
+    MISCALIBRATED = "miscalibrated"  # the arm is not seen where the calibration puts it
+    OUT_OF_REACH = "out_of_reach"
+    IMPOSSIBLE = "impossible"
+    BLOCKED = "blocked"
+    MISSED_GRASP = "missed_grasp"
+    MISPLACED = "misplaced"
+    UNSAFE = "unsafe"  # the guard refused a command
+    STOPPED = "stopped"  # a safety stop
+    CANCELLED = "cancelled"
+    TIMEOUT = "timeout"
+    REJECTED = "rejected"  # a request over ROS that cannot be read
+
+    __str__ = str.__str__
+
+
 @dataclass(frozen=True)
 class Outcome:
     """The policy's own account of how it ended.
 
-    ``code`` is "done", "unverified", "not_understood", "absent", "out_of_reach", "impossible",
-    "blocked", "uncertain", "ambiguous", "risky", "missed_grasp", "misplaced",
-    "unfamiliar", "unsafe", "stopped", "cancelled", "timeout",
-    "rejected" (a request over ROS that cannot be read) or "planned" (a dry run).
+    ``code`` becomes an ``OutcomeCode``, unless it is a word of your own policy's.
     """
 
     code: str
     reason: str
 
+    def __post_init__(self) -> None:
+        with suppress(ValueError):
+            object.__setattr__(self, "code", OutcomeCode(self.code))
 
-class Eyes(Protocol):
+
+class SceneSource(Protocol):
     def look(self, instruction: str, since: float) -> Scene | None:
         """A scene grounded for the instruction and taken at ``since`` or later, once there is one."""
 
 
 @runtime_checkable
-class WatchingEyes(Eyes, Protocol):
+class WatchingSceneSource(SceneSource, Protocol):
     """With these, the skills notice an object that is moved while they reach for it."""
 
     def glance(self, instruction: str) -> Scene | None:

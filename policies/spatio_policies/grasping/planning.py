@@ -36,7 +36,7 @@ _NEAR = 0.33  # metres from the base, within which a tall thing raises the carry
 
 
 @dataclass(frozen=True, eq=False)
-class Visit:
+class ApproachPath:
     """Joint waypoints from carrying height down to the object, and a small move across there."""
 
     descent: Sequence[np.ndarray]
@@ -106,7 +106,7 @@ class Planner:
 
     def visits(
         self, goal: Goal, skip: int = 0, preset: GraspPreset = STANDARD
-    ) -> tuple[Visit, Visit | None] | Outcome:
+    ) -> tuple[ApproachPath, ApproachPath | None] | Outcome:
         """The grasp and, unless it is a lift, the release. Or else which is out of reach."""
         grasp, far = self.pick(goal.object, skip, preset), goal.object
         if grasp and goal.destination is None:
@@ -128,7 +128,7 @@ class Planner:
 
     def pick(
         self, thing: SceneObject, skip: int = 0, preset: GraspPreset = STANDARD
-    ) -> Visit | None:
+    ) -> ApproachPath | None:
         """The best reachable grasp, or a later one if ``skip`` have failed. None if out of reach."""
         table = self._scene.table_height
         z = max(
@@ -150,7 +150,9 @@ class Planner:
                 return replace(visit, opening=opening)
         return None
 
-    def place(self, thing: SceneObject, grasp: Visit, destination: SceneObject) -> Visit | None:
+    def place(
+        self, thing: SceneObject, grasp: ApproachPath, destination: SceneObject
+    ) -> ApproachPath | None:
         """Set a held thing down in or on the destination. None if that is out of reach."""
         # What cannot be lowered into a container, with the fingers round it, is let go at its rim.
         fits = (
@@ -184,7 +186,7 @@ class Planner:
 
     def _is_clear(
         self,
-        visit: Visit,
+        visit: ApproachPath,
         besides: Sequence[SceneObject],
         centre: np.ndarray,
         opening: float,
@@ -240,7 +242,7 @@ class Planner:
         then: float,
         grip_height: float,
         least_top: float = -np.inf,
-    ) -> Visit | None:
+    ) -> ApproachPath | None:
         """The fixed pad comes down ``offset`` from the centre, and moves to ``then`` from it."""
         if self._gripper.centred:
             offset = then = 0.0
@@ -273,7 +275,7 @@ class Planner:
             tilts = [steeper for steeper in _TILTS if steeper >= tilt]
         across = next(solve(centre[2], then, [ascent[0][0]], ascent[0][1]), None)
         return (
-            Visit([joints for _, joints in reversed(ascent)], across[1], grip_height)
+            ApproachPath([joints for _, joints in reversed(ascent)], across[1], grip_height)
             if across
             else None
         )

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from spatio_perception.language.text import clean_text
 
-from spatio_policies.learned.observation import Glimpse
+from spatio_policies.learned.observation import Observation
 from spatio_policies.recording.columns import ACTION, SPATIO_ARM, STATE
 
 VARIANTS = ("spatiolm", "vlm", "none")
@@ -39,7 +39,7 @@ class HeadConfig(BaseModel):
 
     @classmethod
     def for_set(
-        cls, meta: Any, features: str, model: str, refresh: float, sample: Glimpse, **more: Any
+        cls, meta: Any, features: str, model: str, refresh: float, sample: Observation, **more: Any
     ) -> HeadConfig:
         """``meta`` is a LeRobot data set's. An action that sets the state has the state's names."""
         state, action = meta.features[STATE], meta.features[ACTION]

@@ -21,7 +21,7 @@ from torch import Tensor
 from spatio_policies.learned.config import HeadConfig
 from spatio_policies.learned.head import Moment
 from spatio_policies.learned.loss import Lesson
-from spatio_policies.learned.observation import FOUND, Glimpse, scene_arrays, stack_glimpses
+from spatio_policies.learned.observation import FOUND, Observation, scene_arrays, stack_glimpses
 from spatio_policies.recording.columns import ACTION, CAMERA, STATE, camera_from_vector
 
 _INSTANTS = 18  # drawn for each pair of pictures
@@ -79,10 +79,10 @@ class Demonstrations:
         cache.fill(self._frames.tolist(), compute, ranks, "Encoding frames")
         self._arrays = lru_cache(_FRAMES_IN_MEMORY)(cache.everything)
 
-    def glimpses(self, frames: Tensor, features: str) -> Glimpse:
+    def glimpses(self, frames: Tensor, features: str) -> Observation:
         return stack_glimpses([self._arrays(frame) for frame in frames.tolist()], features)
 
-    def sample(self, features: str, count: int = 256) -> Glimpse:
+    def sample(self, features: str, count: int = 256) -> Observation:
         """Of pictures spread over the set."""
         chosen = np.random.default_rng(0).permutation(len(self._frames))[:count]
         return self.glimpses(self._frames[chosen], features)

@@ -9,7 +9,15 @@ from spatio_robot import SO101, Kinematics
 from torch import Tensor, nn
 
 from spatio_policies.learned.config import HeadConfig
-from spatio_policies.learned.observation import FOUND, HOLLOW, NAMED, POSITION, SIZE, YAW, Glimpse
+from spatio_policies.learned.observation import (
+    FOUND,
+    HOLLOW,
+    NAMED,
+    POSITION,
+    SIZE,
+    YAW,
+    Observation,
+)
 
 _SENTENCE, _CELL, _BLOCKS = 24, 48, 3
 _JITTER = 0.002
@@ -54,7 +62,7 @@ class Keypoints(nn.Module):
             nn.GELU(), nn.Linear(_CELL, _CELL), nn.GELU(), nn.Linear(_CELL, 3 * config.keypoints)
         )
 
-    def forward(self, glimpse: Glimpse, sentence: Tensor) -> Tensor:
+    def forward(self, glimpse: Observation, sentence: Tensor) -> Tensor:
         weight = self.entry.weight / self.scale
         hidden = glimpse.cells @ weight.T - (self.mean @ weight.T - self.entry.bias)
         gain, shift = self.steer(sentence)[:, None].chunk(2, dim=-1)
@@ -109,7 +117,7 @@ class ActionHead(nn.Module):
         return summary, summary, Moment(state, state, zeros(1), zeros(1))
 
     @torch.no_grad()
-    def centre_on(self, sample: Glimpse) -> None:
+    def centre_on(self, sample: Observation) -> None:
         self.word_mean.copy_(sample.words.mean(0))
         if self.keypoints:
             self.keypoints.mean.copy_(sample.cells.mean(0))
@@ -122,9 +130,9 @@ class ActionHead(nn.Module):
         getattr(self, f"{name}_mean").copy_(mean)
         getattr(self, f"{name}_scale").copy_(deviation.clamp(min=1e-3))
 
-    def summarise(self, glimpse: Glimpse, patches: Tensor | None = None) -> Summary:
+    def summarise(self, glimpse: Observation, patches: Tensor | None = None) -> Summary:
         """``patches`` is (B,): 1 where to use the patches and the words, and 0 for things alone."""
-        glimpse = Glimpse(*(part.to(self.word_mean.device) for part in glimpse))
+        glimpse = Observation(*(part.to(self.word_mean.device) for part in glimpse))
         things = glimpse.things
         used = things.new_full([len(things)], self.reads_patches) if patches is None else patches
         sentence = self.sentence(glimpse.words - self.word_mean)
@@ -132,7 +140,7 @@ class ActionHead(nn.Module):
         seen = torch.zeros_like(points[..., 0])
         if self.keypoints and used.any():
             rows = used > 0
-            shown = glimpse if rows.all() else Glimpse(*(part[rows] for part in glimpse))
+            shown = glimpse if rows.all() else Observation(*(part[rows] for part in glimpse))
             points[rows] = self.keypoints(shown, sentence[rows])
             # Jitter keeps a point's last digits from telling the training pictures apart.
             points = points + _JITTER * self.training * torch.randn_like(points)

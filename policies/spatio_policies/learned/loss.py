@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from spatio_policies.learned.head import ActionHead, Moment
-from spatio_policies.learned.observation import FOUND, Glimpse
+from spatio_policies.learned.observation import FOUND, Observation
 
 WEIGHTS = {"action": 1.0, "finished": 0.02}
 _THINGS_ALONE = 0.5
@@ -19,8 +19,8 @@ _STRAY, _JITTER = 0.05, 0.004  # in deviations of the state
 class Lesson(NamedTuple):
     """N instants, which share B pairs of pictures."""
 
-    first: Glimpse
-    latest: Glimpse
+    first: Observation
+    latest: Observation
     pair: Tensor  # (N,) whose pictures each instant has
     now: Moment
     actions: Tensor  # (N, horizon, actions), repeating the last past the episode's end

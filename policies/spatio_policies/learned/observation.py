@@ -16,7 +16,7 @@ NAMED, FOUND, POSITION, SIZE, HOLLOW, YAW = 0, 1, slice(2, 5), slice(5, 7), 7, s
 THING_WIDTH = 10
 
 
-class Glimpse(NamedTuple):
+class Observation(NamedTuple):
     """Each has a leading batch axis."""
 
     cells: Tensor  # (cells, channels)
@@ -41,7 +41,7 @@ def scene_arrays(scene: Scene) -> dict[str, Tensor]:
     return {name: torch.tensor(array) for name, array in arrays.items()}
 
 
-def stack_glimpses(frames: Sequence[Mapping[str, Tensor]], features: str) -> Glimpse:
+def stack_glimpses(frames: Sequence[Mapping[str, Tensor]], features: str) -> Observation:
     """Of ``scene_arrays``, only what a variant may see: grounded things are SpatioLM's alone."""
 
     def stacked(name: str) -> Tensor:
@@ -53,5 +53,5 @@ def stack_glimpses(frames: Sequence[Mapping[str, Tensor]], features: str) -> Gli
 
     words, things = stacked("words"), stacked("things") * (features == "spatiolm")
     if features == "none":
-        return Glimpse(words[:, :0, None], words[:, :0, None], things, words)
-    return Glimpse(stacked(features), stacked("places"), things, words)
+        return Observation(words[:, :0, None], words[:, :0, None], things, words)
+    return Observation(stacked(features), stacked("places"), things, words)

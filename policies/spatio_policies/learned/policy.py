@@ -13,12 +13,12 @@ from spatio_robot import CONTROL_PERIOD, Kinematics
 
 from spatio_policies.executor.executor import SkillsPolicy
 from spatio_policies.executor.goals import Goal
-from spatio_policies.executor.interfaces import Eyes, Outcome
+from spatio_policies.executor.interfaces import Outcome, SceneSource
 from spatio_policies.learned.actor import Actor
 from spatio_policies.learned.head import ActionHead
 from spatio_policies.motion.primitives import GiveUpError, Motion
 from spatio_policies.recording.columns import to_joints
-from spatio_policies.slots import Advisers
+from spatio_policies.slots import PolicyPlugins
 
 _PATIENCE = 1.5  # times the longest demonstration
 
@@ -28,11 +28,11 @@ class LearnedPolicy(SkillsPolicy):
         self,
         head: ActionHead,
         kinematics: Kinematics,
-        eyes: Eyes,
+        eyes: SceneSource,
         instruction: str,
         after: SkillsPolicy | None = None,
         only_familiar: bool = False,
-        advisers: Advisers | None = None,
+        advisers: PolicyPlugins | None = None,
     ) -> None:
         """The eyes' scenes must carry the features that the head asks for."""
         super().__init__(kinematics, eyes, instruction, after, only_familiar, advisers)

@@ -20,7 +20,7 @@ from spatio_policies.learned.checkpoint import load_head, locate_head, pair_with
 from spatio_policies.learned.config import HeadConfig
 from spatio_policies.learned.head import ActionHead, Moment
 from spatio_policies.learned.loss import WEIGHTS, Lesson, imitation_losses
-from spatio_policies.learned.observation import Glimpse, scene_arrays, stack_glimpses
+from spatio_policies.learned.observation import Observation, scene_arrays, stack_glimpses
 from spatio_policies.lerobot_plugin.configuration_spatio import MAX_FPS, SpatioConfig
 from spatio_policies.recording.columns import ACTION, CAMERA, STATE, camera_from_vector
 
@@ -86,7 +86,7 @@ class SpatioPolicy(PreTrainedPolicy):
         features = self.head.config.asks_for
         return eyes.perceive(image, camera, instruction=text, features=features).scene
 
-    def _glimpses(self, batch: dict[str, Any], slots: Tensor, frames: Tensor) -> Glimpse:
+    def _glimpses(self, batch: dict[str, Any], slots: Tensor, frames: Tensor) -> Observation:
         arrays = []
         for row, (slot, frame) in enumerate(zip(slots.tolist(), frames.tolist(), strict=True)):
             key = int(batch["episode_index"][row]), frame

@@ -29,8 +29,8 @@ def standing_obstacles(kinematics: Kinematics, scene: Scene, joints: np.ndarray)
     Depth smears round the arm's edges. Those points hang in the air, and real things stand.
     """
     points = scene.obstacles
-    gaps = np.linalg.norm(points[:, None] - kinematics.beads(joints), axis=-1)
-    points = points[(gaps - kinematics.bead_radii).min(1) > _SELF]
+    gaps = np.linalg.norm(points[:, None] - kinematics.collision_spheres(joints), axis=-1)
+    points = points[(gaps - kinematics.collision_radii).min(1) > _SELF]
     points = points[np.linalg.norm(points[:, :2] - kinematics.pan_axis, axis=1) > 2.5 * _SELF]
     is_tall = points[:, 2] > scene.table_height + _TALL
     feet, tall = cKDTree(points[~is_tall, :2]), points[is_tall]
@@ -45,12 +45,12 @@ def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Sce
     They stand where its base does or hang in the air beside it, and no phrase asks for them.
     """
     beads, asked = (
-        kinematics.beads(joints),
+        kinematics.collision_spheres(joints),
         [one for found in scene.matches.values() for one in found],
     )
 
     def is_arm(thing: SceneObject) -> bool:
-        gap = (np.linalg.norm(beads - thing.position, axis=1) - kinematics.bead_radii).min()
+        gap = (np.linalg.norm(beads - thing.position, axis=1) - kinematics.collision_radii).min()
         hangs = (
             thing.underside > scene.table_height + _SELF
             and gap < _SELF + thing.length / 2
@@ -102,9 +102,11 @@ def clearance(
     """Return the least gap in metres over (N, joints) poses, for the links and the ``held`` spheres."""
     least = np.inf
     if len(obstacles):
-        radii = np.append(kinematics.bead_radii, held[:, 3])
+        radii = np.append(kinematics.collision_radii, held[:, 3])
         for pose, tool, rotation in zip(poses, *kinematics.tool_poses(poses), strict=True):
-            centres = np.vstack([kinematics.beads(pose), tool + held[:, :3] @ rotation.T])
+            centres = np.vstack(
+                [kinematics.collision_spheres(pose), tool + held[:, :3] @ rotation.T]
+            )
             # Most obstacles lie too far below the arm to matter.
             near = obstacles[obstacles[:, 2] > (centres[:, 2] - radii).min() - max(least, 0)]
             offsets = centres[:, None] - near

@@ -24,7 +24,7 @@ _RADII, _RISES = (0.55, 0.7, 0.85, 1.0, 1.15), (0.0, 0.035, 0.07, 0.105)
 _TILTS = (0.45, 0.8, 0.15, 1.15)
 
 
-class Course:
+class PathProblem:
     def __init__(
         self,
         kinematics: Kinematics,
@@ -126,7 +126,7 @@ def _between(value: float, knots: np.ndarray) -> np.ndarray:
 class Arcs:
     """The default path planner: one radius and one height throughout, with room to spare if it can."""
 
-    def propose(self, course: Course) -> Iterator[np.ndarray]:
+    def propose(self, course: PathProblem) -> Iterator[np.ndarray]:
         def cost(route: np.ndarray) -> float:
             waypoints = course.waypoints(route)
             return course.length(waypoints) - 10 * min(course.clearance(waypoints), 5 * MARGIN)

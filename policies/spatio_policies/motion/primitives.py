@@ -16,7 +16,7 @@ from spatio_robot.model.trajectory import smooth_path
 from spatio_robot.safety.parking import ARRIVED, way_up
 
 from spatio_policies.executor.interfaces import Outcome
-from spatio_policies.grasping.planning import Visit
+from spatio_policies.grasping.planning import ApproachPath
 
 T = TypeVar("T")
 Motion = Generator[np.ndarray, None, T]
@@ -34,13 +34,15 @@ class GiveUpError(Exception):
         self.outcome = outcome
 
 
-class Routine(ABC):
-    def __init__(self, kinematics: Kinematics, after: Routine | None) -> None:
+class MotionPrimitives(ABC):
+    def __init__(self, kinematics: Kinematics, after: MotionPrimitives | None) -> None:
         self._kinematics, self._arm = kinematics, kinematics.description
         self._motion: Motion[Outcome] | None = None
         self._outcome: Outcome | None = None
         self._jaw: float | None = after._jaw if after else None
-        self._grasp: Visit | None = after._grasp if after else None  # of what is in the gripper
+        self._grasp: ApproachPath | None = (
+            after._grasp if after else None
+        )  # of what is in the gripper
         self._way_up: np.ndarray | None = after._way_up if after else None  # while among objects
         self.activity = "starting"
         self.has_moved = False
@@ -93,7 +95,7 @@ class Routine(ABC):
         yield from self._go_home()
 
     def _reach(
-        self, grasp: Visit, label: str, unless: Callable[[], bool] = lambda: False
+        self, grasp: ApproachPath, label: str, unless: Callable[[], bool] = lambda: False
     ) -> Motion[bool]:
         """Bring the open gripper round it. False if ``unless`` broke that off, and it rose again."""
         gripper = self._arm.gripper
@@ -117,7 +119,7 @@ class Routine(ABC):
         self._way_up = None
         return False
 
-    def _grip(self, grasp: Visit, label: str) -> Motion[None]:
+    def _grip(self, grasp: ApproachPath, label: str) -> Motion[None]:
         gripper = self._arm.gripper
         yield from self._move([grasp.across], CAREFUL, jaw=gripper.closed, at_least=0.9)
         self._grasp = grasp
@@ -125,7 +127,7 @@ class Routine(ABC):
         yield from self._move(grasp.descent[-2::-1], CAREFUL)
         self._way_up = None
 
-    def _set_down(self, release: Visit) -> Motion[None]:
+    def _set_down(self, release: ApproachPath) -> Motion[None]:
         self.activity = "setting it down"
         self._way_up = release.descent[0]
         yield from self._move(release.descent[1:], CAREFUL, at_least=0.9)

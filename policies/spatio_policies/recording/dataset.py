@@ -25,7 +25,7 @@ from spatio_robot.utils.storage import (
 )
 
 from spatio_policies.recording.columns import ACTION, CAMERA, IMAGE, STATE, Columns, camera_vector
-from spatio_policies.recording.episode_buffer import Take
+from spatio_policies.recording.episode_buffer import EpisodeBuffer
 
 _FILES_IN_A_CHUNK = 1000
 _PLACE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
@@ -62,16 +62,16 @@ class Recording:
             self._note(pyarrow.parquet.read_table(self._path(_EPISODES, episode)).to_pylist()[0])
 
     @contextmanager
-    def take(self) -> Iterator[Take]:
+    def take(self) -> Iterator[EpisodeBuffer]:
         """An episode that is dropped, unless it is given to ``keep``."""
         video = self._folder / ".take.mp4"
         try:
-            with closing(Take(video, self._columns)) as take:
+            with closing(EpisodeBuffer(video, self._columns)) as take:
                 yield take
         finally:
             video.unlink(missing_ok=True)
 
-    def keep(self, take: Take, key: str, task: str, camera: Camera | None = None) -> None:
+    def keep(self, take: EpisodeBuffer, key: str, task: str, camera: Camera | None = None) -> None:
         import pandas
 
         take.close()
@@ -116,7 +116,7 @@ class Recording:
         chunk, file = divmod(episode, _FILES_IN_A_CHUNK)
         return self._folder / pattern.format(video_key=IMAGE, chunk_index=chunk, file_index=file)
 
-    def _describe(self, table: Mapping[str, np.ndarray], take: Take) -> dict[str, Any]:
+    def _describe(self, table: Mapping[str, np.ndarray], take: EpisodeBuffer) -> dict[str, Any]:
         """The episode's statistics, as columns of its row."""
         measure = self._statistics.get_feature_stats
         found = {

@@ -15,7 +15,7 @@ from spatio_policies.recording.columns import Columns, to_action
 _SAMPLE_PERIOD = 30  # frames between those that the pictures' statistics rest on
 
 
-class Take:
+class EpisodeBuffer:
     """The video is encoded on a thread of its own, so that control never waits for it."""
 
     def __init__(self, video: Path, columns: Columns) -> None:
@@ -62,7 +62,7 @@ class Take:
 class RecordedArm:
     """An arm whose every command goes into a take, with the reading and the picture before it."""
 
-    def __init__(self, arm: Arm, picture: Callable[[], np.ndarray], take: Take) -> None:
+    def __init__(self, arm: Arm, picture: Callable[[], np.ndarray], take: EpisodeBuffer) -> None:
         self._arm, self._picture, self._take = arm, picture, take
         self._state = arm.read()
 

@@ -41,8 +41,8 @@ from trajectory_msgs.msg import JointTrajectory
 
 from spatio_policies.executor.executor import SkillsPolicy
 from spatio_policies.executor.interfaces import Outcome
-from spatio_policies.ros.topic_source import TopicEyes
-from spatio_policies.runtime.factory import Pilot
+from spatio_policies.ros.topic_source import TopicSource
+from spatio_policies.runtime.factory import PolicyFactory
 from spatio_policies.slots import ACTING
 
 _MAX_QUEUE = 16
@@ -86,7 +86,7 @@ class PolicyNode(Node):
             "Move even if the picture's geometry is in doubt.",
         )
         self._kinematics = Kinematics(self._arm)
-        self._pilot = Pilot.load(
+        self._pilot = PolicyFactory.load(
             parameter(self, "policy", "skills", "skills, learned, or a trained policy's folder.")
         )
         chosen = module_parameters(self, ACTING.__contains__, "uncertainty", "router", "planner")
@@ -94,7 +94,7 @@ class PolicyNode(Node):
         self._pilot.check_arm(self._kinematics)
         self._pilot.leave_cores_free()
         self._joints = JointReader(self, self._arm.joints)
-        self._eyes = TopicEyes(self)
+        self._eyes = TopicSource(self)
         self._commands = self.create_publisher(JointTrajectory, "joint_trajectory", 1)
         self._status = self.create_publisher(
             String, "status", QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)

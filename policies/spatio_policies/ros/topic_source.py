@@ -16,7 +16,7 @@ from spatio_robot.ros.plumbing import LATCHED, NEWEST, now, parameter
 from std_msgs.msg import Header, String
 
 
-class TopicEyes:
+class TopicSource:
     """``waiting_because`` says why the last look gave no scene, and is empty if it gave one."""
 
     def __init__(self, node: Node) -> None:

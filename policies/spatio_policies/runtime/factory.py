@@ -9,23 +9,23 @@ from spatio_perception.model.shipped import choose_model
 from spatio_robot import CONTROL_PERIOD, SO101, Kinematics, Plugins, SpatioError
 
 from spatio_policies.executor.executor import SkillsPolicy
-from spatio_policies.executor.interfaces import Eyes
-from spatio_policies.slots import ACTING, BEFORE_ACTING, Advisers
+from spatio_policies.executor.interfaces import SceneSource
+from spatio_policies.slots import ACTING, BEFORE_ACTING, PolicyPlugins
 
 if TYPE_CHECKING:
     from spatio_policies.learned.head import ActionHead
 
 
 @dataclass(frozen=True)
-class Pilot:
+class PolicyFactory:
     """Starts a policy for each instruction. With no ``head``, that is the skills."""
 
     head: ActionHead | None = None
     identity: str = "skills"
-    advisers: Advisers = field(default_factory=Advisers)
+    advisers: PolicyPlugins = field(default_factory=PolicyPlugins)
 
     @classmethod
-    def load(cls, name: str = "skills") -> Pilot:
+    def load(cls, name: str = "skills") -> PolicyFactory:
         """``name`` is "skills", "learned", or a folder that ``spatio policy train`` made."""
         if name == "skills":
             return cls()
@@ -44,9 +44,9 @@ class Pilot:
     def slots(self) -> tuple[str, ...]:
         return BEFORE_ACTING if self.head else ACTING
 
-    def plug_in(self, plugins: Plugins) -> Pilot:
+    def plug_in(self, plugins: Plugins) -> PolicyFactory:
         """A pilot that takes up the modules for its ``slots``."""
-        return replace(self, advisers=Advisers.of(plugins))
+        return replace(self, advisers=PolicyPlugins.of(plugins))
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -93,7 +93,7 @@ class Pilot:
     def start(
         self,
         kinematics: Kinematics,
-        eyes: Eyes,
+        eyes: SceneSource,
         instruction: str,
         after: SkillsPolicy | None = None,
         only_familiar: bool = False,

@@ -14,11 +14,11 @@ from spatio_robot.drivers.webcam import Webcam
 
 from spatio_policies.executor.executor import WORTH_ANOTHER_LOOK
 from spatio_policies.executor.interfaces import Outcome
-from spatio_policies.runtime.factory import Pilot
+from spatio_policies.runtime.factory import PolicyFactory
 from spatio_policies.runtime.loop import run_policy
 from spatio_policies.runtime.preview import Preview, preview
 from spatio_policies.runtime.rerun_log import RerunLog
-from spatio_policies.runtime.webcam_source import WebcamEyes
+from spatio_policies.runtime.webcam_source import WebcamSource
 
 _TIME_LIMIT = 180.0
 
@@ -42,17 +42,17 @@ def carry_out(
     allow_unfamiliar: bool = False,
     patience: float | None = 0.0,
     on_activity: Callable[[str], None] = lambda _: None,
-    pilot: Pilot | None = None,
+    pilot: PolicyFactory | None = None,
     log: RerunLog | None = None,
 ) -> Report:
     """Nothing is written to the arm unless the first look gives reason to move."""
-    pilot = pilot or Pilot()
+    pilot = pilot or PolicyFactory()
     pilot.pair_with(perceiver.fingerprint)
     image, stamp = webcam.capture()
     seen = perceiver.perceive(image, camera, instruction=instruction, stamp=stamp)
     on_look = log.saw if log else lambda _: None
     on_look(seen)
-    eyes = WebcamEyes(perceiver, webcam, camera, patience, pilot.features, on_look)
+    eyes = WebcamSource(perceiver, webcam, camera, patience, pilot.features, on_look)
     policy = pilot.start(arm.kinematics, eyes, instruction, only_familiar=not allow_unfamiliar)
     first = preview(policy, arm.kinematics, seen.scene, arm.read().positions, allow_unfamiliar)
     outcome = first.outcome

@@ -16,7 +16,7 @@ from spatio_robot.drivers.so101.extra import import_lerobot
 from spatio_policies.recording.columns import ACTION, IMAGE, STATE, camera_vector, to_joints
 
 
-class StockPolicy:
+class LeRobotPolicy:
     def __init__(self, folder: Path, device: str) -> None:
         factory = import_lerobot("policies.factory", "lerobot-data")
         self._prepare = import_lerobot("envs.utils", "lerobot-data").preprocess_observation

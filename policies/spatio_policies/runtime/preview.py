@@ -39,7 +39,7 @@ class Preview:
 
 
 @dataclass(frozen=True)
-class StillEyes:
+class StillSource:
     """Eyes that only ever see one photograph."""
 
     scene: Scene

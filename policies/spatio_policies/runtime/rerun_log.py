@@ -151,7 +151,9 @@ class RerunLog:
         log(
             "world/arm",
             rr.Points3D(
-                kinematics.beads(joints), radii=kinematics.bead_radii, colors=(240, 200, 60)
+                kinematics.collision_spheres(joints),
+                radii=kinematics.collision_radii,
+                colors=(240, 200, 60),
             ),
         )
         if plan and plan is not self._shown[0]:

@@ -13,7 +13,7 @@ from spatio_robot.drivers.webcam import Webcam
 from spatio_policies.executor.interfaces import LATENCY
 
 
-class WebcamEyes:
+class WebcamSource:
     """The model runs on a thread of its own, so that the arm is watched meanwhile.
 
     ``patience`` is how long a look may block. An emulator, whose time stands still, passes None.

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from spatio_policies.motion.path_problem import MARGIN, STATIONS, Arcs, Course
+from spatio_policies.motion.path_problem import MARGIN, STATIONS, Arcs, PathProblem
 from spatio_sim.benchmarks.records import Record
 from torch import Tensor
 from torch.nn import functional
@@ -52,7 +52,7 @@ def _demonstrations(study: Study, split: str) -> list[tuple[Trial, np.ndarray]]:
     return [(trial, np.array(record["routes"])) for trial, record in pairs if record["routes"]]
 
 
-def _mode(course: Course, route: np.ndarray) -> bool:
+def _mode(course: PathProblem, route: np.ndarray) -> bool:
     """Whether it lifts more than it tucks in."""
     radius, height = route.mean(0)
     tucked = np.interp(radius, course.radii[[0, -2]], [1, 0])
@@ -167,7 +167,7 @@ def _route_rows(study: Study) -> list[Row]:
     single = lessons.train(RouteHead(1, HYPOTHESES * RANK), _everyone)
     errors = (single(lessons.inputs)[0] - lessons.targets).numpy()
 
-    def sampled(course: Course) -> list[np.ndarray]:
+    def sampled(course: PathProblem) -> list[np.ndarray]:
         mean = plugin.to_target(single.routes(course)[0])
         drawn = rng.multivariate_normal(mean, np.cov(errors.T), HYPOTHESES)
         return [plugin.to_route(torch.tensor(row)) for row in drawn]

@@ -10,7 +10,7 @@ import torch
 from spatio_perception import Perceiver
 from spatio_perception.answering.answerer import Answer, Answerer, with_details
 from spatio_perception.model.backbones.base import Backbone
-from spatio_policies.motion.path_problem import STATIONS, Course
+from spatio_policies.motion.path_problem import STATIONS, PathProblem
 from torch import Tensor, nn
 
 from spatio_research.adapters.low_rank import LowRank, projections
@@ -24,7 +24,7 @@ _WIDTH, _FEATURES = 32, 10
 _UNIT = 0.05  # metres
 
 
-def course_features(course: Course) -> np.ndarray:
+def course_features(course: PathProblem) -> np.ndarray:
     """The ends, and the extent of what stands between them, at about unit size."""
     (first, *start), (last, *goal) = course.ends
     bearing, radius, height = course.cylindrical(course.obstacles).T
@@ -60,12 +60,12 @@ class RouteHead(nn.Module):
         with self.adapters.attached():
             return self.base(features.expand(self.adapters.hypotheses, -1, -1))
 
-    def routes(self, course: Course) -> list[np.ndarray]:
+    def routes(self, course: PathProblem) -> list[np.ndarray]:
         features = torch.tensor(course_features(course), dtype=torch.float32)
         return [to_route(target) for target in self(features[None])]
 
 
-def roomiest_first(course: Course, routes: Sequence[np.ndarray]) -> list[np.ndarray]:
+def roomiest_first(course: PathProblem, routes: Sequence[np.ndarray]) -> list[np.ndarray]:
     return sorted(routes, key=lambda route: -course.clearance(course.waypoints(route)))
 
 
@@ -75,7 +75,7 @@ class RouteHypotheses(Fitted):
         self.head = RouteHead()
         self.fit.restore(self.head, "routes")
 
-    def propose(self, course: Course) -> list[np.ndarray]:
+    def propose(self, course: PathProblem) -> list[np.ndarray]:
         return roomiest_first(course, self.head.routes(course))
 
 

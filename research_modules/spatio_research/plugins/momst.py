@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from spatio_policies.motion.path_problem import MARGIN, STATIONS, Course
+from spatio_policies.motion.path_problem import MARGIN, STATIONS, PathProblem
 
 from spatio_research.planners.momst import MASK, Search, Symbols
 
@@ -20,7 +20,7 @@ Weight = Annotated[float, Field(ge=0, le=100)]
 class RouteProblem:
     """A route is a cell of the course at each station."""
 
-    def __init__(self, course: Course) -> None:
+    def __init__(self, course: PathProblem) -> None:
         self.course, self.cells = course, course.cells
         self.tried: dict[Symbols, np.ndarray] = {}
         self._direct = course.length(np.linspace(course.start, course.goal, STATIONS + 2))
@@ -78,7 +78,7 @@ class RefinedRoutes:
             self._guidance,
         ).run(np.random.default_rng(0))
 
-    def propose(self, course: Course) -> Iterator[np.ndarray]:
+    def propose(self, course: PathProblem) -> Iterator[np.ndarray]:
         problem = RouteProblem(course)
         if len(problem.cells):
             yield from map(problem.route, self.search(problem))

@@ -11,10 +11,10 @@ from spatio_perception import Perceiver, Scene
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_policies import Outcome, run_policy
 from spatio_policies.executor.goals import choose_goal
-from spatio_policies.grasping.planning import Planner, Visit
+from spatio_policies.grasping.planning import ApproachPath, Planner
 from spatio_policies.motion.clearance import standing_obstacles
-from spatio_policies.motion.path_problem import Course
-from spatio_policies.motion.primitives import TRAVEL, Motion, Routine
+from spatio_policies.motion.path_problem import PathProblem
+from spatio_policies.motion.primitives import TRAVEL, Motion, MotionPrimitives
 from spatio_robot import SO101, Guard, Kinematics
 from spatio_sim.datasets.training_data import stream
 from spatio_sim.rollout import SimulatedArm
@@ -41,8 +41,8 @@ class Trial:
     """A carry that the camera shows to be blocked."""
 
     number: int
-    course: Course
-    grasp: Visit
+    course: PathProblem
+    grasp: ApproachPath
 
     @classmethod
     def of(cls, record: dict[str, Any], kinematics: Kinematics) -> Trial | None:
@@ -53,7 +53,7 @@ class Trial:
             return None
         joints = np.array(episode_of("obstacle", record["seed"]).layout.joints)
         obstacles = standing_obstacles(kinematics, scene, joints)
-        course = Course(kinematics, obstacles, visits[0].descent[0], visits[1].descent[0])
+        course = PathProblem(kinematics, obstacles, visits[0].descent[0], visits[1].descent[0])
         is_open = course.admits(np.array([course.start, course.goal]))
         return None if is_open else cls(record["seed"], course, visits[0])
 
@@ -68,8 +68,8 @@ class Trial:
         return outcome.code == "done" and not world.has_hit_clutter
 
 
-class _Carry(Routine):
-    def __init__(self, kinematics: Kinematics, grasp: Visit, waypoints: np.ndarray) -> None:
+class _Carry(MotionPrimitives):
+    def __init__(self, kinematics: Kinematics, grasp: ApproachPath, waypoints: np.ndarray) -> None:
         super().__init__(kinematics, None)
         self._visit, self._waypoints = grasp, waypoints
 

@@ -10,7 +10,7 @@ import numpy as np
 from spatio_perception import Perceiver
 from spatio_robot.utils.ranks import Ranks
 from spatio_sim.benchmarks.episodes import bench_episodes, check_settings
-from spatio_sim.benchmarks.eval_policies import load_contestant
+from spatio_sim.benchmarks.eval_policies import load_eval_policy
 from spatio_sim.benchmarks.records import read_records
 
 from spatio_research.study.rows import compare, ratio
@@ -36,10 +36,10 @@ def measure_payoff(
         ("-".join(text.partition(":")[0] for text in estimators), estimators),
         ("plain", ()),
     ):
-        contestant = load_contestant(
+        evaluated = load_eval_policy(
             "skills", lambda _: load(), "auto", {"uncertainty": chosen}, stream
         )
-        bench_episodes(task, contestant, seeds, out / name, phrasing, 0, "hard", ranks)
+        bench_episodes(task, evaluated, seeds, out / name, phrasing, 0, "hard", ranks)
         stored = read_records(out / name / "episodes.jsonl")
         runs[name] = [stored[seed] for seed in seeds]
     (attempted, success), (tried, worked) = (

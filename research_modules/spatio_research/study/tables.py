@@ -18,9 +18,9 @@ from spatio_perception.scene.serialization import (
     scene_to_json,
 )
 from spatio_policies import Outcome, run_policy
-from spatio_policies.grasping.planning import Planner, Visit
+from spatio_policies.grasping.planning import ApproachPath, Planner
 from spatio_policies.grasping.presets import PRESETS, STANDARD, GraspPreset
-from spatio_policies.motion.primitives import Motion, Routine
+from spatio_policies.motion.primitives import Motion, MotionPrimitives
 from spatio_robot import SO101, Guard, Kinematics
 from spatio_sim.datasets.training_data import stream
 from spatio_sim.rollout import SimulatedArm
@@ -43,8 +43,8 @@ def table_layout(number: int) -> Layout:
     return sample_episode(ACTIONS[number % len(ACTIONS)], rng, "training", table=table).layout
 
 
-class _Pick(Routine):
-    def __init__(self, kinematics: Kinematics, grasp: Visit) -> None:
+class _Pick(MotionPrimitives):
+    def __init__(self, kinematics: Kinematics, grasp: ApproachPath) -> None:
         super().__init__(kinematics, None)
         self._visit = grasp
 

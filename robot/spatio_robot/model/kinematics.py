@@ -63,7 +63,9 @@ class Kinematics:
         self.lower, self.upper = (frozen_array(bound) for bound in ranges.T)
         self._tool = model.site(TOOL_SITE).id
         self._moving_geoms = np.flatnonzero(model.body_weldid[model.geom_bodyid] != 0)
-        self._beads, self._bead_offsets, self.bead_radii = _string_beads(model, self._moving_geoms)
+        self._beads, self._bead_offsets, self.collision_radii = _string_beads(
+            model, self._moving_geoms
+        )
         self._configuration = mink.Configuration(model)
         self._limits = [mink.ConfigurationLimit(model)]
         self._task = mink.FrameTask(
@@ -99,8 +101,8 @@ class Kinematics:
             positions[row], rotations[row] = position, rotation
         return positions, rotations.reshape(-1, 3, 3)
 
-    def beads(self, joints: ArrayLike) -> np.ndarray:
-        """The (N, 3) centres of spheres, of ``bead_radii``, that about fill the moving links."""
+    def collision_spheres(self, joints: ArrayLike) -> np.ndarray:
+        """The (N, 3) centres of spheres, of ``collision_radii``, that about fill the moving links."""
         self._pose(joints)
         turned = self._data.geom_xmat[self._beads].reshape(-1, 3, 3) @ self._bead_offsets[..., None]
         return self._data.geom_xpos[self._beads] + turned[..., 0]

@@ -1,6 +1,6 @@
 """Finding modules by entry point, and building the ones that a user chooses.
 
-A package adds one with an entry point in the group ``spatio.modules``, which names a ``Module``.
+A package adds one with an entry point in the group ``spatio.modules``, which names a ``PluginSpec``.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ Target = str | Callable[..., Any]  # a callable, or "package.module:name" to imp
 
 
 @dataclass(frozen=True)
-class Module:
+class PluginSpec:
     """``uses`` maps a flag to the slot that the module then fills, and to what builds it.
 
     A builder's keyword arguments are the module's options, read by their annotations.
@@ -120,7 +120,7 @@ def module_names() -> list[str]:
     return sorted(_entries())
 
 
-def find_module(name: str) -> Module:
+def find_module(name: str) -> PluginSpec:
     entries = _entries().get(name)
     if not entries:
         raise SpatioError(f"There is no module {name!r}. Choose from {', '.join(module_names())}.")
@@ -129,8 +129,8 @@ def find_module(name: str) -> Module:
         raise SpatioError(f"Two modules are named {name}: {sources}. Uninstall one.")
     with blamed_on(name):
         module = entries[0].load()
-        if not isinstance(module, Module):
-            raise TypeError(f"{entries[0].value} is not a spatio_robot.Module")
+        if not isinstance(module, PluginSpec):
+            raise TypeError(f"{entries[0].value} is not a spatio_robot.PluginSpec")
     return module
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from spatio_perception import Perceiver
-from spatio_policies import Pilot
+from spatio_policies import PolicyFactory
 from spatio_policies.runtime.hardware import carry_out
 from spatio_robot.calibration.file import Calibration
 from spatio_robot.errors import PoorFitError
@@ -28,7 +28,7 @@ def bench_emulated(
     phrasing: str = "held-out",
     noise: float = 0.0,
     calibrated: bool = True,
-    pilot: Pilot | None = None,
+    pilot: PolicyFactory | None = None,
     ranks: Ranks = ALONE,
 ) -> dict[str, Any]:
     """Each episode has its own room, camera and flaws, and so a calibration of its own.
@@ -66,7 +66,7 @@ def run_episode(
     phrasing: str,
     noise: float,
     calibrated: bool,
-    pilot: Pilot | None = None,
+    pilot: PolicyFactory | None = None,
 ) -> records.Record:
     episode = sample_episode("place", np.random.default_rng(seed), phrasing)
     assert episode.task is not None

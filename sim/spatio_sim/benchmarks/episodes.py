@@ -14,7 +14,7 @@ from spatio_perception import Perception
 from spatio_robot.utils.ranks import ALONE, Ranks
 
 from spatio_sim.benchmarks import records
-from spatio_sim.benchmarks.eval_policies import Contestant, Entry, Trial
+from spatio_sim.benchmarks.eval_policies import Entry, EvalPolicy, Trial
 from spatio_sim.benchmarks.report import write_report
 from spatio_sim.rendering.video import write_video
 from spatio_sim.rollout import Rollout, follow_policy
@@ -30,7 +30,7 @@ def check_settings(task: str, phrasing: str, table: str) -> None:
 
 def bench_episodes(
     task: str,
-    contestant: Contestant,
+    evaluated: EvalPolicy,
     seeds: range,
     out: Path | None = None,
     phrasing: str = "held-out",
@@ -44,14 +44,14 @@ def bench_episodes(
     settings = {
         "job": "bench sim",
         "task": task,
-        "policy": contestant.name,
+        "policy": evaluated.name,
         "phrasing": phrasing,
         "table": table,
-        "model": contestant.model,
-        **({"modules": contestant.modules} if contestant.modules else {}),
-        **({"stream": True} if contestant.stream else {}),
+        "model": evaluated.model,
+        **({"modules": evaluated.modules} if evaluated.modules else {}),
+        **({"stream": True} if evaluated.stream else {}),
     }
-    folder = out or records.default_folder(f"bench-{task}-{contestant.name}", settings)
+    folder = out or records.default_folder(f"bench-{task}-{evaluated.name}", settings)
 
     def clip_of(seed: int) -> Path | None:
         film = len(list(folder.glob("clips/[0-9]*.mp4"))) < clips
@@ -61,15 +61,15 @@ def bench_episodes(
 
     def run(some: Sequence[int]) -> Iterator[records.Record]:
         ran.extend(some)
-        size = contestant.image_size
+        size = evaluated.image_size
         episodes = {
             seed: sample_episode(task, np.random.default_rng(seed), phrasing, size, table)
             for seed in some
         }
-        return run_episodes(episodes, contestant, clip_of)
+        return run_episodes(episodes, evaluated, clip_of)
 
     with ranks.job_folder(folder, settings):
-        label, started = f"{task} ({contestant.name})", time.monotonic()
+        label, started = f"{task} ({evaluated.name})", time.monotonic()
         rows = records.collect_batches(folder / "episodes.jsonl", seeds, run, batch, label, ranks)
         rate = 60 * len(ranks.gather(ran)) / (time.monotonic() - started)
         results = {
@@ -89,7 +89,7 @@ def bench_episodes(
 
 def run_episodes(
     episodes: Mapping[int, Episode],
-    contestant: Contestant,
+    evaluated: EvalPolicy,
     clip_of: Callable[[int], Path | None] = lambda _: None,
 ) -> Iterator[records.Record]:
     """One batch, by seed. ``clip_of`` says where to film a seed if it fails."""
@@ -98,7 +98,7 @@ def run_episodes(
             Trial(episode, seed, worlds.enter_context(closing(World(episode.layout))))
             for seed, episode in episodes.items()
         ]
-        for trial, entry in zip(trials, contestant.enter(trials), strict=True):
+        for trial, entry in zip(trials, evaluated.enter(trials), strict=True):
             yield _play(trial, entry, clip_of(trial.seed))
             entry.looks.clear()
 

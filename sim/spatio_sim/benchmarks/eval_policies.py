@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from spatio_perception import Perceiver, Perception
 from spatio_perception.slots import SEEING
-from spatio_policies import Outcome, Pilot, Policy
+from spatio_policies import Outcome, Policy, PolicyFactory
 from spatio_robot import CONTROL_PERIOD, SO101, JointState, Kinematics, Plugins, SpatioError
 
 from spatio_sim.envs import MAX_STEPS, SETTLED_STEPS
-from spatio_sim.scene_sources import CameraEyes, OracleEyes, TimedEyes
+from spatio_sim.scene_sources import CameraSource, OracleSource, TimedSource
 from spatio_sim.tasks.tasks import Episode
 from spatio_sim.world.layout import sample_layout
 from spatio_sim.world.workshop import in_workshop
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Contestant:
+class EvalPolicy:
     name: str  # in results
     model: str | None
     enter: Callable[[Sequence[Trial]], Iterable[Entry]]
@@ -45,13 +45,13 @@ class Contestant:
     stream: bool = False
 
 
-def load_contestant(
+def load_eval_policy(
     policy: str,
     load_perceiver: Callable[[str | None], Perceiver],
     device: str,
     chosen: Mapping[str, Sequence[str] | None] | None = None,
     stream: bool = True,
-) -> Contestant:
+) -> EvalPolicy:
     """Besides a pilot's names: "oracle", "wrong-image" and a LeRobot checkpoint's folder.
 
     ``chosen`` has the modules for each plug-in flag. Without ``stream`` every look is a full pass.
@@ -65,7 +65,7 @@ def load_contestant(
         raise SpatioError(
             f"Unknown policy {policy!r}. Give skills, learned, oracle, wrong-image, or a policy's folder."
         )
-    pilot = Pilot.load("skills" if is_control else policy)
+    pilot = PolicyFactory.load("skills" if is_control else policy)
     plugins = Plugins((*pilot.slots, *(() if policy == "oracle" else SEEING)), **chosen)
     pilot = pilot.plug_in(plugins)
     perceiver = (
@@ -76,15 +76,15 @@ def load_contestant(
     if perceiver:
         pilot.pair_with(perceiver.fingerprint)
 
-    def start(trial: Trial, eyes: CameraEyes | OracleEyes) -> Policy:
+    def start(trial: Trial, eyes: CameraSource | OracleSource) -> Policy:
         # What a module learns in one episode must not reach the next.
         fresh = replace(pilot, advisers=copy.deepcopy(pilot.advisers))
-        timed = TimedEyes(eyes, trial.world)
+        timed = TimedSource(eyes, trial.world)
         return fresh.start(Kinematics(SO101), timed, trial.episode.instruction)
 
     def with_truth(trial: Trial) -> Entry:
         assert trial.episode.task is not None
-        return Entry(start(trial, OracleEyes(trial.world, trial.episode.task)), [])
+        return Entry(start(trial, OracleSource(trial.world, trial.episode.task)), [])
 
     def enter(trials: Sequence[Trial]) -> list[Entry]:
         if perceiver is None:
@@ -99,12 +99,12 @@ def load_contestant(
         each = (time.perf_counter() - started) / len(trials)
         for trial, photograph, first, own in zip(trials, cameras, firsts, ready, strict=True):
             pictures, camera = _starting_with(first, photograph), trial.episode.layout.camera
-            eyes = CameraEyes(own, pictures, camera, pilot.features, each)
+            eyes = CameraSource(own, pictures, camera, pilot.features, each)
             entries.append(Entry(start(trial, eyes), eyes.looks))
         return entries
 
     name = policy if is_control else pilot.identity
-    return Contestant(
+    return EvalPolicy(
         name,
         perceiver.identity if perceiver else None,
         enter,
@@ -129,10 +129,10 @@ def _elsewhere(episode: Episode, seed: int) -> Callable[[], np.ndarray]:
     return lambda: picture
 
 
-def _lerobot(folder: Path, device: str) -> Contestant:
-    from spatio_policies.runtime.lerobot_policy import StockPolicy
+def _lerobot(folder: Path, device: str) -> EvalPolicy:
+    from spatio_policies.runtime.lerobot_policy import LeRobotPolicy
 
-    stock = StockPolicy(folder, device)
+    stock = LeRobotPolicy(folder, device)
 
     def entry(episode: Episode, seed: int, world: World) -> Entry:
         act = stock.start(episode.instruction, episode.layout.camera, seed)
@@ -144,7 +144,7 @@ def _lerobot(folder: Path, device: str) -> Contestant:
         # It holds one episode's state, so each is started only when its turn comes.
         return (entry(*trial) for trial in trials)
 
-    return Contestant(stock.identity, None, enter, stock.image_size)
+    return EvalPolicy(stock.identity, None, enter, stock.image_size)
 
 
 class _Refereed:

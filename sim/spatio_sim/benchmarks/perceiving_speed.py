@@ -20,7 +20,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from spatio_sim.benchmarks.statistics import bootstrap_interval
 from spatio_sim.benchmarks.timing import speed_row
 from spatio_sim.rollout import roll_out
-from spatio_sim.scene_sources import OracleEyes, TimedEyes
+from spatio_sim.scene_sources import OracleSource, TimedSource
 from spatio_sim.tasks.tasks import Episode, sample_episode
 from spatio_sim.world.world import World
 
@@ -216,7 +216,7 @@ class _Film:
                 self.sliding.append(len(self.places))
             self.places.append(world.item_positions()[0].copy())
 
-        eyes = TimedEyes(OracleEyes(world, episode.task), world)
+        eyes = TimedSource(OracleSource(world, episode.task), world)
         self._snapshots = roll_out(world, eyes, episode.instruction, note).snapshots
         self.length = sum(one.activity != "finished" for one in self._snapshots)
 

@@ -23,7 +23,7 @@ from spatio_robot.utils.progress import track
 from spatio_robot.utils.storage import library_versions
 
 from spatio_sim.benchmarks.episodes import run_episodes
-from spatio_sim.benchmarks.eval_policies import load_contestant
+from spatio_sim.benchmarks.eval_policies import load_eval_policy
 from spatio_sim.benchmarks.records import BATCH, Record, success_of
 from spatio_sim.benchmarks.timing import interleaved, speed_row
 from spatio_sim.datasets.tabletop.generate import generate_tabletop
@@ -80,21 +80,21 @@ def _head() -> dict[str, Any]:
 def _episodes(perceiver: Perceiver, count: int) -> dict[str, Any]:
     """``moving`` in batches and on the stream, against the same seeds one by one on full passes."""
     ways = {
-        name: (load_contestant("skills", lambda _: perceiver, "", stream=stream), batch)
+        name: (load_eval_policy("skills", lambda _: perceiver, "", stream=stream), batch)
         for name, stream, batch in (("stream", True, BATCH), ("full passes", False, 1))
     }
     seconds: dict[str, list[float]] = {name: [] for name in ways}
     played: dict[str, list[Record]] = {name: [] for name in ways}
     for start in track(range(0, count, BATCH), "Batches of episodes"):
         seeds = range(count)[start : start + BATCH]
-        for name, (contestant, batch) in ways.items():
+        for name, (evaluated, batch) in ways.items():
             started = time.perf_counter()
             for first in range(0, len(seeds), batch):
                 episodes = {
                     seed: sample_episode("moving", np.random.default_rng(seed))
                     for seed in seeds[first : first + batch]
                 }
-                played[name] += run_episodes(episodes, contestant)
+                played[name] += run_episodes(episodes, evaluated)
             seconds[name].append((time.perf_counter() - started) / len(seeds))
     return {
         **speed_row(

@@ -19,7 +19,7 @@ from spatio_robot.utils.progress import track
 
 from spatio_sim.datasets.training_data import stream
 from spatio_sim.rollout import SimulatedArm
-from spatio_sim.scene_sources import OracleEyes
+from spatio_sim.scene_sources import OracleSource
 from spatio_sim.tasks.tasks import ACTIONS, sample_episode
 from spatio_sim.world.layout import PAN_AXIS
 from spatio_sim.world.world import World
@@ -79,7 +79,7 @@ def slow_camera(photograph: Callable[[], np.ndarray], every: float) -> Callable[
     return latest
 
 
-class _ConsistentEyes(OracleEyes):
+class _ConsistentSource(OracleSource):
     """Like a good teacher, it has the same thing grasped the same way wherever its neighbours lie."""
 
     def look(self, instruction: str, since: float) -> Scene:
@@ -104,7 +104,9 @@ def _demonstrate(
     with closing(World(episode.layout)) as world, recording.take() as take:
         picture = slow_camera(world.photograph, camera_period / CONTROL_PERIOD)
         arm = RecordedArm(SimulatedArm(world), picture, take)
-        policy = SkillsPolicy(kinematics, _ConsistentEyes(world, episode.task), episode.instruction)
+        policy = SkillsPolicy(
+            kinematics, _ConsistentSource(world, episode.task), episode.instruction
+        )
         policy.attempts, guard = 1, Guard(kinematics, world.joints)
         outcome = run_policy(policy, arm, guard)
         for _ in range(round(_HOLD_SECONDS / CONTROL_PERIOD)):
