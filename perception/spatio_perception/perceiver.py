@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 SEEING, ANSWERING = ("object", "model"), ("answer", "model")
 _UNDERSTOOD = 0.7
+_SENSOR_ERROR = 0.02
 
 
 class AnswerWrapper(Protocol):
@@ -246,6 +247,9 @@ class Perceiver:
             self.fingerprint,
             ambiguous,
             seen.doubt,
+            camera if posed else None,
+            seen.arm_mask,
+            Scene.error if sensor is None else _SENSOR_ERROR,
         )
         depth, raw, confidence = (
             cv2.resize(small, (width, height))

@@ -13,7 +13,7 @@ from spatio_robot import Plugins
 from spatio_policies.executor.goals import Goal
 from spatio_policies.executor.sorting import Nearest
 from spatio_policies.grasping.presets import STANDARD, GraspPreset
-from spatio_policies.motion.path_problem import Arcs, PathProblem
+from spatio_policies.motion.path_problem import PathProblem
 
 ACTING = ("risk", "skill", "recovery", "assignment", "path")
 # A learned policy makes its own motion, and can only be kept from starting it.
@@ -48,6 +48,16 @@ class PathPlanner(Protocol):
         """(STATIONS, 2) routes, best first. The first that passes the check is taken."""
 
 
+class BuiltInPlanner:
+    """The default. It proposes the route that OMPL finds, as radii and heights.
+
+    The executor itself follows that route's joints, which need not fit the stations.
+    """
+
+    def propose(self, course: PathProblem) -> Iterable[np.ndarray]:
+        return course.planned_routes()
+
+
 class _Standard:
     def rank(self, goal: Goal, scene: Scene) -> Sequence[GraspPreset]:
         return [STANDARD]
@@ -62,7 +72,7 @@ class PolicyPlugins:
     skill: SkillRouter = field(default_factory=_Standard)
     recovery: RecoveryRule = field(default_factory=_Standard)
     assignment: Assignment = field(default_factory=Nearest)
-    path: PathPlanner = field(default_factory=Arcs)
+    path: PathPlanner = field(default_factory=BuiltInPlanner)
 
     @classmethod
     def of(cls, plugins: Plugins) -> PolicyPlugins:
@@ -71,7 +81,7 @@ class PolicyPlugins:
         return cls(plugins.all("risk"), **singles)
 
     def preset(self, goal: Goal, scene: Scene, attempt: int) -> tuple[GraspPreset, int]:
-        """And how many of its headings have been tried before."""
+        """Return the preset for an attempt, and how many of its grasps have been tried before."""
         if attempt and (preset := self.recovery.recover(goal, scene)):
             return preset, 0
         ranked = self.skill.rank(goal, scene) or [STANDARD]

@@ -7,8 +7,9 @@ from spatio_robot.geometry.camera import Camera
 from spatio_robot.geometry.camera_file import load_camera
 from spatio_robot.geometry.frames import Pose
 from spatio_robot.model.arm_file import load_arm
-from spatio_robot.model.description import SO101, ArmDescription
+from spatio_robot.model.description import ArmDescription
 from spatio_robot.model.kinematics import Kinematics
+from spatio_robot.model.so101 import SO101
 from spatio_robot.safety.guard import Guard
 from spatio_robot.utils.plugins import Plugins, PluginSpec
 

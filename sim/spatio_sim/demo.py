@@ -13,16 +13,17 @@ from spatio_perception.io.images import save_image
 from spatio_perception.language.text import clean_text
 from spatio_policies import PolicyFactory
 from spatio_policies.runtime.rerun_log import RerunLog
-from spatio_robot import SO101, Camera, Kinematics, Pose
+from spatio_robot import SO101, ArmDescription, Camera, Pose
 from spatio_robot.geometry.camera_file import save_camera
 from spatio_robot.utils.storage import unused_paths, write_document
 
 from spatio_sim.rendering.video import write_video
 from spatio_sim.rendering.viewer import live_viewer
 from spatio_sim.rollout import Rollout, follow_policy
-from spatio_sim.scene_sources import CameraSource, TimedSource
+from spatio_sim.scene_sources import CameraSource, TimedSource, camera_of
 from spatio_sim.tasks.hard import harden
 from spatio_sim.tasks.tasks import Episode, choose_pair, pose_task, sample_episode, support_of
+from spatio_sim.world.arms import with_arm
 from spatio_sim.world.catalogue import Item, choose_items, mentions, parse_items
 from spatio_sim.world.layout import Layout, arrange, scatter
 from spatio_sim.world.objects.library import Library
@@ -47,6 +48,7 @@ def demo_episode(
     seed: int,
     table: str = "random",
     library: Library | None = None,
+    arm: ArmDescription = SO101,
 ) -> Episode:
     """A task alone gives that benchmark's episode. Anything else is set in the studio, or the workshop.
 
@@ -56,8 +58,8 @@ def demo_episode(
     if instruction is not None:
         clean_text(instruction)
     rng = np.random.default_rng(seed)
-    if task is not None and objects is None and library is None:
-        episode = sample_episode(task, rng, table=table)
+    if task is not None and objects is None and (library is None or task == "everyday"):
+        episode = sample_episode(task, rng, table=table, arm=arm, library=library)
     else:
         if objects is None and library is not None:
             items = choose_items(rng, library, instruction or "")
@@ -73,6 +75,7 @@ def demo_episode(
         layout = Layout(tuple(items), SO101.home, _CAMERA, style=None)
         layout = in_workshop(layout) if table == "workshop" else layout
         layout = harden(layout, rng, 0, by_place=True) if table == "hard" else layout
+        layout = with_arm(layout, arm)
         episode = (
             Episode(layout, DEFAULT_INSTRUCTION, None)
             if task is None
@@ -100,15 +103,16 @@ def run_demo(
     viewer: bool = False,
     pilot: PolicyFactory | None = None,
     log: RerunLog | None = None,
+    sensor: str = "rgb",
 ) -> dict[str, Any]:
     """Run it, and write the video, the first picture, its calibration and the result."""
     pilot = pilot or PolicyFactory()
     pilot.pair_with(perceiver.fingerprint)
     with closing(World(episode.layout)) as world, unused_paths(out, "demo", _SUFFIXES) as files:
         eyes = CameraSource(
-            perceiver.stream(), world.photograph, episode.layout.camera, pilot.features
+            perceiver.stream(), camera_of(world, sensor), episode.layout.camera, pilot.features
         )
-        policy = pilot.start(Kinematics(SO101), TimedSource(eyes, world), episode.instruction)
+        policy = pilot.start(world.kinematics, TimedSource(eyes, world), episode.instruction)
         with live_viewer(world) if viewer else nullcontext(lambda: None) as show:
             logged = 0
 

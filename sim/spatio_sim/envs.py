@@ -1,16 +1,19 @@
-"""The tasks as Gymnasium environments: ``spatio/Lift-v0``, and likewise Place, Stack and Relation."""
+"""The tasks as Gymnasium environments: ``spatio/Lift-v0``, and likewise for each other task."""
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 from spatio_policies.recording.columns import to_action, to_joints
-from spatio_robot import CONTROL_PERIOD, SO101, Guard, Kinematics, SpatioError, UnsafeCommandError
+from spatio_robot import CONTROL_PERIOD, Guard, SpatioError, UnsafeCommandError, load_arm
 
 from spatio_sim.tasks.tasks import TASKS, check_task, sample_episode
+from spatio_sim.world.arms import kinematics_of
+from spatio_sim.world.objects.library import open_library
 from spatio_sim.world.world import World
 
 MAX_STEPS, SETTLED_STEPS = 1200, 15
@@ -18,7 +21,7 @@ _LIMIT_GIVE = 0.1  # joint limits are soft, so a reading can lie just past one
 
 
 class TableEnv(gymnasium.Env):
-    """An action is six joint targets, each from -1 to 1 across its range, 30 times a second.
+    """An action is the joints' targets, each from -1 to 1 across its range, 30 times a second.
 
     An observation has ``pixels`` and ``agent_pos`` (radians). ``info`` has the ``instruction``,
     the ``camera``'s calibration, ``is_success``, and what the guard ``refused``, if anything.
@@ -28,16 +31,27 @@ class TableEnv(gymnasium.Env):
     metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / CONTROL_PERIOD)}  # noqa: RUF012
 
     def __init__(
-        self, task: str, image_size: tuple[int, int] = (512, 384), render_mode: str | None = None
+        self,
+        task: str,
+        image_size: tuple[int, int] = (512, 384),
+        render_mode: str | None = None,
+        arm: str = "so101",
+        library: str | None = None,
+        split: str | None = None,
     ) -> None:
-        check_task(task)
+        """``arm``, ``library`` and ``split`` are as the flags of ``spatio bench sim``."""
+        self._arm, self._library = (
+            load_arm(arm),
+            open_library(Path(library) if library else None, split),
+        )
+        check_task(task, library=self._library)
         width, height = image_size
         if not (64 <= min(image_size) <= max(image_size) <= 2048 and 0.5 <= width / height <= 2):
             raise SpatioError(
                 f"image_size {image_size} must be 64 to 2048 pixels a side, and at most 2:1."
             )
         self._action, self._image_size, self.render_mode = task, image_size, render_mode
-        self._kinematics = Kinematics(SO101)
+        self._kinematics = kinematics_of(self._arm)
         self._world: World | None = None
         lower, upper = (
             bound.astype(np.float32) for bound in (self._kinematics.lower, self._kinematics.upper)
@@ -57,16 +71,22 @@ class TableEnv(gymnasium.Env):
 
     def action_for(self, joints: np.ndarray) -> np.ndarray:
         """The action that asks for these joint angles."""
-        return to_action(joints)
+        return to_action(joints, self._kinematics)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         super().reset(seed=seed)
         self.close()
-        self.episode = sample_episode(self._action, self.np_random, image_size=self._image_size)
+        self.episode = sample_episode(
+            self._action,
+            self.np_random,
+            image_size=self._image_size,
+            arm=self._arm,
+            library=self._library,
+        )
         self._world = World(self.episode.layout)
-        self._guard = Guard(self._kinematics, self.world.joints)
+        self._guard = Guard(self.world.kinematics, self.world.joints)
         self._steps_done = 0
         return self._observe(), self._info("")
 
@@ -77,7 +97,7 @@ class TableEnv(gymnasium.Env):
         if np.shape(action) != (shape := self.action_space.shape):
             raise SpatioError(f"An action has shape {shape}, not {np.shape(action)}.")
         try:
-            self._guard.admit(to_joints(action))
+            self._guard.admit(to_joints(action, self._kinematics))
         except UnsafeCommandError as error:
             refused = str(error)
             self._guard.brake()

@@ -9,13 +9,14 @@ import mujoco
 import numpy as np
 from spatio_perception import SceneObject
 from spatio_policies import Outcome, Policy, PolicyFactory, SceneSource, run_policy
-from spatio_robot import CONTROL_PERIOD, SO101, Guard, JointState, Kinematics
+from spatio_robot import CONTROL_PERIOD, Guard, JointState
 
 from spatio_sim.tasks.tasks import Task
 from spatio_sim.world.world import World
 
 _SETTLE_SECONDS = 2.0
-_RAISED = 0.02
+_RAISED, _DISPLACED = 0.02, 0.01  # metres
+_FALLEN = 0.7  # the cosine of the angle by which a thing has tipped
 
 
 class SimulatedArm:
@@ -23,7 +24,7 @@ class SimulatedArm:
         self._world = world
 
     def read(self) -> JointState:
-        return JointState(self._world.joints, self._world.time)
+        return JointState(self._world.joints, self._world.time, self._world.load)
 
     def send(self, target: np.ndarray) -> None:
         self._world.step(target, CONTROL_PERIOD)
@@ -48,6 +49,7 @@ class Rollout:
     moved: int | None  # the item that rose highest, if any left the table
     penetration: float  # the deepest that the arm pressed into the understood object, metres
     snapshots: list[Snapshot]
+    displaced: set[int]  # the items that ended over 1 cm from where they began, or fell over
 
 
 def roll_out(
@@ -58,7 +60,7 @@ def roll_out(
     pilot: PolicyFactory | None = None,
 ) -> Rollout:
     """Run the skills, or another pilot's policy."""
-    policy = (pilot or PolicyFactory()).start(Kinematics(SO101), eyes, instruction)
+    policy = (pilot or PolicyFactory()).start(world.kinematics, eyes, instruction)
     return follow_policy(world, policy, on_tick)
 
 
@@ -66,9 +68,10 @@ def follow_policy(
     world: World, policy: Policy, on_tick: Callable[[], None] | None = None
 ) -> Rollout:
     """Run a policy to its end, then hold the arm until things have settled."""
-    arm, guard = SimulatedArm(world), Guard(Kinematics(SO101), world.joints)
+    arm, guard = SimulatedArm(world), Guard(world.kinematics, world.joints)
     snapshots = [Snapshot(world.time, world.data.qpos.copy(), policy.activity)]
     start = world.item_positions()
+    uprights = [world.pose_of(index).rotation[2] for index in range(len(start))]
     rise = np.zeros(len(start))
     understood: Task | None = None
     penetration = 0.0
@@ -91,7 +94,12 @@ def follow_policy(
         arm.send(guard.brake())
         record()
     moved = int(rise.argmax()) if rise.max() > _RAISED else None
-    return Rollout(outcome, understood, moved, penetration, snapshots)
+    displaced = {
+        index
+        for index, shift in enumerate(np.linalg.norm(world.item_positions() - start, axis=1))
+        if shift > _DISPLACED or world.pose_of(index).rotation[2] @ uprights[index] < _FALLEN
+    }
+    return Rollout(outcome, understood, moved, penetration, snapshots, displaced)
 
 
 def nearest_item(world: World, thing: SceneObject) -> int:

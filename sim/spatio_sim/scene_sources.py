@@ -4,15 +4,30 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from spatio_perception import Intent, Perceiver, Perception, Scene, SceneObject
 from spatio_perception.scene.world import BASE_FRAME
 from spatio_policies.executor.interfaces import LATENCY
-from spatio_robot import Camera
+from spatio_robot import Camera, Pose, SpatioError
 
 from spatio_sim.tasks.tasks import SortTask, Task
 from spatio_sim.world.world import World
+
+Picture = np.ndarray | tuple[np.ndarray, np.ndarray]  # RGB alone, or with a sensor's depth
+SENSORS = ("rgb", "rgbd")
+_SPACING = 0.008  # metres between the true points on clutter
+
+
+def camera_of(world: World, sensor: str) -> Callable[[], Picture]:
+    check_sensor(sensor)
+    return world.capture if sensor == "rgbd" else world.photograph
+
+
+def check_sensor(sensor: str) -> None:
+    if sensor not in SENSORS:
+        raise SpatioError(f"Unknown sensor {sensor!r}. Choose from {', '.join(SENSORS)}.")
 
 
 class CameraSource:
@@ -21,7 +36,7 @@ class CameraSource:
     def __init__(
         self,
         perceiver: Perceiver,
-        photograph: Callable[[], np.ndarray],
+        photograph: Callable[[], Picture],
         camera: Camera,
         features: Sequence[str] = (),
         spent_ahead: float = 0.0,
@@ -34,10 +49,16 @@ class CameraSource:
 
     def look(self, instruction: str, since: float) -> Scene:
         # Simulated time stands still meanwhile, so the picture is of the moment asked for.
-        image, started = self._photograph(), time.perf_counter()
+        picture, started = self._photograph(), time.perf_counter()
+        image, depth = picture if isinstance(picture, tuple) else (picture, None)
         self.looks.append(
             self._perceiver.perceive(
-                image, self._camera, instruction=instruction, stamp=since, features=self._features
+                image,
+                self._camera,
+                instruction=instruction,
+                sensor_depth=depth,
+                stamp=since,
+                features=self._features,
             )
         )
         self.seconds, self._owed = time.perf_counter() - started + self._owed, 0.0
@@ -56,7 +77,9 @@ class OracleSource:
         objects = tuple(
             true_object(self._world, index) for index in range(len(self._world.layout.items))
         )
-        obstacles = _true_obstacles(self._world)
+        scene = Scene(
+            self._world.time, BASE_FRAME, objects, {}, _true_obstacles(self._world), error=0.0
+        )
         if isinstance(self._task, SortTask):
             found, steps = {}, []
             for number, clause in enumerate(self._task.clauses):
@@ -64,13 +87,13 @@ class OracleSource:
                 found[f"object {number}"] = tuple(objects[index] for index in clause.objects)
                 found[f"place {number}"] = (objects[clause.destination],)
             sort = Intent(instruction, "sort", None, None, steps=tuple(steps))
-            return Scene(self._world.time, BASE_FRAME, objects, found, obstacles, sort)
+            return replace(scene, matches=found, intent=sort)
         matches = {"object": (objects[self._task.object],)}
         intent = Intent(instruction, "lift", "object", None)
         if self._task.destination is not None:
             matches["destination"] = (objects[self._task.destination],)
             intent = Intent(instruction, "put", "object", "destination")
-        return Scene(self._world.time, BASE_FRAME, objects, matches, obstacles, intent)
+        return replace(scene, matches=matches, intent=intent)
 
 
 class TimedSource:
@@ -104,18 +127,39 @@ class TimedSource:
 
 
 def _true_obstacles(world: World) -> np.ndarray:
-    """Rings round each upright piece of clutter that is within reach."""
-    angles, rings = np.linspace(0, 2 * np.pi, 16, endpoint=False), [np.empty((0, 3))]
-    for thing in world.layout.clutter:
-        x, y, middle = thing.position
-        for z in np.arange(2 * middle, 0.015, -0.015) if np.hypot(x, y) < 0.35 else ():
-            around = thing.radius * np.array([np.cos(angles), np.sin(angles)]).T
-            rings.append(np.column_stack([around + np.array([x, y]), np.full(len(angles), z)]))
-    return np.concatenate(rings)
+    """Return points through each piece of clutter."""
+    clouds = [np.empty((0, 3))]
+    for number, thing in enumerate(world.layout.clutter):
+        geom = world.model.geom(f"clutter{number}").id
+        half = world.model.geom_aabb[geom, 3:]
+        axes = [np.linspace(-1, 1, 2 + int(2 * side / _SPACING)) for side in half]
+        grid = np.stack(np.meshgrid(*axes), -1).reshape(-1, 3)
+        outside = grid[np.abs(grid).max(1) == 1]
+        if thing.shape != "box":
+            outside[:, :2] /= np.linalg.norm(outside[:, :2], axis=1, keepdims=True).clip(min=1)
+        pose = Pose(world.data.geom_xmat[geom], world.data.geom_xpos[geom])
+        clouds.append(pose.apply(outside * half))
+    return np.concatenate(clouds)
 
 
 def true_object(world: World, index: int) -> SceneObject:
     item, camera = world.item(index), world.layout.camera
+    pose, asset = world.pose_of(index), item.asset
+    if asset and asset.cavity and pose.rotation[2, 2] > 0.9:
+        # A mug is where its cup is, whichever way its handle points.
+        x, y, _ = pose.apply([*asset.cavity.centre, 0])
+        across = np.ptp(asset.cavity.rim, axis=0)
+        if (
+            across.max() < 1.1 * across.min()
+            and not asset.round
+            and item.length > 1.15 * item.width
+        ):
+            item = replace(
+                item,
+                position=(x, y, item.position[2]),
+                length=item.width,
+                asset=replace(asset, round=True),
+            )
     pixel = camera.project(camera.pose.inverse().apply(item.position))
     return SceneObject(
         item.kind,
@@ -131,4 +175,5 @@ def true_object(world: World, index: int) -> SceneObject:
         length=item.length,
         round=item.round,
         flat_top=item.flat_top,
+        points=pose.apply(asset.surface) if asset else None,
     )

@@ -20,7 +20,7 @@ def connect(rig, calibration=None):
 
 
 def go(arm, guard, target):
-    route = [raised(SO101, guard.last), target]
+    route = [raised(arm.kinematics, guard.last), target]
     follow(arm, guard, plan_path(arm.kinematics, guard.last, route, 2.0))
 
 

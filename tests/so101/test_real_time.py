@@ -27,7 +27,11 @@ from spatio_sim.emulator import servos as registers
 def test_park_finishes_in_spite_of_two_sigints_and_a_sigterm(rig, is_parked, tmp_path):
     with closing(SO101Arm(rig.line.port, str(rig.ranges_file), clock=rig)) as arm:
         guard = Guard(arm.kinematics, arm.engage())
-        follow(arm, guard, plan_path(arm.kinematics, guard.last, [raised(SO101, guard.last)], 2))
+        follow(
+            arm,
+            guard,
+            plan_path(arm.kinematics, guard.last, [raised(arm.kinematics, guard.last)], 2),
+        )
     command = ["arm", "park", "--port", rig.line.port, "--id", rig.ranges_file, "--json"]
     process = subprocess.Popen(
         [sys.executable, "-m", "spatio_cli", *command], stdout=subprocess.PIPE, cwd=tmp_path

@@ -12,16 +12,20 @@ from spatio_cli.common.options import (
     TABLETOP,
     TASKS,
     Adapter,
+    ArmName,
     Detector,
     Device,
     Dtype,
     Hard,
     Json,
+    LibraryFolder,
     Model,
     PlannerName,
     PolicyName,
     Router,
     Seed,
+    Sensor,
+    Split,
     Stream,
     Table,
     TabletopModel,
@@ -31,6 +35,11 @@ from spatio_cli.common.options import (
 from spatio_cli.common.output import report, table
 
 MAX_EPISODES = 100_000
+_MISHAPS = {
+    "disturbed_rate": "disturbed something else",
+    "safety_stop_rate": "safety stops",
+    "false_success_rate": "wrongly called done",
+}
 
 Out = Annotated[Path | None, typer.Option(help="The folder for the results. The same one resumes.")]
 Batch = Annotated[
@@ -51,6 +60,10 @@ def sim(
         ),
     ] = "skills",
     episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 50,
+    arm: ArmName = "so101",
+    sensor: Sensor = "rgb",
+    library: LibraryFolder = None,
+    split: Split = None,
     seed: Seed = 0,
     out: Out = None,
     phrasing: Phrasing = "held-out",
@@ -71,24 +84,35 @@ def sim(
 ) -> None:
     """Run a task's episodes, and write records and an HTML report."""
     with shared_work(model, device, dtype, detector=detector) as (ranks, load):
+        from spatio_robot import load_arm
         from spatio_sim.benchmarks.episodes import bench_episodes, check_settings
         from spatio_sim.benchmarks.eval_policies import load_eval_policy
+        from spatio_sim.world.objects.library import open_library
 
-        place = table_of(place, hard)
-        check_settings(task, phrasing, place)
+        place, own = table_of(place, hard), open_library(library, split)
+        check_settings(task, phrasing, place, own)
         chosen = {
             "uncertainty": uncertainty,
             "router": router,
             "planner": planner,
             "adapter": adapter,
         }
-        evaluated = load_eval_policy(policy, load, ranks.device(device), chosen, stream)
+        evaluated = load_eval_policy(
+            policy, load, ranks.device(device), chosen, stream, load_arm(arm), sensor
+        )
         seeds = range(seed, seed + episodes)
-        summary = bench_episodes(task, evaluated, seeds, out, phrasing, clips, place, ranks, batch)
+        summary = bench_episodes(
+            task, evaluated, seeds, out, phrasing, clips, place, ranks, batch, own
+        )
     lines = [
         f"{task}, {policy}: {success_text(summary)}",
         *([f"  attempted: {summary['attempted']}"] if summary["attempted"] < episodes else []),
         *(f"  {cause}: {count}" for cause, count in summary["failures"].items()),
+        ", ".join(
+            f"{words} {summary[key]:.0%}"
+            for key, words in _MISHAPS.items()
+            if summary[key] is not None
+        ).capitalize(),
         f"The arm took {summary['mean_seconds']:.1f} s on average.",
         *([f"{rate:.1f} episodes a minute."] if (rate := summary["episodes_per_minute"]) else []),
         f"Report: {summary['report']}",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spatio_cli.common.options import Detector, Device, Dtype, Json, Model
+from spatio_cli.common.options import ArmName, Detector, Device, Dtype, Json, Model
 from spatio_cli.common.output import report, working
 
 if TYPE_CHECKING:
@@ -24,9 +24,7 @@ def plan(
         Path | None,
         typer.Option(help="A depth sensor's 16-bit PNG in millimetres, or float .npy in metres."),
     ] = None,
-    arm: Annotated[
-        str, typer.Option(help="so101, or a YAML file that describes an arm.")
-    ] = "so101",
+    arm: ArmName = "so101",
     allow_unfamiliar: Annotated[
         bool, typer.Option("--allow-unfamiliar", help="Plan even if the geometry is in doubt.")
     ] = False,

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from spatio_perception import Perceiver
     from spatio_policies import PolicyFactory
     from spatio_policies.runtime.rerun_log import RerunLog
-    from spatio_robot import Plugins
+    from spatio_robot import ArmDescription, Plugins
     from spatio_robot.utils.ranks import Ranks
 
 
@@ -28,15 +28,16 @@ def plugged_in(policy: str, **chosen: list[str] | None) -> tuple[PolicyFactory, 
 
 
 def rerun_opener(
-    viewer: bool, target: str | None
+    viewer: bool, target: str | None, arm: ArmDescription | None = None
 ) -> Callable[[], AbstractContextManager[RerunLog | None]]:
     """A bad target is refused now. It is opened later, so that a failed start leaves no file."""
     from spatio_policies.runtime.rerun_log import RerunLog, check_rerun_target
+    from spatio_robot import SO101
 
     if not viewer and target is None:
         return nullcontext
     check_rerun_target(target)
-    return lambda: closing(RerunLog(target))
+    return lambda: closing(RerunLog(target, arm or SO101))
 
 
 @contextmanager

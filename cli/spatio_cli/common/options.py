@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,7 +10,7 @@ import typer
 MAX_SEED = 2**32 - 1
 TABLETOP = "tabletop-0.2"
 
-TASKS = "lift, place, stack, relation, sort, obstacle or moving"
+TASKS = "lift, place, stack, relation, sort, obstacle, moving or everyday"
 
 Stream = Annotated[
     bool, typer.Option(help="Encode only what changed. Without it, each look is a full pass.")
@@ -29,6 +30,12 @@ Detector = Annotated[
         "detector's hub id, joined by +. Default: spatiolm+owlvit."
     ),
 ]
+ArmName = Annotated[str, typer.Option("--arm", help="so101, panda, ur5e, or an arm's YAML file.")]
+Sensor = Annotated[str, typer.Option(help="rgb, or rgbd for a simulated depth camera.")]
+LibraryFolder = Annotated[
+    Path | None, typer.Option("--library", help="A folder of your own OBJ, STL or MJCF objects.")
+]
+Split = Annotated[str | None, typer.Option(help="Use only this split of the library.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Dtype = Annotated[
     str, typer.Option(help="The backbone's precision: auto, native, float32, bfloat16 or float16.")

@@ -39,6 +39,7 @@ class Findings:
     points: list[np.ndarray]
     checks: list[trust.Check]
     maps: Maps
+    arm: np.ndarray  # the chance that each pixel shows an arm
 
 
 def find_objects(
@@ -102,7 +103,19 @@ def find_objects(
         depth = np.where(np.isfinite(sensor), sensor, depth)
     points = [_points(segment, depth, rays, pose) for segment in segments]
     confidence = cv2.resize((1 - 1 / maps.confidence).cpu().numpy(), size)
-    return Findings(camera, pose, depth, raw, confidence, segments, solids, points, checks, maps)
+    return Findings(
+        camera,
+        pose,
+        depth,
+        raw,
+        confidence,
+        segments,
+        solids,
+        points,
+        checks,
+        maps,
+        classes[..., ARM],
+    )
 
 
 def _segments(

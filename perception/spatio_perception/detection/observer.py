@@ -29,6 +29,7 @@ class Observation:
     novelty: float  # up to 1, its geometry can be trusted
     doubt: str  # why it cannot, if so
     cells: Mapping[str, np.ndarray] = field(default_factory=dict)  # a learned policy's features
+    arm_mask: np.ndarray | None = None
 
 
 class Observer(Protocol):

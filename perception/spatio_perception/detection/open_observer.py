@@ -27,7 +27,8 @@ from spatio_perception.scene.features import cell_places
 from spatio_perception.scene.world import SceneObject
 
 _WORKING_SIDE = 640  # pixels, at which masks and depth are made. Names are read at full size.
-_MOST_POINTS = 200
+_MOST_POINTS = 500
+_ARM_MASK_SCALE = 0.4
 _BETTER_VIEW = 1.35  # times the pixels that a thing had when it was named
 _CELLS = 16  # along a side of a learned policy's features
 
@@ -105,6 +106,7 @@ class OpenObserver:
             float(max(check.ratio for check in found.checks)),
             " ".join(failed),
             self._cells(encoded, found, image, camera, features),
+            cv2.resize(found.arm, None, fx=_ARM_MASK_SCALE, fy=_ARM_MASK_SCALE) > 0.5,
         )
 
     def _cells(

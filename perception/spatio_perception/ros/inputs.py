@@ -146,9 +146,12 @@ class CameraInputs:
                     f"Neither TF nor a calibration file gives the camera's pose in {self.base_frame}.",
                 )
             )
-        return replace(
+        camera = replace(
             camera, base_from_camera=pose, table_height=stored.table_height if stored else 0.0
         )
+        if pose is not None:
+            camera.check_sees_table()
+        return camera
 
     def _stored_camera(self) -> Camera | None:
         """Read again whenever it changes, as after a new calibration."""

@@ -8,7 +8,7 @@ from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
-from spatio_robot import SpatioError
+from spatio_robot import Camera, Pose, SpatioError
 
 from spatio_perception.scene.world import Intent, Scene, SceneObject
 
@@ -40,6 +40,9 @@ def scene_to_json(scene: Scene) -> dict[str, Any]:
         "model": scene.model,
         "ambiguous": scene.ambiguous,
         "doubt": scene.doubt,
+        "error": scene.error,
+        "camera": scene.camera and _camera_to_json(scene.camera),
+        "arm_mask": None if scene.arm_mask is None else _mask_to_json(scene.arm_mask),
         "intent": scene.intent and asdict(scene.intent),
         "objects": [_object_to_json(thing) for thing in scene.objects],
         "matches": {
@@ -49,6 +52,36 @@ def scene_to_json(scene: Scene) -> dict[str, Any]:
         "obstacles": scene.obstacles.round(3).tolist(),
         "features": {name: array_to_json(array) for name, array in scene.features.items()},
     }
+
+
+def _camera_to_json(camera: Camera) -> dict[str, Any]:
+    """Scenes are of undistorted pictures, so the lens's distortion is left out."""
+    return {
+        "size": [camera.width, camera.height],
+        "intrinsics": [camera.fx, camera.fy, camera.cx, camera.cy],
+        "translation": camera.pose.translation.tolist(),
+        "quaternion_xyzw": camera.pose.quaternion_xyzw.tolist(),
+    }
+
+
+def _camera_from_json(content: Mapping[str, Any]) -> Camera:
+    pose = Pose.from_quaternion(
+        _finite(content["translation"], 3), _finite(content["quaternion_xyzw"], 4)
+    )
+    (width, height), (fx, fy, cx, cy) = content["size"], _finite(content["intrinsics"], 4)
+    if min(width, height, fx, fy) <= 0:
+        raise ValueError("the camera's size or focal length is not positive")
+    return Camera(int(width), int(height), fx, fy, cx, cy, (), pose)
+
+
+def _mask_to_json(mask: np.ndarray) -> dict[str, Any]:
+    return {"shape": mask.shape, "bits": base64.b64encode(np.packbits(mask).tobytes()).decode()}
+
+
+def _mask_from_json(content: Mapping[str, Any]) -> np.ndarray:
+    rows, columns = content["shape"]
+    bits = np.unpackbits(np.frombuffer(base64.b64decode(content["bits"]), np.uint8))
+    return bits[: rows * columns].reshape(rows, columns).astype(bool)
 
 
 def array_to_json(array: np.ndarray) -> dict[str, Any]:
@@ -109,6 +142,9 @@ def scene_from_json(content: Mapping[str, Any]) -> Scene:
             str(content.get("model", "")),
             tuple(map(str, content.get("ambiguous", ()))),
             str(content.get("doubt", "")),
+            _camera_from_json(content["camera"]) if content.get("camera") else None,
+            _mask_from_json(content["arm_mask"]) if content.get("arm_mask") else None,
+            _finite(content.get("error", Scene.error)).item(),
         )
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise SpatioError(f"A scene message is malformed: {error!r}.") from error

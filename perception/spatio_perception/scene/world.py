@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from spatio_robot import Camera
 
 from spatio_perception.geometry.solids import covers
 
@@ -120,6 +121,9 @@ class Scene:
     model: str = ""  # the fingerprint of the weights that saw it
     ambiguous: tuple[str, ...] = ()  # the phrases that ask for one thing, and fit several as well
     doubt: str = ""  # why it is not familiar, as a sentence
+    camera: Camera | None = None  # that took the picture, if its pose is known
+    arm_mask: np.ndarray | None = None  # (h, w) booleans over the picture, where an arm is seen
+    error: float = 0.05  # the share of its size by which an object's box may be off
 
     def best(self, phrase: str) -> SceneObject | None:
         """The best match for a phrase that was asked about, or None if it is absent."""

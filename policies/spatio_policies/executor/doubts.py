@@ -4,20 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-from spatio_perception import Scene, SceneObject
+from spatio_perception import Scene
 
 from spatio_policies.executor.goals import Goal
 from spatio_policies.executor.interfaces import Outcome
 from spatio_policies.grasping.presets import ROOMY
+from spatio_policies.motion.obstacles import spread
 from spatio_policies.slots import Risk
-
-
-def spread(thing: SceneObject) -> float:
-    """How far across the table its region reaches from its position."""
-    if thing.region is None:
-        return 0.0
-    return float(np.linalg.norm(thing.region[:, :2] - thing.position[:2], axis=1).max(initial=0))
 
 
 def doubt_about(goal: Goal, scene: Scene, risks: Sequence[Risk]) -> Outcome | None:

@@ -1,58 +1,39 @@
-"""Pick and place from a Scene."""
+"""Carrying out one instruction: choose the objects, plan a skill, run it and verify it."""
 
 from __future__ import annotations
 
 import itertools
+import time
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from spatio_perception import Intent, Scene, SceneObject
 from spatio_perception.scene.tracking import ObjectTracker
-from spatio_perception.scene.world import BASE_FRAME
 from spatio_robot import Kinematics
-from spatio_robot.safety.parking import raised
 
 from spatio_policies.executor.doubts import doubt_about
-from spatio_policies.executor.goals import NO_TABLE, Goal, choose_goal, keeping_to, unfamiliar
-from spatio_policies.executor.interfaces import Outcome, SceneSource, WatchingSceneSource
-from spatio_policies.executor.postconditions import has_arrived, is_left_behind, sightings
+from spatio_policies.executor.goals import Goal, choose_goal, keeping_to
+from spatio_policies.executor.interfaces import Outcome, SceneSource
+from spatio_policies.executor.looking import Looker
+from spatio_policies.executor.self_filter import without_arm
 from spatio_policies.executor.sorting import share_out
+from spatio_policies.executor.stepping import MotionPolicy
+from spatio_policies.executor.surroundings import Surroundings
 from spatio_policies.executor.watching import AT_REST, MOVED, sighting, spoils, with_moved
-from spatio_policies.grasping.planning import ApproachPath, Planner, other_objects
-from spatio_policies.motion.clearance import (
-    FINGERTIPS,
-    held_spheres,
-    standing_obstacles,
-    tops_of,
-    without_arm,
-)
-from spatio_policies.motion.path_problem import MARGIN, PathProblem
-from spatio_policies.motion.primitives import TRAVEL, GiveUpError, Motion, MotionPrimitives
+from spatio_policies.motion.primitives import Ending, Motion, MotionPrimitives
+from spatio_policies.skills import skill_for
+from spatio_policies.skills.base import Plan, Request, Result, missed
 from spatio_policies.slots import PolicyPlugins
 
 ATTEMPTS = 3
 _FOLLOWS, _LOOKS_TO_REST = 4, 20  # in one attempt, and for a moving thing to stop
 _LOOKS_APART = 0.1  # seconds
-_LEAST_MARGIN = -0.008  # metres. The spheres that stand for the arm and its load are generous.
-_SWING = 1.2  # how far the base turns to take the arm out of the picture
+_OVERLOAD, _WEIGHING_ERROR = 1.25, 0.06  # times the payload, and kilograms on top, to be refused
 WORTH_ANOTHER_LOOK = ("absent", "uncertain", "ambiguous")
 
 
-class Plan(NamedTuple):
-    grasp: ApproachPath
-    release: ApproachPath | None
-    carry: list[np.ndarray]  # waypoints between them, where the straight way is not clear
-
-    @property
-    def waypoints(self) -> list[np.ndarray]:
-        """From above the object until it is lifted, or set down."""
-        down = list(self.grasp.descent)
-        return [*down, *down[-2::-1], *self.carry, *(self.release.descent if self.release else ())]
-
-
-class SkillsPolicy(MotionPrimitives):
+class SkillsPolicy(MotionPolicy):
     """Lifts an object, or puts it in or on another. ``goal`` is its latest choice of objects."""
 
     def __init__(
@@ -68,52 +49,51 @@ class SkillsPolicy(MotionPrimitives):
 
         With ``only_familiar`` it ends at the first picture that the model does not find familiar.
         """
-        super().__init__(kinematics, after)
-        self._eyes, self._instruction, self._only_familiar = eyes, instruction, only_familiar
-        self._watcher = eyes if isinstance(eyes, WatchingSceneSource) else None
+        self.surroundings = Surroundings(kinematics)
+        arm = MotionPrimitives(kinematics, self.surroundings, after._arm if after else None)
+        super().__init__(arm, after)
+        self._kinematics, self._max_width = kinematics, kinematics.description.gripper.max_width
+        self._looker = Looker(arm, self.surroundings, eyes, instruction, only_familiar)
         self._advisers = advisers or PolicyPlugins()
-        # Eyes may give no ids, or start them afresh, so it keeps track of the objects itself.
-        self._tracker = ObjectTracker()
-        self._choice: Goal | None = None  # among look-alikes
-        self._standing: dict[int | None, SceneObject] = {}  # by id, as last seen with the arm clear
-        self._seen: Scene  # at the last look
-        self._step: Intent | None = None  # of a sort
         self._leave_room = False
         self._broke_off = False  # the last reach, before the jaw closed
-        self._obstacles = np.empty((0, 3))
+        self.planning_seconds: list[float] = []  # that each plan took
         self.goal: Goal | None = None
         self.latest_plan: Plan | None = None
         self.attempts, self.grasps_tried = ATTEMPTS, 0
 
     def _carry_out(self) -> Motion[Outcome]:
-        return (yield from self._pursue((yield from self._look())))
+        # A preview's scene has ids of its own, so what it showed is not carried over.
+        self.surroundings.forget()
+        return (yield from self._pursue((yield from self._looker.look())))
 
     def _pursue(self, scene: Scene) -> Motion[Outcome]:
         intent = scene.intent
         if intent and intent.verb and not intent.unknown:
-            if self._grasp or self._way_up is not None:
-                yield from self._finish_earlier_work()
-                scene = yield from self._look()
+            if self._arm.has_work_left:
+                yield from self._arm.finish_earlier_work()
+                scene = yield from self._looker.look()
             if intent.by_place or intent.steps:
                 # The arm may hide the very look-alike that is meant.
-                aside = yield from self._look_past_the_arm()
+                aside = yield from self._looker.look_past_the_arm()
                 scene = max(scene, aside, key=lambda seen: len(seen.objects))
         if intent and intent.steps:
             return (yield from self._sort(scene, intent.steps))
         return (yield from self._move_one(scene, bool(intent and intent.by_place)))[0]
 
     def _sort(self, scene: Scene, steps: tuple[Intent, ...]) -> Motion[Outcome]:
-        goals = share_out(scene, self._arm.gripper.max_width, self._advisers.assignment.assign)
+        goals = share_out(scene, self._max_width, self._advisers.assignment.assign)
         if isinstance(goals, Outcome):
             return goals
         unverified = []
         places = [goal.destination.position.tolist() for goal in goals if goal.destination]
-        for self._step, goal in zip(steps, goals, strict=True):
+        for self._looker.step, goal in zip(steps, goals, strict=True):
             self._leave_room = places.pop(0) in places
             # Earlier moves may have nudged things, so each is planned on the latest look that shows it.
-            self._choice = None
+            self._looker.choice = None
             fresh, first = (
-                keeping_to(goal, replace(seen, intent=self._step)) for seen in (self._seen, scene)
+                keeping_to(goal, replace(seen, intent=self._looker.step))
+                for seen in (self.surroundings.latest or scene, scene)
             )
             start = fresh if all(fresh.matches.values()) else first
             outcome, _ = yield from self._move_one(start, keep_to_it=True)
@@ -125,15 +105,17 @@ class SkillsPolicy(MotionPrimitives):
             return Outcome("unverified", " ".join(unverified))
         return Outcome("done", f"Made all {len(steps)} moves.")
 
-    def _move_one(self, scene: Scene, keep_to_it: bool) -> Motion[tuple[Outcome, Scene]]:
+    def _move_one(self, scene: Scene, keep_to_it: bool) -> Motion[Result]:
         failure = None
         for attempt in range(self.attempts):
+            if refusal := self._looker.check_camera():
+                return refusal, scene
             goal = self._choose(scene)
             known = scene.intent and not scene.intent.unknown
             if isinstance(goal, Outcome) and goal.code in WORTH_ANOTHER_LOOK and known:
-                if self._step and not self._choice:
+                if self._looker.step and not self._looker.choice:
                     return goal, scene
-                scene = yield from self._look_past_the_arm()
+                scene = yield from self._looker.look_past_the_arm()
                 goal = self._choose(scene)
             if isinstance(goal, Outcome):
                 if failure and goal.code != "done":
@@ -141,7 +123,7 @@ class SkillsPolicy(MotionPrimitives):
                 return goal, scene
             self.goal, before, tried = goal, scene, self.grasps_tried
             if keep_to_it:
-                self._choice = self._choice or goal
+                self._looker.choice = self._looker.choice or goal
             failure, scene = yield from self._attempt(goal, scene, attempt)
             doubt = float(failure.code == "unverified" or not scene.familiar)
             for risk in (
@@ -155,11 +137,11 @@ class SkillsPolicy(MotionPrimitives):
         return Outcome(failure.code, failure.reason + gave_up), scene
 
     def _choose(self, scene: Scene) -> Goal | Outcome:
-        goal = choose_goal(scene, self._arm.gripper.max_width)
+        goal = choose_goal(scene, self._max_width)
         if isinstance(goal, Outcome):
             return goal
         # Once it has begun, a risk's verdict has been heard, unless the object was moved since.
-        heard = self.grasps_tried and not (self._step or self._broke_off)
+        heard = self.grasps_tried and not (self._looker.step or self._broke_off)
         return doubt_about(goal, scene, () if heard else self._advisers.risks) or goal
 
     def preview(self, scene: Scene, joints: np.ndarray) -> tuple[Goal, Plan] | Outcome:
@@ -169,10 +151,10 @@ class SkillsPolicy(MotionPrimitives):
 
     def preview_all(self, scene: Scene, joints: np.ndarray) -> list[tuple[Goal, Plan]] | Outcome:
         """As ``preview``, for each of the instruction's moves, as if it were the first."""
-        self._obstacles = standing_obstacles(self._kinematics, scene, joints)
         scenes = [scene := without_arm(self._kinematics, ObjectTracker().identify(scene), joints)]
+        self.surroundings.saw(scene, joints, lasting=True)
         if scene.intent and scene.intent.steps:
-            goals = share_out(scene, self._arm.gripper.max_width, self._advisers.assignment.assign)
+            goals = share_out(scene, self._max_width, self._advisers.assignment.assign)
             if isinstance(goals, Outcome):
                 return goals
             pairs = zip(scene.intent.steps, goals, strict=True)
@@ -195,76 +177,32 @@ class SkillsPolicy(MotionPrimitives):
         return plan if isinstance(plan, Outcome) else (goal, plan)
 
     def plan(self, goal: Goal, scene: Scene, attempt: int = 0) -> Plan | Outcome:
-        preset, skip = self._advisers.preset(goal, scene, attempt)
-        visits = Planner(
-            self._kinematics, scene, self._leave_room, self._unseen(scene, goal)
-        ).visits(goal, skip, preset)
-        if isinstance(visits, Outcome):
-            return visits
-        grasp, release = visits
-        if release is None:
-            return Plan(grasp, release, [])
-        held = np.vstack(
-            [FINGERTIPS, held_spheres(goal.object, grasp.grip_height, self._arm.gripper)]
+        started, (preset, skip) = time.perf_counter(), self._advisers.preset(goal, scene, attempt)
+        request = Request(
+            goal, scene, self.surroundings, preset, skip, self._leave_room, self._advisers.path
         )
-        ends = self._kinematics.tool_poses(np.array([grasp.descent[0], release.descent[0]]))[0]
-        obstacles = np.vstack(
-            [self._unseen(scene, goal), tops_of(other_objects(scene, [goal.object]))]
-        )
-        # No route goes below its ends. What it is bound to pass over must not sway the choice.
-        lowest = ends[:, 2].min() + (held[:, 2] - held[:, 3]).min() - 2 * MARGIN
-        obstacles = obstacles[obstacles[:, 2] > lowest]
-        course = PathProblem(
-            self._kinematics, obstacles, grasp.descent[0], release.descent[0], held
-        )
-        if course.margin < _LEAST_MARGIN:
-            return Outcome(
-                "blocked", f"The {goal.object.label} cannot be lifted clear of what is round it."
-            )
-        if course.admits(np.array([course.start, course.goal])):
-            return Plan(grasp, release, [])
-        waypoints = course.first_clear(self._advisers.path.propose(course))
-        if waypoints is None:
-            return Outcome("blocked", "Something is in the way, and no route round it is clear.")
-        return Plan(grasp, release, list(waypoints[1:-1]))
+        plan = skill_for(goal).plan(request)
+        self.planning_seconds.append(time.perf_counter() - started)
+        return plan
 
-    def _unseen(self, scene: Scene, goal: Goal | None = None) -> np.ndarray:
-        """Return the (N, 3) tops of what has no name, and of objects that an earlier look showed.
-
-        An earlier object in the very place of one of the ``goal``'s is that object.
-        """
-        named = [one for one in (goal.object, goal.destination) if one] if goal else []
-        hidden = [
-            one
-            for one in self._standing.values()
-            if not any(map(one.is_same, scene.objects))
-            and not any(one.covers(thing.position) or thing.covers(one.position) for thing in named)
-        ]
-        return np.vstack([self._obstacles, tops_of(hidden)])
-
-    def _note_moved(self, thing: SceneObject, destination: SceneObject) -> None:
-        """Until the next look, take the thing to stand where it was let go."""
-        level = destination.underside if destination.hollow else destination.top
-        moved = replace(
-            thing, position=np.append(destination.position[:2], level + thing.height / 2)
-        )
-        self._standing[thing.id] = moved
-        self._seen = replace(self._seen, objects=tuple(other_objects(self._seen, [thing])))
-
-    def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[tuple[Outcome, Scene]]:
-        """One try, and the latest scene after it. Nothing moves unless all of it is in reach."""
+    def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[Result]:
+        """Make one try. Nothing moves unless all of it is in reach, and clear."""
+        arm, looker = self._arm, self._looker
         plan, watching = self.plan(goal, scene, attempt), True
         if isinstance(plan, Outcome):
             return plan, scene
-        self.grasps_tried += 1
-        yield from self._unfold()
+        self.grasps_tried, looker.is_undisturbed = self.grasps_tried + 1, False
+        yield from arm.unfold()
         for follows in itertools.count():
-            thing, destination = goal.object, goal.destination
-            grasp, release, carry = self.latest_plan = plan
-            shifted = partial(self._was_shifted, thing, scene) if watching else lambda: False
-            self._broke_off = not (yield from self._reach(grasp, thing.label, shifted))
-            if not self._broke_off:
+            self.latest_plan, label = plan, goal.object.label
+            shifted = partial(self._was_shifted, goal.object, scene) if watching else lambda: False
+            ending = yield from arm.reach(plan.grasp, label, shifted)
+            self._broke_off = ending is Ending.BROKEN_OFF
+            if ending is Ending.ARRIVED:
                 break
+            if ending is Ending.BLOCKED:
+                reason = f"The gripper met something on its way down to the {label}."
+                return (yield from missed(arm, looker, reason))
             moved = (yield from self._wait_for_rest(goal, scene)) if follows < _FOLLOWS else None
             if moved is scene:  # a false alarm, which the same view would only raise again
                 watching = False
@@ -272,24 +210,36 @@ class SkillsPolicy(MotionPrimitives):
                 (goal, plan), scene = again, moved
                 self.goal = goal
             else:
-                return (yield from self._missed(f"The {thing.label} did not stay in its place."))
-        yield from self._grip(grasp, thing.label)
-        if release and destination and self._holding():
-            self.activity = f"carrying it to the {destination.label}"
-            yield from self._move([*carry, release.descent[0]], TRAVEL)
-        if not self._holding():
-            return (yield from self._missed(f"The gripper did not hold the {thing.label}."))
-        if release is None:
-            return (yield from self._verify_lift(goal, grasp))
-        yield from self._set_down(release)
-        return (yield from self._verify_put(goal, scene))
+                return (yield from missed(arm, looker, f"The {label} did not stay in its place."))
+        yield from arm.grip(plan.grasp, label)
+        if not arm.is_holding:
+            return (yield from missed(arm, looker, f"The gripper did not hold the {label}."))
+        skill = skill_for(goal)
+        failure = (yield from self._too_heavy(plan, label)) or (
+            yield from skill.run(arm, goal, plan)
+        )
+        if failure:
+            yield from arm.go_home()
+            return failure, (yield from looker.look())
+        return (yield from skill.verify(arm, looker, goal, scene))
+
+    def _too_heavy(self, plan: Plan, label: str) -> Motion[Outcome | None]:
+        """A picture does not show weight, so the thing is weighed once lifted, and may be put back."""
+        payload = self._kinematics.description.payload
+        mass = (yield from self._arm.weigh()) if payload else None
+        if not (payload and mass and mass > _OVERLOAD * payload + _WEIGHING_ERROR):
+            return None
+        yield from self._arm.set_down(plan.grasp, anywhere=True)
+        return Outcome(
+            "impossible",
+            f"The {label} weighs about {mass:.2f} kg, too heavy for the arm, "
+            f"which carries {payload:g} kg. It was put back.",
+        )
 
     def _was_shifted(self, thing: SceneObject, planned_in: Scene) -> bool:
-        scene = self._watcher.glance(self._instruction) if self._watcher else None
-        if scene is None or scene.stamp < self._seen.stamp:
+        if (scene := self._looker.glance()) is None:
             return False
-        scene = self._tracker.identify(scene)
-        if self._distrust(scene):
+        if self._looker.distrust(scene):
             return True  # it rises, and gives up if the next look is no better
         seen = sighting(thing, planned_in, scene)
         return seen is not None and thing.distance_to(seen.position) > MOVED
@@ -301,103 +251,17 @@ class SkillsPolicy(MotionPrimitives):
         """
         thing, last = goal.object, None
         for _ in range(_LOOKS_TO_REST):
-            since, later = self._state.stamp, (yield from self._look())
+            since, later = self.state.stamp, (yield from self._looker.look())
             if (seen := sighting(thing, planned_in, later)) is None:
                 return None
             if last and last.distance_to(seen.position) < AT_REST:
                 if thing.distance_to(seen.position) <= MOVED:
                     return planned_in
                 # With the arm in the way, a twin that has come into view could pass for the chosen one.
-                if self._choice or spoils(later, seen, goal.destination):
+                if self._looker.choice or spoils(later, seen, goal.destination):
                     return None
                 return with_moved(planned_in, thing, seen)
             last, self.activity = seen, f"waiting for the {thing.label} to stop"
-            while self._state.stamp < since + _LOOKS_APART:
-                yield self._command
+            while self.state.stamp < since + _LOOKS_APART:
+                yield self._arm.command
         return None
-
-    def _missed(self, reason: str) -> Motion[tuple[Outcome, Scene]]:
-        yield from self._go_home()
-        return Outcome("missed_grasp", reason), (yield from self._look())
-
-    def _verify_lift(self, goal: Goal, grasp: ApproachPath) -> Motion[tuple[Outcome, Scene]]:
-        scene = yield from self._look()
-        if self._holding() and not is_left_behind(goal.object, scene):
-            return Outcome("done", f"Lifted the {goal.object.label}."), scene
-        if self._holding():
-            yield from self._set_down(grasp)
-        return (yield from self._missed(f"The {goal.object.label} stayed on the table."))
-
-    def _verify_put(self, goal: Goal, before: Scene) -> Motion[tuple[Outcome, Scene]]:
-        thing, destination = goal.object, goal.destination
-        assert destination is not None
-        where = goal.where
-        self._note_moved(thing, destination)
-        yield from self._go_home()
-        for look in (self._look, self._look_past_the_arm):
-            scene = yield from look()
-            # The destination may have been nudged, or taken away.
-            now = next((one for one in scene.objects if one.is_same(destination)), destination)
-            places = (
-                [destination, now]
-                if now.distance_to(destination.position) < destination.width / 2
-                else [now]
-            )
-            seen = sightings(thing, before, scene)
-            arrived = [one for one in seen if any(has_arrived(one, place) for place in places)]
-            # A twin that was nudged there does not count, if the thing itself is seen elsewhere.
-            if arrived and all(one in arrived for one in seen if one.is_same(thing)):
-                return Outcome("done", f"Put the {thing.label} {where}."), scene
-        if not seen:
-            return Outcome(
-                "unverified", f"Let go of the {thing.label} {where}, but cannot see it there."
-            ), scene
-        return Outcome("misplaced", f"The {thing.label} did not stay {where}."), scene
-
-    def _detour(self, target: np.ndarray) -> list[np.ndarray]:
-        """Raised, the arm turns above most things."""
-        obstacles = np.vstack([self._unseen(self._seen), tops_of(self._seen.objects)])
-        course = PathProblem(self._kinematics, obstacles, self._command, target)
-        direct = course.clearance(np.array([course.start, course.goal]))
-        if direct >= course.margin:
-            return []
-        waypoints = [raised(self._arm, self._command), raised(self._arm, target)]
-        over = course.clearance(np.array([course.start, *waypoints, course.goal]))
-        if max(direct, over) < min(course.margin, 0) + _LEAST_MARGIN:
-            raise GiveUpError(
-                Outcome("blocked", "Something is in the way, and the arm cannot pass over it.")
-            )
-        return waypoints if over > direct else []
-
-    def _look(self) -> Motion[Scene]:
-        self.activity = "looking"
-        since = self._state.stamp
-        while (scene := self._eyes.look(self._instruction, since)) is None:
-            yield self._command
-        scene = without_arm(self._kinematics, self._tracker.identify(scene), self._state.positions)
-        self._seen = scene
-        if not self.grasps_tried:
-            self._standing |= {thing.id: thing for thing in scene.objects}
-            seen = standing_obstacles(self._kinematics, scene, self._state.positions)
-            self._obstacles = max(self._obstacles, seen, key=len)
-        yield self._command
-        return self._trusted(scene)
-
-    def _distrust(self, scene: Scene) -> Outcome | None:
-        if self._only_familiar and not scene.familiar:
-            return unfamiliar(scene)
-        return NO_TABLE if scene.frame == BASE_FRAME and not scene.aligned else None
-
-    def _trusted(self, scene: Scene) -> Scene:
-        if reason := self._distrust(scene):
-            raise GiveUpError(reason)
-        scene = replace(scene, intent=self._step) if self._step else scene
-        return keeping_to(self._choice, scene) if self._choice and scene.intent else scene
-
-    def _look_past_the_arm(self) -> Motion[Scene]:
-        yield from self._unfold()
-        self.activity = "moving out of the camera's way"
-        aside = np.array(self._arm.home)
-        aside[0] -= np.copysign(_SWING, self._command[0] - aside[0])
-        yield from self._move([*self._detour(aside), aside], TRAVEL)
-        return (yield from self._look())

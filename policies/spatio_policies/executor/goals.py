@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from spatio_perception import Scene, SceneObject
@@ -9,7 +10,8 @@ from spatio_perception.language.intents import allows_any
 from spatio_perception.scene.world import BASE_FRAME, closest
 
 from spatio_policies.executor.interfaces import Outcome
-from spatio_policies.grasping.grips import grip_of
+from spatio_policies.grasping.pick import too_wide
+from spatio_policies.grasping.sampler import least_width
 
 NO_TABLE = Outcome(
     "impossible", "The picture shows no table where the calibration puts it. Has the camera moved?"
@@ -45,6 +47,10 @@ class Goal:
         return (
             f"{'in' if place.hollow and place.height > place.width / 6 else 'on'} the {place.label}"
         )
+
+
+def other_objects(scene: Scene, besides: Sequence[SceneObject]) -> list[SceneObject]:
+    return [other for other in scene.objects if not any(map(other.is_same, besides))]
 
 
 def rests_on(thing: SceneObject, support: SceneObject) -> bool:
@@ -123,11 +129,8 @@ def _objection(goal: Goal, scene: Scene, max_width: float) -> Outcome | None:
     thing, place = goal.object, goal.destination
     if place and thing.is_same(place):
         return Outcome("impossible", f"The {thing.label} cannot go on itself.")
-    if (width := grip_of(thing).width) > max_width:
-        return Outcome(
-            "impossible",
-            f"The {thing.label} is {width * 100:.0f} cm wide, too wide for the gripper.",
-        )
+    if thing.width > max_width and least_width(thing) > max_width:
+        return too_wide(thing, max_width)
     if place and rests_on(thing, place):
         return Outcome("done", f"The {thing.label} is already there.")
     if place and not (place.hollow or place.flat_top):
@@ -138,11 +141,9 @@ def _objection(goal: Goal, scene: Scene, max_width: float) -> Outcome | None:
         and (thing.length > _OVERHANG * place.length or thing.width > place.width)
     ):
         return Outcome("impossible", f"The {thing.label} is too large for the {place.label}.")
-    for support in filter(None, (thing, place)):
-        for other in scene.objects:
-            if not support.hollow and rests_on(other, support):
-                return Outcome(
-                    "impossible",
-                    f"The {other.label} is on top of the {support.label}. Move it first.",
-                )
+    for other in () if thing.hollow else other_objects(scene, [thing]):
+        if rests_on(other, thing):
+            return Outcome(
+                "impossible", f"The {other.label} is on top of the {thing.label}. Move it first."
+            )
     return None

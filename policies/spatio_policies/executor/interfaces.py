@@ -56,6 +56,13 @@ class Outcome:
             object.__setattr__(self, "code", OutcomeCode(self.code))
 
 
+class GiveUpError(Exception):
+    """Ends a motion from any depth."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
 class SceneSource(Protocol):
     def look(self, instruction: str, since: float) -> Scene | None:
         """A scene grounded for the instruction and taken at ``since`` or later, once there is one."""

@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 
 ROOMY = 0.008  # metres between the fixed pad and the object, on the way down
-_SNUG = 0.004
+SNUG = 0.004
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,11 @@ class GraspPreset:
     rise: float = 0.0  # metres above the usual grip
 
     def opening(self, width: float, max_width: float) -> float:
-        """The share of the jaw's travel. A snug grasp opens no further than it must."""
-        if self.clearance >= ROOMY:
-            return 1.0
-        return min(1.0, (width + 3 * self.clearance) / (max_width + 2 * ROOMY))
+        """Return about the share of the jaw's travel that it opens by, for a thing of this width."""
+        return min(1.0, (width + 2 * self.clearance) / (max_width + 2 * ROOMY))
 
 
-_FITS = {"wide": (ROOMY, "with the jaw wide open"), "snug": (_SNUG, "with the jaw barely open")}
+_FITS = {"wide": (ROOMY, "with the jaw wide open"), "snug": (SNUG, "with the jaw barely open")}
 _HEADINGS = {
     "roomy": (None, "where there is most room"),
     "radial": (0.0, "by its near and far sides"),

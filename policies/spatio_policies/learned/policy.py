@@ -13,14 +13,16 @@ from spatio_robot import CONTROL_PERIOD, Kinematics
 
 from spatio_policies.executor.executor import SkillsPolicy
 from spatio_policies.executor.goals import Goal
-from spatio_policies.executor.interfaces import Outcome, SceneSource
+from spatio_policies.executor.interfaces import GiveUpError, Outcome, SceneSource
 from spatio_policies.learned.actor import Actor
 from spatio_policies.learned.head import ActionHead
-from spatio_policies.motion.primitives import GiveUpError, Motion
+from spatio_policies.motion.primitives import Motion
 from spatio_policies.recording.columns import to_joints
+from spatio_policies.skills import skill_for
 from spatio_policies.slots import PolicyPlugins
 
 _PATIENCE = 1.5  # times the longest demonstration
+_GRIPPING = -0.02  # the jaw's command, in radians, below which it is closing on something
 
 
 class LearnedPolicy(SkillsPolicy):
@@ -43,9 +45,9 @@ class LearnedPolicy(SkillsPolicy):
         config = self._head.config
         if config.grounded:
             return (yield from super()._pursue(scene))
-        if not config.has_sentence(self._instruction):
+        if not config.has_sentence(self._looker.instruction):
             return Outcome("not_understood", "The policy was taught no such sentence.")
-        yield from self._unfold()
+        yield from self._arm.unfold()
         yield from self._imitate(scene)
         return Outcome("unverified", "The motion is over. Nothing has checked that it worked.")
 
@@ -56,20 +58,19 @@ class LearnedPolicy(SkillsPolicy):
             return plan, scene
         if plan.carry:
             return Outcome("blocked", "Something is in the way. The skills can go round it."), scene
-        yield from self._unfold()
+        yield from self._arm.unfold()
         assert scene.intent and scene.intent.object
         matches = {scene.intent.object: (goal.object,)}
         if goal.destination and scene.intent.destination:
             matches[scene.intent.destination] = (goal.destination,)
-        self._grasp, self.grasps_tried = plan.grasp, self.grasps_tried + 1
+        self._arm.held, self.grasps_tried = plan.grasp, self.grasps_tried + 1
+        self._looker.is_undisturbed = False
         yield from self._imitate(replace(scene, matches=matches))
-        if goal.destination is None:
-            return (yield from self._verify_lift(goal, plan.grasp))
-        if self._holding() and self._command[-1] < self._arm.gripper.empty_below:
+        if goal.destination and self._arm.is_holding and self._arm.command[-1] < _GRIPPING:
             return Outcome(
                 "misplaced", f"It stopped with the {goal.object.label} in its grip."
             ), scene
-        return (yield from self._verify_put(goal, scene))
+        return (yield from skill_for(goal).verify(self._arm, self._looker, goal, scene))
 
     def _imitate(self, first: Scene) -> Motion[None]:
         actor, steps = Actor(self._head, first, self._glance), 0
@@ -77,18 +78,18 @@ class LearnedPolicy(SkillsPolicy):
         while not actor.finished:
             if steps * CONTROL_PERIOD > _PATIENCE * self._head.config.longest:
                 raise GiveUpError(Outcome("timeout", "The learned policy did not finish."))
-            action = actor.act(self._state.positions)
+            action = actor.act(self.state.positions)
             if action is None:
-                yield self._command
+                yield self._arm.command
             else:
                 steps += 1
                 yield to_joints(action).clip(self._kinematics.lower, self._kinematics.upper)
 
     def _glance(self) -> Scene | None:
         if self._since is None:
-            self._since = self._state.stamp
-        scene = self._eyes.look(self._instruction, self._since)
+            self._since = self.state.stamp
+        scene = self._looker.source.look(self._looker.instruction, self._since)
         if scene is None:
             return None
         self._since = None
-        return self._trusted(scene)
+        return self._looker.trusted(scene)

@@ -1,4 +1,4 @@
-"""The way from above one place to above another, and the one check that any route has to pass.
+"""What a path planner that plugs in is given: two ends, and the check that its routes must pass.
 
 A route has ``STATIONS`` waypoints at even turns of the base. Each is a radius from the base's axis
 and a height above the table, in metres.
@@ -7,18 +7,19 @@ and a height above the table, in metres.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
-from spatio_robot import Guard, Kinematics, Pose, UnsafeCommandError
-from spatio_robot.model.trajectory import smooth_path
+from spatio_robot import Kinematics, Pose
 
-from spatio_policies.grasping.planning import leaning
-from spatio_policies.motion.clearance import FINGERTIPS, clearance
+from spatio_policies.grasping.approach import leaning, natural_heading, solve_afresh
+from spatio_policies.motion.collision import MARGIN, Checker, CollisionWorld
+from spatio_policies.motion.obstacles import columns_under
+from spatio_policies.motion.planner import find_route
 
 STATIONS = 5
-MARGIN = 0.012  # metres that a route keeps from what stands in the way
+SIGHT = 6 * MARGIN  # the widest clearance in metres that is told apart from a wider one
 MAX_PROPOSALS = 200
 _RADII, _RISES = (0.55, 0.7, 0.85, 1.0, 1.15), (0.0, 0.035, 0.07, 0.105)
 _TILTS = (0.45, 0.8, 0.15, 1.15)
@@ -31,13 +32,21 @@ class PathProblem:
         obstacles: np.ndarray,
         start: np.ndarray,
         goal: np.ndarray,
-        held: np.ndarray = FINGERTIPS,
+        checker: Checker | None = None,
     ) -> None:
-        """``start`` and ``goal`` are joints, and ``held`` is as ``clearance`` takes it."""
-        self._held = held
+        """``obstacles`` is (N, 3) points that are solid down to the table, and the ends are joints.
+
+        A ``checker`` has the obstacles' real shapes, and what is held.
+        """
         self.kinematics, self.obstacles = kinematics, obstacles
         self.start, self.goal = start, np.append(goal[:-1], start[-1])
         self._table = kinematics.description.workspace.table_height
+        self._checker = (
+            checker
+            or CollisionWorld(
+                kinematics, columns_under(obstacles, self._table), sight=SIGHT
+            ).checker()
+        )
         self.ends = self.cylindrical(kinematics.tool_poses(np.array([start, goal]))[0])
         radius, height = self.ends[:, 1].mean(), self.ends[:, 2].min()
         self.radii, self.heights = radius * np.array(_RADII), height + np.array(_RISES)
@@ -52,13 +61,13 @@ class PathProblem:
         """(radii, heights, joints) straight ahead. NaN is out of reach."""
         kinematics = self.kinematics
         lattice = np.full((len(_RADII), len(_RISES), len(self.start)), np.nan)
-        ready = np.array(kinematics.description.ready)
+        heading = natural_heading(kinematics, kinematics.pan_axis + np.array([1, 0]))
         for (row, radius), (column, height) in itertools.product(
             enumerate(self.radii), enumerate(self.heights)
         ):
             point = np.append(kinematics.pan_axis + np.array([radius, 0]), self._table + height)
-            poses = (Pose(leaning(0, tilt, 0), point) for tilt in _TILTS)
-            solutions = (kinematics.solve(pose, ready) for pose in poses)
+            poses = (Pose(leaning(0, tilt, heading), point) for tilt in _TILTS)
+            solutions = (solve_afresh(kinematics, pose) for pose in poses)
             lattice[row, column] = next((j for j in solutions if j is not None), np.nan)
         return lattice
 
@@ -71,18 +80,21 @@ class PathProblem:
     def waypoints(self, route: np.ndarray) -> np.ndarray:
         """(STATIONS + 2, joints) from the start to the goal. NaN where the route is out of reach."""
         joints = np.linspace(self.start, self.goal, STATIONS + 2)
-        # The base, the wrist's roll and the jaw just go from their start to their goal.
+        # The joints that no cell changes, such as the pan and the jaw, go straight to their goals.
+        cells = self._lattice[np.isfinite(self._lattice[..., 0])]
+        shaping = np.ptp(cells, axis=0) > 0.05 if len(cells) else slice(None)
         for waypoint, (radius, height) in zip(joints[1:-1], route, strict=True):
             weights = np.outer(_between(radius, self.radii), _between(height, self.heights))
             used = weights > 1e-9
-            waypoint[1:-2] = (weights[used] @ self._lattice[used])[1:-2]
+            waypoint[shaping] = (weights[used] @ self._lattice[used])[shaping]
         return joints
 
     def clearance(self, waypoints: np.ndarray) -> float:
+        """Return the least gap in metres between the obstacles and the arm with its load."""
         if not np.isfinite(waypoints).all():
             return -np.inf
-        path = smooth_path(list(waypoints), self.kinematics.description.max_speed)
-        return clearance(self.kinematics, self.obstacles, path, self._held)
+        gaps = [self._checker.gaps(pose)[:-2] for pose in self._checker.along(waypoints)]
+        return float(np.min(gaps, initial=SIGHT))
 
     def length(self, waypoints: np.ndarray) -> float:
         """Metres that the tool travels."""
@@ -92,22 +104,22 @@ class PathProblem:
     @cached_property
     def margin(self) -> float:
         """A thing may be grasped close beside an obstacle. The route must then come no closer."""
-        at_ends = clearance(
-            self.kinematics, self.obstacles, np.array([self.start, self.goal]), self._held
-        )
+        at_ends = min(self.clearance(joints[None]) for joints in (self.start, self.goal))
         return min(MARGIN, at_ends - 0.002)
 
     def admits(self, waypoints: np.ndarray) -> bool:
-        """Whether it keeps its distance, and the guard would let all of it through."""
-        if self.clearance(waypoints) < self.margin:
-            return False
-        guard = Guard(self.kinematics, self.start)
-        try:
-            for command in smooth_path(list(waypoints), self.kinematics.description.max_speed / 2):
-                guard.admit(command)
-        except UnsafeCommandError:
-            return False
-        return True
+        """Return whether it keeps its distance from everything, and stays in the workspace."""
+        needs = self._checker.needs(True, self.start, self.goal)
+        return bool(np.isfinite(waypoints).all()) and self._checker.is_clear(waypoints, needs)
+
+    def planned_routes(self) -> list[np.ndarray]:
+        """Return the built-in planner's route at the stations, or nothing if it finds none."""
+        if (route := find_route(self._checker, self.start, self.goal)) is None:
+            return []
+        poses = np.array(list(self._checker.along([self.start, *route])))
+        places = self.cylindrical(self.kinematics.tool_poses(poses)[0])
+        bearings = np.linspace(*self.ends[:, 0], STATIONS + 2)[1:-1]
+        return [places[np.abs(places[:, 0] - bearings[:, None]).argmin(1), 1:]]
 
     def first_clear(self, routes: Iterable[np.ndarray]) -> np.ndarray | None:
         for route in itertools.islice(routes, MAX_PROPOSALS):
@@ -121,14 +133,3 @@ class PathProblem:
 def _between(value: float, knots: np.ndarray) -> np.ndarray:
     """The knots' weights in a linear interpolation."""
     return np.array([np.interp(value, knots, row) for row in np.eye(len(knots))])
-
-
-class Arcs:
-    """The default path planner: one radius and one height throughout, with room to spare if it can."""
-
-    def propose(self, course: PathProblem) -> Iterator[np.ndarray]:
-        def cost(route: np.ndarray) -> float:
-            waypoints = course.waypoints(route)
-            return course.length(waypoints) - 10 * min(course.clearance(waypoints), 5 * MARGIN)
-
-        yield from sorted((np.tile(cell, (STATIONS, 1)) for cell in course.cells), key=cost)

@@ -1,174 +1,182 @@
-"""The motions that policies are made of.
+"""The motions that skills are made of.
 
-A routine is a generator that yields one joint target per control period. So it reads from top to
+A motion is a generator that yields one joint target per control period. So it reads from top to
 bottom, and yet never blocks the control loop while it waits for perception.
 """
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
-from typing import TypeVar
+from enum import Enum, auto
+from typing import Protocol, TypeVar
 
 import numpy as np
 from spatio_robot import CONTROL_PERIOD, JointState, Kinematics, SafetyStopError
 from spatio_robot.model.trajectory import smooth_path
 from spatio_robot.safety.parking import ARRIVED, way_up
 
-from spatio_policies.executor.interfaces import Outcome
-from spatio_policies.grasping.planning import ApproachPath
+from spatio_policies.executor.interfaces import GiveUpError, Outcome
+from spatio_policies.grasping.approach import ApproachPath
+from spatio_policies.grasping.place import LETTING_GO
+from spatio_policies.motion.contact import GRAVITY, ContactWatch
 
 T = TypeVar("T")
 Motion = Generator[np.ndarray, None, T]
 
-TRAVEL, CAREFUL = 0.7, 0.35  # shares of the arm's top speed
-_RELEASE = 0.4  # the share of its travel that the jaw opens to let go
+TRAVEL, CAREFUL = 0.7, 0.35  # shares of each joint's top speed
+_DESCENT = 0.075  # metres a second, on average
 _BRAKING = 6  # control periods in which a move that is broken off slows to a stop
+_PATIENCE = 6  # control periods for which a descent waits for an arm that is behind
+_STILL = 5  # control periods for which the arm stands before its load is read
 _LOW = 0.08  # a tool below this height could sweep objects aside
+# Contact within so many metres of a descent's end is with what was expected there.
+_NEAR_GRASP, _NEAR_RELEASE = 0.008, 0.03
 
 
-class GiveUpError(Exception):
-    """Ends the motion from any depth."""
+class Ending(Enum):
+    ARRIVED = auto()
+    BROKEN_OFF = auto()
+    BLOCKED = auto()
 
-    def __init__(self, outcome: Outcome) -> None:
-        self.outcome = outcome
+
+class Router(Protocol):
+    def route(
+        self, start: np.ndarray, goal: np.ndarray, held: ApproachPath | None = None
+    ) -> list[np.ndarray] | None:
+        """Return waypoints up to the goal that miss everything, or None."""
+
+    def is_clear(self, waypoints: np.ndarray) -> bool:
+        """Return whether (N, joints) waypoints miss everything but what they start in."""
 
 
-class MotionPrimitives(ABC):
-    def __init__(self, kinematics: Kinematics, after: MotionPrimitives | None) -> None:
-        self._kinematics, self._arm = kinematics, kinematics.description
-        self._motion: Motion[Outcome] | None = None
-        self._outcome: Outcome | None = None
-        self._jaw: float | None = after._jaw if after else None
-        self._grasp: ApproachPath | None = (
-            after._grasp if after else None
-        )  # of what is in the gripper
+class MotionPrimitives:
+    """Whoever runs a motion keeps ``state`` and ``command`` at the latest reading and target.
+
+    With no ``router`` the arm moves straight. ``after`` may have left it low, or holding something.
+    """
+
+    state: JointState
+    command: np.ndarray
+
+    def __init__(
+        self,
+        kinematics: Kinematics,
+        router: Router | None = None,
+        after: MotionPrimitives | None = None,
+    ) -> None:
+        self.kinematics, self._router = kinematics, router
+        self._gripper = kinematics.description.gripper
+        self.held: ApproachPath | None = after.held if after else None  # how it was picked up
         self._way_up: np.ndarray | None = after._way_up if after else None  # while among objects
-        self.activity = "starting"
-        self.has_moved = False
+        self._empty_load: np.ndarray | None = None
+        self.activity, self.has_moved = "starting", False
 
     @property
-    def state(self) -> JointState:
-        """As it was at the last step."""
-        return self._state
+    def is_holding(self) -> bool:
+        closed = self._gripper.closed
+        return bool(
+            abs(self.state.positions[-1] - closed) > abs(self._gripper.empty_below - closed)
+        )
 
-    @abstractmethod
-    def _carry_out(self) -> Motion[Outcome]:
-        """The whole of the work."""
+    @property
+    def has_work_left(self) -> bool:
+        return self.held is not None or self._way_up is not None
 
-    def step(self, state: JointState) -> np.ndarray | Outcome:
-        self._state = state
-        if self._motion is None:
-            self._command = state.positions.clip(self._kinematics.lower, self._kinematics.upper)
-            if self._jaw is not None:
-                # A grip is a command past where the jaw stalls. Its reading would let go.
-                self._command[-1] = self._jaw
-            self._motion = self._carry_out()
-        if self._outcome is None:
-            try:
-                self._command = next(self._motion)
-                self._jaw = float(self._command[-1])
-            except StopIteration as stop:
-                self._outcome = stop.value
-            except GiveUpError as error:
-                self._outcome = error.outcome
-        return self._outcome or self._command
-
-    def clear_up(self) -> None:
-        """After an outcome, make the next steps put back whatever is still in the gripper."""
-
-        def motion() -> Motion[Outcome]:
-            if self._grasp:
-                yield from self._finish_earlier_work()
-            return Outcome("done", "The gripper is empty.")
-
-        self._motion, self._outcome = motion(), None
-
-    def _finish_earlier_work(self) -> Motion[None]:
+    def finish_earlier_work(self) -> Motion[None]:
         """Rise from among the objects, and put back whatever is still in the gripper."""
         self.activity = "clearing up"
         if self._way_up is not None:
-            yield from self._move([self._way_up], CAREFUL)
-        if self._grasp and self._holding():
-            yield from self._move([self._grasp.descent[0]], TRAVEL)
-            yield from self._set_down(self._grasp)
-        yield from self._go_home()
+            yield from self.move([self._way_up], CAREFUL)
+        if self.held and self.is_holding:
+            yield from self.travel(self.held.descent[0])
+            yield from self.set_down(self.held, anywhere=True)
+        yield from self.go_home()
 
-    def _reach(
+    def reach(
         self, grasp: ApproachPath, label: str, unless: Callable[[], bool] = lambda: False
-    ) -> Motion[bool]:
-        """Bring the open gripper round it. False if ``unless`` broke that off, and it rose again."""
-        gripper = self._arm.gripper
-        opening = gripper.open - (1 - grasp.opening) * (gripper.open - gripper.closed)
+    ) -> Motion[Ending]:
+        """Bring the open gripper round the object. If it does not arrive, it rises again."""
+        gripper, above = self._gripper, grasp.descent[0]
         self.activity = f"reaching for the {label}"
-        above = grasp.descent[0]
-        if not (
-            yield from self._move([*self._detour(above), above], TRAVEL, opening, unless=unless)
-        ):
-            return False
-        self._way_up = above
-        if (yield from self._move(grasp.descent[1:], CAREFUL, unless=unless)):
+        opening = gripper.closed + grasp.opening * (gripper.open - gripper.closed)
+        if not (yield from self.travel(above, opening, unless)):
+            return Ending.BROKEN_OFF
+        self._way_up, self._empty_load = above, (yield from self._still_load())
+        ending = yield from self._lower(grasp.descent, _NEAR_GRASP, unless)
+        if ending is Ending.ARRIVED:
             self.activity = f"grasping the {label}"
-            if (yield from self._move([grasp.across], CAREFUL, at_least=0.25, unless=unless)):
-                return True
-        heights = self._kinematics.tool_poses(np.array([self._command, *grasp.descent]))[0][:, 2]
-        passed = [
-            pose for pose, z in zip(grasp.descent, heights[1:], strict=True) if z > heights[0]
-        ]
-        yield from self._move(passed[::-1] or [above], CAREFUL)
-        self._way_up = None
-        return False
+            across = self.command + grasp.across - grasp.descent[-1]
+            if (yield from self.move([across], CAREFUL, at_least=0.25, unless=unless)):
+                return ending
+            ending = Ending.BROKEN_OFF
+        yield from self._rise(grasp.descent)
+        return ending
 
-    def _grip(self, grasp: ApproachPath, label: str) -> Motion[None]:
-        gripper = self._arm.gripper
-        yield from self._move([grasp.across], CAREFUL, jaw=gripper.closed, at_least=0.9)
-        self._grasp = grasp
-        self.activity = f"lifting the {label}"
-        yield from self._move(grasp.descent[-2::-1], CAREFUL)
-        self._way_up = None
+    def grip(self, grasp: ApproachPath, label: str) -> Motion[None]:
+        """Close the jaw, and lift."""
+        yield from self.move([self.command], TRAVEL, jaw=self._gripper.closed, at_least=0.9)
+        self.held, self.activity = grasp, f"lifting the {label}"
+        yield from self._rise(grasp.descent)
 
-    def _set_down(self, release: ApproachPath) -> Motion[None]:
-        self.activity = "setting it down"
-        self._way_up = release.descent[0]
-        yield from self._move(release.descent[1:], CAREFUL, at_least=0.9)
+    def weigh(self) -> Motion[float | None]:
+        """Return the kilograms that were just lifted, if the motors report their load."""
+        load = yield from self._still_load()
+        if load is None or self._empty_load is None:
+            return None
+        force = self.kinematics.downward_force(self.state.positions, load - self._empty_load)
+        return force / GRAVITY
+
+    def set_down(self, release: ApproachPath, anywhere: bool = False) -> Motion[bool]:
+        """Lower what is held, let go, and rise. If it meets something early, keep it and return False."""
+        self.activity, self._way_up = "setting it down", release.descent[0]
+        ending = yield from self._lower(release.descent, np.inf if anywhere else _NEAR_RELEASE)
+        if ending is Ending.BLOCKED:
+            yield from self._rise(release.descent)
+            return False
         # The jaw is stalled short of its command. Opening from the command would fling it open.
-        stalled, self._grasp = self._state.positions[-1], None
-        yield from self._move([self._command], TRAVEL, jaw=stalled, at_least=0.2)
-        opened = stalled + _RELEASE * (self._arm.gripper.open - self._arm.gripper.closed)
-        yield from self._move([release.across], CAREFUL, jaw=opened, at_least=0.5)
-        if abs(self._state.positions[-1] - self._command[-1]) > abs(opened - stalled) / 2:
+        stalled, jaw = self.state.positions[-1], self.kinematics.jaw
+        aside = release.across - release.descent[-1]
+        aside, self.held = (aside * 0 if release is self.held else aside), None
+        yield from self.move([self.command], TRAVEL, jaw=stalled, at_least=0.2)
+        opened = jaw.value_for(jaw.gap_at(stalled) + LETTING_GO)
+        yield from self.move([self.command + aside], CAREFUL, jaw=opened, at_least=0.5)
+        if abs(self.state.positions[-1] - opened) > 0.75 * abs(opened - stalled) > 1e-3:
             raise SafetyStopError("The gripper did not open. Is it jammed?")
-        clear = release.across - release.descent[-1]
-        yield from self._move(
-            [release.descent[-2] + clear, release.descent[-3] + clear, release.descent[0]], CAREFUL
-        )
-        self._way_up = None
+        yield from self._rise([release.descent[0], *(pose + aside for pose in release.descent[1:])])
+        return True
 
-    def _detour(self, target: np.ndarray) -> list[np.ndarray]:
-        """Waypoints on the way there, with an empty gripper."""
-        return []
-
-    def _holding(self) -> bool:
-        gripper = self._arm.gripper
-        return bool(
-            abs(self._state.positions[-1] - gripper.closed)
-            > abs(gripper.empty_below - gripper.closed)
-        )
-
-    def _unfold(self) -> Motion[None]:
-        height = self._kinematics.tool_pose(self._command).translation[2]
-        if height < self._arm.workspace.table_height + _LOW:
+    def unfold(self) -> Motion[None]:
+        kinematics, router = self.kinematics, self._router
+        if self._height(self.command) < kinematics.description.workspace.table_height + _LOW:
             self.activity = "unfolding"
-            for waypoint in way_up(self._kinematics, self._command):
-                yield from self._move([waypoint], TRAVEL)
+            way = way_up(kinematics, self.command, *([router.is_clear] if router else []))
+            for waypoint in way[:-1]:
+                yield from self.move([waypoint], TRAVEL)
+            if len(way) > 1:
+                yield from self.move(way[-1:], TRAVEL)
+            else:
+                yield from self.travel(way[0])
 
-    def _go_home(self) -> Motion[None]:
+    def go_home(self) -> Motion[None]:
         self.activity = "moving clear"
-        self._grasp = self._way_up = None
-        home = np.array(self._arm.home)
-        yield from self._move([*self._detour(home), home], TRAVEL, jaw=self._arm.gripper.open)
+        self.held = self._way_up = None
+        home = np.array(self.kinematics.description.home)
+        yield from self.travel(home, home[-1])
 
-    def _move(
+    def travel(
+        self,
+        target: np.ndarray,
+        jaw: float | None = None,
+        unless: Callable[[], bool] = lambda: False,
+    ) -> Motion[bool]:
+        """Move fast, by a route that misses everything."""
+        goal = np.append(target[:-1], self.command[-1] if jaw is None else jaw)
+        route = self._router.route(self.command, goal, self.held) if self._router else [goal]
+        if route is None:
+            raise GiveUpError(Outcome("blocked", "Something is in the way, and no route is clear."))
+        return (yield from self.move(route, TRAVEL, jaw, unless=unless))
+
+    def move(
         self,
         waypoints: Sequence[np.ndarray],
         speed: float,
@@ -180,21 +188,77 @@ class MotionPrimitives(ABC):
 
         Once ``unless`` holds it brakes along its way, and returns False.
         """
-        points = np.array([self._command, *waypoints])
-        points[1:, -1] = self._command[-1] if jaw is None else jaw
-        points = points.clip(self._kinematics.lower, self._kinematics.upper)
-        self.has_moved = True
-        path, whole = smooth_path(list(points), speed * self._arm.max_speed, at_least), True
+        path = self._timed(waypoints, speed, jaw, at_least)
         for tick, command in enumerate(path):
             yield command
             if unless():
-                slowing = tick + np.linspace(1, 0, _BRAKING + 1)[1:].cumsum()
-                ticks = np.arange(len(path))
-                yield from np.transpose([np.interp(slowing, ticks, joint) for joint in path.T])
-                whole = False
-                break
+                yield from self._brake(path, tick)
+                return False
+        yield from self._settle()
+        return True
+
+    def _timed(
+        self, waypoints: Sequence[np.ndarray], speed: float, jaw: float | None, at_least: float
+    ) -> np.ndarray:
+        kinematics, points = self.kinematics, np.array([self.command, *waypoints])
+        points[1:, -1] = self.command[-1] if jaw is None else jaw
+        points = points.clip(kinematics.lower, kinematics.upper)
+        self.has_moved = True
+        return smooth_path(
+            points, speed * kinematics.speeds, at_least, kinematics.accelerations / 2
+        )
+
+    def _brake(self, path: np.ndarray, tick: int) -> Motion[None]:
+        slowing, ticks = tick + np.linspace(1, 0, _BRAKING + 1)[1:].cumsum(), np.arange(len(path))
+        yield from np.transpose([np.interp(slowing, ticks, joint) for joint in path.T])
+        yield from self._settle()
+
+    def _settle(self) -> Motion[None]:
         for _ in range(round(1 / CONTROL_PERIOD)):
-            if np.abs(self._state.positions - self._command)[:-1].max() < ARRIVED:
-                return whole
-            yield self._command
+            if np.abs(self.state.positions - self.command)[:-1].max() < ARRIVED:
+                return
+            yield self.command
         raise GiveUpError(Outcome("unsafe", "The arm did not get to where it was sent."))
+
+    def _still_load(self) -> Motion[np.ndarray | None]:
+        for _ in range(0 if self.state.load is None else _STILL):
+            yield self.command
+        return self.state.load
+
+    def _height(self, joints: np.ndarray) -> float:
+        return float(self.kinematics.tool_pose(joints).translation[2])
+
+    def _rise(self, descent: Sequence[np.ndarray]) -> Motion[None]:
+        """Go back up a descent, from wherever on it the arm is."""
+        here = self._height(self.command)
+        above = [pose for pose in descent[::-1] if self._height(pose) > here + 0.004]
+        yield from self.move(above or descent[:1], CAREFUL, at_least=0.6)
+        self._way_up = None
+
+    def _lower(
+        self, descent: Sequence[np.ndarray], near: float, unless: Callable[[], bool] = lambda: False
+    ) -> Motion[Ending]:
+        """Descend slowly, and back off at a touch. A touch within ``near`` metres of the end is arrival."""
+        yield from self._still_load()
+        watch, end = ContactWatch(self.kinematics, self.state, self.command), descent[-1]
+        seconds = (self._height(self.command) - self._height(end)) / _DESCENT
+        path = self._timed(descent[1:], CAREFUL, None, max(seconds, 0.5))
+        path = np.vstack([path, [path[-1]] * 3])
+        for tick, command in enumerate(path):
+            for _ in range(_PATIENCE):
+                yield command
+                behind, presses = watch.is_behind(self.state, command), watch.presses(self.state)
+                if presses or not behind:
+                    break
+            if behind or presses:
+                touched = watch.commanded_height_of(self.state)
+                for back in path[:tick][::-1]:
+                    yield back
+                    if self._height(back) >= touched:
+                        break
+                return Ending.ARRIVED if touched - self._height(end) < near else Ending.BLOCKED
+            if unless():
+                yield from self._brake(path, tick)
+                return Ending.BROKEN_OFF
+        yield from self._settle()
+        return Ending.ARRIVED

@@ -44,20 +44,19 @@ class Columns:
 
 
 @cache
-def _ranges() -> tuple[np.ndarray, np.ndarray]:
-    kinematics = Kinematics(SO101)
-    return kinematics.lower, kinematics.upper
+def _so101() -> Kinematics:
+    return Kinematics(SO101)
 
 
-def to_action(joints: np.ndarray) -> np.ndarray:
-    """SO-101 joint targets, each from -1 to 1 across the model's range."""
-    lower, upper = _ranges()
-    return (2 * (joints - lower) / (upper - lower) - 1).astype(np.float32)
+def to_action(joints: np.ndarray, kinematics: Kinematics | None = None) -> np.ndarray:
+    """Return joint targets from -1 to 1 across each range. By default they are the SO-101's."""
+    arm = kinematics or _so101()
+    return (2 * (joints - arm.lower) / (arm.upper - arm.lower) - 1).astype(np.float32)
 
 
-def to_joints(action: np.ndarray) -> np.ndarray:
-    lower, upper = _ranges()
-    return lower + (np.asarray(action, float) + 1) / 2 * (upper - lower)
+def to_joints(action: np.ndarray, kinematics: Kinematics | None = None) -> np.ndarray:
+    arm = kinematics or _so101()
+    return arm.lower + (np.asarray(action, float) + 1) / 2 * (arm.upper - arm.lower)
 
 
 def camera_vector(camera: Camera) -> np.ndarray:

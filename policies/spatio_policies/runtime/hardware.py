@@ -12,6 +12,7 @@ from spatio_robot.drivers.so101.driver import SO101Arm
 from spatio_robot.drivers.so101.session import driving
 from spatio_robot.drivers.webcam import Webcam
 
+from spatio_policies.executor.camera_check import check_camera
 from spatio_policies.executor.executor import WORTH_ANOTHER_LOOK
 from spatio_policies.executor.interfaces import Outcome
 from spatio_policies.runtime.factory import PolicyFactory
@@ -54,8 +55,11 @@ def carry_out(
     on_look(seen)
     eyes = WebcamSource(perceiver, webcam, camera, patience, pilot.features, on_look)
     policy = pilot.start(arm.kinematics, eyes, instruction, only_familiar=not allow_unfamiliar)
-    first = preview(policy, arm.kinematics, seen.scene, arm.read().positions, allow_unfamiliar)
+    joints = arm.read().positions
+    first = preview(policy, arm.kinematics, seen.scene, joints, allow_unfamiliar)
     outcome = first.outcome
+    if outcome.code != "unfamiliar" and (moved := check_camera(arm.kinematics, seen.scene, joints)):
+        return Report(moved, seen, Preview(moved))
     if outcome.code == "unfamiliar" or not seen.scene.aligned:
         return Report(outcome, seen, first)
     intent = seen.scene.intent
@@ -68,7 +72,7 @@ def carry_out(
         return Report(outcome, seen, first)
 
     with closing(eyes), driving(arm) as session:
-        said = ""
+        said, session.router = "", policy.surroundings.route
 
         def on_tick() -> None:
             nonlocal said

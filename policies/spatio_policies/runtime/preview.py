@@ -11,10 +11,10 @@ from spatio_perception.scene import BASE_FRAME
 from spatio_robot import Kinematics
 from spatio_robot.model.trajectory import smooth_path
 
-from spatio_policies.executor.executor import Plan, SkillsPolicy
+from spatio_policies.executor.executor import SkillsPolicy
 from spatio_policies.executor.goals import NO_TABLE, Goal, unfamiliar
 from spatio_policies.executor.interfaces import Outcome
-from spatio_policies.grasping.grips import grip_of
+from spatio_policies.skills.base import Plan
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def preview(
             Outcome("planned", f"The plan is to {words}."),
             moves,
             _steps(kinematics, *moves[0]),
-            [_route(kinematics, *move) for move in moves],
+            [_route(kinematics, plan) for _, plan in moves],
         )
     if scene.frame != BASE_FRAME:
         return planned
@@ -96,10 +96,6 @@ def _steps(kinematics: Kinematics, goal: Goal, plan: Plan) -> list[Step]:
     ]
 
 
-def _route(kinematics: Kinematics, goal: Goal, plan: Plan) -> Route:
-    tool = kinematics.tool_pose(plan.grasp.across)
-    point, width = grip_of(goal.object)
-    centre = np.append(point, tool.translation[2])
-    fingers = centre + np.outer([-0.5, 0.5], width * tool.rotation[:, 0])
-    path = smooth_path(plan.waypoints, kinematics.description.max_speed)
-    return Route(fingers, kinematics.tool_poses(path)[0])
+def _route(kinematics: Kinematics, plan: Plan) -> Route:
+    path = smooth_path(plan.waypoints, kinematics.speeds)
+    return Route(plan.grasp.fingers, kinematics.tool_poses(path)[0])

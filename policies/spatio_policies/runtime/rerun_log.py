@@ -16,7 +16,8 @@ import numpy as np
 from spatio_perception import Perception
 from spatio_robot import SO101, ArmDescription, Kinematics, SpatioError
 
-from spatio_policies.executor.executor import Plan, SkillsPolicy
+from spatio_policies.executor.executor import SkillsPolicy
+from spatio_policies.skills.base import Plan
 
 _CLOUD_WIDTH = 160  # points
 _BACKLOG = 300  # entries, or ten seconds of joints

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from spatio_robot.errors import SpatioError
 from spatio_robot.geometry.camera import Camera
 from spatio_robot.geometry.camera_file import camera_from_info, save_camera
-from spatio_robot.model.description import SO101
+from spatio_robot.model.so101 import SO101
 from spatio_robot.utils.settings_file import read_yaml, validate
 from spatio_robot.utils.storage import FORMAT_VERSION
 

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from spatio_robot.errors import SpatioError
 from spatio_robot.geometry.frames import Pose
 
+_NEAR_BASE = 1.0  # metres
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -58,6 +60,18 @@ class Camera:
                 "The camera's pose is unknown: add base_from_camera to its calibration."
             )
         return self.base_from_camera
+
+    def check_sees_table(self) -> None:
+        """Refuse a pose that aims above the horizon, unless it still shows the table near the base."""
+        shares = np.stack(np.meshgrid(*[np.linspace(0, 1, 17)] * 2), -1).reshape(-1, 2)
+        rays = self.rays(shares * [self.width, self.height]) @ self.pose.rotation.T
+        down, eye = rays[rays[:, 2] < 0], self.pose.translation
+        spots = eye[:2] + down[:, :2] * (self.table_height - eye[2]) / down[:, 2:]
+        if self.pose.rotation[2, 2] > 0 and not (np.linalg.norm(spots, axis=1) < _NEAR_BASE).any():
+            raise SpatioError(
+                "this camera looks away from the table. Check that its quaternion is in the order "
+                "x, y, z, w, and that its frame is the optical one: x right, y down and z forward."
+            )
 
     def project(self, points: ArrayLike) -> np.ndarray:
         """(..., 3) points in the optical frame to (..., 2) pixels [u, v]."""

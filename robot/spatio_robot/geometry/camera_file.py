@@ -87,7 +87,7 @@ def camera_from_info(content: Any) -> Camera:
         raise SpatioError(
             "base_from_camera puts the camera below the table. Is it the inverse transform?"
         )
-    return Camera(
+    camera = Camera(
         info.image_width,
         info.image_height,
         fx,
@@ -98,6 +98,9 @@ def camera_from_info(content: Any) -> Camera:
         pose,
         info.table_height,
     )
+    if pose is not None:
+        camera.check_sees_table()
+    return camera
 
 
 def _distortion(info: _CameraInfo) -> tuple[float, ...]:

@@ -46,6 +46,11 @@ class Pose:
     def quaternion_xyzw(self) -> np.ndarray:
         return Rotation.from_matrix(self.rotation.copy()).as_quat()
 
+    @property
+    def quaternion_wxyz(self) -> np.ndarray:
+        """The order that MuJoCo uses."""
+        return np.roll(self.quaternion_xyzw, 1)
+
     def inverse(self) -> Pose:
         return Pose(self.rotation.T, -self.rotation.T @ self.translation)
 

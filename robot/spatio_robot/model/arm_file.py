@@ -1,154 +1,165 @@
-"""A user's own arm: a YAML file that names its URDF or MJCF and says how it grips."""
+"""An arm's YAML file, which names its maker's model and says how it grips."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from xml.etree import ElementTree
+from typing import Annotated
 
-import mujoco
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 from scipy.spatial.transform import Rotation
 
 from spatio_robot.errors import SpatioError
-from spatio_robot.model.description import SO101, ArmDescription, Gripper, Workspace
-from spatio_robot.model.kinematics import TOOL_SITE, Kinematics
+from spatio_robot.geometry.frames import Pose
+from spatio_robot.model.assembly import Assembly
+from spatio_robot.model.description import ArmDescription, Gripper, Workspace
+from spatio_robot.model.kinematics import Kinematics
+from spatio_robot.model.model_file import Mimic, ModelReader
+from spatio_robot.model.resources import Packages
+from spatio_robot.model.so101 import SO101
 from spatio_robot.utils.settings_file import read_yaml, validate
 
-MAX_MODEL_BYTES = 10_000_000
+SHIPPED = {name: Path(__file__).parent / "arms" / f"{name}.yaml" for name in ("panda", "ur5e")}
 _MAX_SPEED = 7.0
-# Kinematics needs neither the masses nor the meshes, which are seldom where the file says.
-_LENIENT = {
-    "fusestatic": "false",
-    "balanceinertia": "true",
-    "boundmass": "0.001",
-    "boundinertia": "1e-6",
-}
+_Speed = Annotated[float, Field(gt=0, le=_MAX_SPEED)]
+_Acceleration = Annotated[float, Field(ge=1, le=200)]
 
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class _Tool(_Strict):
+class _Frame(_Strict):
     link: str
     xyz: tuple[float, float, float] = (0, 0, 0)
     rpy: tuple[float, float, float] = (0, 0, 0)
+
+    @property
+    def pose(self) -> Pose:
+        return Pose(Rotation.from_euler("xyz", self.rpy).as_matrix(), np.array(self.xyz))
+
+
+class _Gripper(_Strict):
+    open: float
+    closed: float
+    empty_below: float
+    max_width: float = Field(gt=0, le=0.5)
+    tip_length: float = Field(ge=0, le=0.3)
+    centred: bool = False
+    force: float = Field(Gripper.force, gt=0, le=1000)
+    model: str | None = None
+    mount: _Frame | None = None
+    mimic: dict[str, float] = Field(default_factory=dict)
 
 
 class _ArmFile(_Strict):
     format_version: int = Field(1, ge=1, le=1)
     model: str
+    xacro_arguments: dict[str, str | bool | int | float] = Field(default_factory=dict)
+    packages: dict[str, str] = Field(default_factory=dict)
+    without_shapes: tuple[str, ...] | bool = False
+    base: str | None = None
     joints: tuple[str, ...] = Field(min_length=2, max_length=16)
-    tool: _Tool
+    tool: _Frame
     home: tuple[float, ...]
     ready: tuple[float, ...]
-    max_speed: PositiveFloat = Field(le=_MAX_SPEED)
-    max_acceleration: PositiveFloat = Field(ArmDescription.max_acceleration, ge=1, le=200)
-    gripper: Gripper
+    max_speed: _Speed | tuple[_Speed, ...] | None = None
+    max_acceleration: _Acceleration | tuple[_Acceleration, ...] = ArmDescription.max_acceleration
+    payload: PositiveFloat | None = None
+    gripper: _Gripper
     workspace: Workspace
 
 
 def load_arm(name: str | Path) -> ArmDescription:
-    """The built-in "so101", or the arm that a YAML file describes."""
+    """Return "so101", "panda", "ur5e", or the arm that a YAML file describes."""
     if name == SO101.name:
         return SO101
-    path = Path(name)
-    try:
-        entry = validate(_ArmFile, read_yaml(path))
-        mjcf = _read_model(path.parent / Path(entry.model).expanduser(), entry)
-        arm = ArmDescription(
-            path.stem,
-            mjcf,
-            entry.joints,
-            entry.home,
-            entry.ready,
-            entry.max_speed,
-            entry.gripper,
-            entry.workspace,
-            entry.max_acceleration,
+    path = SHIPPED.get(name, Path(name)) if isinstance(name, str) else name
+    if not (path.suffix or path.exists()):
+        raise SpatioError(
+            f"Unknown arm {str(name)!r}. Give so101, {', '.join(SHIPPED)}, or an arm's YAML file."
         )
+    try:
+        arm = _describe(path, validate(_ArmFile, read_yaml(path)))
         _check(arm)
     except SpatioError as error:
-        raise SpatioError(f"{path}: {error}") from error
+        raise SpatioError(f"{name}: {error}") from error
     return arm
 
 
-def _read_model(path: Path, entry: _ArmFile) -> str:
-    """As MJCF without meshes, with the tool's site added."""
-    try:
-        if path.stat().st_size > MAX_MODEL_BYTES:
-            raise SpatioError(
-                f"{path} is over {MAX_MODEL_BYTES // 10**6} MB, too large for a model."
-            )
-        root = ElementTree.parse(path).getroot()
-        if any("xacro" in element.tag for element in root.iter()):
-            raise SpatioError(f"{path} is xacro. Expand it first: xacro {path.name} > arm.urdf")
-        spec = _from_urdf(root) if root.tag == "robot" else _from_mjcf(path)
-        for kind, names, present in (
-            ("link", [entry.tool.link], spec.bodies),
-            ("joint", entry.joints, spec.joints),
-        ):
-            known = [part.name for part in present]
-            for missing in (name for name in names if name not in known):
-                raise SpatioError(
-                    f"{path.name} has no {kind} {missing!r}. It has: {', '.join(known)}."
-                )
-        for site in [site for site in spec.sites if site.name == TOOL_SITE]:
-            site.name = f"{TOOL_SITE}_of_the_model"
-        quaternion = np.roll(Rotation.from_euler("xyz", entry.tool.rpy).as_quat(), 1)
-        spec.body(entry.tool.link).add_site(name=TOOL_SITE, pos=entry.tool.xyz, quat=quaternion)
-        spec.compile()
-        return str(spec.to_xml())
-    except (OSError, ElementTree.ParseError, ValueError) as error:
-        raise SpatioError(
-            f"cannot read the model {path}: {' '.join(str(error).split())}"
-        ) from error
-
-
-def _from_urdf(root: ElementTree.Element) -> mujoco.MjSpec:
-    for link in root.findall("link"):
-        for part in [*link.findall("visual"), *link.findall("collision")]:
-            if part.tag == "visual" or part.find("geometry/mesh") is not None:
-                link.remove(part)
-    for old in root.findall("mujoco"):
-        root.remove(old)
-    ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", _LENIENT)
-    return _with_marked_links(
-        mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
+def _describe(path: Path, entry: _ArmFile) -> ArmDescription:
+    if len(set(entry.joints)) != len(entry.joints):
+        raise SpatioError("joints names a joint twice.")
+    mjcf, own_speeds = _assemble(path, entry)
+    speeds = np.minimum(
+        _per_joint(entry, "max_speed", entry.max_speed or _MAX_SPEED),
+        [own_speeds.get(joint, _MAX_SPEED) for joint in entry.joints],
+    )
+    if entry.max_speed is None and (unknown := set(entry.joints) - set(own_speeds)):
+        raise SpatioError(f"the model gives no top speed for {min(unknown)}. Add max_speed.")
+    accelerations = _per_joint(entry, "max_acceleration", entry.max_acceleration)
+    return ArmDescription(
+        path.stem,
+        mjcf,
+        entry.joints,
+        entry.home,
+        entry.ready,
+        float(speeds.max()),
+        Gripper(**entry.gripper.model_dump(exclude={"model", "mount", "mimic"})),
+        entry.workspace,
+        float(accelerations.max()),
+        speeds=tuple(speeds.tolist()),
+        accelerations=tuple(accelerations.tolist()),
+        payload=entry.payload,
     )
 
 
-def _from_mjcf(path: Path) -> mujoco.MjSpec:
-    spec = mujoco.MjSpec.from_file(str(path))
-    spec.compiler.boundmass, spec.compiler.boundinertia = 0.001, 1e-6
-    for geom in list(spec.geoms):
-        geom.material = ""
-    meshed = [geom for geom in spec.geoms if geom.type == mujoco.mjtGeom.mjGEOM_MESH]
-    for part in [*meshed, *spec.meshes, *spec.materials, *spec.textures, *spec.pairs]:
-        spec.delete(part)
-    return _with_marked_links(spec)
+def _per_joint(entry: _ArmFile, key: str, value: float | tuple[float, ...]) -> np.ndarray:
+    if isinstance(value, tuple) and len(value) != len(entry.joints):
+        raise SpatioError(f"{key} has {len(value)} values, for {len(entry.joints)} joints.")
+    return np.broadcast_to(value, len(entry.joints))
 
 
-def _with_marked_links(spec: mujoco.MjSpec) -> mujoco.MjSpec:
-    """A link with no simple shape gets a dot at its origin, for the guard to keep off the table."""
-    for body in spec.bodies[1:]:
-        if not body.geoms:
-            body.add_geom(size=[1e-4, 0, 0], contype=0, conaffinity=1)
-    return spec
+def _assemble(path: Path, entry: _ArmFile) -> tuple[str, dict[str, float]]:
+    """Return the MJCF of the arm with its gripper, and the joints' top speeds that its files give."""
+    gripper = entry.gripper
+    if (gripper.model is None) != (gripper.mount is None):
+        raise SpatioError("gripper.model and gripper.mount go together. Give both, or neither.")
+    packages = Packages(
+        {name: path.parent / Path(folder).expanduser() for name, folder in entry.packages.items()}
+    )
+    arguments = {
+        key: str(value).lower() if isinstance(value, bool) else str(value)
+        for key, value in entry.xacro_arguments.items()
+    }
+    reader = ModelReader(packages, arguments, entry.without_shapes)
+    files = [reader.read(packages.locate(one, path)) for one in (entry.model, gripper.model) if one]
+    if not files:
+        raise SpatioError("model is empty. Name a URDF, xacro or MJCF file.")
+    if any(file.has_loops for file in files) and not gripper.mimic:
+        raise SpatioError(
+            "the model closes a linkage with constraints. Under gripper.mimic, give each of the "
+            f"linkage's joints with the multiple of {entry.joints[-1]} that it turns by."
+        )
+    mimics = [Mimic(name, entry.joints[-1], times) for name, times in gripper.mimic.items()]
+    assembly = Assembly(entry.joints, mimics + [one for file in files for one in file.mimics])
+    assembly.add_arm(files[0], entry.base)
+    if gripper.mount:
+        assembly.add_gripper(files[-1], gripper.mount.link, gripper.mount.pose)
+    speeds = {joint: speed for file in files for joint, speed in file.speeds.items()}
+    return assembly.finish(entry.tool.link, entry.tool.pose), speeds
 
 
 def _check(arm: ArmDescription) -> None:
-    if len(set(arm.joints)) != len(arm.joints):
-        raise SpatioError("joints names a joint twice.")
+    for key, values in (("home", arm.home), ("ready", arm.ready)):
+        if len(values) != len(arm.joints):
+            raise SpatioError(f"{key} has {len(values)} values, for {len(arm.joints)} joints.")
     kinematics, gripper = Kinematics(arm), arm.gripper
     poses = {"home": arm.home, "ready": arm.ready}
     poses |= {
         f"gripper.{end}": (*arm.home[:-1], getattr(gripper, end)) for end in ("open", "closed")
     }
     for key, pose in poses.items():
-        if len(pose) != len(arm.joints):
-            raise SpatioError(f"{key} has {len(pose)} values, for {len(arm.joints)} joints.")
         for joint in np.flatnonzero((pose < kinematics.lower) | (pose > kinematics.upper)):
             raise SpatioError(
                 f"{key} puts {arm.joints[joint]} outside its limits. Angles are in radians."
@@ -161,5 +172,6 @@ def _check(arm: ArmDescription) -> None:
         raise SpatioError("gripper.empty_below must lie between gripper.closed and gripper.open.")
     if kinematics.tool_pose(arm.ready).rotation[2, 2] < 0.5:
         raise SpatioError(
-            "at the ready pose, the tool's z axis must point up, from the fingertips to the wrist. Check tool.rpy."
+            "at the ready pose, the tool's z axis must point up, from the fingertips to the "
+            "wrist. Check tool.rpy, and that the base's z axis is up."
         )

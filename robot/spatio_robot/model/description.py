@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from pathlib import Path
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Gripper:
     max_width: float  # the widest object that fits, with room to come down around it
     tip_length: float  # from the tool point to the fingertips
     centred: bool = False  # both fingers move, and the tool point lies between them
+    force: float = 20.0  # newtons with which each finger presses, in simulation
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,11 @@ class Workspace:
     upper: tuple[float, float]
     ceiling: float
     table_height: float = 0.0
+
+    def excess(self, point: np.ndarray) -> np.ndarray:
+        """Return how far a point lies past each of the five faces. Inside, all are negative."""
+        (x, y, z), (left, near), (right, far) = point, self.lower, self.upper
+        return np.array([left - x, near - y, x - right, y - far, z - self.ceiling])
 
 
 @dataclass(frozen=True)
@@ -47,16 +54,6 @@ class ArmDescription:
     max_acceleration: float = 30.0  # rad/s^2, each joint
     rest: tuple[float, ...] | None = None  # folded, so that it stays put without torque
     limits: tuple[tuple[float, float], ...] | None = None  # one arm's own, within the model's
-
-
-SO101 = ArmDescription(
-    name="so101",
-    mjcf=(Path(__file__).parent / "assets" / "so101.xml").read_text(encoding="utf-8"),
-    joints=("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"),
-    home=(0.0, -1.5, 0.35, 1.45, 0.0, 0.6),
-    ready=(0.0, 0.0, 0.2, 1.3, 0.0, 0.6),
-    max_speed=3.0,
-    gripper=Gripper(open=0.6, closed=-0.15, empty_below=-0.02, max_width=0.045, tip_length=0.009),
-    workspace=Workspace(lower=(-0.15, -0.45), upper=(0.48, 0.45), ceiling=0.5),
-    rest=(0.0, -1.7, 1.5, 1.25, 0.0, 0.0),
-)
+    speeds: tuple[float, ...] | None = None  # each joint's own top speed, within ``max_speed``
+    accelerations: tuple[float, ...] | None = None  # likewise
+    payload: float | None = None  # the most kilograms that it may lift

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+from functools import cached_property
 from typing import NamedTuple
 
 import mink
@@ -12,18 +12,29 @@ from numpy.typing import ArrayLike
 
 from spatio_robot.geometry.frames import Pose, frozen_array
 from spatio_robot.model.description import ArmDescription
+from spatio_robot.model.jaw import Jaw
+from spatio_robot.model.shapes import fill_with_spheres, hull_points, subtree
 
 TOOL_SITE = "tool"
 POSITION_TOLERANCE = 0.001
 ANGLE_TOLERANCE = 0.06
+_MOST_STEPS = 30
 
 
 class Extent(NamedTuple):
-    """What the guard needs to know of a pose, in metres."""
+    """How far a pose reaches, in metres."""
 
     tool: np.ndarray  # (3,) its position
-    lowest: float  # the z of the moving links' lowest point, with a box round each shape
+    lowest: float  # the z of the moving links' lowest point
     overlap: float  # the deepest that two links press into one another
+
+
+class Parts(NamedTuple):
+    """As ``Extent``, for each part of the arm on its own."""
+
+    tool: np.ndarray
+    bottoms: np.ndarray  # the z of each moving shape's lowest point, and last of the fingertips
+    overlaps: np.ndarray  # for each pair of links; minus infinity if they do not touch
 
 
 def _compile_with_self_contacts(mjcf: str) -> mujoco.MjModel:
@@ -34,58 +45,116 @@ def _compile_with_self_contacts(mjcf: str) -> mujoco.MjModel:
     return spec.compile()
 
 
-def _string_beads(model: mujoco.MjModel, geoms: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Spheres along each shape's longest side: whose they are, their offsets and their radii."""
-    beads = []
-    for geom in geoms:
-        centre, half = model.geom_aabb[geom].reshape(2, 3)
-        _, middle, longest = np.argsort(half)
-        radius, reach = half[middle], half[longest] - half[middle]
-        for along in np.linspace(-reach, reach, 1 + math.ceil(2 * reach / max(radius, 0.015))):
-            beads.append((geom, centre + along * np.eye(3)[longest], radius))
-    return tuple(map(np.array, zip(*beads, strict=True)))
-
-
 class Kinematics:
-    """Joint vectors include the gripper. An instance is not safe to share between threads."""
+    """Joint vectors include the gripper. An instance is not safe to share between threads.
+
+    ``speeds``, ``accelerations`` and ``efforts`` are each joint's limits. An unknown effort is 0.
+    Bodies and geoms are numbered as in the description's MJCF.
+    """
 
     def __init__(self, description: ArmDescription) -> None:
         self.description = description
         self._model = model = _compile_with_self_contacts(description.mjcf)
         self._data = mujoco.MjData(model)
         ids = [model.joint(name).id for name in description.joints]
-        self._addresses = model.jnt_qposadr[ids]
-        ranges = np.where(
-            model.jnt_limited[ids, None], model.jnt_range[ids], [-2 * np.pi, 2 * np.pi]
-        )
-        if description.limits is not None:
-            ranges = model.jnt_range[ids] = np.clip(description.limits, *ranges.T[..., None])
-        self.lower, self.upper = (frozen_array(bound) for bound in ranges.T)
+        self.addresses, self._dofs = model.jnt_qposadr[ids], model.jnt_dofadr[ids]
+        self._read_limits(ids)
+        self._read_mimics(ids)
         self._tool = model.site(TOOL_SITE).id
-        self._moving_geoms = np.flatnonzero(model.body_weldid[model.geom_bodyid] != 0)
-        self._beads, self._bead_offsets, self.collision_radii = _string_beads(
-            model, self._moving_geoms
+        self.moving_geoms = np.flatnonzero(model.body_weldid[model.geom_bodyid] != 0)
+        self._hulls = [hull_points(model, geom) for geom in self.moving_geoms]
+        self._spheres, self._sphere_offsets, self.collision_radii = fill_with_spheres(
+            model, self.moving_geoms
         )
         self._configuration = mink.Configuration(model)
         self._limits = [mink.ConfigurationLimit(model)]
         self._task = mink.FrameTask(
             TOOL_SITE, "site", position_cost=1.0, orientation_cost=0.05, lm_damping=0.02
         )
-        self._pose(np.zeros(len(ids)))
-        self.pan_axis = frozen_array(self._data.xpos[model.jnt_bodyid[ids[0]], :2])
-        # Links that touch in the arm's usual poses, or as the gripper shuts, do so by design.
-        gripper = description.gripper
-        shut = (*description.home[:-1], gripper.closed + 0.1 * (gripper.closed - gripper.open))
-        self._may_touch = np.zeros((model.nbody, model.nbody), bool)
-        for pose in (description.home, description.ready, shut):
-            if len(pose) == len(ids):
-                self._pose(pose)
-                first, second = self._touching_links()
-                self._may_touch[first, second] = self._may_touch[second, first] = True
+        self._pose(description.ready)
+        upright = np.flatnonzero(np.abs(self._data.xaxis[ids[:-1], 2]) > 0.99)
+        # The pan joint is the one nearest the base that turns about the vertical.
+        self.pan = int(min(upright, key=ids.__getitem__, default=0))
+        self._pan_sign = float(np.sign(self._data.xaxis[ids[self.pan], 2]))
+        self.pan_axis = frozen_array(self._data.xanchor[ids[self.pan], :2])
+        self._ready_bearing = self.bearing(self._data.site_xpos[self._tool])
+        self._find_links_that_may_touch(ids[-1])
+
+    def _read_limits(self, ids: list[int]) -> None:
+        model, arm = self._model, self.description
+        ranges = np.where(
+            model.jnt_limited[ids, None], model.jnt_range[ids], [-2 * np.pi, 2 * np.pi]
+        )
+        if arm.limits is not None:
+            ranges = model.jnt_range[ids] = np.clip(arm.limits, *ranges.T[..., None])
+        self.lower, self.upper = (frozen_array(bound) for bound in ranges.T)
+        self.speeds, self.accelerations = (
+            frozen_array(np.minimum(own or [most] * len(ids), most))
+            for own, most in (
+                (arm.speeds, arm.max_speed),
+                (arm.accelerations, arm.max_acceleration),
+            )
+        )
+        efforts = model.jnt_actfrcrange[:, 1].copy()
+        efforts[model.actuator_trnid[:, 0]] += model.actuator_forcerange[:, 1]
+        self.efforts = frozen_array(efforts[ids])
+
+    def _read_mimics(self, ids: list[int]) -> None:
+        """Find the linear map from the description's joints to all of the model's."""
+        model = self._model
+        self._offsets, self._coupling = model.qpos0.copy(), np.zeros((model.nq, len(ids)))
+        self._offsets[self.addresses] = 0
+        self._coupling[self.addresses, range(len(ids))] = 1
+        for row in np.flatnonzero(model.eq_type == mujoco.mjtEq.mjEQ_JOINT):
+            if (leader := model.eq_obj2id[row]) in ids:
+                address = model.jnt_qposadr[model.eq_obj1id[row]]
+                offset, self._coupling[address, ids.index(leader)] = model.eq_data[row, :2]
+                self._offsets[address] += offset
+
+    def _find_links_that_may_touch(self, jaw: int) -> None:
+        """Neighbours, the gripper's own parts, and links that touch in the usual poses do so by design."""
+        model, arm = self._model, self.description
+        welds = model.body_weldid
+        parents = welds[model.body_parentid[welds]]
+        in_gripper = subtree(model, parents[model.jnt_bodyid[jaw]])
+        self.gripper_geoms = in_gripper[model.geom_bodyid]  # a flag for each geom
+        adjacent = parents[:, None] == welds
+        self.may_touch = adjacent | adjacent.T | np.outer(in_gripper, in_gripper)
+        for pose in (arm.home, arm.ready):
+            self._pose(pose)
+            first, second = self._touching_links()
+            self.may_touch[first, second] = self.may_touch[second, first] = True
+
+    @cached_property
+    def dipping_geoms(self) -> np.ndarray:
+        """The moving geoms that are in or on the table in the home pose, as a turret's skirt may be."""
+        bottoms = self.parts(self.description.home).bottoms[:-1]
+        return self.moving_geoms[bottoms < self.description.workspace.table_height + 0.005]
+
+    @property
+    def tilts_any_way(self) -> bool:
+        """With fewer than six joints, an arm can tilt its gripper only in its own plane."""
+        return len(self.description.joints) > 6
+
+    def configuration(self, joints: ArrayLike) -> np.ndarray:
+        """Return the model's whole ``qpos``, with the joints that mimic others."""
+        return self._offsets + self._coupling @ np.asarray(joints, dtype=float)
 
     def _pose(self, joints: ArrayLike) -> None:
-        self._data.qpos[self._addresses] = joints
+        self._data.qpos[:] = self.configuration(joints)
         mujoco.mj_kinematics(self._model, self._data)
+
+    def bearing(self, point: np.ndarray) -> float:
+        """Return the direction of a point from the pan axis, in radians from the base's x axis."""
+        x, y = point[:2] - self.pan_axis
+        return float(np.arctan2(y, x))
+
+    def facing(self, bearing: float, joints: ArrayLike) -> np.ndarray:
+        """Return the joints with the pan turned so that the ready pose would lie at this bearing."""
+        turned = np.array(joints, dtype=float)
+        turn = self._pan_sign * (bearing - self._ready_bearing)
+        turned[self.pan] = self.description.ready[self.pan] + turn
+        return turned.clip(self.lower, self.upper)
 
     def tool_pose(self, joints: ArrayLike) -> Pose:
         """``base_from_tool``."""
@@ -102,24 +171,92 @@ class Kinematics:
         return positions, rotations.reshape(-1, 3, 3)
 
     def collision_spheres(self, joints: ArrayLike) -> np.ndarray:
-        """The (N, 3) centres of spheres, of ``collision_radii``, that about fill the moving links."""
+        """Return the (N, 3) centres of spheres, of ``collision_radii``, that about fill the moving links."""
         self._pose(joints)
-        turned = self._data.geom_xmat[self._beads].reshape(-1, 3, 3) @ self._bead_offsets[..., None]
-        return self._data.geom_xpos[self._beads] + turned[..., 0]
+        rotations = self._data.geom_xmat[self._spheres].reshape(-1, 3, 3)
+        turned = rotations @ self._sphere_offsets[..., None]
+        return self._data.geom_xpos[self._spheres] + turned[..., 0]
+
+    # The names of release 0.2.
+    beads = collision_spheres
+    bead_radii = property(lambda self: self.collision_radii)
+
+    def hulls(self, joints: ArrayLike) -> list[np.ndarray]:
+        """Return the (N, 3) corners of each of the model's shapes, in the base frame."""
+        self._pose(joints)
+        return [
+            points @ rotation.reshape(3, 3).T + position
+            for points, rotation, position in zip(
+                self._corners, self._data.geom_xmat, self._data.geom_xpos, strict=True
+            )
+        ]
+
+    @cached_property
+    def _corners(self) -> list[np.ndarray]:
+        ball = np.vstack([np.eye(3), -np.eye(3)])
+        hulls = (hull_points(self._model, geom) for geom in range(self._model.ngeom))
+        return [
+            (points[:, None] + radius * ball).reshape(-1, 3) if radius else points
+            for points, radius in hulls
+        ]
+
+    @cached_property
+    def jaw(self) -> Jaw:
+        model, ready = self._model, self.description.ready
+        tool_from_base = self.tool_pose(ready).inverse()
+        driven = np.flatnonzero(self._coupling[model.jnt_qposadr, -1])
+        geoms = np.flatnonzero(subtree(model, model.jnt_bodyid[driven])[model.geom_bodyid])
+
+        def fingers(value: float) -> list[np.ndarray]:
+            hulls = self.hulls([*ready[:-1], value])
+            return [tool_from_base.apply(hulls[geom]) for geom in geoms]
+
+        return Jaw.measure(self.description.gripper, fingers)
+
+    def downward_force(self, joints: ArrayLike, load: np.ndarray) -> float:
+        """Return the newtons on the tool that best explain a change of ``JointState.load``."""
+        self._pose(joints)
+        mujoco.mj_comPos(self._model, self._data)
+        jacobian = np.zeros((3, self._model.nv))
+        mujoco.mj_jacSite(self._model, self._data, jacobian, None, self._tool)
+        levers = (jacobian[2, self._dofs] * (self.efforts > 0))[:-1]
+        return float(levers @ (load * self.efforts)[:-1] / max(levers @ levers, 1e-4))
 
     def _touching_links(self) -> np.ndarray:
         """(2, contacts) body ids, in the present pose."""
         mujoco.mj_collision(self._model, self._data)
         return self._model.geom_bodyid[self._data.contact.geom.T]
 
-    def extent(self, joints: ArrayLike) -> Extent:
+    @cached_property
+    def _all_points(self) -> tuple[np.ndarray, ...]:
+        """The moving shapes' (N, 3) points, each one's geom, each shape's first row and its radius."""
+        counts = [len(points) for points, _ in self._hulls]
+        return (
+            np.vstack([points for points, _ in self._hulls]),
+            np.repeat(self.moving_geoms, counts),
+            np.cumsum([0, *counts[:-1]]),
+            np.array([radius for _, radius in self._hulls]),
+        )
+
+    def parts(self, joints: ArrayLike) -> Parts:
         self._pose(joints)
-        data, geoms = self._data, self._moving_geoms
-        boxes, up = self._model.geom_aabb[geoms], data.geom_xmat[geoms, 6:]
-        bottoms = data.geom_xpos[geoms, 2] + (up * boxes[:, :3] - np.abs(up) * boxes[:, 3:]).sum(1)
-        first, second = self._touching_links()
-        overlap = -data.contact.dist[~self._may_touch[first, second]].min(initial=0.0)
-        return Extent(data.site_xpos[self._tool].copy(), float(bottoms.min()), float(overlap))
+        data, (points, owners, starts, radii) = self._data, self._all_points
+        heights = np.einsum("ij,ij->i", points, data.geom_xmat[:, 6:].take(owners, 0))
+        bottoms = np.minimum.reduceat(heights, starts) + data.geom_xpos[self.moving_geoms, 2]
+        tool = data.site_xpos[self._tool].copy()
+        tips = tool[2] - self.description.gripper.tip_length * data.site_xmat[self._tool, 8]
+        overlaps = np.full(self.may_touch.shape, -np.inf)
+        pairs = np.sort(self._touching_links(), axis=0)
+        np.maximum.at(overlaps, tuple(pairs), -data.contact.dist)
+        return Parts(tool, np.append(bottoms - radii, tips), overlaps[self._checked_pairs])
+
+    @cached_property
+    def _checked_pairs(self) -> np.ndarray:
+        return np.triu(~self.may_touch, 1)
+
+    def extent(self, joints: ArrayLike) -> Extent:
+        tool, bottoms, overlaps = self.parts(joints)
+        return Extent(tool, float(bottoms.min()), float(overlaps.max(initial=0.0)))
 
     def solve(self, base_from_tool: Pose, start: ArrayLike) -> np.ndarray | None:
         """Joints near ``start`` that put the tool there, or None if it cannot get there.
@@ -133,7 +270,7 @@ class Kinematics:
         self._task.set_target(
             mink.SE3.from_rotation_and_translation(rotation, base_from_tool.translation.copy())
         )
-        for _ in range(60):
+        for _ in range(_MOST_STEPS):
             step = mink.solve_ik(
                 self._configuration, [self._task], 1.0, "daqp", 1e-6, limits=self._limits
             )
@@ -149,4 +286,4 @@ class Kinematics:
             or np.linalg.norm(error[3:]) > ANGLE_TOLERANCE
         ):
             return None
-        return np.clip(self._configuration.q[self._addresses], self.lower, self.upper)
+        return np.clip(self._configuration.q[self.addresses], self.lower, self.upper)

@@ -27,6 +27,7 @@ class Guard:
     def __init__(self, kinematics: Kinematics, start: ArrayLike, mind_heat: bool = True) -> None:
         """``start`` is where the arm stands now."""
         self._kinematics, self._arm = kinematics, kinematics.description
+        self._accelerations = kinematics.accelerations
         self._monitor = Monitor(self._arm.joints, mind_heat)
         self.last = self._finite(start)
         self.restart_from(self.last)
@@ -42,10 +43,10 @@ class Guard:
         if self.stopped:
             raise self.stopped
         gap = self._within_limits(self._finite(target)) - self.last
-        change = self._arm.max_acceleration * period
+        change = self._accelerations * period
         # Scaling the whole step keeps its direction.
-        speed = np.abs(gap) / max(period, np.abs(gap).max() / self._arm.max_speed)
-        stoppable = np.sqrt(change**2 + 2 * self._arm.max_acceleration * np.abs(gap)) - change
+        speed = np.abs(gap) / max(period, (np.abs(gap) / self._kinematics.speeds).max())
+        stoppable = np.sqrt(change**2 + 2 * self._accelerations * np.abs(gap)) - change
         velocity = np.clip(
             np.sign(gap) * np.minimum(speed, stoppable),
             self._velocity - change,
@@ -98,7 +99,7 @@ class Guard:
         self.last = self._finite([*measured[:-1], (self.last if keep_grip else measured)[-1]])
         self._velocity = np.zeros_like(self.last)
         self._monitor.forget()
-        self._leeway = np.full(len(_BOUNDS), np.inf)
+        self._leeway = [np.array(np.inf)] * len(_BOUNDS)
 
     def _finite(self, values: ArrayLike) -> np.ndarray:
         count = len(self._arm.joints)
@@ -124,27 +125,30 @@ class Guard:
         return goal.clip(least, most)
 
     def _slowed(self, velocity: np.ndarray, period: float) -> np.ndarray:
-        change = self._arm.max_acceleration * period
+        change = self._accelerations * period
         return velocity - velocity.clip(-change, change)
 
     def _check_way_to_rest(self, command: np.ndarray, velocity: np.ndarray) -> None:
         # Braking in finer steps goes further, and in the limit this far.
-        way = [command + velocity * np.abs(velocity) / (2 * self._arm.max_acceleration)]
+        way = [command + velocity * np.abs(velocity) / (2 * self._accelerations)]
         while velocity.any():
             way.append(command)
             velocity = self._slowed(velocity, CONTROL_PERIOD)
             command = command + velocity * CONTROL_PERIOD
         # A limp arm lies on the table, and on itself. It may leave, and what it gains it keeps.
-        self._leeway = np.minimum(self._leeway, self._excess(self.last) + _JITTER).clip(min=0)
+        # Each part has a leeway of its own, so that one which always dips lends none to the rest.
+        self._leeway = [
+            np.minimum(leeway, excess + _JITTER).clip(min=0)
+            for leeway, excess in zip(self._leeway, self._excess(self.last), strict=True)
+        ]
         for joints in way:
-            for bound in np.flatnonzero(self._excess(joints) > self._leeway):
-                raise UnsafeCommandError(f"The command would take the arm {_BOUNDS[bound]}.")
+            for bound, excess, leeway in zip(
+                _BOUNDS, self._excess(joints), self._leeway, strict=True
+            ):
+                if (excess > leeway).any():
+                    raise UnsafeCommandError(f"The command would take the arm {bound}.")
 
-    def _excess(self, joints: np.ndarray) -> np.ndarray:
-        """By how many metres each of the bounds is broken."""
-        box, body = self._arm.workspace, self._kinematics.extent(joints)
-        x, y, z = body.tool
-        outside = max(box.lower[0] - x, box.lower[1] - y, x - box.upper[0], y - box.upper[1])
-        return np.array(
-            [max(outside, z - box.ceiling), box.table_height - body.lowest, body.overlap or -np.inf]
-        )
+    def _excess(self, joints: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return the metres by which each face of the workspace, shape and pair of links is past its bound."""
+        box, (tool, bottoms, overlaps) = self._arm.workspace, self._kinematics.parts(joints)
+        return box.excess(tool), box.table_height - bottoms, overlaps

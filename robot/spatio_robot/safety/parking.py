@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 
 from spatio_robot.drivers.arm import CONTROL_PERIOD, Arm
 from spatio_robot.errors import OverheatError, SafetyStopError, UnsafeCommandError
 from spatio_robot.geometry.frames import Pose
-from spatio_robot.model.description import ArmDescription
 from spatio_robot.model.kinematics import Kinematics
 from spatio_robot.model.trajectory import smooth_path
 from spatio_robot.safety.guard import Guard
@@ -20,10 +20,15 @@ ARRIVED = 0.06  # radians. A servo with no integral term sags by a degree or two
 _ARRIVAL_SECONDS = 1.0
 _RISE = 0.03
 
+# Given the joints now and a goal, it returns waypoints that miss what is on the table, or None.
+Router = Callable[[np.ndarray, np.ndarray], list[np.ndarray] | None]
 
-def raised(arm: ArmDescription, joints: np.ndarray) -> np.ndarray:
+
+def raised(kinematics: Kinematics, joints: np.ndarray) -> np.ndarray:
     """The home pose, turned and gripping as ``joints`` are. The way there sweeps nothing aside."""
-    return np.array([joints[0], *arm.home[1:-1], joints[-1]])
+    pose, kept = np.array(kinematics.description.home), [kinematics.pan, -1]
+    pose[kept] = joints[kept]
+    return pose
 
 
 def plan_path(
@@ -31,8 +36,9 @@ def plan_path(
 ) -> np.ndarray | None:
     """Commands that stop at each waypoint in turn, or None if the guard would refuse any."""
     points = [start, *np.clip(waypoints, kinematics.lower, kinematics.upper)]
+    speeds = kinematics.speeds.clip(max=speed)
     path = np.concatenate(
-        [smooth_path(points[leg : leg + 2], speed, 0.1) for leg in range(len(waypoints))]
+        [smooth_path(leg, speeds, 0.1, kinematics.accelerations / 2) for leg in pairwise(points)]
     )
     rehearsal = Guard(kinematics, start)
     try:
@@ -79,16 +85,19 @@ def park(
     guard: Guard,
     pan: float,
     on_tick: Callable[[], None] | None = None,
+    router: Router | None = None,
 ) -> None:
     """Rise, turn the base to ``pan``, and fold. An overheated arm goes slowly.
 
-    If that fails, or ``on_tick`` raises a safety stop, the arm holds and the guard is stopped.
+    With a ``router``, the way is planned round what is on the table. If that fails, or
+    ``on_tick`` raises a safety stop, the arm holds and the guard is stopped.
     """
     hot = isinstance(guard.stopped, OverheatError)
     while not guard.at_rest:
         arm.send(guard.brake())
     speed = SLOW_SPEED if hot else PARKING_SPEED
-    path = plan_path(kinematics, guard.last, _way_to_rest(kinematics, guard.last, pan), speed)
+    way = _way_to_rest(kinematics, guard.last, pan, router)
+    path = plan_path(kinematics, guard.last, way, speed) if way else None
     if path is None:
         guard.stop(
             stuck := SafetyStopError("There is no safe way to park from this pose."), guard.last
@@ -106,21 +115,37 @@ def park(
         guard.restart_from(parking.last)
 
 
-def _way_to_rest(kinematics: Kinematics, start: np.ndarray, pan: float) -> list[np.ndarray]:
-    description = kinematics.description
-    rest = np.array([pan, *(description.rest or description.home)[1:-1], start[-1]])
+def _way_to_rest(
+    kinematics: Kinematics, start: np.ndarray, pan: float, router: Router | None
+) -> list[np.ndarray] | None:
+    rest = np.array(kinematics.description.rest or kinematics.description.home)
+    rest[[kinematics.pan, -1]] = pan, start[-1]
     if np.abs(start - rest).max() < 2 * ARRIVED:
         return [start]
-    return [*way_up(kinematics, start), raised(description, rest), rest]
+    over = raised(kinematics, rest)
+    if router is None:
+        return [*way_up(kinematics, start), over, rest]
+    first, second = router(start, over), router(over, rest)
+    return first and second and first + second
 
 
-def way_up(kinematics: Kinematics, start: np.ndarray) -> list[np.ndarray]:
-    """Waypoints to the ``raised`` pose that the guard will admit, if any of the usual ones are."""
-    description, tool = kinematics.description, kinematics.tool_pose(start)
-    top = raised(description, start)
+def way_up(
+    kinematics: Kinematics,
+    start: np.ndarray,
+    is_clear: Callable[[np.ndarray], bool] = lambda _: True,
+) -> list[np.ndarray]:
+    """Return waypoints to the ``raised`` pose, by the first of the usual ways that the guard admits.
+
+    ``is_clear`` may rule a way out, given its (N, joints) waypoints from the start.
+    """
+    tool, top = kinematics.tool_pose(start), raised(kinematics, start)
     above = kinematics.solve(Pose(tool.rotation, tool.translation + _RISE * np.eye(3)[2]), start)
-    one_joint_first = [np.where(np.arange(len(top)) == joint, top, start) for joint in (2, 1, 3)]
-    routes = ([first, top] for first in (above, start, *one_joint_first) if first is not None)
-    return next(
-        (r for r in routes if plan_path(kinematics, start, r, PARKING_SPEED) is not None), [top]
-    )
+    one_joint_first = np.where(np.eye(len(top), dtype=bool), top, start)[:-1]
+    for first in (above, start, *one_joint_first):
+        if (
+            first is not None
+            and is_clear(np.array([start, first, top]))
+            and plan_path(kinematics, start, [first, top], PARKING_SPEED) is not None
+        ):
+            return [first, top]
+    return [top]

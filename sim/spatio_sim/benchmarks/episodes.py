@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,20 +12,23 @@ from typing import Any
 
 import numpy as np
 from spatio_perception import Perception
+from spatio_robot import SO101
 from spatio_robot.utils.ranks import ALONE, Ranks
 
 from spatio_sim.benchmarks import records
 from spatio_sim.benchmarks.eval_policies import Entry, EvalPolicy, Trial
 from spatio_sim.benchmarks.report import write_report
+from spatio_sim.benchmarks.statistics import wilson_interval
 from spatio_sim.rendering.video import write_video
 from spatio_sim.rollout import Rollout, follow_policy
 from spatio_sim.tasks.phrasings import check_phrasing
 from spatio_sim.tasks.tasks import Episode, ObstacleTask, SortTask, Task, check_task, sample_episode
+from spatio_sim.world.objects.library import Library
 from spatio_sim.world.world import World
 
 
-def check_settings(task: str, phrasing: str, table: str) -> None:
-    check_task(task, table)
+def check_settings(task: str, phrasing: str, table: str, library: Library | None = None) -> None:
+    check_task(task, table, library)
     check_phrasing(phrasing)
 
 
@@ -38,9 +42,11 @@ def bench_episodes(
     table: str = "random",
     ranks: Ranks = ALONE,
     batch: int = records.BATCH,
+    library: Library | None = None,
 ) -> dict[str, Any]:
     """Run or resume. The first ``clips`` failures are filmed."""
-    check_settings(task, phrasing, table)
+    check_settings(task, phrasing, table, library)
+    arm = evaluated.arm
     settings = {
         "job": "bench sim",
         "task": task,
@@ -50,6 +56,9 @@ def bench_episodes(
         "model": evaluated.model,
         **({"modules": evaluated.modules} if evaluated.modules else {}),
         **({"stream": True} if evaluated.stream else {}),
+        **({"arm": f"{arm.name}-{_digest(arm, arm.mjcf)}"} if arm != SO101 else {}),
+        **({"sensor": evaluated.sensor} if evaluated.sensor != "rgb" else {}),
+        **({"library": _identity(library)} if library else {}),
     }
     folder = out or records.default_folder(f"bench-{task}-{evaluated.name}", settings)
 
@@ -58,28 +67,34 @@ def bench_episodes(
         return folder / "clips" / f"{seed}.mp4" if film else None
 
     ran: list[int] = []
+    planning: list[float] = []
 
     def run(some: Sequence[int]) -> Iterator[records.Record]:
         ran.extend(some)
         size = evaluated.image_size
         episodes = {
-            seed: sample_episode(task, np.random.default_rng(seed), phrasing, size, table)
+            seed: sample_episode(
+                task, np.random.default_rng(seed), phrasing, size, table, arm, library
+            )
             for seed in some
         }
-        return run_episodes(episodes, evaluated, clip_of)
+        return run_episodes(episodes, evaluated, clip_of, planning)
 
     with ranks.job_folder(folder, settings):
         label, started = f"{task} ({evaluated.name})", time.monotonic()
         rows = records.collect_batches(folder / "episodes.jsonl", seeds, run, batch, label, ranks)
         rate = 60 * len(ranks.gather(ran)) / (time.monotonic() - started)
+        times = ranks.gather(planning)
         results = {
             **records.success_of(rows),
             "failures": dict(
                 Counter(row["cause"] for row in rows if not row["success"]).most_common()
             ),
             "attempted": sum(row.get("attempted", True) for row in rows),
+            **_rates(rows),
             "mean_seconds": float(np.mean([row["seconds"] for row in rows])),
             "episodes_per_minute": rate or None,
+            "median_planning_seconds": float(np.median(times)) if times else None,
             "report": str(folder / "report.html"),
         }
         summary = records.write_summary(folder, results, settings, seeds)
@@ -87,20 +102,50 @@ def bench_episodes(
     return summary
 
 
+def _digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:8]
+
+
+def _identity(library: Library) -> str:
+    entries = [(entry.name, entry.noun, entry.scale) for entry in library.entries]
+    return f"{library.folder.resolve().name}-{library.split or 'all'}-{_digest(entries)}"
+
+
+def _rates(rows: Sequence[records.Record]) -> dict[str, Any]:
+    """Return the shares of episodes that went wrong in each way. Older records lack some of them."""
+    flags = {
+        "disturbed": [row["disturbed"] for row in rows if "disturbed" in row],
+        "safety_stop": [row["outcome"] in ("stopped", "unsafe") for row in rows],
+        "false_success": [row["outcome"] == "done" and not row["success"] for row in rows],
+    }
+    rates: dict[str, Any] = {}
+    for name, each in flags.items():
+        rates[f"{name}_rate"] = sum(each) / len(each) if each else None
+        rates[f"{name}_interval"] = wilson_interval(sum(each), len(each)) if each else None
+    return rates
+
+
 def run_episodes(
     episodes: Mapping[int, Episode],
     evaluated: EvalPolicy,
     clip_of: Callable[[int], Path | None] = lambda _: None,
+    planning: list[float] | None = None,
 ) -> Iterator[records.Record]:
-    """One batch, by seed. ``clip_of`` says where to film a seed if it fails."""
+    """One batch, by seed. ``clip_of`` says where to film a seed if it fails.
+
+    The seconds that each plan took go into ``planning``. They vary, so no record holds them.
+    """
     with ExitStack() as worlds:
         trials = [
             Trial(episode, seed, worlds.enter_context(closing(World(episode.layout))))
             for seed, episode in episodes.items()
         ]
         for trial, entry in zip(trials, evaluated.enter(trials), strict=True):
-            yield _play(trial, entry, clip_of(trial.seed))
+            record = _play(trial, entry, clip_of(trial.seed))
             entry.looks.clear()
+            if planning is not None:
+                planning += getattr(entry.policy, "planning_seconds", [])
+            yield record
 
 
 def _play(trial: Trial, entry: Entry, clip: Path | None) -> records.Record:
@@ -117,6 +162,7 @@ def _play(trial: Trial, entry: Entry, clip: Path | None) -> records.Record:
         "confidence": _confidence(looks),
         "outcome": outcome.code,
         "reason": outcome.reason,
+        "disturbed": bool(rollout.displaced - episode.task.named),
         "seconds": round(world.time, 2),
         "penetration_mm": round(rollout.penetration * 1000, 2),
     }

@@ -14,11 +14,19 @@ import numpy as np
 from spatio_perception import Perceiver, Perception
 from spatio_perception.slots import SEEING
 from spatio_policies import Outcome, Policy, PolicyFactory
-from spatio_robot import CONTROL_PERIOD, SO101, JointState, Kinematics, Plugins, SpatioError
+from spatio_robot import CONTROL_PERIOD, SO101, ArmDescription, JointState, Plugins, SpatioError
 
 from spatio_sim.envs import MAX_STEPS, SETTLED_STEPS
-from spatio_sim.scene_sources import CameraSource, OracleSource, TimedSource
+from spatio_sim.scene_sources import (
+    CameraSource,
+    OracleSource,
+    Picture,
+    TimedSource,
+    camera_of,
+    check_sensor,
+)
 from spatio_sim.tasks.tasks import Episode
+from spatio_sim.world.arms import kinematics_of, with_arm
 from spatio_sim.world.layout import sample_layout
 from spatio_sim.world.workshop import in_workshop
 from spatio_sim.world.world import World
@@ -43,6 +51,8 @@ class EvalPolicy:
     image_size: tuple[int, int] | None = None
     modules: Sequence[str] = ()
     stream: bool = False
+    arm: ArmDescription = SO101
+    sensor: str = "rgb"
 
 
 def load_eval_policy(
@@ -51,14 +61,21 @@ def load_eval_policy(
     device: str,
     chosen: Mapping[str, Sequence[str] | None] | None = None,
     stream: bool = True,
+    arm: ArmDescription = SO101,
+    sensor: str = "rgb",
 ) -> EvalPolicy:
     """Besides a pilot's names: "oracle", "wrong-image" and a LeRobot checkpoint's folder.
 
     ``chosen`` has the modules for each plug-in flag. Without ``stream`` every look is a full pass.
     """
     chosen = chosen or {}
+    check_sensor(sensor)
+    if sensor != "rgb" and policy not in ("skills", "learned"):
+        raise SpatioError(f"--sensor {sensor} is for the skills and the shipped learned policy.")
     if (Path(policy) / "config.json").is_file():
         Plugins((), **chosen)
+        if arm != SO101:
+            raise SpatioError("A LeRobot policy drives the SO-101 alone.")
         return _lerobot(Path(policy), device)
     is_control = policy in ("oracle", "wrong-image")
     if not (is_control or policy in ("skills", "learned") or Path(policy).is_dir()):
@@ -66,6 +83,7 @@ def load_eval_policy(
             f"Unknown policy {policy!r}. Give skills, learned, oracle, wrong-image, or a policy's folder."
         )
     pilot = PolicyFactory.load("skills" if is_control else policy)
+    pilot.check_arm(kinematics_of(arm))
     plugins = Plugins((*pilot.slots, *(() if policy == "oracle" else SEEING)), **chosen)
     pilot = pilot.plug_in(plugins)
     perceiver = (
@@ -80,7 +98,7 @@ def load_eval_policy(
         # What a module learns in one episode must not reach the next.
         fresh = replace(pilot, advisers=copy.deepcopy(pilot.advisers))
         timed = TimedSource(eyes, trial.world)
-        return fresh.start(Kinematics(SO101), timed, trial.episode.instruction)
+        return fresh.start(trial.world.kinematics, timed, trial.episode.instruction)
 
     def with_truth(trial: Trial) -> Entry:
         assert trial.episode.task is not None
@@ -90,12 +108,14 @@ def load_eval_policy(
         if perceiver is None:
             return [with_truth(trial) for trial in trials]
         cameras = [
-            _elsewhere(episode, seed) if is_control else world.photograph
+            _elsewhere(episode, seed) if is_control else camera_of(world, sensor)
             for episode, seed, world in trials
         ]
         firsts, entries = [photograph() for photograph in cameras], []
         started = time.perf_counter()
-        ready = perceiver.read_ahead(firsts, stream)
+        ready = perceiver.read_ahead(
+            [one[0] if isinstance(one, tuple) else one for one in firsts], stream
+        )
         each = (time.perf_counter() - started) / len(trials)
         for trial, photograph, first, own in zip(trials, cameras, firsts, ready, strict=True):
             pictures, camera = _starting_with(first, photograph), trial.episode.layout.camera
@@ -110,10 +130,12 @@ def load_eval_policy(
         enter,
         modules=plugins.named(*pilot.slots),
         stream=stream and perceiver is not None,
+        arm=arm,
+        sensor=sensor,
     )
 
 
-def _starting_with(first: np.ndarray, then: Callable[[], np.ndarray]) -> Callable[[], np.ndarray]:
+def _starting_with(first: Picture, then: Callable[[], Picture]) -> Callable[[], Picture]:
     waiting = [first]
     return lambda: waiting.pop() if waiting else then()
 
@@ -124,7 +146,8 @@ def _elsewhere(episode: Episode, seed: int) -> Callable[[], np.ndarray]:
     layout = sample_layout(
         np.random.default_rng([seed, 1]), episode.layout.items, (camera.width, camera.height)
     )
-    with closing(World(in_workshop(layout) if episode.layout.workshop else layout)) as other:
+    layout = in_workshop(layout) if episode.layout.workshop else layout
+    with closing(World(with_arm(layout, episode.layout.arm))) as other:
         picture = other.photograph()
     return lambda: picture
 

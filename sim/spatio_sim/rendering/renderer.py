@@ -97,3 +97,15 @@ class Sensor:
         image: np.ndarray = cv2.GaussianBlur(cv2.LUT(rgb, tones), (0, 0), self.blur)
         image += self.noise * rng.standard_normal(image.shape, dtype=np.float32)
         return image.round().clip(0, 255).astype(np.uint8)
+
+
+def sense_depth(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return (H, W) true metres as a stereo depth camera gives them, with NaN along depth edges.
+
+    The noise is in blotches, and has a deviation of 1 mm at half a metre and 4 mm at one metre.
+    """
+    height, width = depth.shape
+    blotches = rng.standard_normal((height // 4, width // 4), dtype=np.float32)
+    noise = cv2.resize(blotches, (width, height), interpolation=cv2.INTER_NEAREST)
+    at_edge = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0.03 * depth
+    return np.where(at_edge, np.nan, (depth + 0.004 * depth**2 * noise).round(3)).astype(np.float32)

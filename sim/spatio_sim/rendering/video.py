@@ -41,8 +41,13 @@ def write_video(
     """``detail`` is the scene's rendered pixels per shown pixel. The world ends as it was last."""
     every = round(1 / CONTROL_PERIOD / FPS)
     shown = snapshots[(len(snapshots) - 1) % every :: every]
+    # The view widens with the arm.
+    scale = 1 + 3.5 * float(np.hypot(*world.layout.shift))
     spectator = Camera.from_field_of_view(
-        round(_SCENE[2] * detail), round(_SCENE[3] * detail), 0.85, _SPECTATOR
+        round(_SCENE[2] * detail),
+        round(_SCENE[3] * detail),
+        0.85,
+        Pose(_SPECTATOR.rotation, scale * _SPECTATOR.translation),
     )
     backdrop = functools.lru_cache(1)(lambda look: _backdrop(instruction, look))
 

@@ -144,5 +144,7 @@ def instruction(
 ) -> str:
     templates = TRAINING if phrasing == "training" else PHRASINGS[phrasing]
     template = expand(rng, pick(rng, templates["put" if destination else "lift"]))
-    preposition = pick(rng, INTO if destination and destination.endswith("bowl") else ONTO)
+    preposition = pick(
+        rng, INTO if destination and destination.endswith(("bowl", "cup", "mug", "pan")) else ONTO
+    )
     return template.format(o=target, d=destination, to=preposition)

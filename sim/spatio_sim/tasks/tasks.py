@@ -8,13 +8,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from spatio_perception.language.grammar import pick
-from spatio_robot import Pose, SpatioError
+from spatio_robot import SO101, ArmDescription, Pose, SpatioError
 
+from spatio_sim.tasks.everyday import sample_everyday_layout
 from spatio_sim.tasks.hard import harden
 from spatio_sim.tasks.look_alikes import sample_look_alikes
 from spatio_sim.tasks.obstacles import sample_obstacle_layout
 from spatio_sim.tasks.phrasings import describe, instruction
 from spatio_sim.tasks.sorts import Clause, sample_sort
+from spatio_sim.world.arms import with_arm
 from spatio_sim.world.catalogue import (
     CONTAINERS,
     NEW_KIND,
@@ -25,11 +27,12 @@ from spatio_sim.world.catalogue import (
     sample_item,
 )
 from spatio_sim.world.layout import Layout, sample_layout
+from spatio_sim.world.objects.library import Library
 from spatio_sim.world.workshop import check_table, in_workshop
 from spatio_sim.world.world import World
 
 ACTIONS = ("lift", "place", "stack")
-TASKS = (*ACTIONS, "relation", "sort", "obstacle", "moving")
+TASKS = (*ACTIONS, "relation", "sort", "obstacle", "moving", "everyday")
 LIFT_HEIGHT = 0.05
 _STACK_BASES = ("cube", "cylinder")
 _AT_REST = 0.01  # m/s
@@ -42,6 +45,11 @@ class Task:
     action: str
     object: int
     destination: int | None
+
+    @property
+    def named(self) -> set[int | None]:
+        """The items that the instruction may mean."""
+        return {self.object, self.destination}
 
     def achieved(self, world: World) -> bool:
         """Whether it is done at this instant, with the object at rest."""
@@ -67,6 +75,10 @@ class SortTask(Task):
     """Done when each clause has an item of its own in its place, and no other is in a container."""
 
     clauses: tuple[Clause, ...] = ()
+
+    @property
+    def named(self) -> set[int | None]:
+        return {item for clause in self.clauses for item in (*clause.objects, clause.destination)}
 
     def achieved(self, world: World) -> bool:
         placed = sum(
@@ -127,8 +139,10 @@ class Episode:
     task: Task | None  # None when the instruction is the user's own
 
 
-def check_task(action: str, table: str = "random") -> None:
+def check_task(action: str, table: str = "random", library: Library | None = None) -> None:
     check_table(table)
+    if library and action != "everyday":
+        raise SpatioError(f"The {action} task has its own objects. --library is for everyday.")
     if action not in TASKS:
         raise SpatioError(f"Unknown task {action!r}. Choose from {', '.join(TASKS)}.")
     if action not in ACTIONS and table == "workshop":
@@ -141,9 +155,30 @@ def sample_episode(
     phrasing: str = "held-out",
     image_size: tuple[int, int] | None = None,
     table: str = "random",
+    arm: ArmDescription = SO101,
+    library: Library | None = None,
+) -> Episode:
+    """Return an episode of the task. The everyday one takes its objects from the ``library``."""
+    check_task(action, table, library)
+    if action == "everyday":
+        layout = sample_everyday_layout(rng, arm, library, image_size)
+        layout = harden(layout, rng, 0, by_place=True) if table == "hard" else layout
+        thing, place = layout.items[:2]
+        text = instruction(rng, phrasing, f"the {thing.name}", f"the {place.name}")
+        episode = Episode(layout, text, Task("place" if place.hollow else "stack", 0, 1))
+    else:
+        episode = _small_things_episode(action, rng, phrasing, image_size, table)
+    return replace(episode, layout=with_arm(episode.layout, arm))
+
+
+def _small_things_episode(
+    action: str,
+    rng: np.random.Generator,
+    phrasing: str,
+    image_size: tuple[int, int] | None,
+    table: str,
 ) -> Episode:
     """Three to five small objects, often alike in colour or shape, and up to two containers."""
-    check_task(action, table)
     if action not in ACTIONS:
         episode = _OWN_TABLES[action](rng, phrasing, image_size)
         if table == "hard":
@@ -240,7 +275,7 @@ def choose_pair(action: str, items: Sequence[Item]) -> tuple[int, int | None]:
     }
     raise SpatioError(
         f"The {action} task needs a cube, ball or cylinder, or another object up to "
-        f"{100 * WIDEST_GRASP} cm wide{needs.get(action, '')}."
+        f"{100 * WIDEST_GRASP:g} cm wide{needs.get(action, '')}."
     )
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
-from spatio_robot import SO101
 
+from spatio_sim.world.arms import arm_spec
 from spatio_sim.world.catalogue import NEW_KIND, Item
 from spatio_sim.world.layout import Layout, Sheet
 from spatio_sim.world.objects.asset import add_asset
@@ -21,17 +21,17 @@ _MESH_SEGMENTS = 32
 
 def build_model(layout: Layout) -> mujoco.MjModel:
     """Item i becomes the free body ``item{i}``, after the arm's joints in ``qpos``."""
-    spec = mujoco.MjSpec.from_string(SO101.mjcf)
+    spec = arm_spec(layout.arm)
     # What lies still is left out of the solver until it is touched. Older MuJoCos cannot do that.
     spec.option.enableflags |= int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))
-    spec.stat.extent, spec.stat.center = 1.0, [0.15, 0, 0.05]
+    spec.stat.extent, spec.stat.center = 1.0, [0.15 + layout.shift[0], layout.shift[1], 0.05]
     spec.visual.map.znear, spec.visual.map.zfar = 0.05, 8.0
     spec.visual.map.shadowscale = 0.35
     spec.visual.quality.shadowsize = 2048 if layout.style is None else 1024
     spec.visual.quality.offsamples = 0
     spec.visual.quality.numslices, spec.visual.quality.numstacks = 20, 10
     spec.visual.quality.numquads = 1
-    add_room(spec, layout.style, layout.workshop)
+    add_room(spec, layout.style, layout.workshop, layout.shift)
     for index, thing in enumerate(layout.clutter):
         spec.worldbody.add_geom(
             name=f"clutter{index}",

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from spatio_perception.language.vocabulary import Vocabulary
-from spatio_robot.errors import SpatioError
+from spatio_robot import SO101, SpatioError
 
 from spatio_sim.world.objects.asset import Asset
 from spatio_sim.world.objects.everyday import EVERYDAY, PAINTS, everyday_asset
@@ -35,7 +35,7 @@ SHAPE_COLOURS = COLOURS[:-1]  # only containers come in white
 VOCABULARY = Vocabulary(KINDS, COLOURS, CONTAINERS)
 
 MAX_ITEMS = 8
-WIDEST_GRASP = 0.045
+WIDEST_GRASP = SO101.gripper.max_width
 _ROOM_INSIDE, _WIDEST_CONTAINER = 0.03, 0.16
 # A random table takes this many of a library's objects, up to this long, and reads this many.
 _CHOSEN, _LONGEST_CHOSEN, _MOST_READ = 4, 0.22, 30

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from spatio_robot import SO101, Kinematics
 
 from spatio_sim.world.layout import PAN_AXIS, WITHIN_REACH, is_free
 
@@ -24,7 +23,7 @@ class Hand:
 
     def __init__(self, world: World, seed: int) -> None:
         self._world, self._rng = world, np.random.default_rng(seed)
-        self._body, self._kinematics = world.model.body("item0").id, Kinematics(SO101)
+        self._body, self._kinematics = world.model.body("item0").id, world.kinematics
         self._ready = True
         self._slide: tuple[float, np.ndarray, np.ndarray] | None = None  # when, from and to
 
@@ -64,7 +63,7 @@ class Hand:
         for _ in range(200):
             angle = self._rng.uniform(0, 2 * np.pi)
             end = start + self._rng.uniform(*DISTANCES) * np.array([np.cos(angle), np.sin(angle)])
-            x, y = end - PAN_AXIS
+            x, y = end - PAN_AXIS - world.layout.shift
             corners = np.append(end, item.position[2]) + item.radius * np.vstack(
                 [np.eye(3), -np.eye(3)]
             )

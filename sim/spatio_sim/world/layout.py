@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
-from spatio_robot import SO101, Camera, Pose, SpatioError
+from spatio_robot import SO101, ArmDescription, Camera, Pose, SpatioError
 
 from spatio_sim.world.catalogue import Item
 
@@ -39,6 +39,7 @@ class Views:
     distance: tuple[float, float] = (0.4, 0.7)
     elevation: tuple[float, float] = (35, 70)
     roll: float = 6
+    frame: tuple[float, float] = (0.45, 0.8)  # metres of table across the picture
 
 
 USUAL_VIEWS = Views()
@@ -81,6 +82,8 @@ class Layout:
     light: float = 1.0  # the share of it that reaches the sensor
     hardships: tuple[str, ...] = ()
     hand: int | None = None  # the seed of a hand that slides the first item away from the gripper
+    arm: ArmDescription = SO101
+    shift: tuple[float, float] = (0.0, 0.0)  # metres from where things would be for the SO-101
 
 
 def is_free(xy: np.ndarray, radius: float, others: Sequence[Item | Clutter]) -> bool:
@@ -114,6 +117,7 @@ def arrange(
     named: Collection[int],
     camera: Camera,
     may_omit: bool = False,
+    tries: int = 40,
 ) -> list[Item]:
     """Scatter items of any size, in view of the camera and clear of the arm in its home pose.
 
@@ -122,7 +126,7 @@ def arrange(
     With ``may_omit``, an item that is not named is left out if there is no place for it.
     """
     order = sorted(range(len(items)), key=lambda i: (i not in named, -items[i].radius))
-    for _ in range(40):
+    for _ in range(tries):
         placed: dict[int, Item] = {}
         for index in order:
             item, others = items[index], list(placed.values())
@@ -216,7 +220,7 @@ def sample_camera(
     size: tuple[int, int] | None = None,
     views: Views = USUAL_VIEWS,
 ) -> Camera:
-    """A camera that frames 0.45 to 0.8 m of table."""
+    """Return a camera whose picture has all of these items in it."""
     reach = np.array([[-1, 0, 0], [1, 0, 0], [0, -1, 0], [0, 1, 0], [0, 0, 1]])
     outline = np.array([item.position + item.radius * reach for item in must_see]).reshape(-1, 3)
     while True:
@@ -228,7 +232,7 @@ def sample_camera(
         level = np.cos(elevation)
         outward = np.array([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)])
         pose = Pose.looking_at(target + distance * outward, target, roll)
-        field_of_view = 2 * np.arctan(rng.uniform(0.45, 0.8) / 2 / distance)
+        field_of_view = 2 * np.arctan(rng.uniform(*views.frame) / 2 / distance)
         drawn = IMAGE_SIZES[rng.integers(len(IMAGE_SIZES))]
         width, height = size or drawn
         camera = Camera.from_field_of_view(width, height, field_of_view, pose)

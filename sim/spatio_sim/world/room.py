@@ -14,8 +14,13 @@ SCENERY = {"contype": 0, "conaffinity": 0}
 HIDDEN_GROUP = 3
 
 
-def add_room(spec: mujoco.MjSpec, style: int | None, workshop: bool) -> None:
-    """Add a table whose top is z = 0: in the studio if ``style`` is None, the workshop, or a random room."""
+def add_room(
+    spec: mujoco.MjSpec, style: int | None, workshop: bool, shift: tuple[float, float] = (0, 0)
+) -> None:
+    """Add a table whose top is z = 0: in the studio if ``style`` is None, the workshop, or a random room.
+
+    The table grows to reach ``shift`` metres further along x and y, and the lights move that far.
+    """
     # Contacts with a plane are steadier and cheaper than with the box that is drawn.
     spec.worldbody.add_geom(name="table", type=_PLANE, size=[1, 1, 1], group=HIDDEN_GROUP)
     if style is None:
@@ -24,6 +29,12 @@ def add_room(spec: mujoco.MjSpec, style: int | None, workshop: bool) -> None:
         _add_workshop(spec, np.random.default_rng(style))
     else:
         _add_random_room(spec, np.random.default_rng(style))
+    if any(shift):
+        offset, furniture = np.append(shift, 0), spec.bodies[-1]
+        furniture.pos += offset / 3
+        furniture.geoms[0].size += np.abs(offset)
+        for light in spec.lights:
+            light.pos += offset
 
 
 def _add_studio(spec: mujoco.MjSpec) -> None:

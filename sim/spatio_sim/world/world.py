@@ -8,9 +8,11 @@ from dataclasses import replace
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
-from spatio_robot import SO101, Camera, Pose
+from spatio_robot import Camera, Pose
+from spatio_robot.model.kinematics import TOOL_SITE
 
-from spatio_sim.rendering.renderer import Renderer, Sensor
+from spatio_sim.rendering.renderer import Renderer, Sensor, sense_depth
+from spatio_sim.world.arms import kinematics_of
 from spatio_sim.world.builder import build_model
 from spatio_sim.world.catalogue import Item
 from spatio_sim.world.hand import Hand
@@ -18,7 +20,6 @@ from spatio_sim.world.layout import Layout
 from spatio_sim.world.objects.measure import heading_of
 from spatio_sim.world.room import HIDDEN_GROUP
 
-_JOINTS = len(SO101.joints)
 _DRAWN_GROUPS = (np.arange(6) < HIDDEN_GROUP).astype(np.uint8)
 
 
@@ -26,7 +27,7 @@ class World:
     """The MuJoCo world of one layout. Items are named by their index in ``layout.items``."""
 
     def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+        self.layout, self.kinematics = layout, kinematics_of(layout.arm)
         self.model = build_model(layout)
         self.data, self._twin = mujoco.MjData(self.model), mujoco.MjData(self.model)
         self._bodies = [self.model.body(f"item{index}").id for index in range(len(layout.items))]
@@ -40,7 +41,9 @@ class World:
     def restart(self, joints: Sequence[float] | np.ndarray) -> None:
         """Put the items back as they were laid out, and the arm in this pose."""
         mujoco.mj_resetData(self.model, self.data)
-        self.data.qpos[:_JOINTS] = self.data.ctrl[:] = joints
+        whole = self.kinematics.configuration(joints)
+        self.data.qpos[: len(whole)], self.data.ctrl[:] = whole, joints
+        self._torques = np.zeros(self.model.nu)
         self.has_hit_clutter = False
         self._hand = None if self.layout.hand is None else Hand(self, self.layout.hand)
         mujoco.mj_forward(self.model, self.data)
@@ -51,19 +54,28 @@ class World:
 
     @property
     def joints(self) -> np.ndarray:
-        return self.data.qpos[:_JOINTS].copy()
+        return self.data.qpos[self.kinematics.addresses]
+
+    @property
+    def load(self) -> np.ndarray:
+        """Each motor's share of its full torque over the last step. A gripper stalls by design, and reads 0."""
+        efforts = self.kinematics.efforts
+        load = np.divide(self._torques, efforts, out=np.zeros(len(efforts)), where=efforts > 0)
+        return np.append(load[:-1], 0)
 
     def step(self, target: np.ndarray, duration: float) -> None:
         """Drive the servos towards ``target`` (radians) for ``duration`` seconds."""
         steps = max(1, round(duration / self.model.opt.timestep))
         if self._hand:
             self._hand.watch()
+        self._torques[:] = 0
         # Servos ramp to a new goal. A jump would make these stiff ones hammer at each command.
         for goal in np.linspace(self.data.ctrl.copy(), target, steps + 1)[1:]:
             self.data.ctrl[:] = goal
             if self._hand:
                 self._hand.push()
             mujoco.mj_step(self.model, self.data)
+            self._torques += self.data.actuator_force / steps
         if self._clutter and not self.has_hit_clutter:
             self.has_hit_clutter = not set(self._clutter).isdisjoint(self.data.contact.geom.flat)
 
@@ -83,6 +95,12 @@ class World:
     def photograph(self) -> np.ndarray:
         """What the robot's camera delivers: (H, W, 3) uint8 RGB."""
         return self.expose(self.render()[0])
+
+    def capture(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return what a depth camera delivers: RGB, and (H, W) metres with noise and holes."""
+        rgb, depth = self.render()
+        rng = np.random.default_rng([self.layout.style or 0, round(self.time * 1000), 1])
+        return self.expose(rgb), sense_depth(depth, rng)
 
     def close(self) -> None:
         if self._renderer is not None:
@@ -127,7 +145,7 @@ class World:
         contacts = self._twin.contact
         roots = self.model.body_rootid[self.model.geom_bodyid[contacts.geom]]
         names: dict[int, int | str] = {body: number for number, body in enumerate(self._bodies)}
-        names[self.model.body("base").id] = "arm"
+        names[self.model.body_rootid[self.model.site(TOOL_SITE).bodyid[0]]] = "arm"
         depths: dict[int | str, float] = {}
         for row, side in np.argwhere(roots == self._bodies[index]):
             name = names.get(roots[row, 1 - side], "table")

@@ -12,7 +12,7 @@ import numpy as np
 
 from spatio_robot.drivers.so101.extra import import_lerobot
 from spatio_robot.errors import SafetyStopError, SpatioError
-from spatio_robot.model.description import SO101
+from spatio_robot.model.so101 import SO101
 from spatio_robot.utils.clock import Clock
 
 T = TypeVar("T")

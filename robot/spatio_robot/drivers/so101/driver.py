@@ -13,8 +13,8 @@ from spatio_robot.drivers.so101.bus import ServoBus
 from spatio_robot.drivers.so101.extra import import_lerobot
 from spatio_robot.drivers.so101.ranges import Units, fingerprint, read_ranges
 from spatio_robot.errors import SafetyStopError, SpatioError
-from spatio_robot.model.description import SO101
 from spatio_robot.model.kinematics import Kinematics
+from spatio_robot.model.so101 import SO101
 from spatio_robot.utils.clock import Clock
 
 SILENCE = 0.35  # seconds without a good reading after which the arm counts as gone

@@ -9,8 +9,8 @@ import numpy as np
 
 from spatio_robot.drivers.so101.extra import import_lerobot
 from spatio_robot.errors import SafetyStopError, SpatioError
-from spatio_robot.model.description import SO101
 from spatio_robot.model.kinematics import Kinematics
+from spatio_robot.model.so101 import SO101
 
 
 class Leader:

@@ -11,14 +11,23 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from spatio_robot.errors import SpatioError
-from spatio_robot.model.description import SO101
 from spatio_robot.model.kinematics import Kinematics
+from spatio_robot.model.so101 import SO101
 from spatio_robot.utils.settings_file import read_yaml, validate
 
 TICKS_PER_RADIAN = 4096 / (2 * np.pi)
 FULL_TURN = "wrist_roll"
 _SEAM = 20  # ticks
-_SPAN_TOLERANCE = np.radians(30)
+# The least and the most degrees that sound arms are swept through. A base is often swept short of
+# its stops, and wrists and grippers go further than the makers' model does.
+_SPANS = {
+    "shoulder_pan": (140, 260),
+    "shoulder_lift": (170, 240),
+    "elbow_flex": (160, 230),
+    "wrist_flex": (160, 250),
+    FULL_TURN: (290, 360),
+    "gripper": (80, 170),
+}
 _END_MARGIN = 2  # ticks, for rounding
 _RECALIBRATE = "Run lerobot-calibrate again, starting with each joint at the middle of its range."
 
@@ -42,32 +51,31 @@ def read_ranges(path: Path) -> list[ServoRange]:
         content = read_yaml(path)
     except SpatioError as error:
         raise SpatioError(f"{path}: {error}") from error
-    nominal, ranges = Kinematics(SO101), []
+    ranges = []
     for index, joint in enumerate(SO101.joints):
         try:
             if not isinstance(content, dict) or joint not in content:
                 raise SpatioError("it is missing.")
             ranges.append(validate(ServoRange, content[joint]))
-            _check(joint, index + 1, ranges[-1], nominal.upper[index] - nominal.lower[index])
+            _check(joint, index + 1, ranges[-1])
         except SpatioError as error:
             raise SpatioError(f"{path}, {joint}: {error} {_RECALIBRATE}") from error
     return ranges
 
 
-def _check(joint: str, motor: int, entry: ServoRange, nominal_span: float) -> None:
+def _check(joint: str, motor: int, entry: ServoRange) -> None:
     if (entry.id, entry.drive_mode) != (motor, 0):
         raise SpatioError(f"an SO-101 follower has id {motor} and drive_mode 0 here.")
-    span = (entry.range_max - entry.range_min) / TICKS_PER_RADIAN
-    if joint == FULL_TURN:
-        nominal_span = max(nominal_span, span)
-    elif span < 0 or entry.range_min < _SEAM or entry.range_max > 4095 - _SEAM:
+    span = np.degrees((entry.range_max - entry.range_min) / TICKS_PER_RADIAN)
+    at_seam = entry.range_min < _SEAM or entry.range_max > 4095 - _SEAM
+    if joint != FULL_TURN and (span < 0 or at_seam):
         raise SpatioError(
             f"its range of {entry.range_min} to {entry.range_max} crosses the 0/4095 seam."
         )
-    if abs(span - nominal_span) > _SPAN_TOLERANCE:
+    least, most = _SPANS[joint]
+    if not least <= span <= most:
         raise SpatioError(
-            f"its span of {np.degrees(span):.0f} degrees is implausible, "
-            f"where {np.degrees(nominal_span):.0f} are expected."
+            f"its span of {span:.0f} degrees is implausible, where {least} to {most} are expected."
         )
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from spatio_robot.drivers.so101.driver import SO101Arm
 from spatio_robot.errors import OverheatError, SafetyStopError
 from spatio_robot.safety.guard import Guard
-from spatio_robot.safety.parking import hold, park
+from spatio_robot.safety.parking import Router, hold, park
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 HOLDING = "The arm holds. Clear its way, then run spatio arm park, or support it and run spatio arm release."
@@ -25,6 +25,7 @@ class Session:
     interrupted: bool = False
     parked: bool = False
     ending: str = ""
+    router: Router | None = None  # for parking, once something has seen the table
 
     def check_signals(self) -> None:
         """Call once a control period. A signal takes effect here, and so never mid-packet."""
@@ -51,7 +52,7 @@ def driving(arm: SO101Arm) -> Iterator[Session]:
     finally:
         try:
             if arm.engaged:
-                session.parked, session.ending = wind_down(arm, session.guard)
+                session.parked, session.ending = wind_down(arm, session.guard, None, session.router)
         finally:
             for number, handler in handlers.items():
                 signal.signal(number, handler)
@@ -60,14 +61,17 @@ def driving(arm: SO101Arm) -> Iterator[Session]:
 
 
 def wind_down(
-    arm: SO101Arm, guard: Guard, on_tick: Callable[[], None] | None = None
+    arm: SO101Arm,
+    guard: Guard,
+    on_tick: Callable[[], None] | None = None,
+    router: Router | None = None,
 ) -> tuple[bool, str]:
     """Park and release, or after a safety stop keep holding. Returns whether it did, and in words."""
     hot = isinstance(guard.stopped, OverheatError)
     if guard.stopped and not hot:
         return False, HOLDING
     try:
-        park(arm.kinematics, arm, guard, float(arm.start[0]), on_tick)
+        park(arm.kinematics, arm, guard, float(arm.start[0]), on_tick, router)
     except SafetyStopError as error:
         return False, f"Parking failed. {error} {HOLDING}"
     try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import mujoco
 import numpy as np
@@ -21,6 +22,7 @@ _DENSITY = 600.0  # kg/m^3, for an object whose mass is not given
 _LIGHTEST = 0.002  # kg
 # With the world's friction of 1, a long thing wedges between a bowl's walls and chatters.
 _FRICTION = 0.6
+_SURFACE_POINTS = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,11 @@ class Asset:
     cavity: Cavity | None
     round: bool
     flat_top: bool
+
+    @cached_property
+    def surface(self) -> np.ndarray:
+        """(N, 3) points a few millimetres apart, over all that collides."""
+        return join(self.hulls).sample(_SURFACE_POINTS)
 
     @property
     def size(self) -> np.ndarray:

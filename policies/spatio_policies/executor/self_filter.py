@@ -1,0 +1,66 @@
+"""Taking the arm itself out of what the camera reports."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+from spatio_perception import Scene, SceneObject
+from spatio_robot import Kinematics
+
+from spatio_policies.executor.goals import rests_on
+
+_SELF = 0.035  # metres from the arm, within which a point is taken to be the arm
+_LOW = 0.045  # metres above the table, below which a point is part of a foot
+_FOOT, _NEIGHBOURS = 0.03, 4
+
+
+def standing_obstacles(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> np.ndarray:
+    """Return (N, 3) unnamed points that stand on the table, and are not the arm at ``joints``.
+
+    Depth smears round the arm's edges. Those points hang in the air, and real things have a foot.
+    """
+    points = scene.obstacles
+    gaps = np.linalg.norm(points[:, None] - kinematics.collision_spheres(joints), axis=-1)
+    points = points[(gaps - kinematics.collision_radii).min(1) > _SELF]
+    low, high = _base_box(kinematics, joints)
+    box = kinematics.description.workspace
+    points = points[
+        ((points[:, :2] < low - _SELF) | (points[:, :2] > high + _SELF)).any(1)
+        & (points[:, :2] > np.subtract(box.lower, 0.1)).all(1)
+        & (points[:, :2] < np.add(box.upper, 0.1)).all(1)
+    ]
+    feet = cKDTree(points[points[:, 2] <= scene.table_height + _LOW, :2])
+    points = points[feet.query_ball_point(points[:, :2], _FOOT, return_length=True) >= _NEIGHBOURS]
+    return points[cKDTree(points).query_ball_point(points, _FOOT, return_length=True) > _NEIGHBOURS]
+
+
+def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Scene:
+    """Return the scene without parts of the arm, which stood at ``joints``, that passed for objects.
+
+    They stand where its base does or hang in the air beside it, and no phrase asks for them.
+    """
+    spheres, (low, high) = kinematics.collision_spheres(joints), _base_box(kinematics, joints)
+    asked = [one for found in scene.matches.values() for one in found]
+
+    def is_arm(thing: SceneObject) -> bool:
+        gap = (np.linalg.norm(spheres - thing.position, axis=1) - kinematics.collision_radii).min()
+        hangs = (
+            thing.underside > scene.table_height + _SELF
+            and gap < _SELF + thing.length / 2
+            and not any(rests_on(thing, other) for other in scene.objects if other is not thing)
+        )
+        in_base = ((low < thing.position[:2]) & (thing.position[:2] < high)).all()
+        is_base = in_base or thing.covers(kinematics.pan_axis, 1.3)
+        return (hangs or is_base) and not any(map(thing.is_same, asked))
+
+    return replace(scene, objects=tuple(thing for thing in scene.objects if not is_arm(thing)))
+
+
+def _base_box(kinematics: Kinematics, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the least and the most x and y of the arm's fixed links."""
+    hulls = enumerate(kinematics.hulls(joints))
+    fixed = [hull[:, :2] for geom, hull in hulls if geom not in kinematics.moving_geoms]
+    corners = np.vstack([kinematics.pan_axis - _SELF, kinematics.pan_axis + _SELF, *fixed])
+    return corners.min(0), corners.max(0)

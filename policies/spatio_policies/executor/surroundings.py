@@ -1,0 +1,87 @@
+"""What is known to stand round the arm, over all the looks of one instruction."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from spatio_perception import Scene, SceneObject
+from spatio_robot import Kinematics
+
+from spatio_policies.executor.goals import Goal, other_objects
+from spatio_policies.executor.self_filter import standing_obstacles
+from spatio_policies.grasping.approach import ApproachPath
+from spatio_policies.grasping.shape import shape_of
+from spatio_policies.motion.collision import CollisionWorld
+from spatio_policies.motion.obstacles import Obstacle, obstacles_in
+from spatio_policies.motion.planner import find_route
+
+_DEEPEST = 0.01  # metres into an obstacle's padding and shape at which a goal is still tried
+
+
+class Surroundings:
+    """The arm may hide a thing in one look, so what earlier ones showed is kept."""
+
+    def __init__(self, kinematics: Kinematics) -> None:
+        self._kinematics = kinematics
+        self.forget()
+
+    def forget(self) -> None:
+        self.latest: Scene | None = None
+        self._standing: dict[int | None, SceneObject] = {}
+        self._unnamed = np.empty((0, 3))
+
+    def saw(self, scene: Scene, joints: np.ndarray, lasting: bool) -> None:
+        """Take in a look. Unless it is ``lasting``, it counts only until the next."""
+        self.latest = scene
+        if lasting:
+            self._standing |= {thing.id: thing for thing in scene.objects}
+            unnamed = standing_obstacles(self._kinematics, scene, joints)
+            self._unnamed = max(self._unnamed, unnamed, key=len)
+
+    def note_moved(self, thing: SceneObject, destination: SceneObject) -> None:
+        """Until the next look, take the thing to stand where it was let go."""
+        level = destination.underside if destination.hollow else destination.top
+        position = np.append(destination.position[:2], level + thing.height / 2)
+        self._standing[thing.id] = replace(thing, position=position, points=None)
+        if self.latest:
+            self.latest = replace(self.latest, objects=tuple(other_objects(self.latest, [thing])))
+
+    def obstacles(self, scene: Scene, named: Sequence[SceneObject] = ()) -> list[Obstacle]:
+        """An earlier object in the very place of a ``named`` one is that object."""
+        earlier = [
+            one
+            for one in self._standing.values()
+            if not any(map(one.is_same, (*scene.objects, *named)))
+            and not any(
+                one.covers(thing.position) and thing.covers(one.position) for thing in named
+            )
+        ]
+        return obstacles_in(scene, [*named, *other_objects(scene, named), *earlier], self._unnamed)
+
+    def world_for(self, goal: Goal, scene: Scene, **settings: float) -> CollisionWorld:
+        """Return the collision world in which the goal's object can be picked up."""
+        obstacles = self.obstacles(scene, [one for one in (goal.object, goal.destination) if one])
+        return CollisionWorld(self._kinematics, obstacles, shape_of(goal.object).pieces, **settings)
+
+    def _world(self, held: ApproachPath | None = None) -> CollisionWorld:
+        obstacles = self.obstacles(self.latest) if self.latest else []
+        return CollisionWorld(self._kinematics, obstacles, held.pieces if held else ())
+
+    def route(
+        self, start: np.ndarray, goal: np.ndarray, held: ApproachPath | None = None
+    ) -> list[np.ndarray] | None:
+        """Return waypoints up to the goal that miss everything, or None."""
+        checker = self._world(held).checker(held.tool_from_object if held else None)
+        at_start, at_goal = checker.gaps(start), checker.gaps(goal)
+        if (checker.solid & (at_goal < np.minimum(at_start, 0) - _DEEPEST)).any():
+            return None
+        return find_route(checker, start, goal)
+
+    def is_clear(self, waypoints: np.ndarray) -> bool:
+        """Return whether (N, joints) waypoints miss every obstacle but what they start in."""
+        checker = self._world().checker()
+        needs = checker.needs(False, waypoints[0])
+        needs[-2:] = -np.inf  # A limp arm lies on the table and on itself, which the guard judges.
+        return checker.is_clear(waypoints, needs)

@@ -1,0 +1,80 @@
+"""What stands in the arm's way, as convex pieces: objects, unnamed points and hidden space."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from spatio_perception import Scene, SceneObject
+
+from spatio_policies.grasping.shape import column, shape_of
+
+_LEAST_PADDING = 0.001
+_CELL, _MOST_CELLS = 0.025, 120  # metres along a side of an unnamed piece, and their most
+_FLATTENED = 4  # times the scene's error by which depth may make an unnamed thing seem too low
+_LOWEST_SCREEN = 0.025  # a lower thing hides nothing that a passing arm could hit
+_LONGEST_SHADOW = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Obstacle:
+    points: np.ndarray  # (N, 3) metres in the base frame, whose convex hull it is
+    padding: float = 0.0  # metres by which it may be larger, or elsewhere
+    owner: SceneObject | None = None
+    hidden: bool = False  # whether it is space that the camera cannot see into
+
+
+def spread(thing: SceneObject) -> float:
+    """Return how far across the table its region of uncertainty reaches from its position."""
+    if thing.region is None:
+        return 0.0
+    return float(np.linalg.norm(thing.region[:, :2] - thing.position[:2], axis=1).max(initial=0))
+
+
+def padding_of(thing: SceneObject, scene: Scene) -> float:
+    typical = (thing.length * thing.width * thing.height) ** (1 / 3)
+    return max(spread(thing), _LEAST_PADDING + scene.error * typical)
+
+
+def obstacles_in(
+    scene: Scene, things: Sequence[SceneObject], unnamed: np.ndarray
+) -> list[Obstacle]:
+    """Return these objects, the space under (N, 3) unnamed points, and what both hide from the camera."""
+    solids = [
+        Obstacle(piece, padding_of(thing, scene), thing)
+        for thing in things
+        for piece in shape_of(thing).pieces
+    ]
+    taller = unnamed.copy()
+    taller[:, 2] += _FLATTENED * scene.error * (unnamed[:, 2] - scene.table_height)
+    columns = columns_under(taller, scene.table_height, _LEAST_PADDING + 0.06 * scene.error)
+    if scene.camera is None:
+        return solids + columns
+    screens = [np.vstack(shape_of(thing).pieces) for thing in things]
+    screens += [one.points for one in columns]
+    eye, table = scene.camera.pose.translation, scene.table_height
+    shadows = [
+        Obstacle(_shadow(points, eye, table), hidden=True)
+        for points in screens
+        if points[:, 2].max() > table + _LOWEST_SCREEN
+    ]
+    return solids + columns + shadows
+
+
+def columns_under(points: np.ndarray, table: float, padding: float = 0.0) -> list[Obstacle]:
+    """Return pieces that are solid from (N, 3) points down to the table."""
+    cell = _CELL
+    while len(cells := np.unique(squares := points[:, :2] // cell @ [1, 1e4])) > _MOST_CELLS:
+        cell *= 1.4
+    return [Obstacle(column(points[squares == one], table), padding) for one in cells]
+
+
+def _shadow(points: np.ndarray, eye: np.ndarray, table: float) -> np.ndarray:
+    """Return the points, and where the camera's rays past them meet the table."""
+    rays = points - eye
+    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    lengths = (points[:, 2] - table).clip(min=0) / (-rays[:, 2]).clip(min=1e-6)
+    return column(
+        np.vstack([points, points + rays * lengths.clip(max=_LONGEST_SHADOW)[:, None]]), table
+    )

@@ -1,0 +1,73 @@
+"""Finding a way between two poses: straight if that is clear, and else by OMPL's RRT-Connect."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from spatio_policies.motion.collision import Checker
+
+_ROOM = 1.3  # radians past its two ends that a joint may go
+_MOST_CHECKS = 8000  # A count, and not a time, so that a plan does not depend on the machine.
+_SHORTCUTS = 25
+_TIPPING = 0.5  # radians past its tilt at the ends that a held thing may be tilted
+
+
+def find_route(checker: Checker, start: np.ndarray, goal: np.ndarray) -> list[np.ndarray] | None:
+    """Return the waypoints after ``start``, up to ``goal``, or None. The jaw stays as at the goal."""
+    start = np.append(start[:-1], goal[-1])
+    needs = checker.needs(True, start, goal)
+    if checker.is_clear([start, goal], needs):
+        return [goal]
+    return _search(checker, start, goal, needs)
+
+
+def _search(
+    checker: Checker, start: np.ndarray, goal: np.ndarray, needs: np.ndarray
+) -> list[np.ndarray] | None:
+    from ompl import base, geometric, util
+
+    kinematics, count = checker.world.kinematics, len(start) - 1
+    least_upward = -1.0
+    if checker.tool_from_carried is not None:
+        upward = kinematics.tool_poses(np.array([start, goal]))[1][:, 2, 2]
+        least_upward = np.cos(np.arccos(upward.min().clip(-1, 1)) + _TIPPING)
+    checks = itertools.count()
+
+    def joints_of(state: Any) -> np.ndarray:
+        return np.append(state[0:count], goal[-1])
+
+    def is_valid(state: Any) -> bool:
+        next(checks)
+        is_free = checker.admits(joints_of(state), needs)
+        return bool(is_free and checker.world.last_tool[1] >= least_upward)
+
+    util.setLogLevel(util.LOG_NONE)
+    util.RNG.setSeed(1)
+    space, bounds = base.RealVectorStateSpace(count), base.RealVectorBounds(count)
+    low = np.maximum(np.minimum(start, goal) - _ROOM, np.minimum(kinematics.lower, start))
+    high = np.minimum(np.maximum(start, goal) + _ROOM, np.maximum(kinematics.upper, start))
+    for joint in range(count):
+        bounds.setLow(joint, float(low[joint]))
+        bounds.setHigh(joint, float(high[joint]))
+    space.setBounds(bounds)
+    setup = geometric.SimpleSetup(space)
+    setup.setStateValidityChecker(is_valid)
+    information = setup.getSpaceInformation()
+    information.setStateValidityCheckingResolution(checker.world.step / space.getMaximumExtent())
+    ends = space.allocState(), space.allocState()
+    ends[0][0:count], ends[1][0:count] = start[:-1].tolist(), goal[:-1].tolist()
+    setup.setStartAndGoalStates(*ends)
+    planner = geometric.RRTConnect(information)
+    planner.setRange(0.4)
+    setup.setPlanner(planner)
+    setup.solve(base.PlannerTerminationCondition(lambda: next(checks) > _MOST_CHECKS))
+    if not setup.haveExactSolutionPath():
+        return None
+    path, simplifier = setup.getSolutionPath(), geometric.PathSimplifier(information)
+    simplifier.reduceVertices(path)
+    simplifier.partialShortcutPath(path, _SHORTCUTS)
+    simplifier.reduceVertices(path)
+    return [joints_of(state) for state in path.getStates()[1:]]

@@ -1,0 +1,83 @@
+"""Finding the files that a robot description names, and reading its meshes."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import ConvexHull
+
+from spatio_robot.errors import SpatioError
+
+MAX_MODEL_BYTES, MAX_MESH_BYTES = 10_000_000, 100_000_000
+_PIP_FOLDERS = ("cmeel.prefix/share", ".")
+_IN_THE_EXTRA = ("example-robot-data", "airo_models")
+
+
+@dataclass(frozen=True)
+class Packages:
+    """Where ROS packages are. ``named`` maps a package to its folder, and comes first."""
+
+    named: Mapping[str, Path] = field(default_factory=dict)
+
+    def find(self, name: str, near: Path) -> Path:
+        """Return a package's folder: round the file ``near``, in a ROS workspace, or from pip."""
+        if name in self.named:
+            return self.named[name]
+        around = near.resolve().parents
+        prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+        folders = [
+            *(folder for folder in around if _declares(folder, name)),
+            *(folder / name for folder in around[:4]),
+            *(Path(prefix, "share", name) for prefix in prefixes),
+            *(Path(entry, own, name) for entry in sys.path for own in _PIP_FOLDERS),
+        ]
+        if found := next((folder for folder in folders if folder.is_dir()), None):
+            return found
+        fix = (
+            "Install Spatio with its extra, as in pip install '.[arms]'"
+            if name in _IN_THE_EXTRA
+            else f"Source its workspace, or add packages: {{{name}: FOLDER}} to the arm file"
+        )
+        raise SpatioError(f"the package {name!r} is not installed. {fix}.")
+
+    def locate(self, address: str, near: Path) -> Path:
+        """Return the file at a ``package://`` or ``file://`` address, or at a path beside ``near``."""
+        if address.startswith("package://"):
+            name, _, rest = address.removeprefix("package://").partition("/")
+            return self.find(name, near) / rest
+        return near.parent / Path(address.removeprefix("file://").replace("\\", "/")).expanduser()
+
+
+def _declares(folder: Path, name: str) -> bool:
+    """A clone's folder is often not named as its package is."""
+    manifest = folder / "package.xml"
+    return manifest.is_file() and f"<name>{name}</name>".encode() in manifest.read_bytes()
+
+
+def check_size(path: Path, most: int) -> None:
+    if not path.is_file():
+        raise SpatioError(f"there is no file {path}.")
+    if path.stat().st_size > most:
+        raise SpatioError(f"{path} is over {most // 10**6} MB, which is too large.")
+
+
+def read_hull(path: Path, scale: np.ndarray) -> np.ndarray:
+    """Return the (N, 3) vertices of the convex hull of an STL, OBJ, DAE, PLY or glTF mesh."""
+    import trimesh
+
+    check_size(path, MAX_MESH_BYTES)
+    try:
+        scene = trimesh.load_scene(path, skip_materials=True, ignore_broken=True)
+        # COLLADA alone states its unit.
+        if path.suffix.lower() == ".dae":
+            scene = scene.convert_units("meters", guess=False)
+        points = scene.to_mesh().vertices * scale
+        return np.array(points[ConvexHull(points).vertices])
+    except Exception as error:  # each format's reader has errors of its own
+        reason = " ".join(str(error).split())[:120]
+        raise SpatioError(f"{path} is not a readable solid mesh ({reason}).") from error
