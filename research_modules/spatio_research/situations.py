@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
-from spatio_policies.grasping.planning import finger_room, jaw_headings, other_objects
+from spatio_policies.executor.goals import other_objects
 from spatio_robot import SpatioError
 from spatio_sim.world.layout import PAN_AXIS
 
@@ -45,6 +45,26 @@ def _neighbours(thing: SceneObject, scene: Scene) -> tuple[np.ndarray, np.ndarra
     return gaps, np.arctan2(offsets[:, 1], offsets[:, 0])
 
 
+def jaw_headings(thing: SceneObject) -> np.ndarray:
+    """Return the headings at which its box can be gripped."""
+    if thing.length > 1.25 * thing.width:
+        return thing.yaw + np.array([0.5, 1.5]) * np.pi
+    return thing.yaw + np.arange(0, 2 * np.pi - 1e-6, np.pi / 6 if thing.round else np.pi / 2)
+
+
+def _finger_room(thing: SceneObject, scene: Scene) -> float:
+    """Return the metres free round both fingers, at the roomiest heading. Stored fits rest on this."""
+    centre, half, yaws = thing.position, thing.width / 2, jaw_headings(thing)
+    others = [one for one in other_objects(scene, [thing]) if not one.covers(centre)]
+    points = scene.obstacles[scene.obstacles[:, 2] < centre[2] + 0.04, :2]
+    centres = np.concatenate([np.reshape([one.position[:2] for one in others], (-1, 2)), points])
+    radii = np.concatenate([[0.6 * one.width for one in others], np.zeros(len(points))])
+    along = np.array([-half - 0.018, half + 0.012, half + 0.035])
+    fingers = centre[:2] + along[:, None] * np.column_stack([np.cos(yaws), np.sin(yaws)])[:, None]
+    gaps = np.linalg.norm(fingers[:, :, None] - centres, axis=-1) - radii
+    return float(gaps.min((1, 2), initial=0.015).max())
+
+
 def _rooms(thing: SceneObject, scene: Scene, headings: np.ndarray) -> np.ndarray:
     """For each heading of the jaw, the narrower of the gaps that its two fingers come down in."""
     gaps, bearings = _neighbours(thing, scene)
@@ -57,7 +77,7 @@ def measures(thing: SceneObject, scene: Scene) -> np.ndarray:
     gaps = _neighbours(thing, scene)[0]
     named = np.sort(np.append(gaps[: max(0, len(scene.objects) - 1)], [_FAR, _FAR]))
     room = _rooms(thing, scene, jaw_headings(thing)).max()
-    fingers = finger_room(scene, jaw_headings(thing), thing.position, thing.width, [thing]).max()
+    fingers = _finger_room(thing, scene)
     twins = sum(other.label == thing.label for other in scene.objects)
     layout = (
         thing.width,

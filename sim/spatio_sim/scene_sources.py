@@ -145,21 +145,6 @@ def _true_obstacles(world: World) -> np.ndarray:
 def true_object(world: World, index: int) -> SceneObject:
     item, camera = world.item(index), world.layout.camera
     pose, asset = world.pose_of(index), item.asset
-    if asset and asset.cavity and pose.rotation[2, 2] > 0.9:
-        # A mug is where its cup is, whichever way its handle points.
-        x, y, _ = pose.apply([*asset.cavity.centre, 0])
-        across = np.ptp(asset.cavity.rim, axis=0)
-        if (
-            across.max() < 1.1 * across.min()
-            and not asset.round
-            and item.length > 1.15 * item.width
-        ):
-            item = replace(
-                item,
-                position=(x, y, item.position[2]),
-                length=item.width,
-                asset=replace(asset, round=True),
-            )
     pixel = camera.project(camera.pose.inverse().apply(item.position))
     return SceneObject(
         item.kind,

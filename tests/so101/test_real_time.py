@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 from spatio_cli.common.prompts import TerminalOperator
 from spatio_policies.runtime.webcam_source import WebcamSource
-from spatio_robot import SO101, Guard, SafetyStopError, SpatioError
+from spatio_robot import Guard, SafetyStopError, SpatioError
 from spatio_robot.drivers.so101.driver import SO101Arm
 from spatio_robot.drivers.webcam import Picture, Webcam
 from spatio_robot.safety.parking import follow, plan_path, raised

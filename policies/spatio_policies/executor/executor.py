@@ -201,7 +201,7 @@ class SkillsPolicy(MotionPolicy):
             if ending is Ending.ARRIVED:
                 break
             if ending is Ending.BLOCKED:
-                reason = f"The gripper met something on its way down to the {label}."
+                reason = f"The gripper met something as it went for the {label}."
                 return (yield from missed(arm, looker, reason))
             moved = (yield from self._wait_for_rest(goal, scene)) if follows < _FOLLOWS else None
             if moved is scene:  # a false alarm, which the same view would only raise again
@@ -211,7 +211,7 @@ class SkillsPolicy(MotionPolicy):
                 self.goal = goal
             else:
                 return (yield from missed(arm, looker, f"The {label} did not stay in its place."))
-        yield from arm.grip(plan.grasp, label)
+        yield from arm.lift(plan.grasp, label)
         if not arm.is_holding:
             return (yield from missed(arm, looker, f"The gripper did not hold the {label}."))
         skill = skill_for(goal)

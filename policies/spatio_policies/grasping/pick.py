@@ -204,7 +204,10 @@ class Picker:
             room = min(room, most)
             tool, value = self._tool(one, room), jaw.value_for(width + 2 * room + wider)
             gaps = self._checker.hand_gaps(tool, value)
-            if (gaps >= self._needs).all():
+            halfway = jaw.value_for(width + room + wider / 2)
+            if (gaps >= self._needs).all() and (
+                self._checker.hand_gaps(closed, halfway) >= self._needs
+            )[~self._own].all():
                 beside = gaps[self._checker.solid & ~self._own].min(initial=MARGIN)
                 tight = gaps[self._own].min(initial=room)
                 cost += 0.7 * (1 - beside / MARGIN) + 0.5 * (1 - tight / self._roomy)

@@ -23,7 +23,7 @@ from spatio_policies.grasping.approach import (
     solve_afresh,
     turn_about,
 )
-from spatio_policies.grasping.shape import floor_of, shape_of
+from spatio_policies.grasping.shape import floor_of, shape_of, without_handle
 from spatio_policies.motion.collision import MARGIN, CollisionWorld
 
 LETTING_GO = 0.012  # metres that the jaw opens past the thing's width
@@ -58,6 +58,7 @@ class Placer:
         leave_room: bool = False,
     ) -> None:
         self._world, self._kinematics = world, world.kinematics
+        destination = without_handle(destination)
         self._thing, self._destination, self._leave_room = thing, destination, leave_room
         self._level = destination.top
         if destination.hollow:
@@ -78,11 +79,20 @@ class Placer:
     def _is_close(self, other: SceneObject) -> bool:
         return other.is_same(self._destination) or other.covers(self._destination.position)
 
+    def _is_under(self, other: SceneObject) -> bool:
+        return self._is_close(other) and not (other.hollow and other.is_same(self._destination))
+
+    def _aside(self, tool: Pose) -> Pose:
+        step = _STEP_ASIDE * (not self._kinematics.description.gripper.centred)
+        return Pose(tool.rotation, tool.translation - step * tool.rotation[:, 0])
+
     def places(self, grasp: ApproachPath) -> Iterator[ApproachPath]:
         """Yield ways to set the thing down, best first."""
         kinematics, destination = self._kinematics, self._destination
         checker = self._world.checker(grasp.tool_from_object, self._thing.is_same, self._is_close)
         needs, jaw = checker.needs(False), kinematics.jaw.value_for(grasp.width + LETTING_GO)
+        # The fingers need room to open in, even if the container is not quite where it seems.
+        emptied = self._world.checker(None, self._thing.is_same, self._is_under)
         own = np.array(
             [bool(one.owner and self._is_close(one.owner)) for one in self._world.obstacles]
             + [False] * 2
@@ -111,7 +121,9 @@ class Placer:
             elif (checks := checks + 1) <= _MOST_HAND_CHECKS:
                 tool = self._tool(grasp, spot)
                 gaps = checker.hand_gaps(tool, jaw)
-                if (gaps >= needs).all():
+                if (gaps >= needs).all() and (
+                    emptied.hand_gaps(self._aside(tool), jaw) >= needs
+                ).all():
                     crowding = 1 - gaps[checker.solid & ~own].min(initial=MARGIN) / MARGIN
                     heapq.heappush(queue, (cost + 0.4 * crowding, number, spot, tool))
                 elif destination.hollow and self._level + spot.rise < destination.top + _RAISE:
@@ -188,9 +200,8 @@ class Placer:
 
     def _path(self, grasp: ApproachPath, tool: Pose, jaw: float) -> ApproachPath | None:
         kinematics, gripper = self._kinematics, self._kinematics.description.gripper
-        aside = tool.translation - _STEP_ASIDE * (not gripper.centred) * tool.rotation[:, 0]
         bottom = solve_afresh(kinematics, tool)
-        across = None if bottom is None else kinematics.solve(Pose(tool.rotation, aside), bottom)
+        across = None if bottom is None else kinematics.solve(self._aside(tool), bottom)
         if bottom is None or across is None:
             return None
         over = self._destination.top + grasp.grip_height + _OVER_THE_RIM - tool.translation[2]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -16,6 +16,7 @@ _SECTORS = 16
 _FEWEST_POINTS = 30
 _FULL = 0.75  # the share of its box's footprint that a box-like thing fills
 _MOST_STRETCH = 1.6
+_LEAST_OPENING = 0.7  # the share of a container's width, below which its points are not believed
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ def column(tops: np.ndarray, bottom: float) -> np.ndarray:
 @lru_cache(maxsize=256)
 def shape_of(thing: SceneObject) -> ObjectShape:
     """Its points give the shape of a low, irregular thing. Its box gives that of any other."""
+    thing = without_handle(thing)
     cosine, sine = np.cos(thing.yaw), np.sin(thing.yaw)
     axes = np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]])
     origin = np.append(thing.position[:2], thing.underside)
@@ -58,6 +60,32 @@ def shape_of(thing: SceneObject) -> ObjectShape:
         tops = [_plain(thing, np.array([7, 7] if thing.round else [2, 2]))]
     pieces = [column(top, 0.0) @ axes + origin for top in tops]
     return ObjectShape(surface @ axes + origin, pieces, thing.underside)
+
+
+@lru_cache(maxsize=256)
+def without_handle(thing: SceneObject) -> SceneObject:
+    """Return a deep container with its opening as its footprint, if its points show the opening.
+
+    That is the widest disc that is free of its upper third. A handle or a thick lip is outside it.
+    """
+    is_cup = thing.hollow and not _is_shallow(thing) and thing.length < 1.5 * thing.width
+    if not is_cup or thing.points is None:
+        return thing
+    upper = thing.points[thing.points[:, 2] > thing.top - thing.height / 3, :2]
+    if len(upper) < _FEWEST_POINTS:
+        return thing
+    steps = np.linspace(-1, 1, 15) * (0.05 * thing.width + (thing.length - thing.width) / 2)
+    centres = thing.position[:2] + np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
+    radii = np.percentile(np.linalg.norm(centres[:, None] - upper, axis=-1), 2, axis=1)
+    width = min(2 * (radii.max() + WALL), thing.width)
+    if width < _LEAST_OPENING * thing.width:
+        return thing
+    position = np.append(centres[radii.argmax()], thing.position[2])
+    return replace(thing, position=position, width=width, length=width, round=True)
+
+
+def _is_shallow(thing: SceneObject) -> bool:
+    return thing.height < 0.55 * thing.width
 
 
 def floor_of(container: SceneObject) -> float:
@@ -121,8 +149,8 @@ def _split(surface: np.ndarray) -> list[np.ndarray]:
 
 def _container(thing: SceneObject, seen: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     """Return the top of a floor and a sloping wall, and of any handle: whole, and in convex pieces."""
-    is_shallow, half = thing.height < 0.55 * thing.width, thing.size[:2] / 2
-    foot = (0.66 if is_shallow else 0.85) if thing.round else 0.88
+    half = thing.size[:2] / 2
+    foot = (0.66 if _is_shallow(thing) else 0.85) if thing.round else 0.88
     angles = np.linspace(0, 2 * np.pi, 8 * _SECTORS + 1)
     outline = np.column_stack([np.cos(angles), np.sin(angles)])
     order = 2 if thing.round else np.inf
@@ -136,6 +164,6 @@ def _container(thing: SceneObject, seen: np.ndarray) -> tuple[np.ndarray, list[n
         [ring(half, thing.height), ring(inner, thing.height), ring(foot * inner, floor_of(thing))]
     )
     walls = [rings[:, 8 * n : 8 * n + 9 : 4].reshape(-1, 3) for n in range(_SECTORS)]
-    handle = seen[np.linalg.norm(seen[:, :2] / (half + 2 * WALL), order, axis=1) > 1]
+    handle = seen[np.linalg.norm(seen[:, :2] / (half + WALL), order, axis=1) > 1]
     handle = handle[: len(handle) * (len(handle) >= _FEWEST_POINTS / 3)]
     return np.vstack([*rings, handle]), [*walls, rings[2, ::8], *_split(handle)]

@@ -1,18 +1,23 @@
-"""Finding a way between two poses: straight if that is clear, and else by OMPL's RRT-Connect."""
+"""Finding a way between two poses: straight, or up and over, or else by OMPL's RRT-Connect."""
 
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from spatio_robot import Kinematics
+from spatio_robot.safety.parking import raised
 
+from spatio_policies.grasping.approach import descent_to
 from spatio_policies.motion.collision import Checker
 
 _ROOM = 1.3  # radians past its two ends that a joint may go
 _MOST_CHECKS = 8000  # A count, and not a time, so that a plan does not depend on the machine.
 _SHORTCUTS = 25
-_TIPPING = 0.5  # radians past its tilt at the ends that a held thing may be tilted
+_RISES = (0.05, 0.12)  # metres
+_TIPPING = 0.8  # radians past its tilt at the ends that a held thing may be tilted
 
 
 def find_route(checker: Checker, start: np.ndarray, goal: np.ndarray) -> list[np.ndarray] | None:
@@ -21,7 +26,33 @@ def find_route(checker: Checker, start: np.ndarray, goal: np.ndarray) -> list[np
     needs = checker.needs(True, start, goal)
     if checker.is_clear([start, goal], needs):
         return [goal]
+    for route in _plain_detours(checker.world.kinematics, start, goal):
+        if checker.is_clear([start, *route], needs) and _stays_upright(checker, start, route):
+            return route
     return _search(checker, start, goal, needs)
+
+
+def _plain_detours(
+    kinematics: Kinematics, start: np.ndarray, goal: np.ndarray
+) -> Iterator[list[np.ndarray]]:
+    """Yield routes that rise at both ends, and one that also draws the arm in. People expect these."""
+    for rise in _RISES:
+        ends = [descent_to(kinematics, joints, 0.0, rise) for joints in (start, goal)]
+        yield [*(path[0] for path in ends if path), goal]
+    yield [raised(kinematics, start), raised(kinematics, goal), goal]
+
+
+def _least_upward(checker: Checker, start: np.ndarray, goal: np.ndarray) -> float:
+    """Return how little of the tool's z axis may point up on the way."""
+    if checker.tool_from_carried is None:
+        return -1.0
+    upward = checker.world.kinematics.tool_poses(np.array([start, goal]))[1][:, 2, 2]
+    return float(np.cos(np.arccos(upward.min().clip(-1, 1)) + _TIPPING))
+
+
+def _stays_upright(checker: Checker, start: np.ndarray, route: list[np.ndarray]) -> bool:
+    upward = checker.world.kinematics.tool_poses(np.array(route))[1][:, 2, 2]
+    return bool(upward.min() >= _least_upward(checker, start, route[-1]))
 
 
 def _search(
@@ -30,11 +61,7 @@ def _search(
     from ompl import base, geometric, util
 
     kinematics, count = checker.world.kinematics, len(start) - 1
-    least_upward = -1.0
-    if checker.tool_from_carried is not None:
-        upward = kinematics.tool_poses(np.array([start, goal]))[1][:, 2, 2]
-        least_upward = np.cos(np.arccos(upward.min().clip(-1, 1)) + _TIPPING)
-    checks = itertools.count()
+    least_upward, checks = _least_upward(checker, start, goal), itertools.count()
 
     def joints_of(state: Any) -> np.ndarray:
         return np.append(state[0:count], goal[-1])

@@ -28,6 +28,7 @@ _DESCENT = 0.075  # metres a second, on average
 _BRAKING = 6  # control periods in which a move that is broken off slows to a stop
 _PATIENCE = 6  # control periods for which a descent waits for an arm that is behind
 _STILL = 5  # control periods for which the arm stands before its load is read
+_STRAIN = 0.75  # the share of a motor's full torque
 _LOW = 0.08  # a tool below this height could sweep objects aside
 # Contact within so many metres of a descent's end is with what was expected there.
 _NEAR_GRASP, _NEAR_RELEASE = 0.008, 0.03
@@ -95,7 +96,7 @@ class MotionPrimitives:
     def reach(
         self, grasp: ApproachPath, label: str, unless: Callable[[], bool] = lambda: False
     ) -> Motion[Ending]:
-        """Bring the open gripper round the object. If it does not arrive, it rises again."""
+        """Close the gripper on the object. If it does not arrive, it rises again."""
         gripper, above = self._gripper, grasp.descent[0]
         self.activity = f"reaching for the {label}"
         opening = gripper.closed + grasp.opening * (gripper.open - gripper.closed)
@@ -106,15 +107,26 @@ class MotionPrimitives:
         if ending is Ending.ARRIVED:
             self.activity = f"grasping the {label}"
             across = self.command + grasp.across - grasp.descent[-1]
-            if (yield from self.move([across], CAREFUL, at_least=0.25, unless=unless)):
+            if not (yield from self.move([across], CAREFUL, at_least=0.25, unless=unless)):
+                ending = Ending.BROKEN_OFF
+            elif (yield from self._close()):
                 return ending
-            ending = Ending.BROKEN_OFF
+            else:
+                ending = Ending.BLOCKED
         yield from self._rise(grasp.descent)
         return ending
 
-    def grip(self, grasp: ApproachPath, label: str) -> Motion[None]:
-        """Close the jaw, and lift."""
-        yield from self.move([self.command], TRAVEL, jaw=self._gripper.closed, at_least=0.9)
+    def _close(self) -> Motion[bool]:
+        """Close the jaw. If that strains the arm, as when it wedges something, open it again."""
+        start = self.command
+        for command in self._timed([start], TRAVEL, self._gripper.closed, 0.9):
+            yield command
+            if self.state.load is not None and np.abs(self.state.load[:-1]).max() > _STRAIN:
+                yield from [start] * _BRAKING
+                return False
+        return True
+
+    def lift(self, grasp: ApproachPath, label: str) -> Motion[None]:
         self.held, self.activity = grasp, f"lifting the {label}"
         yield from self._rise(grasp.descent)
 
@@ -133,17 +145,26 @@ class MotionPrimitives:
         if ending is Ending.BLOCKED:
             yield from self._rise(release.descent)
             return False
+        aside = (release.across - release.descent[-1]) * (release is not self.held)
+        # A container's wall may keep the jaw from opening, so it is tried again higher up.
+        for higher in (*self._above(release.descent)[1:], None):
+            if (yield from self._let_go(aside)):
+                break
+            if higher is None:
+                raise SafetyStopError("The gripper did not open. Is it jammed?")
+            yield from self.move([higher], CAREFUL, jaw=self._gripper.closed)
+        self.held = None
+        yield from self._rise([release.descent[0], *(pose + aside for pose in release.descent[1:])])
+        return True
+
+    def _let_go(self, aside: np.ndarray) -> Motion[bool]:
         # The jaw is stalled short of its command. Opening from the command would fling it open.
         stalled, jaw = self.state.positions[-1], self.kinematics.jaw
-        aside = release.across - release.descent[-1]
-        aside, self.held = (aside * 0 if release is self.held else aside), None
         yield from self.move([self.command], TRAVEL, jaw=stalled, at_least=0.2)
         opened = jaw.value_for(jaw.gap_at(stalled) + LETTING_GO)
         yield from self.move([self.command + aside], CAREFUL, jaw=opened, at_least=0.5)
-        if abs(self.state.positions[-1] - opened) > 0.75 * abs(opened - stalled) > 1e-3:
-            raise SafetyStopError("The gripper did not open. Is it jammed?")
-        yield from self._rise([release.descent[0], *(pose + aside for pose in release.descent[1:])])
-        return True
+        yield from [self.command] * _STILL
+        return not abs(self.state.positions[-1] - opened) > 0.6 * abs(opened - stalled) > 1e-3
 
     def unfold(self) -> Motion[None]:
         kinematics, router = self.kinematics, self._router
@@ -228,11 +249,14 @@ class MotionPrimitives:
     def _height(self, joints: np.ndarray) -> float:
         return float(self.kinematics.tool_pose(joints).translation[2])
 
+    def _above(self, descent: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Return the waypoints that are higher than the arm is, from the lowest up."""
+        here = self._height(self.command)
+        return [pose for pose in descent[::-1] if self._height(pose) > here + 0.004]
+
     def _rise(self, descent: Sequence[np.ndarray]) -> Motion[None]:
         """Go back up a descent, from wherever on it the arm is."""
-        here = self._height(self.command)
-        above = [pose for pose in descent[::-1] if self._height(pose) > here + 0.004]
-        yield from self.move(above or descent[:1], CAREFUL, at_least=0.6)
+        yield from self.move(self._above(descent) or descent[:1], CAREFUL, at_least=0.6)
         self._way_up = None
 
     def _lower(

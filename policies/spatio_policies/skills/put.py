@@ -45,12 +45,11 @@ class Put:
     ) -> list[np.ndarray] | None:
         """Return the waypoints between the two descents."""
         world, thing = request.world, request.goal.object
-        jaw = world.kinematics.jaw.value_for(grasp.width)
-        start, end = (np.append(path.descent[0][:-1], jaw) for path in (grasp, release))
+        start, end = _ends(request, grasp, release)
         if isinstance(request.path_planner, BuiltInPlanner):
             route = find_route(world.checker(grasp.tool_from_object, thing.is_same), start, end)
             return None if route is None else route[:-1]
-        problem = carry_problem(request, grasp, start, end)
+        problem = carry_problem(request, grasp, release)
         if problem.admits(np.array([start, end])):
             return []
         waypoints = problem.first_clear(request.path_planner.propose(problem))
@@ -95,11 +94,14 @@ class Put:
         return Outcome("misplaced", f"The {thing.label} did not stay {where}."), scene
 
 
-def carry_problem(
-    request: Request, grasp: ApproachPath, start: np.ndarray, end: np.ndarray
-) -> PathProblem:
+def _ends(request: Request, grasp: ApproachPath, release: ApproachPath) -> list[np.ndarray]:
+    jaw = request.world.kinematics.jaw.value_for(grasp.width)
+    return [np.append(path.descent[0][:-1], jaw) for path in (grasp, release)]
+
+
+def carry_problem(request: Request, grasp: ApproachPath, release: ApproachPath) -> PathProblem:
     """Return the carry as a path planner that plugs in is given it."""
-    thing = request.goal.object
+    thing, (start, end) = request.goal.object, _ends(request, grasp, release)
     world = request.surroundings.world_for(request.goal, request.scene, sight=SIGHT)
     points = [
         one.points

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from spatio_policies.motion.path_problem import MARGIN, STATIONS, Arcs, PathProblem
+from spatio_policies.motion.path_problem import MARGIN, STATIONS, PathProblem
 from spatio_sim.benchmarks.records import Record
 from torch import Tensor
 from torch.nn import functional
@@ -20,6 +20,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from spatio_research.adapters.low_rank import LowRank
 from spatio_research.fits import Fit, weights_of
+from spatio_research.planners.arcs import Arcs
 from spatio_research.planners.lora_mcl import relaxed_weights, train_hypotheses
 from spatio_research.plugins import lora_mcl as plugin
 from spatio_research.plugins.lora_mcl import HYPOTHESES, RANK, RouteHead
@@ -200,9 +201,7 @@ def _route_rows(study: Study) -> list[Row]:
         for column in range(4)
     )
     return [
-        *first_against_rest(
-            "carried without a touch", {**success, "arcs (the default)": plain}, "%", True
-        ),
+        *first_against_rest("carried without a touch", {**success, "arcs": plain}, "%", True),
         *first_against_rest("valid proposals", validity, "%", True),
         *first_against_rest("modes covered", coverage, "%", True),
         *first_against_rest(f"best-of-{HYPOTHESES} error", errors_mm, "mm", False),

@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.special import softmax
-from spatio_policies.motion.path_problem import STATIONS, Arcs
+from spatio_policies.motion.path_problem import STATIONS
 from spatio_sim.benchmarks.records import Record
 
+from spatio_research.planners.arcs import Arcs
 from spatio_research.planners.momst import MASK, Symbols, hypervolume
 from spatio_research.plugins.momst import RefinedRoutes, RouteProblem
 from spatio_research.study.courses import Trial
@@ -73,7 +74,7 @@ def evaluate(study: Study) -> list[Row]:
         names = records[0]["results"]
         return {name: [record["results"][name][index] for record in records] for name in names}
 
-    success = {**column(2), "arcs (the default)": [record["plain"] for record in records]}
+    success = {**column(2), "arcs": [record["plain"] for record in records]}
     return [
         *first_against_rest("carried without a touch", success, "%", True),
         *first_against_rest("hypervolume", column(0), "", True),

@@ -11,15 +11,17 @@ from spatio_perception import Perceiver, Scene
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_policies import Outcome, run_policy
 from spatio_policies.executor.goals import choose_goal
-from spatio_policies.grasping.planning import ApproachPath, Planner
-from spatio_policies.motion.clearance import standing_obstacles
+from spatio_policies.grasping.approach import ApproachPath
+from spatio_policies.grasping.place import Placer
 from spatio_policies.motion.path_problem import PathProblem
-from spatio_policies.motion.primitives import TRAVEL, Motion, MotionPrimitives
+from spatio_policies.skills.put import carry_problem
 from spatio_robot import SO101, Guard, Kinematics
 from spatio_sim.datasets.training_data import stream
 from spatio_sim.rollout import SimulatedArm
 from spatio_sim.tasks.tasks import Episode, sample_episode
 from spatio_sim.world.world import World
+
+from spatio_research.study.tables import Pick, request_for
 
 _STREAMS = {"obstacle": 8, "sort": 9}
 
@@ -48,14 +50,18 @@ class Trial:
     def of(cls, record: dict[str, Any], kinematics: Kinematics) -> Trial | None:
         scene: Scene = scene_from_json(record["scene"])
         goal = choose_goal(scene, SO101.gripper.max_width)
-        visits = goal if isinstance(goal, Outcome) else Planner(kinematics, scene).visits(goal)
-        if isinstance(visits, Outcome) or visits[1] is None:
+        if isinstance(goal, Outcome) or goal.destination is None:
             return None
         joints = np.array(episode_of("obstacle", record["seed"]).layout.joints)
-        obstacles = standing_obstacles(kinematics, scene, joints)
-        course = PathProblem(kinematics, obstacles, visits[0].descent[0], visits[1].descent[0])
+        request = request_for(kinematics, goal, scene, joints)
+        grasp = next(request.grasps(), None)
+        placer = Placer(request.world, scene, goal.object, goal.destination)
+        release = next(placer.places(grasp), None) if grasp else None
+        if grasp is None or release is None:
+            return None
+        course = carry_problem(request, grasp, release)
         is_open = course.admits(np.array([course.start, course.goal]))
-        return None if is_open else cls(record["seed"], course, visits[0])
+        return None if is_open else cls(record["seed"], course, grasp)
 
     def succeeds(self, waypoints: np.ndarray | None) -> bool:
         """Whether, in the simulator, the object gets there and nothing touches the obstacle."""
@@ -63,18 +69,6 @@ class Trial:
             return False
         layout, kinematics = episode_of("obstacle", self.number).layout, self.course.kinematics
         world = World(replace(layout, joints=tuple(self.grasp.descent[0]), style=None))
-        carry = _Carry(kinematics, self.grasp, waypoints)
+        carry = Pick(kinematics, self.grasp, list(waypoints[1:]))
         outcome = run_policy(carry, SimulatedArm(world), Guard(kinematics, world.joints))
         return outcome.code == "done" and not world.has_hit_clutter
-
-
-class _Carry(MotionPrimitives):
-    def __init__(self, kinematics: Kinematics, grasp: ApproachPath, waypoints: np.ndarray) -> None:
-        super().__init__(kinematics, None)
-        self._visit, self._waypoints = grasp, waypoints
-
-    def _carry_out(self) -> Motion[Outcome]:
-        yield from self._reach(self._visit, "object")
-        yield from self._grip(self._visit, "object")
-        yield from self._move(list(self._waypoints[1:]), TRAVEL)
-        return Outcome("done" if self._holding() else "missed_grasp", "")

@@ -18,9 +18,14 @@ from spatio_perception.scene.serialization import (
     scene_to_json,
 )
 from spatio_policies import Outcome, run_policy
-from spatio_policies.grasping.planning import ApproachPath, Planner
+from spatio_policies.executor.goals import Goal
+from spatio_policies.executor.stepping import MotionPolicy
+from spatio_policies.executor.surroundings import Surroundings
+from spatio_policies.grasping.approach import ApproachPath
 from spatio_policies.grasping.presets import PRESETS, STANDARD, GraspPreset
-from spatio_policies.motion.primitives import Motion, MotionPrimitives
+from spatio_policies.motion.primitives import TRAVEL, Ending, Motion, MotionPrimitives
+from spatio_policies.skills.base import Request
+from spatio_policies.slots import BuiltInPlanner
 from spatio_robot import SO101, Guard, Kinematics
 from spatio_sim.datasets.training_data import stream
 from spatio_sim.rollout import SimulatedArm
@@ -43,15 +48,34 @@ def table_layout(number: int) -> Layout:
     return sample_episode(ACTIONS[number % len(ACTIONS)], rng, "training", table=table).layout
 
 
-class _Pick(MotionPrimitives):
-    def __init__(self, kinematics: Kinematics, grasp: ApproachPath) -> None:
-        super().__init__(kinematics, None)
-        self._visit = grasp
+class Pick(MotionPolicy):
+    """Grasps and lifts, and then carries along any ``waypoints``."""
+
+    def __init__(
+        self, kinematics: Kinematics, grasp: ApproachPath, waypoints: Sequence[np.ndarray] = ()
+    ) -> None:
+        super().__init__(MotionPrimitives(kinematics))
+        self._grasp, self._waypoints = grasp, waypoints
 
     def _carry_out(self) -> Motion[Outcome]:
-        yield from self._reach(self._visit, "object")
-        yield from self._grip(self._visit, "object")
-        return Outcome("done", "")
+        if (yield from self._arm.reach(self._grasp, "object")) is Ending.ARRIVED:
+            yield from self._arm.lift(self._grasp, "object")
+            if len(self._waypoints):
+                yield from self._arm.move(self._waypoints, TRAVEL)
+        return Outcome("done" if self._arm.held and self._arm.is_holding else "missed_grasp", "")
+
+
+def request_for(
+    kinematics: Kinematics,
+    goal: Goal,
+    scene: Scene,
+    joints: np.ndarray,
+    preset: GraspPreset = STANDARD,
+) -> Request:
+    """Return what a skill would plan from, for a scene that was taken with the arm at ``joints``."""
+    surroundings = Surroundings(kinematics)
+    surroundings.saw(scene, joints, lasting=True)
+    return Request(goal, scene, surroundings, preset, 0, False, BuiltInPlanner())
 
 
 def record_table(perceiver: Perceiver, kinematics: Kinematics, number: int) -> dict[str, Any]:
@@ -112,19 +136,20 @@ def _attempt(
     preset: GraspPreset,
 ) -> list[bool] | None:
     """The ``FAILURES`` of the product's own plan and motion, from just above the object."""
-    grasp = Planner(kinematics, scene).pick(thing, preset=preset)
+    joints = np.array(world.layout.joints)
+    grasp = next(request_for(kinematics, Goal(thing, None), scene, joints, preset).grasps(), None)
     if grasp is None:
         return None
-    world.restart(np.append(grasp.descent[0][:-1], SO101.gripper.open))
+    world.restart(np.append(grasp.descent[0][:-1], SO101.home[-1]))
     start = world.item_positions()
     guard = Guard(kinematics, world.joints)
-    outcome = run_policy(_Pick(kinematics, grasp), SimulatedArm(world), guard)
+    outcome = run_policy(Pick(kinematics, grasp), SimulatedArm(world), guard)
     moves = world.item_positions() - start
     others = np.linalg.norm(np.delete(moves, [] if item is None else [item], axis=0), axis=1)
     failures = (
         item is None or moves[item, 2] < _LIFTED,
         others.max(initial=0) > _DISTURBED,
-        outcome.code != "done",
+        outcome.code in ("stopped", "unsafe"),
         item is None or world.layout.items[item].name != thing.label,
     )
     return [bool(failure) for failure in failures]
