@@ -9,6 +9,7 @@ import typer
 from spatio_cli.commands import (
     adapt,
     arm,
+    arm_check,
     ask,
     bench,
     bench_answers,
@@ -84,9 +85,10 @@ def build_app() -> typer.Typer:
     for step in (vsi.run, vsi.score, vsi.compare):
         questions.command()(step)
     app.add_typer(questions, name="vsi")
-    hardware = _group("Set up and drive an SO-101, or its emulator.")
+    hardware = _group("Set up and drive an SO-101 or its emulator, or check any arm's file.")
     for action in (
         arm.run,
+        arm_check.check,
         calibrate.calibrate_camera,
         adapt.adapt,
         arm.park,

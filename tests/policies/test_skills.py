@@ -106,8 +106,8 @@ def test_a_second_object_goes_beside_the_first_on_a_plate():
 @pytest.mark.parametrize(
     ("things", "task", "code", "words"),
     [
-        ([("cube", 0.45, 0.0)], LIFT, "out_of_reach", "cube is out of reach"),
-        ([("cube", 0.2, 0.0), ("bowl", 0.3, 0.35)], PLACE, "out_of_reach", "bowl is out of reach"),
+        ([("cube", 0.52, 0.0)], LIFT, "out_of_reach", "cube is out of reach"),
+        ([("cube", 0.2, 0.0), ("bowl", 0.4, 0.4)], PLACE, "out_of_reach", "bowl is out of reach"),
         ([("bowl", 0.2, 0.0)], LIFT, "impossible", "too wide"),
         ([("cube", 0.2, 0.0), ("ball", 0.2, 0.1)], STACK, "impossible", "stay on top"),
         ([("cube", 0.2, 0.0), ("cube", 0.2, 0.0, 0.035)], LIFT, "impossible", "Move it first"),

@@ -42,6 +42,7 @@ def test_the_makers_files_load_without_their_meshes(
         tool={"link": link, "xyz": [-0.0079, -0.0002, -0.0954]},
         home=list(SO101.home),
         ready=list(SO101.ready),
+        without_shapes=True,
     )
     theirs = Kinematics(load_arm(arm)).tool_pose(SO101.home)
     np.testing.assert_allclose(

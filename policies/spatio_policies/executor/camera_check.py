@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import cv2
@@ -17,6 +18,8 @@ _SEARCH = 0.25  # the share of the picture's width that is searched each way
 _LEAST_SHARE = 0.01  # of the picture, that the arm must fill to be judged by
 _MATCH = 0.55  # the overlap from which the two outlines are the same arm
 _SHIFT_GAIN, _MIRROR_GAIN = 0.04, 0.08  # in overlap, that an explanation must bring
+# A turn shows less than a shift does, so it counts only where the outlines match closely.
+_ROLL, _CLOSE_MATCH = np.radians(1.5), 0.85
 _SUBPIXELS = 16
 
 
@@ -28,6 +31,7 @@ class ArmMatch(NamedTuple):
     mirrored: float  # with the picture flipped left to right, or turned upside down
     angle: float  # that shift, in radians
     distance: float  # and in metres at the arm
+    roll: float  # radians by which the arm seems turned in the picture
 
 
 def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMatch | None:
@@ -51,9 +55,18 @@ def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMa
     depth = float(np.median([np.linalg.norm(hull.mean(0)) for hull in hulls]))
     flips = (seen[:, ::-1], seen[::-1], seen[::-1, ::-1])
     mirrored = max(float(overlaps(flip).max()) for flip in flips)
-    return ArmMatch(
-        float(by_shift[border, border]), float(by_shift.max()), mirrored, angle, angle * depth
-    )
+    roll = _roll(outline[best[0] :, best[1] :][:height, :width], seen)
+    overlap, shifted = float(by_shift[border, border]), float(by_shift.max())
+    return ArmMatch(overlap, shifted, mirrored, angle, angle * depth, roll)
+
+
+def _roll(outline: np.ndarray, seen: np.ndarray) -> float:
+    """Return the radians between two nearly aligned masks, or 0 if they cannot be aligned."""
+    warp, until = np.eye(2, 3, dtype=np.float32), (cv2.TERM_CRITERIA_COUNT, 30, 0.0)
+    with suppress(cv2.error):
+        cv2.findTransformECC(outline, seen, warp, cv2.MOTION_AFFINE, until)
+        return abs(float(warp[1, 0] - warp[0, 1])) / 2
+    return 0.0
 
 
 def _silhouette(hulls: list[np.ndarray], camera: Camera, border: int) -> np.ndarray:
@@ -84,5 +97,11 @@ def check_camera(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Ou
             f"The camera and its calibration disagree: the arm is seen {np.degrees(match.angle):.1f} "
             f"degrees, or {match.distance * 1000:.0f} mm, from where it should be. "
             "Has the camera moved? Calibrate it again.",
+        )
+    if match.roll > _ROLL and match.shifted > _CLOSE_MATCH:
+        return Outcome(
+            "miscalibrated",
+            "The camera and its calibration disagree: the picture is turned by "
+            f"{np.degrees(match.roll):.1f} degrees. Has the camera moved? Calibrate it again.",
         )
     return None

@@ -28,7 +28,7 @@ _DESCENT = 0.075  # metres a second, on average
 _BRAKING = 6  # control periods in which a move that is broken off slows to a stop
 _PATIENCE = 6  # control periods for which a descent waits for an arm that is behind
 _STILL = 5  # control periods for which the arm stands before its load is read
-_STRAIN = 0.75  # the share of a motor's full torque
+_STRAIN, _STRAINED = 0.85, 3  # the share of a motor's full torque, and control periods at it
 _LOW = 0.08  # a tool below this height could sweep objects aside
 # Contact within so many metres of a descent's end is with what was expected there.
 _NEAR_GRASP, _NEAR_RELEASE = 0.008, 0.03
@@ -118,10 +118,12 @@ class MotionPrimitives:
 
     def _close(self) -> Motion[bool]:
         """Close the jaw. If that strains the arm, as when it wedges something, open it again."""
-        start = self.command
+        start, strained = self.command, 0
         for command in self._timed([start], TRAVEL, self._gripper.closed, 0.9):
             yield command
-            if self.state.load is not None and np.abs(self.state.load[:-1]).max() > _STRAIN:
+            load = self.state.load
+            strained = (strained + 1) * (load is not None and np.abs(load[:-1]).max() > _STRAIN)
+            if strained == _STRAINED:
                 yield from [start] * _BRAKING
                 return False
         return True

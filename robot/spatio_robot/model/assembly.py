@@ -10,7 +10,8 @@ import numpy as np
 from spatio_robot.errors import SpatioError
 from spatio_robot.geometry.frames import Pose
 from spatio_robot.model.kinematics import TOOL_SITE
-from spatio_robot.model.model_file import DOT, Mimic, ModelFile
+from spatio_robot.model.model_file import Mimic, ModelFile
+from spatio_robot.model.shapes import DOT
 
 _ONE_AXIS = (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE)
 
@@ -28,7 +29,7 @@ class Assembly:
 
     def add_arm(self, file: ModelFile, base: str | None) -> None:
         """Add the arm, so that the link ``base`` lies at the origin."""
-        root = self._spec.worldbody.add_body(name="spatio_mount")
+        root = self._spec.worldbody.add_body()
         self._copy(file, root)
         if base is not None:
             self._link(base)

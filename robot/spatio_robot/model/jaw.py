@@ -20,6 +20,7 @@ class Jaw:
     gaps: np.ndarray  # metres between the fingertips at each
     tips: np.ndarray  # metres that the shorter finger reaches past the tool point at each
     reach: float  # the most metres that any finger ever reaches past the tool point
+    widest: float  # the open gap that its shapes show. If that is too narrow, ``gaps`` are assumed.
 
     @classmethod
     def measure(cls, gripper: Gripper, fingers: Callable[[float], list[np.ndarray]]) -> Jaw:
@@ -36,10 +37,10 @@ class Jaw:
                 gaps[step] += (side * points[points[:, 2] < tip + _PAD, 0]).min()
                 tips[step] = min(tips[step], -tip)
         reach = max(gripper.tip_length, *(-shape[:, 2].min() for one in poses for shape in one))
-        if gaps[-1] < gripper.max_width:  # its fingers' shapes are missing
+        if (widest := float(gaps[-1])) < gripper.max_width:
             gaps = np.linspace(0, gripper.max_width + _SPARE, _STEPS)
             tips[:] = gripper.tip_length
-        return cls(values, np.maximum.accumulate(gaps), tips, float(reach))
+        return cls(values, np.maximum.accumulate(gaps), tips, float(reach), widest)
 
     def value_for(self, gap: float) -> float:
         """Return the joint's value for this many metres between the fingers, or for as many as it can."""

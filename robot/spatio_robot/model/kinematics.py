@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from spatio_robot.geometry.frames import Pose, frozen_array
 from spatio_robot.model.description import ArmDescription
 from spatio_robot.model.jaw import Jaw
-from spatio_robot.model.shapes import fill_with_spheres, hull_points, subtree
+from spatio_robot.model.shapes import DOT, fill_with_spheres, hull_points, subtree
 
 TOOL_SITE = "tool"
 POSITION_TOLERANCE = 0.001
@@ -130,6 +130,16 @@ class Kinematics:
         """The moving geoms that are in or on the table in the home pose, as a turret's skirt may be."""
         bottoms = self.parts(self.description.home).bottoms[:-1]
         return self.moving_geoms[bottoms < self.description.workspace.table_height + 0.005]
+
+    @property
+    def shapeless_links(self) -> list[str]:
+        """The moving links that have only a dot at their origin for a collision shape."""
+        model = self._model
+        dots = self.moving_geoms[model.geom_rbound[self.moving_geoms] < 2 * DOT]
+        solid = np.isin(model.body_weldid, model.body_weldid[np.delete(model.geom_bodyid, dots)])
+        return sorted(
+            {model.body(body).name for body in model.geom_bodyid[dots] if not solid[body]}
+        )
 
     @property
     def tilts_any_way(self) -> bool:

@@ -17,8 +17,8 @@ from scipy.spatial.transform import Rotation
 
 from spatio_robot.errors import SpatioError
 from spatio_robot.model.resources import MAX_MODEL_BYTES, Packages, check_size, read_hull
+from spatio_robot.model.shapes import DOT
 
-DOT = 1e-4  # the radius in metres of the point that stands for a link with no shape
 _LENIENT = {
     "fusestatic": "false",
     "balanceinertia": "true",

@@ -8,6 +8,7 @@ import math
 import mujoco
 import numpy as np
 
+DOT = 1e-4  # the radius in metres of the point that stands for a link with no shape
 _GEOM = mujoco.mjtGeom
 _SIDES = 32  # of the prism round a cylinder, which is then half a percent too wide
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
