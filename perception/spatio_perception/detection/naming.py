@@ -32,6 +32,7 @@ _LEAST_OWN_SHARE = 0.35
 # The cosines above which a noun means one of SpatioLM's forms, and below which it means none.
 _SAME_WORD, _OTHER_WORD = 0.935, 0.9
 _UNLIKELY = 0.02  # added to SpatioLM's probabilities, as it is too sure of itself on photographs
+_UNLIKELY_IF_LARGE = 0.12
 
 
 class Looks(NamedTuple):
@@ -114,7 +115,9 @@ class Namer:
                 2 * self._colour_evidence(looks)[:, term] if name.colour else own_colour
             )
         elif likeness.max(initial=0) > _SAME_WORD:
-            own = 7 + 5 * (np.log(forms[:, likeness.argmax()] + _UNLIKELY) + own_colour)
+            # A large thing's form, such as a deep plate's, is SigLIP's to deny.
+            likely = forms[:, likeness.argmax()] + _UNLIKELY + _UNLIKELY_IF_LARGE * (1 - smallness)
+            own = 7 + 5 * (np.log(likely.clip(max=1 + _UNLIKELY)) + own_colour)
             evidence += np.maximum(0.85 * smallness, _LEAST_OWN_SHARE * (1 - forms[:, -1])) * (
                 own - evidence
             )

@@ -17,6 +17,7 @@ from spatio_perception.geometry.windows import Window
 FLOOR = 0.004  # metres from a container's underside up to its floor
 _MIN_DESCENT = 0.1  # a ray flatter than this meets the table too far away to trust
 _FEWEST_POINTS = 30
+_LOST_EDGES = 0.002  # metres
 _MAY_BE_RAISED = -8.0  # the logit from which a thing that is seen over a flat top is stood on it
 
 
@@ -135,7 +136,8 @@ def measured(solid: Solid, points: np.ndarray, eye: np.ndarray) -> Solid:
     low, high = np.percentile(flat @ axes.T, [0.5, 99.5], axis=0)
     if solid.round:  # its far side is hidden, and it is as deep as it is wide
         high[0] = low[0] + high[1] - low[1]
-    sides = (high - low).clip(min=FLOOR)
+    # A sensor has holes along edges, and the percentiles cut most off a disc.
+    sides = ((high - low) * (1.03 if solid.round else 1) + _LOST_EDGES).clip(min=FLOOR)
     return replace(
         solid,
         centre=np.append((low + high) / 2 @ axes, (bottom + top) / 2),

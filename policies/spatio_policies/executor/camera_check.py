@@ -19,7 +19,7 @@ _LEAST_SHARE = 0.01  # of the picture, that the arm must fill to be judged by
 _MATCH = 0.55  # the overlap from which the two outlines are the same arm
 _SHIFT_GAIN, _MIRROR_GAIN = 0.04, 0.08  # in overlap, that an explanation must bring
 # A turn shows less than a shift does, so it counts only where the outlines match closely.
-_ROLL, _CLOSE_MATCH = np.radians(1.5), 0.85
+_ROLL, _CLOSE_MATCH = np.radians(1.6), 0.85
 _SUBPIXELS = 16
 
 

@@ -19,7 +19,9 @@ MARGIN = 0.012  # metres that a fast motion keeps from obstacles
 _TABLE_MARGIN, _SELF_MARGIN = 0.0025, 0.002
 _STEP = 0.012  # the most metres that any point of the arm moves between two checks
 # MuJoCo tests two geoms if one's type shares a bit with the other's affinity.
-_OBSTACLE, _TABLE, _LINK, _HELD = 1, 2, 4, 8
+_OBSTACLE, _TABLE, _LINK, _HELD, _HIDDEN = 1, 2, 4, 8, 16
+_ANY = 31
+_DEEPER = 0.015  # metres further that a motion may go into hidden space that it starts or ends in
 
 
 @lru_cache(maxsize=4)
@@ -33,7 +35,7 @@ def _arm_spec(kinematics: Kinematics) -> mujoco.MjSpec:
             spec.add_exclude(bodyname1=bodies[first].name, bodyname2=bodies[second].name)
     for number, geom in enumerate(spec.geoms):
         geom.name, geom.margin = f"link_shape{number}", _SELF_MARGIN
-        geom.contype = geom.conaffinity = 15
+        geom.contype = geom.conaffinity = _ANY
     spec.option.disableflags |= int(getattr(mujoco.mjtDisableBit, "mjDSBL_MULTICCD", 0))
     return spec
 
@@ -59,7 +61,7 @@ class CollisionWorld:
             shell = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
             spec.add_mesh(name=name, uservert=points.ravel(), inertia=shell)
             mesh = mujoco.mjtGeom.mjGEOM_MESH
-            body.add_geom(name=name, type=mesh, meshname=name, margin=margin, contype=15, mass=0)
+            body.add_geom(name=name, type=mesh, meshname=name, margin=margin, contype=_ANY, mass=0)
 
         for number, one in enumerate(obstacles):
             add(spec.worldbody, f"obstacle{number}", one.points, one.padding + sight)
@@ -69,7 +71,7 @@ class CollisionWorld:
             size=[1, 1, 1],
             pos=[0, 0, arm.workspace.table_height],
             margin=_TABLE_MARGIN,
-            contype=15,
+            contype=_ANY,
         )
         held = spec.site(TOOL_SITE).parent.add_body(name="spatio_held", pos=[0.1, 0.2, 0.3])
         held.quat = [0.5, 0.5, 0.5, 0.5]  # MuJoCo would skip the transform of a body that had none
@@ -90,6 +92,11 @@ class CollisionWorld:
         self._root = model.body(model.body_rootid[self._site.bodyid[0]])
         self._root_pose = Pose.from_quaternion(self._root.pos, np.roll(self._root.quat, -1))
         self._tool_from_root = kinematics.tool_pose(arm.ready).inverse() @ self._root_pose
+        # The inner links stand where they are, so that space is known, even if it is hidden.
+        radii = [
+            np.linalg.norm(h.mean(0)[:2] - kinematics.pan_axis) for h in kinematics.hulls(arm.ready)
+        ]
+        self._outer = np.array(radii) > 0.5 * max(radii)
         self._active: tuple[Checker, bool] | None = None
         self.step = _STEP / float(np.abs([*arm.workspace.lower, *arm.workspace.upper]).max())
 
@@ -137,15 +144,17 @@ class CollisionWorld:
         types, affinities = model.geom_contype, model.geom_conaffinity
         types[:] = affinities[:] = 0
         types[self._solids[view.present]], types[self._table] = _OBSTACLE, _TABLE
+        types[self._solids[view.hidden[:-2]]] = _HIDDEN
         in_hand = kinematics.gripper_geoms
-        affinities[self._links[in_hand]] = _OBSTACLE | _TABLE
+        affinities[self._links[in_hand]] = _OBSTACLE | _TABLE | _HIDDEN
         if not hand_alone:
             affinities[self._links[~in_hand]] = _OBSTACLE | _TABLE | _HELD
+            affinities[self._links[self._outer]] |= _HIDDEN
             affinities[self._links[kinematics.dipping_geoms]] &= ~_TABLE
             types[self._links] = _LINK
             affinities[self._links] |= _LINK
         if view.tool_from_carried is not None:
-            types[self._held], affinities[self._held] = _HELD, _OBSTACLE | _TABLE
+            types[self._held], affinities[self._held] = _HELD, _OBSTACLE | _TABLE | _HIDDEN
             site = Pose.from_quaternion(self._site.pos, np.roll(self._site.quat, -1))
             pose = site @ view.tool_from_carried
             self._held_body.pos, self._held_body.quat = pose.translation, pose.quaternion_wxyz
@@ -185,7 +194,8 @@ class Checker:
         least = np.where(self.solid, MARGIN * fast, 0.0 if fast else -np.inf)
         least[-2:] = _TABLE_MARGIN, _SELF_MARGIN
         for joints in ends:
-            least = np.minimum(least, self.gaps(joints) - 0.001)
+            gaps = self.gaps(joints)
+            least = np.minimum(least, gaps - np.where(self.hidden & (gaps < 0), _DEEPER, 0.001))
         return least
 
     def admits(self, joints: np.ndarray, needs: np.ndarray) -> bool:

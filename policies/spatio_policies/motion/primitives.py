@@ -7,6 +7,7 @@ bottom, and yet never blocks the control loop while it waits for perception.
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from enum import Enum, auto
 from typing import Protocol, TypeVar
 
@@ -28,7 +29,8 @@ _DESCENT = 0.075  # metres a second, on average
 _BRAKING = 6  # control periods in which a move that is broken off slows to a stop
 _PATIENCE = 6  # control periods for which a descent waits for an arm that is behind
 _STILL = 5  # control periods for which the arm stands before its load is read
-_STRAIN, _STRAINED = 0.85, 3  # the share of a motor's full torque, and control periods at it
+_STRAIN, _STRAINED = 0.9, 3  # the share of a motor's full torque, and control periods at it
+_YIELDING, _MOST_GIVEN = 0.6, 8  # likewise, for a closing gripper to give way
 _LOW = 0.08  # a tool below this height could sweep objects aside
 # Contact within so many metres of a descent's end is with what was expected there.
 _NEAR_GRASP, _NEAR_RELEASE = 0.008, 0.03
@@ -38,6 +40,10 @@ class Ending(Enum):
     ARRIVED = auto()
     BROKEN_OFF = auto()
     BLOCKED = auto()
+
+
+class StrainError(GiveUpError):
+    """A motor was near its full torque, and the arm has gone back a little."""
 
 
 class Router(Protocol):
@@ -106,27 +112,33 @@ class MotionPrimitives:
         ending = yield from self._lower(grasp.descent, _NEAR_GRASP, unless)
         if ending is Ending.ARRIVED:
             self.activity = f"grasping the {label}"
-            across = self.command + grasp.across - grasp.descent[-1]
-            if not (yield from self.move([across], CAREFUL, at_least=0.25, unless=unless)):
-                ending = Ending.BROKEN_OFF
-            elif (yield from self._close()):
+            ending = yield from self._close(grasp, unless)
+            if ending is Ending.ARRIVED:
                 return ending
-            else:
-                ending = Ending.BLOCKED
         yield from self._rise(grasp.descent)
         return ending
 
-    def _close(self) -> Motion[bool]:
-        """Close the jaw. If that strains the arm, as when it wedges something, open it again."""
-        start, strained = self.command, 0
-        for command in self._timed([start], TRAVEL, self._gripper.closed, 0.9):
-            yield command
-            load = self.state.load
-            strained = (strained + 1) * (load is not None and np.abs(load[:-1]).max() > _STRAIN)
-            if strained == _STRAINED:
-                yield from [start] * _BRAKING
-                return False
-        return True
+    def _close(self, grasp: ApproachPath, unless: Callable[[], bool]) -> Motion[Ending]:
+        start = self.command
+        try:
+            across = start + grasp.across - grasp.descent[-1]
+            if not (yield from self.move([across], CAREFUL, at_least=0.25, unless=unless)):
+                return Ending.BROKEN_OFF
+            yield from self._squeeze(grasp)
+        except StrainError:
+            yield from self.move([start], CAREFUL, start[-1])
+            return Ending.BLOCKED
+        return Ending.ARRIVED
+
+    def _squeeze(self, grasp: ApproachPath) -> Motion[None]:
+        """A swinging jaw can wedge a thing against the table, so the arm rises a little under load."""
+        up, given = grasp.descent[-2] - grasp.descent[-1], 0
+        up[-1] = 0
+        for command in self._timed([self.command], TRAVEL, self._gripper.closed, 0.9):
+            given += self._load > _YIELDING
+            if given > _MOST_GIVEN:
+                raise StrainError(Outcome("blocked", "The gripper jammed as it closed."))
+            yield command + up * given / (2 * _MOST_GIVEN)
 
     def lift(self, grasp: ApproachPath, label: str) -> Motion[None]:
         self.held, self.activity = grasp, f"lifting the {label}"
@@ -164,7 +176,8 @@ class MotionPrimitives:
         stalled, jaw = self.state.positions[-1], self.kinematics.jaw
         yield from self.move([self.command], TRAVEL, jaw=stalled, at_least=0.2)
         opened = jaw.value_for(jaw.gap_at(stalled) + LETTING_GO)
-        yield from self.move([self.command + aside], CAREFUL, jaw=opened, at_least=0.5)
+        with suppress(StrainError):
+            yield from self.move([self.command + aside], CAREFUL, jaw=opened, at_least=0.5)
         yield from [self.command] * _STILL
         return not abs(self.state.positions[-1] - opened) > 0.6 * abs(opened - stalled) > 1e-3
 
@@ -209,16 +222,25 @@ class MotionPrimitives:
     ) -> Motion[bool]:
         """Follow the waypoints, with the jaw going to ``jaw`` or left as it is, and settle.
 
-        Once ``unless`` holds it brakes along its way, and returns False.
+        Once ``unless`` holds it brakes along its way, and returns False. If a motor strains, it
+        raises ``StrainError``.
         """
-        path = self._timed(waypoints, speed, jaw, at_least)
+        path, strained = self._timed(waypoints, speed, jaw, at_least), 0
         for tick, command in enumerate(path):
             yield command
+            strained = (strained + 1) * (self._load > _STRAIN)
+            if strained == _STRAINED:
+                yield from path[max(tick - 2 * _STRAINED, 0) : tick][::-1]
+                raise StrainError(Outcome("blocked", "The arm met something, and backed off."))
             if unless():
                 yield from self._brake(path, tick)
                 return False
         yield from self._settle()
         return True
+
+    @property
+    def _load(self) -> float:
+        return 0.0 if self.state.load is None else float(np.abs(self.state.load[:-1]).max())
 
     def _timed(
         self, waypoints: Sequence[np.ndarray], speed: float, jaw: float | None, at_least: float
