@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from spatio_perception.geometry.boxes import areas, box_of, overlaps
 from spatio_perception.geometry.windows import Window
@@ -18,6 +18,7 @@ _SAME = 0.75  # the overlap from which two boxes are of one thing
 # The shares of the best score that a box needs to join parts, and to stand for a missed object.
 _SURE, _VERY_SURE = 0.15, 0.3
 _WHOLE = 0.9  # masks that all score more are objects in their own right
+_PLAIN = 0.9
 _REACH = 0.12  # of its box's sides, by which a mask may pass that box
 
 
@@ -35,6 +36,11 @@ class Segment:
     def region(self) -> tuple[slice, slice]:
         left, top, right, bottom = self.box
         return slice(top, bottom), slice(left, right)
+
+    @property
+    def is_plain_solid(self) -> bool:
+        """Whether the refiner is sure that it is a cube, a bowl or the like, and so no part of another thing."""
+        return bool(softmax(self.said["form"])[:-1].max(initial=0) > _PLAIN)
 
     def trimmed(self) -> Segment | None:
         """Return it with its box drawn tight, or None if too little of it is left."""
@@ -95,6 +101,7 @@ def join_parts(
             continue
         is_inside = inner * areas(box) > 0.7 * areas(own)
         stands_alone = ((fits > 0.6) & (scores > 0.5 * score) & (scores != score)).any(1)
+        stands_alone |= np.array([one.is_plain_solid for one in joined], bool)
         parts = [joined[row] for row in np.flatnonzero(is_inside & ~stands_alone)]
         is_missed = bool(score > _VERY_SURE * scores.max() and inner.max(initial=0) < 0.5)
         if (

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import cv2
@@ -19,7 +18,7 @@ _LEAST_SHARE = 0.01  # of the picture, that the arm must fill to be judged by
 _MATCH = 0.55  # the overlap from which the two outlines are the same arm
 _SHIFT_GAIN, _MIRROR_GAIN = 0.04, 0.08  # in overlap, that an explanation must bring
 # A turn shows less than a shift does, so it counts only where the outlines match closely.
-_ROLL, _CLOSE_MATCH = np.radians(1.6), 0.85
+_ROLL, _ROLL_GAIN, _CLOSE_MATCH = np.radians(2.5), 0.007, 0.85
 _SUBPIXELS = 16
 
 
@@ -31,7 +30,7 @@ class ArmMatch(NamedTuple):
     mirrored: float  # with the picture flipped left to right, or turned upside down
     angle: float  # that shift, in radians
     distance: float  # and in metres at the arm
-    roll: float  # radians by which the arm seems turned in the picture
+    roll_gain: float  # the overlap that turning the picture by 2.5 degrees adds
 
 
 def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMatch | None:
@@ -43,10 +42,12 @@ def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMa
     camera, border = scene.camera.resized(width, height), round(_SEARCH * width)
     hulls = [camera.pose.inverse().apply(hull) for hull in kinematics.hulls(joints)]
     outline = _silhouette(hulls, camera, border)
-    areas = cv2.matchTemplate(outline, np.ones_like(seen), cv2.TM_CCORR)
 
-    def overlaps(mask: np.ndarray) -> np.ndarray:
-        shared = cv2.matchTemplate(outline, np.ascontiguousarray(mask), cv2.TM_CCORR)
+    def overlaps(mask: np.ndarray, drawn: np.ndarray = outline) -> np.ndarray:
+        shared, areas = (
+            cv2.matchTemplate(drawn, np.ascontiguousarray(one), cv2.TM_CCORR)
+            for one in (mask, np.ones_like(mask))
+        )
         return shared / (areas + mask.sum() - shared)
 
     by_shift = overlaps(seen)
@@ -55,18 +56,18 @@ def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMa
     depth = float(np.median([np.linalg.norm(hull.mean(0)) for hull in hulls]))
     flips = (seen[:, ::-1], seen[::-1], seen[::-1, ::-1])
     mirrored = max(float(overlaps(flip).max()) for flip in flips)
-    roll = _roll(outline[best[0] :, best[1] :][:height, :width], seen)
+    # A sliver of a turn blurs the outline as the others do, so that the three compare fairly.
+    unturned, *turned = (
+        overlaps(seen, _turned(outline, roll)).max() for roll in (0.004, -_ROLL, _ROLL)
+    )
     overlap, shifted = float(by_shift[border, border]), float(by_shift.max())
-    return ArmMatch(overlap, shifted, mirrored, angle, angle * depth, roll)
+    return ArmMatch(overlap, shifted, mirrored, angle, angle * depth, float(max(turned) - unturned))
 
 
-def _roll(outline: np.ndarray, seen: np.ndarray) -> float:
-    """Return the radians between two nearly aligned masks, or 0 if they cannot be aligned."""
-    warp, until = np.eye(2, 3, dtype=np.float32), (cv2.TERM_CRITERIA_COUNT, 30, 0.0)
-    with suppress(cv2.error):
-        cv2.findTransformECC(outline, seen, warp, cv2.MOTION_AFFINE, until)
-        return abs(float(warp[1, 0] - warp[0, 1])) / 2
-    return 0.0
+def _turned(outline: np.ndarray, angle: float) -> np.ndarray:
+    height, width = outline.shape
+    turn = cv2.getRotationMatrix2D((width / 2, height / 2), np.degrees(angle), 1)
+    return cv2.warpAffine(outline, turn, (width, height))
 
 
 def _silhouette(hulls: list[np.ndarray], camera: Camera, border: int) -> np.ndarray:
@@ -98,10 +99,10 @@ def check_camera(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Ou
             f"degrees, or {match.distance * 1000:.0f} mm, from where it should be. "
             "Has the camera moved? Calibrate it again.",
         )
-    if match.roll > _ROLL and match.shifted > _CLOSE_MATCH:
+    if match.roll_gain > _ROLL_GAIN and match.shifted > _CLOSE_MATCH:
         return Outcome(
             "miscalibrated",
-            "The camera and its calibration disagree: the picture is turned by "
-            f"{np.degrees(match.roll):.1f} degrees. Has the camera moved? Calibrate it again.",
+            "The camera and its calibration disagree: the picture is turned. "
+            "Has the camera moved? Calibrate it again.",
         )
     return None

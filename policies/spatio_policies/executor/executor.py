@@ -56,7 +56,7 @@ class SkillsPolicy(MotionPolicy):
         self._looker = Looker(arm, self.surroundings, eyes, instruction, only_familiar)
         self._advisers = advisers or PolicyPlugins()
         self._leave_room = False
-        self._broke_off = False  # the last reach, before the jaw closed
+        self._broke_off_for: SceneObject | None = None  # if the last reach was broken off
         self.planning_seconds: list[float] = []  # that each plan took
         self.goal: Goal | None = None
         self.latest_plan: Plan | None = None
@@ -127,7 +127,9 @@ class SkillsPolicy(MotionPolicy):
             failure, scene = yield from self._attempt(goal, scene, attempt)
             doubt = float(failure.code == "unverified" or not scene.familiar)
             for risk in (
-                self._advisers.risks if self.grasps_tried > tried and not self._broke_off else ()
+                self._advisers.risks
+                if self.grasps_tried > tried and not self._broke_off_for
+                else ()
             ):
                 risk.observe(goal, before, failure.code in ("done", "unverified"), doubt)
             if failure.code not in ("missed_grasp", "misplaced"):
@@ -141,7 +143,7 @@ class SkillsPolicy(MotionPolicy):
         if isinstance(goal, Outcome):
             return goal
         # Once it has begun, a risk's verdict has been heard, unless the object was moved since.
-        heard = self.grasps_tried and not (self._looker.step or self._broke_off)
+        heard = self.grasps_tried and not (self._looker.step or self._broke_off_for)
         return doubt_about(goal, scene, () if heard else self._advisers.risks) or goal
 
     def preview(self, scene: Scene, joints: np.ndarray) -> tuple[Goal, Plan] | Outcome:
@@ -188,7 +190,10 @@ class SkillsPolicy(MotionPolicy):
     def _attempt(self, goal: Goal, scene: Scene, attempt: int) -> Motion[Result]:
         """Make one try. Nothing moves unless all of it is in reach, and clear."""
         arm, looker = self._arm, self._looker
-        plan, watching = self.plan(goal, scene, attempt), True
+        # If the last reach was broken off for a thing that is still there, the arm had hidden it.
+        last = self._broke_off_for
+        watching = not (last and last.distance_to(goal.object.position) <= MOVED)
+        plan = self.plan(goal, scene, attempt * watching)
         if isinstance(plan, Outcome):
             return plan, scene
         self.grasps_tried, looker.is_undisturbed = self.grasps_tried + 1, False
@@ -197,7 +202,7 @@ class SkillsPolicy(MotionPolicy):
             self.latest_plan, label = plan, goal.object.label
             shifted = partial(self._was_shifted, goal.object, scene) if watching else lambda: False
             ending = yield from arm.reach(plan.grasp, label, shifted)
-            self._broke_off = ending is Ending.BROKEN_OFF
+            self._broke_off_for = goal.object if ending is Ending.BROKEN_OFF else None
             if ending is Ending.ARRIVED:
                 break
             if ending is Ending.BLOCKED:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 from spatio_perception import Scene, SceneObject
+from spatio_perception.scene.world import closest
 from spatio_robot import Kinematics
 
 from spatio_policies.executor.goals import rests_on
@@ -39,7 +40,7 @@ def standing_obstacles(kinematics: Kinematics, scene: Scene, joints: np.ndarray)
 def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Scene:
     """Return the scene without parts of the arm, which stood at ``joints``, that passed for objects.
 
-    They stand where its base does or hang in the air beside it, and no phrase asks for them.
+    They stand where its base does, or else hang in the air beside it and no phrase asks for them.
     """
     spheres, (low, high) = kinematics.collision_spheres(joints), _base_box(kinematics, joints)
     asked = [one for found in scene.matches.values() for one in found]
@@ -52,10 +53,19 @@ def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Sce
             and not any(rests_on(thing, other) for other in scene.objects if other is not thing)
         )
         in_base = ((low < thing.position[:2]) & (thing.position[:2] < high)).all()
-        is_base = in_base or thing.covers(kinematics.pan_axis, 1.3)
-        return (hangs or is_base) and not any(map(thing.is_same, asked))
+        at_base = thing.covers(kinematics.pan_axis, 1.3)
+        return in_base or ((hangs or at_base) and not any(map(thing.is_same, asked)))
 
-    return replace(scene, objects=tuple(thing for thing in scene.objects if not is_arm(thing)))
+    def others(things: tuple[SceneObject, ...]) -> tuple[SceneObject, ...]:
+        return tuple(thing for thing in things if not is_arm(thing))
+
+    matches = {phrase: others(found) for phrase, found in scene.matches.items()}
+    ambiguous = tuple(
+        phrase
+        for phrase in scene.ambiguous
+        if len(matches[phrase]) == len(scene.matches[phrase]) or len(closest(matches[phrase])) > 1
+    )
+    return replace(scene, objects=others(scene.objects), matches=matches, ambiguous=ambiguous)
 
 
 def _base_box(kinematics: Kinematics, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

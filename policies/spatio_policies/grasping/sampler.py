@@ -55,8 +55,9 @@ def sample_grasps(thing: SceneObject) -> list[Grasp]:
                 between = strip & (across >= low) & (across <= high)
                 point = shift * sideways + (low + high) / 2 * closing
                 lever = np.hypot(shift, 0.5 * (low + high) / 2)
-                cost = slope / _STEEPEST + lever / _LEVER + 4 * (high - low)
                 on_rim = thing.hollow and high - low < 3 * WALL
+                # A grasp across a cup works even if it turns out to have a lid.
+                cost = slope / _STEEPEST + lever / _LEVER + 4 * (high - low) + on_rim
                 top = points[order[between], 2].max()
                 grasps.append(Grasp(cost, centre + point, heading, high - low, top, on_rim))
     return sorted(grasps, key=lambda grasp: grasp.cost)
