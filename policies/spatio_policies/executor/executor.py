@@ -16,6 +16,7 @@ from spatio_policies.executor.doubts import doubt_about
 from spatio_policies.executor.goals import Goal, choose_goal, keeping_to
 from spatio_policies.executor.interfaces import Outcome, SceneSource
 from spatio_policies.executor.looking import Looker
+from spatio_policies.executor.occlusion import on_the_table, seems_to_float
 from spatio_policies.executor.self_filter import without_arm
 from spatio_policies.executor.sorting import share_out
 from spatio_policies.executor.stepping import MotionPolicy
@@ -30,6 +31,7 @@ ATTEMPTS = 3
 _FOLLOWS, _LOOKS_TO_REST = 4, 20  # in one attempt, and for a moving thing to stop
 _LOOKS_APART = 0.1  # seconds
 _OVERLOAD, _WEIGHING_ERROR = 1.25, 0.06  # times the payload, and kilograms on top, to be refused
+_GROWN = 1.4  # times its length, past which a sighting has merged with something else
 WORTH_ANOTHER_LOOK = ("absent", "uncertain", "ambiguous")
 
 
@@ -95,7 +97,9 @@ class SkillsPolicy(MotionPolicy):
                 keeping_to(goal, replace(seen, intent=self._looker.step))
                 for seen in (self.surroundings.latest or scene, scene)
             )
-            start = fresh if all(fresh.matches.values()) else first
+            now = fresh.matches[str(self._looker.step.object)]
+            is_plain = all(fresh.matches.values()) and now[0].length < _GROWN * goal.object.length
+            start = fresh if is_plain else first
             outcome, _ = yield from self._move_one(start, keep_to_it=True)
             if outcome.code == "unverified":
                 unverified.append(outcome.reason)
@@ -121,6 +125,7 @@ class SkillsPolicy(MotionPolicy):
                 if failure and goal.code != "done":
                     goal = Outcome(failure.code, f"{failure.reason} {goal.reason}")
                 return goal, scene
+            goal, scene = self._reconsider(goal, scene, failure)
             self.goal, before, tried = goal, scene, self.grasps_tried
             if keep_to_it:
                 self._looker.choice = self._looker.choice or goal
@@ -137,6 +142,16 @@ class SkillsPolicy(MotionPolicy):
         assert failure is not None
         gave_up = f" Gave up after {self.attempts} attempts." * (self.attempts > 1)
         return Outcome(failure.code, failure.reason + gave_up), scene
+
+    def _reconsider(self, goal: Goal, scene: Scene, failure: Outcome | None) -> tuple[Goal, Scene]:
+        """Take a raised object to stand on the table, if nothing holds it up or a grasp found it absent."""
+        found_nothing = failure and failure.code == "missed_grasp" and not self._broke_off_for
+        if found_nothing or seems_to_float(goal.object, scene):
+            lowered = on_the_table(goal.object, scene)
+            again = self._choose_and_plan(lowered, 0) if lowered else None
+            if lowered and isinstance(again, tuple) and again[0].object.is_same(goal.object):
+                return again[0], lowered
+        return goal, scene
 
     def _choose(self, scene: Scene) -> Goal | Outcome:
         goal = choose_goal(scene, self._max_width)
