@@ -10,7 +10,7 @@ from spatio_policies.motion import path_problem
 from spatio_policies.runtime.factory import PolicyFactory
 
 Eyes, WatchingEyes, Pilot = SceneSource, WatchingSceneSource, PolicyFactory
-vars(slots).update(Advisers=slots.PolicyPlugins)
+vars(slots).update(Advisers=slots.PolicyPlugins, Course=path_problem.PathProblem)
 vars(path_problem).update(Course=path_problem.PathProblem)
 
 for _name, _module in {"goals": goals, "presets": presets, "course": path_problem}.items():

@@ -5,9 +5,9 @@ from dataclasses import replace
 import mujoco
 import numpy as np
 import pytest
-from spatio_policies import SkillsPolicy
-from spatio_robot import SO101, load_arm
-from spatio_sim.rollout import follow_policy, roll_out
+from spatio_policies import SkillsPolicy, run_policy
+from spatio_robot import SO101, Guard, load_arm
+from spatio_sim.rollout import SimulatedArm, follow_policy, roll_out
 from spatio_sim.scene_sources import OracleSource
 from spatio_sim.tasks.tasks import Task, sample_episode
 from spatio_sim.world.arms import with_arm
@@ -61,7 +61,7 @@ def test_the_so101_takes_a_tennis_ball_and_opens_no_further_than_a_dice_needs():
     assert openings["dice"][0] < openings["dice"][1] + 0.02
 
 
-@pytest.mark.parametrize("name", ["bowl", "mug"])
+@pytest.mark.parametrize("name", ["bowl", "frying pan"])
 def test_a_container_that_is_too_wide_to_span_is_taken_by_its_rim_or_handle(name):
     world = world_of(name, (0.2, 0), arm="panda")
     policy, rollout = attempt(world, LIFT)
@@ -125,3 +125,33 @@ def test_a_descent_onto_something_unseen_backs_off_before_any_motor_is_overloade
     assert "met something" in rollout.outcome.reason
     # The guard stops the arm after five control periods at 0.9.
     assert np.convolve(np.array(loads) >= 0.9, np.ones(5), "valid").max() <= 2
+
+
+@pytest.mark.parametrize("activity", ["grasping", "lifting", "carrying", "setting"])
+def test_after_a_cancel_the_next_instruction_drops_nothing(activity):
+    world = world_of("red cube, bowl, green ball", (0.2, 0.1), (0.2, -0.1), (0.26, 0))
+    first, ticks = SkillsPolicy(world.kinematics, OracleSource(world, PLACE), ""), 0
+    arm, guard = SimulatedArm(world), Guard(world.kinematics, world.joints)
+    while ticks < (32 if activity == "grasping" else 12):
+        arm.send(guard.admit(first.step(arm.read())))
+        ticks += first.activity.startswith(activity)
+    for _ in range(10):
+        arm.send(guard.brake())
+    task, speeds = Task("lift", 2, None), []
+
+    def note_falling():
+        speeds.append(world.speed_of(0) * (not world.contacts_of(0)))
+
+    second = SkillsPolicy(world.kinematics, OracleSource(world, task), "", after=first)
+    assert run_policy(second, arm, guard, on_tick=note_falling).code == "done"
+    assert set(world.contacts_of(0)) == {"table"}
+    assert max(speeds) < 0.3
+
+
+def test_a_scene_with_a_number_that_is_not_finite_moves_nothing():
+    class Broken(OracleSource):
+        def look(self, instruction, since):
+            return replace(super().look(instruction, since), obstacles=np.full((1, 3), np.nan))
+
+    policy, rollout = attempt(world_of("red cube", (0.22, 0)), LIFT, Broken)
+    assert (rollout.outcome.code, policy.has_moved) == ("uncertain", False)

@@ -158,3 +158,9 @@ def test_arm_check_draws_an_arm_and_names_its_faults(command, tmp_path):
     assert "upper_arm has no collision shape" in faults
     assert "open 30 mm" in faults
     assert "Unknown arm 'franka'" in command("arm", "check", "franka", status=2)
+
+
+def test_a_home_pose_in_self_collision_is_a_fault_and_exempts_nothing(command, tmp_path):
+    arm = arm_with(tmp_path, URDF, home=[0, 0, 2.6, 0, 2.0, 0, 0.03])
+    assert Kinematics(arm).extent(arm.home).overlap > 0.005
+    assert "into one another" in command("arm", "check", "arm.yaml", status=1)["faults"][0]

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from spatio_perception import Scene
-from spatio_robot import Camera, Kinematics
+from spatio_robot import Camera, Kinematics, Pose
 
 from spatio_policies.executor.interfaces import Outcome
+from spatio_policies.grasping.approach import turn_about
 
 # A shift counts from the lesser of these. They lie halfway to the 2 degrees and 15 mm that matter.
 _ANGLE, _DISTANCE = np.radians(1.15), 0.009
@@ -19,6 +20,8 @@ _MATCH = 0.55  # the overlap from which the two outlines are the same arm
 _SHIFT_GAIN, _MIRROR_GAIN = 0.04, 0.08  # in overlap, that an explanation must bring
 # A turn shows less than a shift does, so it counts only where the outlines match closely.
 _ROLL, _ROLL_GAIN, _CLOSE_MATCH = np.radians(2.5), 0.007, 0.85
+_TWISTS = np.radians([-24, -12, -5, 5, 12, 24])
+_MOST_STRAY = 0.3
 _SUBPIXELS = 16
 
 
@@ -31,6 +34,8 @@ class ArmMatch(NamedTuple):
     angle: float  # that shift, in radians
     distance: float  # and in metres at the arm
     roll_gain: float  # the overlap that turning the picture by 2.5 degrees adds
+    twisted: float  # the best overlap with the arm's base turned about the vertical
+    stray: float  # the lesser of the two outlines' shares that lie outside the other
 
 
 def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMatch | None:
@@ -40,7 +45,8 @@ def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMa
     seen = scene.arm_mask.astype(np.float32)
     height, width = seen.shape
     camera, border = scene.camera.resized(width, height), round(_SEARCH * width)
-    hulls = [camera.pose.inverse().apply(hull) for hull in kinematics.hulls(joints)]
+    shapes, camera_from_base = kinematics.hulls(joints), camera.pose.inverse()
+    hulls = [camera_from_base.apply(hull) for hull in shapes]
     outline = _silhouette(hulls, camera, border)
 
     def overlaps(mask: np.ndarray, drawn: np.ndarray = outline) -> np.ndarray:
@@ -60,8 +66,28 @@ def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMa
     unturned, *turned = (
         overlaps(seen, _turned(outline, roll)).max() for roll in (0.004, -_ROLL, _ROLL)
     )
+    twisted = 0.0
+    for twist in _TWISTS:
+        pose = camera_from_base @ Pose(turn_about((0, 0, 1), twist), np.zeros(3))
+        drawn = _silhouette([pose.apply(hull) for hull in shapes], camera, 0)
+        twisted = max(twisted, float(np.minimum(drawn, seen).sum() / np.maximum(drawn, seen).sum()))
+    drawn = outline[border:-border, border:-border]
+    stray = (
+        1 - float((drawn * seen).sum() / max(min(drawn.sum(), seen.sum()), 1))
+        if drawn.any()
+        else 0.0
+    )
     overlap, shifted = float(by_shift[border, border]), float(by_shift.max())
-    return ArmMatch(overlap, shifted, mirrored, angle, angle * depth, float(max(turned) - unturned))
+    return ArmMatch(
+        overlap,
+        shifted,
+        mirrored,
+        angle,
+        angle * depth,
+        float(max(turned) - unturned),
+        twisted,
+        stray,
+    )
 
 
 def _turned(outline: np.ndarray, angle: float) -> np.ndarray:
@@ -99,10 +125,14 @@ def check_camera(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Ou
             f"degrees, or {match.distance * 1000:.0f} mm, from where it should be. "
             "Has the camera moved? Calibrate it again.",
         )
-    if match.roll_gain > _ROLL_GAIN and match.shifted > _CLOSE_MATCH:
+    if (
+        (match.roll_gain > _ROLL_GAIN and match.shifted > _CLOSE_MATCH)
+        or match.twisted > max(_MATCH, match.overlap + _SHIFT_GAIN)
+        or match.stray > _MOST_STRAY
+    ):
         return Outcome(
             "miscalibrated",
-            "The camera and its calibration disagree: the picture is turned. "
-            "Has the camera moved? Calibrate it again.",
+            "The camera and its calibration disagree: the arm is not seen as it should be. "
+            "Has the camera or the arm's base moved? Calibrate it again.",
         )
     return None

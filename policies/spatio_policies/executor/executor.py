@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from spatio_perception import Intent, Scene, SceneObject
 from spatio_perception.scene.tracking import ObjectTracker
+from spatio_perception.scene.world import BASE_FRAME
 from spatio_robot import Kinematics
 
 from spatio_policies.executor.doubts import doubt_about
@@ -22,7 +23,7 @@ from spatio_policies.executor.sorting import share_out
 from spatio_policies.executor.stepping import MotionPolicy
 from spatio_policies.executor.surroundings import Surroundings
 from spatio_policies.executor.watching import AT_REST, MOVED, sighting, spoils, with_moved
-from spatio_policies.motion.primitives import Ending, Motion, MotionPrimitives
+from spatio_policies.motion.primitives import Ending, Motion, MotionPrimitives, StrainError
 from spatio_policies.skills import skill_for
 from spatio_policies.skills.base import Plan, Request, Result, missed
 from spatio_policies.slots import PolicyPlugins
@@ -67,11 +68,17 @@ class SkillsPolicy(MotionPolicy):
     def _carry_out(self) -> Motion[Outcome]:
         # A preview's scene has ids of its own, so what it showed is not carried over.
         self.surroundings.forget()
-        return (yield from self._pursue((yield from self._looker.look())))
+        scene = yield from self._looker.look()
+        try:
+            return self._looker.check_camera() or (yield from self._pursue(scene))
+        except StrainError:
+            if self._arm.has_work_left:
+                yield from self._arm.finish_earlier_work()
+            raise
 
     def _pursue(self, scene: Scene) -> Motion[Outcome]:
         intent = scene.intent
-        if intent and intent.verb and not intent.unknown:
+        if intent and intent.verb and not intent.unknown and scene.frame == BASE_FRAME:
             if self._arm.has_work_left:
                 yield from self._arm.finish_earlier_work()
                 scene = yield from self._looker.look()
@@ -112,8 +119,6 @@ class SkillsPolicy(MotionPolicy):
     def _move_one(self, scene: Scene, keep_to_it: bool) -> Motion[Result]:
         failure = None
         for attempt in range(self.attempts):
-            if refusal := self._looker.check_camera():
-                return refusal, scene
             goal = self._choose(scene)
             known = scene.intent and not scene.intent.unknown
             if isinstance(goal, Outcome) and goal.code in WORTH_ANOTHER_LOOK and known:
@@ -125,6 +130,8 @@ class SkillsPolicy(MotionPolicy):
                 if failure and goal.code != "done":
                     goal = Outcome(failure.code, f"{failure.reason} {goal.reason}")
                 return goal, scene
+            if refusal := self._looker.check_camera():
+                return refusal, scene
             goal, scene = self._reconsider(goal, scene, failure)
             self.goal, before, tried = goal, scene, self.grasps_tried
             if keep_to_it:
@@ -249,7 +256,7 @@ class SkillsPolicy(MotionPolicy):
         mass = (yield from self._arm.weigh()) if payload else None
         if not (payload and mass and mass > _OVERLOAD * payload + _WEIGHING_ERROR):
             return None
-        yield from self._arm.set_down(plan.grasp, anywhere=True)
+        yield from self._arm.put_back()
         return Outcome(
             "impossible",
             f"The {label} weighs about {mass:.2f} kg, too heavy for the arm, "

@@ -16,6 +16,7 @@ from spatio_policies.grasping.sampler import least_width
 NO_TABLE = Outcome(
     "impossible", "The picture shows no table where the calibration puts it. Has the camera moved?"
 )
+_ALIKE = 0.2  # in confidence, by which "a cube" may fit one thing less than it fits the best
 _OVERHANG = 1.5  # times a container's length, which a thing may be and still lie in it
 
 
@@ -111,18 +112,20 @@ def choose_goal(scene: Scene, max_width: float) -> Goal | Outcome:
                 f'More than one thing fits "{phrase}". Say which, by its colour or its place.',
             )
     destinations: tuple[SceneObject | None, ...] = (
-        _meant(scene, intent.destination) if intent.destination else (None,)
+        meant(scene, intent.destination) if intent.destination else (None,)
     )
-    goals = [Goal(thing, place) for thing in _meant(scene, intent.object) for place in destinations]
+    goals = [Goal(thing, place) for thing in meant(scene, intent.object) for place in destinations]
     objections = [_objection(goal, scene, max_width) for goal in goals]
     usable = (goal for goal, objection in zip(goals, objections, strict=True) if objection is None)
     return next(usable, None) or next(filter(None, objections))
 
 
-def _meant(scene: Scene, phrase: str) -> tuple[SceneObject, ...]:
+def meant(scene: Scene, phrase: str) -> tuple[SceneObject, ...]:
     """If the apple cannot be moved, something that looks less like one is no substitute."""
     matches = scene.matches[phrase]
-    return matches if allows_any(phrase) else closest(matches)
+    if allows_any(phrase):
+        return tuple(one for one in matches if one.confidence > matches[0].confidence - _ALIKE)
+    return closest(matches)
 
 
 def _objection(goal: Goal, scene: Scene, max_width: float) -> Outcome | None:

@@ -24,6 +24,12 @@ from spatio_policies.motion.primitives import Motion, MotionPrimitives
 _SWING = 1.2  # radians that the base turns to take the arm out of the picture
 
 
+def _is_finite(scene: Scene) -> bool:
+    things = (*scene.objects, *(one for found in scene.matches.values() for one in found))
+    parts = [part for one in things for part in (one.position, one.size, one.yaw, one.points)]
+    return all(np.isfinite(part).all() for part in (scene.obstacles, *parts) if part is not None)
+
+
 class Looker:
     """``step`` is the clause of a sort that scenes are grounded for, and ``choice`` its objects."""
 
@@ -42,17 +48,19 @@ class Looker:
         self.step: Intent | None = None
         self.choice: Goal | None = None
         self.is_undisturbed = True  # whether the arm has yet to touch anything
-        self._still: tuple[Scene, np.ndarray] | None = None  # the last look, and the joints then
+        self._unchecked: tuple[Scene, np.ndarray] | None = None  # the last look, with the joints
 
     def look(self) -> Motion[Scene]:
         arm = self._arm
         arm.activity, since = "looking", arm.state.stamp
         while (scene := self.source.look(self.instruction, since)) is None:
             yield arm.command
+        if not _is_finite(scene):
+            raise GiveUpError(Outcome("uncertain", "The scene has a number that is not finite."))
         joints = arm.state.positions
         scene = without_arm(arm.kinematics, self._tracker.identify(scene), joints)
         self.surroundings.saw(scene, joints, self.is_undisturbed)
-        self._still = scene, joints
+        self._unchecked = scene, joints
         yield arm.command
         return self.trusted(scene)
 
@@ -80,7 +88,8 @@ class Looker:
 
     def check_camera(self) -> Outcome | None:
         """Return a refusal if the last look showed the arm where its calibration does not put it."""
-        return check_camera(self._arm.kinematics, *self._still) if self._still else None
+        look, self._unchecked = self._unchecked, None
+        return check_camera(self._arm.kinematics, *look) if look else None
 
     def distrust(self, scene: Scene) -> Outcome | None:
         if self._only_familiar and not scene.familiar:

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import structural_rank
 from spatio_perception import Scene
 from spatio_robot import SpatioError
 
-from spatio_policies.executor.goals import Goal, choose_goal, keeping_to
+from spatio_policies.executor.goals import Goal, choose_goal, keeping_to, meant
 from spatio_policies.executor.interfaces import Outcome
 
 
@@ -38,9 +38,9 @@ def travel_costs(scene: Scene, max_width: float) -> tuple[np.ndarray, dict[tuple
     assert scene.intent is not None
     costs, goals = np.full((len(scene.intent.steps), len(scene.objects)), np.inf), {}
     for row, step in enumerate(scene.intent.steps):
-        for thing in scene.matches[str(step.object)]:
+        for thing in meant(scene, str(step.object)):
             column = [thing.is_same(other) for other in scene.objects].index(True)
-            for place in scene.matches[str(step.destination)]:
+            for place in meant(scene, str(step.destination)):
                 goal = Goal(thing, place)
                 verdict = choose_goal(keeping_to(goal, replace(scene, intent=step)), max_width)
                 distance = thing.distance_to(place.position)

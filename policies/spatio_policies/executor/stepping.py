@@ -8,6 +8,7 @@ import numpy as np
 from spatio_robot import JointState
 
 from spatio_policies.executor.interfaces import GiveUpError, Outcome
+from spatio_policies.grasping.approach import ApproachPath
 from spatio_policies.motion.primitives import Motion, MotionPrimitives
 
 
@@ -64,11 +65,16 @@ class MotionPolicy(ABC):
                 self._outcome = error.outcome
         return self._outcome or arm.command
 
+    @property
+    def held(self) -> ApproachPath | None:
+        """How the thing in the gripper was picked up, if there is one."""
+        return self._arm.held
+
     def clear_up(self) -> None:
         """After an outcome, make the next steps put back whatever is still in the gripper."""
 
         def motion() -> Motion[Outcome]:
-            if self._arm.held:
+            if self._arm.has_work_left:
                 yield from self._arm.finish_earlier_work()
             return Outcome("done", "The gripper is empty.")
 

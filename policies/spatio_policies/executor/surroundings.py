@@ -17,6 +17,7 @@ from spatio_policies.motion.collision import CollisionWorld
 from spatio_policies.motion.obstacles import Obstacle, obstacles_in
 from spatio_policies.motion.planner import find_route
 
+_VOXEL = 0.005
 _DEEPEST = 0.01  # metres into an obstacle's padding and shape at which a goal is still tried
 
 
@@ -30,21 +31,22 @@ class Surroundings:
     def forget(self) -> None:
         self.latest: Scene | None = None
         self._standing: dict[int | None, SceneObject] = {}
-        self._unnamed = np.empty((0, 3))
+        self._lasting = self._unnamed = np.empty((0, 3))  # points
 
     def saw(self, scene: Scene, joints: np.ndarray, lasting: bool) -> None:
         """Take in a look. Unless it is ``lasting``, it counts only until the next."""
         self.latest = scene
+        points = np.vstack([self._lasting, standing_obstacles(self._kinematics, scene, joints)])
+        self._unnamed = points[np.unique(points // _VOXEL, axis=0, return_index=True)[1]]
         if lasting:
             self._standing |= {thing.id: thing for thing in scene.objects}
-            unnamed = standing_obstacles(self._kinematics, scene, joints)
-            self._unnamed = max(self._unnamed, unnamed, key=len)
+            self._lasting = self._unnamed
 
     def note_moved(self, thing: SceneObject, destination: SceneObject) -> None:
         """Until the next look, take the thing to stand where it was let go."""
         level = destination.underside if destination.hollow else destination.top
         position = np.append(destination.position[:2], level + thing.height / 2)
-        self._standing[thing.id] = replace(thing, position=position, points=None)
+        self._standing[thing.id] = replace(thing, position=position, points=None, region=None)
         if self.latest:
             self.latest = replace(self.latest, objects=tuple(other_objects(self.latest, [thing])))
 

@@ -39,7 +39,9 @@ def faults_of(kinematics: Kinematics) -> list[str]:
         for link in kinematics.shapeless_links
     ]
     for name, joints in (("home", arm.home), ("ready", arm.ready)):
-        tool, lowest, _ = kinematics.extent(joints)
+        tool, lowest, overlap = kinematics.extent(joints)
+        if overlap > 0:
+            faults.append(f"At {name}, two links are {overlap * 1000:.0f} mm into one another.")
         if (outside := arm.workspace.excess(tool).max()) > 0:
             faults.append(f"At {name}, the tool is {outside * 1000:.0f} mm outside the workspace.")
         if (depth := arm.workspace.table_height - lowest) > 0:

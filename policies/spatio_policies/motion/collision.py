@@ -29,7 +29,7 @@ def _arm_spec(kinematics: Kinematics) -> mujoco.MjSpec:
     spec = mujoco.MjSpec.from_string(kinematics.description.mjcf)
     bodies = list(spec.bodies)
     for number, body in enumerate(bodies[1:]):
-        body.name = body.name or f"link{number}"
+        body.name = body.name or f"spatio_link{number}"
     for first, second in np.argwhere(np.triu(kinematics.may_touch, 1)):
         if first and bodies[first].geoms and bodies[second].geoms:
             spec.add_exclude(bodyname1=bodies[first].name, bodyname2=bodies[second].name)

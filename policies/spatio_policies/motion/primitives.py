@@ -74,7 +74,10 @@ class MotionPrimitives:
         self.kinematics, self._router = kinematics, router
         self._gripper = kinematics.description.gripper
         self.held: ApproachPath | None = after.held if after else None  # how it was picked up
-        self._way_up: np.ndarray | None = after._way_up if after else None  # while among objects
+        # The descent that the arm is on, while it is among objects.
+        self._descent: Sequence[np.ndarray] | None = after._descent if after else None
+        # The jaw's value before it began to close, until the object has left its place.
+        self._open_jaw: float | None = after._open_jaw if after else None
         self._empty_load: np.ndarray | None = None
         self.activity, self.has_moved = "starting", False
 
@@ -87,17 +90,26 @@ class MotionPrimitives:
 
     @property
     def has_work_left(self) -> bool:
-        return self.held is not None or self._way_up is not None
+        return self.held is not None or self._descent is not None
 
     def finish_earlier_work(self) -> Motion[None]:
         """Rise from among the objects, and put back whatever is still in the gripper."""
         self.activity = "clearing up"
-        if self._way_up is not None:
-            yield from self.move([self._way_up], CAREFUL)
+        if self._open_jaw is not None:
+            yield from self.move([self.command], CAREFUL, self._open_jaw)
+            self._open_jaw = None
+        if self._descent is not None:
+            yield from self._rise(self._descent)
         if self.held and self.is_holding:
             yield from self.travel(self.held.descent[0])
-            yield from self.set_down(self.held, anywhere=True)
+            yield from self.put_back()
         yield from self.go_home()
+
+    def put_back(self) -> Motion[None]:
+        """Set down what is held where it was picked up. The arm must be above that place."""
+        if self.held and not (yield from self.set_down(self.held)):
+            reason = "Something is where the object was, so it is still in the gripper."
+            raise GiveUpError(Outcome("blocked", reason))
 
     def reach(
         self, grasp: ApproachPath, label: str, unless: Callable[[], bool] = lambda: False
@@ -108,7 +120,7 @@ class MotionPrimitives:
         opening = gripper.closed + grasp.opening * (gripper.open - gripper.closed)
         if not (yield from self.travel(above, opening, unless)):
             return Ending.BROKEN_OFF
-        self._way_up, self._empty_load = above, (yield from self._still_load())
+        self._descent, self._empty_load = grasp.descent, (yield from self._still_load())
         ending = yield from self._lower(grasp.descent, _NEAR_GRASP, unless)
         if ending is Ending.ARRIVED:
             self.activity = f"grasping the {label}"
@@ -124,9 +136,11 @@ class MotionPrimitives:
             across = start + grasp.across - grasp.descent[-1]
             if not (yield from self.move([across], CAREFUL, at_least=0.25, unless=unless)):
                 return Ending.BROKEN_OFF
+            self._open_jaw = float(start[-1])
             yield from self._squeeze(grasp)
         except StrainError:
             yield from self.move([start], CAREFUL, start[-1])
+            self._open_jaw = None
             return Ending.BLOCKED
         return Ending.ARRIVED
 
@@ -142,7 +156,15 @@ class MotionPrimitives:
 
     def lift(self, grasp: ApproachPath, label: str) -> Motion[None]:
         self.held, self.activity = grasp, f"lifting the {label}"
-        yield from self._rise(grasp.descent)
+        open_jaw, self._open_jaw = self._open_jaw, None
+        try:
+            yield from self._rise(grasp.descent)
+        except StrainError as error:
+            yield from self._lower([self.command, grasp.across], np.inf)
+            self.held, self._open_jaw = None, open_jaw
+            yield from self.finish_earlier_work()
+            reason = f"The {label} is stuck or too heavy: it took a motor's full torque to lift."
+            raise GiveUpError(Outcome("impossible", reason)) from error
 
     def weigh(self) -> Motion[float | None]:
         """Return the kilograms that were just lifted, if the motors report their load."""
@@ -152,10 +174,10 @@ class MotionPrimitives:
         force = self.kinematics.downward_force(self.state.positions, load - self._empty_load)
         return force / GRAVITY
 
-    def set_down(self, release: ApproachPath, anywhere: bool = False) -> Motion[bool]:
+    def set_down(self, release: ApproachPath) -> Motion[bool]:
         """Lower what is held, let go, and rise. If it meets something early, keep it and return False."""
-        self.activity, self._way_up = "setting it down", release.descent[0]
-        ending = yield from self._lower(release.descent, np.inf if anywhere else _NEAR_RELEASE)
+        self.activity, self._descent = "setting it down", release.descent
+        ending = yield from self._lower(release.descent, _NEAR_RELEASE)
         if ending is Ending.BLOCKED:
             yield from self._rise(release.descent)
             return False
@@ -195,7 +217,7 @@ class MotionPrimitives:
 
     def go_home(self) -> Motion[None]:
         self.activity = "moving clear"
-        self.held = self._way_up = None
+        self.held = self._descent = None
         home = np.array(self.kinematics.description.home)
         yield from self.travel(home, home[-1])
 
@@ -281,7 +303,7 @@ class MotionPrimitives:
     def _rise(self, descent: Sequence[np.ndarray]) -> Motion[None]:
         """Go back up a descent, from wherever on it the arm is."""
         yield from self.move(self._above(descent) or descent[:1], CAREFUL, at_least=0.6)
-        self._way_up = None
+        self._descent = None
 
     def _lower(
         self, descent: Sequence[np.ndarray], near: float, unless: Callable[[], bool] = lambda: False

@@ -7,10 +7,11 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from spatio_perception import Perceiver, Perception
-from spatio_robot import Camera
+from spatio_robot import Camera, SafetyStopError
 from spatio_robot.drivers.so101.driver import SO101Arm
 from spatio_robot.drivers.so101.session import driving
 from spatio_robot.drivers.webcam import Webcam
+from spatio_robot.safety.parking import hold
 
 from spatio_policies.executor.camera_check import check_camera
 from spatio_policies.executor.executor import WORTH_ANOTHER_LOOK
@@ -72,7 +73,8 @@ def carry_out(
         return Report(outcome, seen, first)
 
     with closing(eyes), driving(arm) as session:
-        said, session.router = "", policy.surroundings.route
+        said = ""
+        session.router = lambda start, goal: policy.surroundings.route(start, goal, policy.held)
 
         def on_tick() -> None:
             nonlocal said
@@ -85,11 +87,14 @@ def carry_out(
 
         try:
             outcome = run_policy(policy, arm, session.guard, _TIME_LIMIT, on_tick)
-            if outcome.code == "done":
+            if outcome.code not in ("stopped", "unsafe"):
                 # A released gripper would drop what was lifted.
                 policy.clear_up()
                 cleared = run_policy(policy, arm, session.guard, _TIME_LIMIT, on_tick)
-                outcome = outcome if cleared.code == "done" else cleared
+                if cleared.code != "done":
+                    outcome = cleared
+                    if policy.held and not session.guard.stopped:
+                        hold(arm, session.guard, SafetyStopError(cleared.reason))
         except KeyboardInterrupt:
             outcome = Outcome("cancelled", "Interrupted.")
         if not session.guard.stopped:

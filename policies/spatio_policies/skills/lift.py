@@ -28,6 +28,6 @@ class Lift:
         scene, label = (yield from looker.look()), goal.object.label
         if arm.is_holding and not is_left_behind(goal.object, scene):
             return Outcome("done", f"Lifted the {label}."), scene
-        if arm.is_holding and arm.held:
-            yield from arm.set_down(arm.held, anywhere=True)
+        if arm.is_holding:
+            yield from arm.put_back()
         return (yield from missed(arm, looker, f"The {label} stayed on the table."))

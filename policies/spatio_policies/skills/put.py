@@ -65,7 +65,7 @@ class Put:
         if (yield from arm.set_down(plan.release)):
             return None
         yield from arm.move([*plan.carry[::-1], plan.grasp.descent[0]], TRAVEL)
-        yield from arm.set_down(plan.grasp, anywhere=True)
+        yield from arm.put_back()
         return Outcome(
             "misplaced", f"The {label} met something above the {place}, and was put back."
         )

@@ -82,8 +82,8 @@ def load_arm(name: str | Path) -> ArmDescription:
     try:
         arm = _describe(path, validate(_ArmFile, read_yaml(path)))
         _check(arm)
-    except SpatioError as error:
-        raise SpatioError(f"{name}: {error}") from error
+    except (SpatioError, ValueError) as error:  # MuJoCo's errors are ValueErrors
+        raise SpatioError(f"{name}: {' '.join(str(error).split())}") from error
     return arm
 
 

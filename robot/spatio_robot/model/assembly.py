@@ -76,7 +76,7 @@ class Assembly:
         self._links.setdefault("world", root)
         for number in range(1, model.nbody):
             link = model.body(number)
-            name = link.name or f"link{len(self._spec.bodies)}"
+            name = link.name or f"spatio_body{len(self._spec.bodies)}"
             body = copies[link.parentid[0]].add_body(
                 name=f"gripper_{name}" if name in self._links else name,
                 pos=link.pos,

@@ -19,6 +19,7 @@ TOOL_SITE = "tool"
 POSITION_TOLERANCE = 0.001
 ANGLE_TOLERANCE = 0.06
 _MOST_STEPS = 30
+_GRAZE = 0.005  # metres
 
 
 class Extent(NamedTuple):
@@ -120,10 +121,15 @@ class Kinematics:
         self.gripper_geoms = in_gripper[model.geom_bodyid]  # a flag for each geom
         adjacent = parents[:, None] == welds
         self.may_touch = adjacent | adjacent.T | np.outer(in_gripper, in_gripper)
-        for pose in (arm.home, arm.ready):
+        depths = np.full((2, *adjacent.shape), -np.inf)
+        for depth, pose in zip(depths, (arm.home, arm.ready), strict=True):
             self._pose(pose)
-            first, second = self._touching_links()
-            self.may_touch[first, second] = self.may_touch[second, first] = True
+            pairs = tuple(self._touching_links())
+            np.maximum.at(depth, pairs, -self._data.contact.dist)
+            depth[:] = np.maximum(depth, depth.T)
+        # A deep overlap in one of the two is a mistake in that pose.
+        touch = np.isfinite(depths)
+        self.may_touch |= touch.all(0) | (touch.any(0) & (depths.max(0) < _GRAZE))
 
     @cached_property
     def dipping_geoms(self) -> np.ndarray:
