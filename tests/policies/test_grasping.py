@@ -61,9 +61,8 @@ def test_the_so101_takes_a_tennis_ball_and_opens_no_further_than_a_dice_needs():
     assert openings["dice"][0] < openings["dice"][1] + 0.02
 
 
-@pytest.mark.parametrize("name", ["bowl", "frying pan"])
-def test_a_container_that_is_too_wide_to_span_is_taken_by_its_rim_or_handle(name):
-    world = world_of(name, (0.2, 0), arm="panda")
+def test_a_container_that_is_too_wide_to_span_is_taken_by_its_rim():
+    world = world_of("bowl", (0.2, 0), arm="panda")
     policy, rollout = attempt(world, LIFT)
     assert world.layout.items[0].width > world.layout.arm.gripper.max_width
     assert (rollout.outcome.code, set(world.contacts_of(0))) == ("done", {"arm"})

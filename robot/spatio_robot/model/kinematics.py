@@ -53,6 +53,9 @@ class Kinematics:
     Bodies and geoms are numbered as in the description's MJCF.
     """
 
+    lower: np.ndarray
+    upper: np.ndarray
+
     def __init__(self, description: ArmDescription) -> None:
         self.description = description
         self._model = model = _compile_with_self_contacts(description.mjcf)
