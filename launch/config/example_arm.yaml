@@ -1,7 +1,7 @@
-# A ros2_control arm, for arm.launch.py arm:=FILE. Metres and radians.
+# An arm, for --arm FILE or arm.launch.py arm:=FILE. Metres and radians.
 format_version: 1
-model: example_arm.urdf  # a URDF or an MJCF, beside this file
-# The first joint turns about the vertical, and the last is the gripper.
+model: example_arm.urdf  # a URDF, xacro or MJCF, beside this file
+# The last joint is the gripper.
 joints: [waist, shoulder, elbow, forearm_roll, wrist_pitch, wrist_roll, finger]
 # The grasping point. Its z axis runs from the fingertips back to the wrist, and its x axis is
 # the direction in which the fingers open.

@@ -120,3 +120,14 @@ def test_poses_compose_and_invert():
     )
     np.testing.assert_allclose((POSE @ other).apply(points), POSE.apply(other.apply(points)))
     np.testing.assert_allclose(other.inverse().apply([0, 0, 0]), [0, 0, 14**0.5], atol=1e-12)
+
+
+def test_a_pose_that_looks_away_from_the_table_is_refused(tmp_path):
+    pose = Pose.looking_at([0.53, 0.05, 0.42], [0.17, 0, 0.02])
+    typed_as_wxyz = Pose.from_quaternion(pose.translation, pose.quaternion_wxyz)
+    level = Pose.looking_at([0.8, 0, 0.15], [0, 0, 0.16])
+    for name, each in {"wrong": typed_as_wxyz, "level": level}.items():
+        save_camera(tmp_path / name, Camera.from_field_of_view(640, 480, 1.08, each))
+    assert load_camera(tmp_path / "level").pose.translation[2] == 0.15
+    with pytest.raises(SpatioError, match="looks away from the table"):
+        load_camera(tmp_path / "wrong")

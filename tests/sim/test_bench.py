@@ -82,3 +82,34 @@ def test_the_speed_rows_count_what_they_time(tiny_model):
     assert 10 < stream["updates"] < 20
     assert 0 < stream["matmul_share"] < frame["matmul_share"]
     assert stream["error_with_delay"]["stream"]["frames"] > 10
+
+
+def test_another_arm_is_benchmarked_with_its_mishaps_counted(command, tmp_path):
+    arguments = [
+        "bench",
+        "sim",
+        "--task",
+        "place",
+        "--policy",
+        "oracle",
+        "--arm",
+        "panda",
+        "--out",
+        "run",
+    ]
+    summary = command(*arguments, "--episodes", "1")
+    rates = ("success_rate", "disturbed_rate", "safety_stop_rate", "false_success_rate")
+    assert [summary[key] for key in rates] == [1, 0, 0, 0]
+    first = json.loads(records(tmp_path / "run")[0])
+    failed = {**first, "success": False, "cause": "unnoticed_miss"}
+    more = [
+        {**failed, "seed": 1, "disturbed": True},
+        {**failed, "seed": 2},
+        {**failed, "seed": 3, "outcome": "stopped"},
+    ]
+    with (tmp_path / "run/episodes.jsonl").open("a") as file:
+        file.writelines(json.dumps(row) + "\n" for row in more)
+    summary = command(*arguments, "--episodes", "4")
+    assert [summary[key] for key in rates] == [0.25, 0.25, 0.25, 0.5]
+    assert "other settings" in command(*arguments, "--arm", "ur5e", status=2)
+    assert "Unknown sensor" in command(*arguments, "--sensor", "lidar", status=2)

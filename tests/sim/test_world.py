@@ -123,3 +123,14 @@ def test_with_no_renderer_the_error_gives_the_command(monkeypatch):
     monkeypatch.setattr(opengl, "_PROBE", "raise SystemExit(1)")
     with pytest.raises(SpatioError, match="apt-get install"):
         opengl.choose_backend.__wrapped__()
+
+
+def test_an_environment_takes_another_arm():
+    env = gymnasium.make("spatio/Lift-v0", arm="panda", image_size=(96, 64))
+    observation, _ = env.reset(seed=0)
+    target = observation["agent_pos"] + np.array([0.2, 0, 0, 0, 0, 0, 0, -0.02])
+    for _ in range(15):
+        observation, *_, info = env.step(env.unwrapped.action_for(target))
+    env.close()
+    assert info["refused"] == ""
+    np.testing.assert_allclose(observation["agent_pos"], target, atol=2e-3)
