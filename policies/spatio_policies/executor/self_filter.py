@@ -54,7 +54,7 @@ def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Sce
         )
         in_base = ((low < thing.position[:2]) & (thing.position[:2] < high)).all()
         at_base = thing.covers(kinematics.pan_axis, 1.3)
-        return in_base or ((hangs or at_base) and not any(map(thing.is_same, asked)))
+        return bool(in_base) or ((hangs or at_base) and not any(map(thing.is_same, asked)))
 
     def others(things: tuple[SceneObject, ...]) -> tuple[SceneObject, ...]:
         return tuple(thing for thing in things if not is_arm(thing))

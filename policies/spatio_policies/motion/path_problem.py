@@ -118,7 +118,7 @@ class PathProblem:
             return []
         poses = np.array(list(self._checker.along([self.start, *route])))
         places = self.cylindrical(self.kinematics.tool_poses(poses)[0])
-        bearings = np.linspace(*self.ends[:, 0], STATIONS + 2)[1:-1]
+        bearings = np.linspace(self.ends[0, 0], self.ends[1, 0], STATIONS + 2)[1:-1]
         return [places[np.abs(places[:, 0] - bearings[:, None]).argmin(1), 1:]]
 
     def first_clear(self, routes: Iterable[np.ndarray]) -> np.ndarray | None:

@@ -89,9 +89,9 @@ class Assembly:
             )
             copies.append(body)
             self._links[name] = body
-            for joint in np.flatnonzero(model.jnt_bodyid == number):
+            for joint in np.flatnonzero(model.jnt_bodyid == number).tolist():
                 self._copy_joint(model, joint, body)
-            for geom in np.flatnonzero(model.geom_bodyid == number):
+            for geom in np.flatnonzero(model.geom_bodyid == number).tolist():
                 self._copy_geom(model, geom, body)
             if body.joints and not body.geoms:
                 body.add_geom(size=[DOT, 0, 0])

@@ -66,7 +66,7 @@ class Kinematics:
         self._read_mimics(ids)
         self._tool = model.site(TOOL_SITE).id
         self.moving_geoms = np.flatnonzero(model.body_weldid[model.geom_bodyid] != 0)
-        self._hulls = [hull_points(model, geom) for geom in self.moving_geoms]
+        self._hulls = [hull_points(model, geom) for geom in self.moving_geoms.tolist()]
         self._spheres, self._sphere_offsets, self.collision_radii = fill_with_spheres(
             model, self.moving_geoms
         )
