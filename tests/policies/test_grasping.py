@@ -154,3 +154,17 @@ def test_a_scene_with_a_number_that_is_not_finite_moves_nothing():
 
     policy, rollout = attempt(world_of("red cube", (0.22, 0)), LIFT, Broken)
     assert (rollout.outcome.code, policy.has_moved) == ("uncertain", False)
+
+
+@pytest.mark.parametrize("arm", ["panda", "ur5e"])
+def test_a_bottle_is_taken_by_its_body_from_the_side(arm):
+    world = world_of("bottle, plate", (0.24, 0.14), (0.22, -0.12), arm=arm)
+    policy, rollout = attempt(world, PLACE)
+    assert (rollout.outcome.code, PLACE.achieved(world)) == ("done", True)
+    assert world.kinematics.tool_pose(policy.latest_plan.grasp.across).rotation[2, 2] < 0.8
+    assert world.pose_of(0).rotation[2, 2] > 0.99
+
+
+def test_a_thing_is_dropped_into_a_cup_that_is_too_narrow_for_the_fingers():
+    world = world_of("dice, mug", (0.2, 0.1), (0.2, -0.1), arm="panda")
+    assert (attempt(world, PLACE)[1].outcome.code, PLACE.achieved(world)) == ("done", True)

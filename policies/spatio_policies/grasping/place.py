@@ -33,7 +33,7 @@ _RAISE = 0.007  # metres between the heights that are tried in a container
 _TILTS = (0.0, 0.15, -0.15, 0.3, -0.3, 0.5)  # of the thing, from how it stood
 _MOST_TILT_ON_TOP = 0.15
 _OVER_THE_RIM, _LEAST_RISE = 0.03, 0.035
-_MOST_HAND_CHECKS, _MOST_SOLVES = 700, 20
+_MOST_HAND_CHECKS, _MOST_SOLVES = 400, 20
 
 
 class _Spot(NamedTuple):
@@ -103,6 +103,8 @@ class Placer:
         heapq.heapify(queue)
         failures: Counter[tuple[float, ...]] = Counter()
         checks, solves, blocked = 0, 0, False
+        rises = np.arange(0, destination.top - self._level + 2 * _RAISE, _RAISE)
+        rises = rises if destination.hollow else rises[:1]
         while queue and solves < _MOST_SOLVES:
             cost, number, spot, tool = heapq.heappop(queue)
             kind = (spot.tilt, *np.round(spot.point / 0.03))
@@ -118,18 +120,19 @@ class Placer:
                     yield path
                 else:
                     blocked = True
-            elif (checks := checks + 1) <= _MOST_HAND_CHECKS:
-                tool = self._tool(grasp, spot)
-                gaps = checker.hand_gaps(tool, jaw)
-                if (gaps >= needs).all() and (
-                    emptied.hand_gaps(self._aside(tool), jaw) >= needs
-                ).all():
-                    crowding = 1 - gaps[checker.solid & ~own].min(initial=MARGIN) / MARGIN
-                    heapq.heappush(queue, (cost + 0.4 * crowding, number, spot, tool))
-                elif destination.hollow and self._level + spot.rise < destination.top + _RAISE:
-                    # What cannot be lowered to the floor is let go as low as it can be.
-                    higher = spot._replace(rise=spot.rise + _RAISE)
-                    heapq.heappush(queue, (cost + 20 * _RAISE, number, higher, None))
+            elif checks < _MOST_HAND_CHECKS:
+                # What cannot be lowered to the floor is let go as low as it can be.
+                for rise in rises:
+                    checks, tool = checks + 1, self._tool(grasp, spot._replace(rise=rise))
+                    gaps = checker.hand_gaps(tool, jaw)
+                    if (gaps >= needs).all() and (
+                        emptied.hand_gaps(self._aside(tool), jaw) >= needs
+                    ).all():
+                        crowding = 1 - gaps[checker.solid & ~own].min(initial=MARGIN) / MARGIN
+                        heapq.heappush(
+                            queue, (cost + 20 * rise + 0.4 * crowding, number, spot, tool)
+                        )
+                        break
         if blocked or not solves:
             self.refusal = self._no_room()
 
