@@ -2,7 +2,7 @@
 
 from spatio_policies.compat import Eyes, Pilot, WatchingEyes
 from spatio_policies.executor.executor import SkillsPolicy
-from spatio_policies.executor.interfaces import (
+from spatio_policies.interfaces import (
     Outcome,
     OutcomeCode,
     Policy,

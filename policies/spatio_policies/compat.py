@@ -3,9 +3,9 @@
 import sys
 
 from spatio_policies import slots
-from spatio_policies.executor import goals
-from spatio_policies.executor.interfaces import SceneSource, WatchingSceneSource
 from spatio_policies.grasping import presets
+from spatio_policies.grounding import goals
+from spatio_policies.interfaces import SceneSource, WatchingSceneSource
 from spatio_policies.motion import path_problem
 from spatio_policies.runtime.factory import PolicyFactory
 

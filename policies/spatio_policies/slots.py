@@ -10,9 +10,9 @@ import numpy as np
 from spatio_perception import Scene
 from spatio_robot import Plugins
 
-from spatio_policies.executor.goals import Goal
-from spatio_policies.executor.sorting import Nearest
 from spatio_policies.grasping.presets import STANDARD, GraspPreset
+from spatio_policies.grounding.goals import Goal
+from spatio_policies.grounding.sorting import Nearest
 from spatio_policies.motion.path_problem import PathProblem
 
 ACTING = ("risk", "skill", "recovery", "assignment", "path")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
-from spatio_policies.executor.goals import other_objects
+from spatio_policies.grounding.goals import other_objects
 from spatio_robot import SpatioError
 from spatio_sim.world.layout import PAN_AXIS
 

@@ -1,11 +1,11 @@
 """Frames, cameras, kinematics, the arm interface and the safety guard."""
 
 from spatio_robot.compat import Module
-from spatio_robot.drivers.arm import CONTROL_PERIOD, Arm, JointState
 from spatio_robot.errors import SafetyStopError, SpatioError, UnsafeCommandError
 from spatio_robot.geometry.camera import Camera
 from spatio_robot.geometry.camera_file import load_camera
 from spatio_robot.geometry.frames import Pose
+from spatio_robot.model.arm import CONTROL_PERIOD, Arm, JointState
 from spatio_robot.model.arm_file import load_arm
 from spatio_robot.model.description import ArmDescription
 from spatio_robot.model.kinematics import Kinematics

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from spatio_perception import Intent, Perceiver, Perception, Scene, SceneObject
 from spatio_perception.scene.world import BASE_FRAME
-from spatio_policies.executor.interfaces import LATENCY
+from spatio_policies.interfaces import LATENCY
 from spatio_robot import Camera, Pose, SpatioError
 
 from spatio_sim.tasks.tasks import SortTask, Task

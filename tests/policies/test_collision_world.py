@@ -6,11 +6,11 @@ import mujoco
 import numpy as np
 import pytest
 from spatio_perception import Scene, SceneObject
-from spatio_policies.grasping.approach import leaning, solve_afresh
-from spatio_policies.grasping.shape import shape_of
 from spatio_policies.motion import planner
+from spatio_policies.motion.approach import leaning, solve_afresh
 from spatio_policies.motion.collision import CollisionWorld
 from spatio_policies.motion.obstacles import obstacles_in
+from spatio_policies.motion.shape import shape_of
 from spatio_robot import SO101, Camera, Pose, load_arm
 from spatio_sim.scene_sources import OracleSource
 from spatio_sim.tasks.tasks import sample_episode

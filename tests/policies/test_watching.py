@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from spatio_perception.scene.tracking import ObjectTracker
 from spatio_policies import SkillsPolicy
-from spatio_policies.executor.watching import sighting
+from spatio_policies.grounding.watching import sighting
 from spatio_policies.slots import PolicyPlugins
 from spatio_robot import SO101, Kinematics
 from spatio_sim.benchmarks.episodes import run_episodes

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from spatio_policies import PolicyFactory
-from spatio_policies.executor.goals import Goal
-from spatio_policies.executor.sorting import Nearest, share_out
 from spatio_policies.grasping.presets import STANDARD
+from spatio_policies.grounding.goals import Goal
+from spatio_policies.grounding.sorting import Nearest, share_out
 from spatio_policies.motion.path_problem import STATIONS
 from spatio_policies.slots import ACTING, PolicyPlugins
 from spatio_research.study.tables import FAILURES, Table, record_table

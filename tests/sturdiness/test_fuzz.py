@@ -26,7 +26,7 @@ from spatio_perception.training.sampling import FrameWeights
 from spatio_perception.vsi.parsing import PARSERS, lenient
 from spatio_perception.vsi.questions import read_questions
 from spatio_perception.vsi.scoring import mark
-from spatio_policies.executor.goals import choose_goal
+from spatio_policies.grounding.goals import choose_goal
 from spatio_research import fits
 from spatio_robot import SO101, Plugins, SpatioError, load_arm
 from spatio_robot.calibration.file import load_calibration

@@ -1,1 +1,1 @@
-"""Carrying out an instruction: choosing objects, acting, and checking the result."""
+"""Carrying out an instruction: choosing a skill, watching, and trying again."""

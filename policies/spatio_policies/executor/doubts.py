@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from spatio_perception import Scene
 
-from spatio_policies.executor.goals import Goal
-from spatio_policies.executor.interfaces import Outcome
 from spatio_policies.grasping.presets import ROOMY
+from spatio_policies.grounding.goals import Goal
+from spatio_policies.interfaces import Outcome
 from spatio_policies.motion.obstacles import spread
 from spatio_policies.slots import Risk
 

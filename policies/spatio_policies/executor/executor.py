@@ -14,15 +14,15 @@ from spatio_perception.scene.world import BASE_FRAME
 from spatio_robot import Kinematics
 
 from spatio_policies.executor.doubts import doubt_about
-from spatio_policies.executor.goals import Goal, choose_goal, keeping_to
-from spatio_policies.executor.interfaces import Outcome, SceneSource
-from spatio_policies.executor.looking import Looker
-from spatio_policies.executor.occlusion import on_the_table, seems_to_float
-from spatio_policies.executor.self_filter import without_arm
-from spatio_policies.executor.sorting import share_out
 from spatio_policies.executor.stepping import MotionPolicy
-from spatio_policies.executor.surroundings import Surroundings
-from spatio_policies.executor.watching import AT_REST, MOVED, sighting, spoils, with_moved
+from spatio_policies.grounding.goals import Goal, choose_goal, keeping_to
+from spatio_policies.grounding.looking import Looker
+from spatio_policies.grounding.occlusion import on_the_table, seems_to_float
+from spatio_policies.grounding.self_filter import without_arm
+from spatio_policies.grounding.sorting import share_out
+from spatio_policies.grounding.surroundings import Surroundings
+from spatio_policies.grounding.watching import AT_REST, MOVED, sighting, spoils, with_moved
+from spatio_policies.interfaces import Outcome, SceneSource
 from spatio_policies.motion.primitives import Ending, Motion, MotionPrimitives, StrainError
 from spatio_policies.skills import skill_for
 from spatio_policies.skills.base import Plan, Request, Result, missed

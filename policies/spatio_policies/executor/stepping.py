@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 from spatio_robot import JointState
 
-from spatio_policies.executor.interfaces import GiveUpError, Outcome
-from spatio_policies.grasping.approach import ApproachPath
+from spatio_policies.interfaces import GiveUpError, Outcome
+from spatio_policies.motion.approach import ApproachPath
 from spatio_policies.motion.primitives import Motion, MotionPrimitives
 
 

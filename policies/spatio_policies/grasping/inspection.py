@@ -6,7 +6,7 @@ import numpy as np
 from spatio_robot import Kinematics, Pose
 from spatio_robot.safety.parking import PARKING_SPEED, plan_path
 
-from spatio_policies.grasping.approach import leaning, natural_heading, solve_afresh
+from spatio_policies.motion.approach import leaning, natural_heading, solve_afresh
 
 _HEIGHT = 0.02  # metres above the table, at which reach is measured
 _SLACK = 0.005  # metres by which the file and the model's shapes may disagree

@@ -12,8 +12,10 @@ import numpy as np
 from spatio_perception import Scene, SceneObject
 from spatio_robot import Pose
 
-from spatio_policies.executor.interfaces import Outcome
-from spatio_policies.grasping.approach import (
+from spatio_policies.grasping.presets import SNUG, STANDARD, GraspPreset
+from spatio_policies.grasping.sampler import Grasp, sample_grasps
+from spatio_policies.interfaces import Outcome
+from spatio_policies.motion.approach import (
     ApproachPath,
     descent_to,
     leaning,
@@ -22,11 +24,9 @@ from spatio_policies.grasping.approach import (
     solve_afresh,
     turn_about,
 )
-from spatio_policies.grasping.presets import SNUG, STANDARD, GraspPreset
-from spatio_policies.grasping.sampler import Grasp, sample_grasps
-from spatio_policies.grasping.shape import WALL, shape_of
 from spatio_policies.motion.collision import MARGIN, CollisionWorld
 from spatio_policies.motion.obstacles import padding_of
+from spatio_policies.motion.shape import WALL, shape_of
 
 _TIP_CLEARANCE = 0.004  # metres above what the object rests on
 _DEEPEST, _SHALLOW, _LEAST_BITE = 0.04, 0.016, 0.004  # metres below its top

@@ -13,8 +13,9 @@ import numpy as np
 from spatio_perception import Scene, SceneObject
 from spatio_robot import Pose
 
-from spatio_policies.executor.interfaces import Outcome
-from spatio_policies.grasping.approach import (
+from spatio_policies.interfaces import Outcome
+from spatio_policies.motion.approach import (
+    LETTING_GO,
     ApproachPath,
     descent_to,
     leaning,
@@ -23,10 +24,9 @@ from spatio_policies.grasping.approach import (
     solve_afresh,
     turn_about,
 )
-from spatio_policies.grasping.shape import floor_of, shape_of, without_handle
 from spatio_policies.motion.collision import MARGIN, CollisionWorld
+from spatio_policies.motion.shape import floor_of, shape_of, without_handle
 
-LETTING_GO = 0.012  # metres that the jaw opens past the thing's width
 _DROP = 0.002
 _STEP_ASIDE = 0.004  # of a fixed finger, as the other opens
 _RAISE = 0.007  # metres between the heights that are tried in a container

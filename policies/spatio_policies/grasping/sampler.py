@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from spatio_perception import SceneObject
 
-from spatio_policies.grasping.shape import WALL, shape_of
+from spatio_policies.motion.shape import WALL, shape_of
 
 _HEADINGS = 12
 _STEP, _MOST_STEPS = 0.012, 8  # metres between grasps along a thing, and their most each way

@@ -10,7 +10,7 @@ import torch
 from spatio_perception import Scene
 from spatio_robot import SpatioError
 
-from spatio_policies.executor.interfaces import LATENCY
+from spatio_policies.interfaces import LATENCY
 from spatio_policies.learned.checkpoint import pair_with
 from spatio_policies.learned.head import ActionHead, Moment, Summary
 from spatio_policies.learned.observation import scene_arrays, stack_glimpses

@@ -12,8 +12,8 @@ from spatio_perception import Scene
 from spatio_robot import CONTROL_PERIOD, Kinematics
 
 from spatio_policies.executor.executor import SkillsPolicy
-from spatio_policies.executor.goals import Goal
-from spatio_policies.executor.interfaces import GiveUpError, Outcome, SceneSource
+from spatio_policies.grounding.goals import Goal
+from spatio_policies.interfaces import GiveUpError, Outcome, SceneSource
 from spatio_policies.learned.actor import Actor
 from spatio_policies.learned.head import ActionHead
 from spatio_policies.motion.primitives import Motion

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from spatio_perception import Scene, SceneObject
 
-from spatio_policies.grasping.shape import column, shape_of
+from spatio_policies.motion.shape import column, shape_of
 
 _LEAST_PADDING = 0.001
 _CELL, _MOST_CELLS = 0.025, 120  # metres along a side of an unnamed piece, and their most

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from spatio_robot import Kinematics, Pose
 
-from spatio_policies.grasping.approach import leaning, natural_heading, solve_afresh
+from spatio_policies.motion.approach import leaning, natural_heading, solve_afresh
 from spatio_policies.motion.collision import MARGIN, Checker, CollisionWorld
 from spatio_policies.motion.obstacles import columns_under
 from spatio_policies.motion.planner import find_route

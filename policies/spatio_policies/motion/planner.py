@@ -10,7 +10,7 @@ import numpy as np
 from spatio_robot import Kinematics
 from spatio_robot.safety.parking import raised
 
-from spatio_policies.grasping.approach import descent_to
+from spatio_policies.motion.approach import descent_to
 from spatio_policies.motion.collision import Checker
 
 _ROOM = 1.3  # radians past its two ends that a joint may go

@@ -16,9 +16,8 @@ from spatio_robot import CONTROL_PERIOD, JointState, Kinematics, SafetyStopError
 from spatio_robot.model.trajectory import smooth_path
 from spatio_robot.safety.parking import ARRIVED, way_up
 
-from spatio_policies.executor.interfaces import GiveUpError, Outcome
-from spatio_policies.grasping.approach import ApproachPath
-from spatio_policies.grasping.place import LETTING_GO
+from spatio_policies.interfaces import GiveUpError, Outcome
+from spatio_policies.motion.approach import LETTING_GO, ApproachPath
 from spatio_policies.motion.contact import GRAVITY, ContactWatch
 
 T = TypeVar("T")

@@ -40,7 +40,7 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from spatio_policies.executor.executor import SkillsPolicy
-from spatio_policies.executor.interfaces import Outcome
+from spatio_policies.interfaces import Outcome
 from spatio_policies.ros.topic_source import TopicSource
 from spatio_policies.runtime.factory import PolicyFactory
 from spatio_policies.slots import ACTING

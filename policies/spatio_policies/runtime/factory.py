@@ -9,7 +9,7 @@ from spatio_perception.model.shipped import choose_model
 from spatio_robot import CONTROL_PERIOD, SO101, Kinematics, Plugins, SpatioError
 
 from spatio_policies.executor.executor import SkillsPolicy
-from spatio_policies.executor.interfaces import SceneSource
+from spatio_policies.interfaces import SceneSource
 from spatio_policies.slots import ACTING, BEFORE_ACTING, PolicyPlugins
 
 if TYPE_CHECKING:

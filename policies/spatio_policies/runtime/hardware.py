@@ -13,9 +13,9 @@ from spatio_robot.drivers.so101.session import driving
 from spatio_robot.drivers.webcam import Webcam
 from spatio_robot.safety.parking import hold
 
-from spatio_policies.executor.camera_check import check_camera
 from spatio_policies.executor.executor import WORTH_ANOTHER_LOOK
-from spatio_policies.executor.interfaces import Outcome
+from spatio_policies.grounding.camera_check import check_camera
+from spatio_policies.interfaces import Outcome
 from spatio_policies.runtime.factory import PolicyFactory
 from spatio_policies.runtime.loop import run_policy
 from spatio_policies.runtime.preview import Preview, preview

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from spatio_robot import Arm, Guard, SafetyStopError, UnsafeCommandError
 from spatio_robot.safety.parking import hold
 
-from spatio_policies.executor.interfaces import Outcome, Policy
+from spatio_policies.interfaces import Outcome, Policy
 
 
 def run_policy(

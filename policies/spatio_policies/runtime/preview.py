@@ -12,8 +12,8 @@ from spatio_robot import Kinematics
 from spatio_robot.model.trajectory import smooth_path
 
 from spatio_policies.executor.executor import SkillsPolicy
-from spatio_policies.executor.goals import NO_TABLE, Goal, unfamiliar
-from spatio_policies.executor.interfaces import Outcome
+from spatio_policies.grounding.goals import NO_TABLE, Goal, unfamiliar
+from spatio_policies.interfaces import Outcome
 from spatio_policies.skills.base import Plan
 
 

@@ -10,7 +10,7 @@ from spatio_perception import Perceiver, Perception, Scene
 from spatio_robot import Camera
 from spatio_robot.drivers.webcam import Webcam
 
-from spatio_policies.executor.interfaces import LATENCY
+from spatio_policies.interfaces import LATENCY
 
 
 class WebcamSource:

@@ -10,13 +10,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from spatio_perception import Scene
 
-from spatio_policies.executor.goals import Goal
-from spatio_policies.executor.interfaces import Outcome
-from spatio_policies.executor.looking import Looker
-from spatio_policies.executor.surroundings import Surroundings
-from spatio_policies.grasping.approach import ApproachPath
 from spatio_policies.grasping.pick import Picker
 from spatio_policies.grasping.presets import GraspPreset
+from spatio_policies.grounding.goals import Goal
+from spatio_policies.grounding.looking import Looker
+from spatio_policies.grounding.surroundings import Surroundings
+from spatio_policies.interfaces import Outcome
+from spatio_policies.motion.approach import ApproachPath
 from spatio_policies.motion.collision import CollisionWorld
 from spatio_policies.motion.primitives import Motion, MotionPrimitives
 from spatio_policies.slots import PathPlanner

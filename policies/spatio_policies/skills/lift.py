@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from spatio_perception import Scene
 
-from spatio_policies.executor.goals import Goal
-from spatio_policies.executor.interfaces import Outcome
-from spatio_policies.executor.looking import Looker
-from spatio_policies.executor.postconditions import is_left_behind
+from spatio_policies.grounding.goals import Goal
+from spatio_policies.grounding.looking import Looker
+from spatio_policies.grounding.postconditions import is_left_behind
+from spatio_policies.interfaces import Outcome
 from spatio_policies.motion.primitives import Motion, MotionPrimitives
 from spatio_policies.skills.base import Plan, Request, Result, missed
 

@@ -7,12 +7,12 @@ import itertools
 import numpy as np
 from spatio_perception import Scene
 
-from spatio_policies.executor.goals import Goal
-from spatio_policies.executor.interfaces import Outcome
-from spatio_policies.executor.looking import Looker
-from spatio_policies.executor.postconditions import has_arrived, sightings
-from spatio_policies.grasping.approach import ApproachPath
 from spatio_policies.grasping.place import Placer
+from spatio_policies.grounding.goals import Goal
+from spatio_policies.grounding.looking import Looker
+from spatio_policies.grounding.postconditions import has_arrived, sightings
+from spatio_policies.interfaces import Outcome
+from spatio_policies.motion.approach import ApproachPath
 from spatio_policies.motion.path_problem import SIGHT, PathProblem
 from spatio_policies.motion.planner import find_route
 from spatio_policies.motion.primitives import TRAVEL, Motion, MotionPrimitives

@@ -11,7 +11,7 @@ import ot
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from spatio_perception.scene.serialization import scene_from_json
-from spatio_policies.executor.sorting import Nearest, can_be_met, travel_costs
+from spatio_policies.grounding.sorting import Nearest, can_be_met, travel_costs
 from spatio_robot import SO101
 from spatio_sim.benchmarks.timing import interleaved
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 from spatio_perception import Scene
-from spatio_policies.executor.goals import Goal
 from spatio_policies.grasping.presets import PRESETS, GraspPreset
+from spatio_policies.grounding.goals import Goal
 
 from spatio_research.fits import Fit, Fitted
 from spatio_research.situations import task_type

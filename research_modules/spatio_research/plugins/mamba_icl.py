@@ -11,7 +11,7 @@ import torch
 from pydantic import BaseModel, Field, FiniteFloat
 from scipy.special import expit
 from spatio_perception import Scene
-from spatio_policies.executor.goals import Goal
+from spatio_policies.grounding.goals import Goal
 from spatio_robot.utils.settings_file import read_settings
 from spatio_robot.utils.storage import write_document
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from pydantic import Field
 from spatio_perception import Scene, SceneObject
-from spatio_policies.executor.goals import Goal
+from spatio_policies.grounding.goals import Goal
 
 from spatio_research.fits import Fit, Fitted
 from spatio_research.situations import MEASURES, measures

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 from spatio_perception import Scene
-from spatio_policies.executor.goals import Goal
 from spatio_policies.grasping.presets import PRESETS, GraspPreset
+from spatio_policies.grounding.goals import Goal
 
 from spatio_research.fits import Fit, Fitted
 from spatio_research.situations import is_crowded

@@ -10,9 +10,9 @@ import numpy as np
 from spatio_perception import Perceiver, Scene
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_policies import Outcome, run_policy
-from spatio_policies.executor.goals import choose_goal
-from spatio_policies.grasping.approach import ApproachPath
 from spatio_policies.grasping.place import Placer
+from spatio_policies.grounding.goals import choose_goal
+from spatio_policies.motion.approach import ApproachPath
 from spatio_policies.motion.path_problem import PathProblem
 from spatio_policies.skills.put import carry_problem
 from spatio_robot import SO101, Guard, Kinematics

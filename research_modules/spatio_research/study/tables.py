@@ -18,11 +18,11 @@ from spatio_perception.scene.serialization import (
     scene_to_json,
 )
 from spatio_policies import Outcome, run_policy
-from spatio_policies.executor.goals import Goal
 from spatio_policies.executor.stepping import MotionPolicy
-from spatio_policies.executor.surroundings import Surroundings
-from spatio_policies.grasping.approach import ApproachPath
 from spatio_policies.grasping.presets import PRESETS, STANDARD, GraspPreset
+from spatio_policies.grounding.goals import Goal
+from spatio_policies.grounding.surroundings import Surroundings
+from spatio_policies.motion.approach import ApproachPath
 from spatio_policies.motion.primitives import TRAVEL, Ending, Motion, MotionPrimitives
 from spatio_policies.skills.base import Request
 from spatio_policies.slots import BuiltInPlanner

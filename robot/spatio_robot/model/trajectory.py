@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from ruckig import InputParameter, Ruckig, Trajectory
 
-from spatio_robot.drivers.arm import CONTROL_PERIOD
+from spatio_robot.model.arm import CONTROL_PERIOD
 
 _RAMP = 0.25  # the least seconds in which a move gets up to speed
 _JERK_RAMP = 0.1  # seconds in which it gets up to its acceleration

@@ -12,8 +12,8 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from spatio_robot.drivers.arm import CONTROL_PERIOD, JointState
 from spatio_robot.errors import SafetyStopError, SpatioError
+from spatio_robot.model.arm import CONTROL_PERIOD, JointState
 from spatio_robot.model.arm_file import load_arm
 from spatio_robot.model.description import ArmDescription
 from spatio_robot.model.kinematics import Kinematics

@@ -9,8 +9,8 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState as JointStateMessage
 
-from spatio_robot.drivers.arm import JointState
 from spatio_robot.errors import SpatioError
+from spatio_robot.model.arm import JointState
 from spatio_robot.ros.messages import in_order, to_seconds
 from spatio_robot.ros.plumbing import now, parameter
 

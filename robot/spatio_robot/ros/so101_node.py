@@ -8,10 +8,10 @@ import numpy as np
 from sensor_msgs.msg import JointState as JointStateMessage
 
 from spatio_robot.calibration.file import load_calibration
-from spatio_robot.drivers.arm import JointState
 from spatio_robot.drivers.so101.driver import SO101Arm
 from spatio_robot.drivers.so101.session import wind_down
 from spatio_robot.errors import OverheatError, SafetyStopError, SpatioError
+from spatio_robot.model.arm import JointState
 from spatio_robot.ros.arm_node import GuardedArmNode
 from spatio_robot.ros.messages import header
 from spatio_robot.ros.plumbing import now, parameter

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spatio_robot.drivers.arm import JointState
 from spatio_robot.errors import OverheatError, SafetyStopError
+from spatio_robot.model.arm import JointState
 
 MAX_TRACKING_ERROR = 0.12
 MAX_LOAD = 0.9

@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from spatio_robot.drivers.arm import CONTROL_PERIOD, Arm
 from spatio_robot.errors import OverheatError, SafetyStopError, UnsafeCommandError
 from spatio_robot.geometry.frames import Pose
+from spatio_robot.model.arm import CONTROL_PERIOD, Arm
 from spatio_robot.model.kinematics import Kinematics
 from spatio_robot.model.trajectory import smooth_path
 from spatio_robot.safety.guard import Guard

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spatio_robot.drivers.arm import CONTROL_PERIOD, JointState
 from spatio_robot.errors import SafetyStopError, UnsafeCommandError
+from spatio_robot.model.arm import CONTROL_PERIOD, JointState
 from spatio_robot.model.kinematics import Kinematics
 from spatio_robot.safety.guard import Guard
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from spatio_robot.calibration.file import Calibration
-from spatio_robot.drivers.arm import CONTROL_PERIOD, JointState
 from spatio_robot.drivers.so101.bus import ServoBus
 from spatio_robot.drivers.so101.extra import import_lerobot
 from spatio_robot.drivers.so101.ranges import Units, fingerprint, read_ranges
 from spatio_robot.errors import SafetyStopError, SpatioError
+from spatio_robot.model.arm import CONTROL_PERIOD, JointState
 from spatio_robot.model.kinematics import Kinematics
 from spatio_robot.model.so101 import SO101
 from spatio_robot.utils.clock import Clock

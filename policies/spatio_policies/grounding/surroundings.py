@@ -9,13 +9,13 @@ import numpy as np
 from spatio_perception import Scene, SceneObject
 from spatio_robot import Kinematics
 
-from spatio_policies.executor.goals import Goal, other_objects
-from spatio_policies.executor.self_filter import standing_obstacles
-from spatio_policies.grasping.approach import ApproachPath
-from spatio_policies.grasping.shape import shape_of
+from spatio_policies.grounding.goals import Goal, other_objects
+from spatio_policies.grounding.self_filter import standing_obstacles
+from spatio_policies.motion.approach import ApproachPath
 from spatio_policies.motion.collision import CollisionWorld
 from spatio_policies.motion.obstacles import Obstacle, obstacles_in
 from spatio_policies.motion.planner import find_route
+from spatio_policies.motion.shape import shape_of
 
 _VOXEL = 0.005
 _DEEPEST = 0.01  # metres into an obstacle's padding and shape at which a goal is still tried

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from spatio_perception import Scene, SceneObject
 
-from spatio_policies.executor.goals import other_objects, rests_on
+from spatio_policies.grounding.goals import other_objects, rests_on
 
 MOVED = 0.01  # metres. The open gripper still takes a thing that is off by less.
 AT_REST = 0.003  # between two sightings

@@ -9,16 +9,16 @@ from spatio_perception import Intent, Scene
 from spatio_perception.scene.tracking import ObjectTracker
 from spatio_perception.scene.world import BASE_FRAME
 
-from spatio_policies.executor.camera_check import check_camera
-from spatio_policies.executor.goals import NO_TABLE, Goal, keeping_to, unfamiliar
-from spatio_policies.executor.interfaces import (
+from spatio_policies.grounding.camera_check import check_camera
+from spatio_policies.grounding.goals import NO_TABLE, Goal, keeping_to, unfamiliar
+from spatio_policies.grounding.self_filter import without_arm
+from spatio_policies.grounding.surroundings import Surroundings
+from spatio_policies.interfaces import (
     GiveUpError,
     Outcome,
     SceneSource,
     WatchingSceneSource,
 )
-from spatio_policies.executor.self_filter import without_arm
-from spatio_policies.executor.surroundings import Surroundings
 from spatio_policies.motion.primitives import Motion, MotionPrimitives
 
 _SWING = 1.2  # radians that the base turns to take the arm out of the picture

@@ -9,8 +9,8 @@ import numpy as np
 from spatio_perception import Scene
 from spatio_robot import Camera, Kinematics, Pose
 
-from spatio_policies.executor.interfaces import Outcome
-from spatio_policies.grasping.approach import turn_about
+from spatio_policies.interfaces import Outcome
+from spatio_policies.motion.approach import turn_about
 
 # A shift counts from the lesser of these. They lie halfway to the 2 degrees and 15 mm that matter.
 _ANGLE, _DISTANCE = np.radians(1.15), 0.009

@@ -6,7 +6,7 @@ import numpy as np
 from spatio_perception import Scene, SceneObject
 from spatio_perception.scene.tracking import look_alike
 
-from spatio_policies.executor.goals import other_objects, rests_on
+from spatio_policies.grounding.goals import other_objects, rests_on
 
 
 def has_arrived(thing: SceneObject, destination: SceneObject) -> bool:

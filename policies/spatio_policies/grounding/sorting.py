@@ -11,8 +11,8 @@ from scipy.sparse.csgraph import structural_rank
 from spatio_perception import Scene
 from spatio_robot import SpatioError
 
-from spatio_policies.executor.goals import Goal, choose_goal, keeping_to, meant
-from spatio_policies.executor.interfaces import Outcome
+from spatio_policies.grounding.goals import Goal, choose_goal, keeping_to, meant
+from spatio_policies.interfaces import Outcome
 
 
 def can_be_met(costs: np.ndarray) -> bool:

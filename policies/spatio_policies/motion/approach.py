@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from spatio_robot import Kinematics, Pose
 
+LETTING_GO = 0.012  # metres that the jaw opens past a thing's width
 # A short arm points straight down only near the table, so higher up it leans outwards.
 _LEANS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.8)
 _FIRST_RISES, _RISE = (0.012, 0.028), 0.025  # metres between waypoints

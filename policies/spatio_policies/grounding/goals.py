@@ -9,9 +9,9 @@ from spatio_perception import Scene, SceneObject
 from spatio_perception.language.intents import allows_any
 from spatio_perception.scene.world import BASE_FRAME, closest
 
-from spatio_policies.executor.interfaces import Outcome
 from spatio_policies.grasping.pick import too_wide
 from spatio_policies.grasping.sampler import least_width
+from spatio_policies.interfaces import Outcome
 
 NO_TABLE = Outcome(
     "impossible", "The picture shows no table where the calibration puts it. Has the camera moved?"

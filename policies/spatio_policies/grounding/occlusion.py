@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from spatio_perception import Scene, SceneObject
 
-from spatio_policies.executor.goals import other_objects, rests_on
-from spatio_policies.executor.watching import with_moved
+from spatio_policies.grounding.goals import other_objects, rests_on
+from spatio_policies.grounding.watching import with_moved
 
 _RAISED = 0.012  # metres above the table
 

@@ -10,7 +10,7 @@ from spatio_perception import Scene, SceneObject
 from spatio_perception.scene.world import closest
 from spatio_robot import Kinematics
 
-from spatio_policies.executor.goals import rests_on
+from spatio_policies.grounding.goals import rests_on
 
 _SELF = 0.035  # metres from the arm, within which a point is taken to be the arm
 _LOW = 0.045  # metres above the table, below which a point is part of a foot
