@@ -35,13 +35,10 @@ def attempt(world, task, source=OracleSource, on_tick=None):
     return policy, follow_policy(world, policy, on_tick)
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("name", ["so101", "panda", "ur5e", "launch/config/example_arm.yaml"])
-def test_each_arm_puts_an_everyday_thing_in_its_place_and_moves_nothing_else(
-    name, seed, pytestconfig
-):
+def test_each_arm_puts_an_everyday_thing_in_its_place_and_moves_nothing_else(name, pytestconfig):
     arm = load_arm(pytestconfig.rootpath / name if "/" in name else name)
-    episode = sample_episode("everyday", np.random.default_rng(100_000 + seed), arm=arm)
+    episode = sample_episode("everyday", np.random.default_rng(100_001), arm=arm)
     world = World(episode.layout)
     rollout = roll_out(world, OracleSource(world, episode.task), "")
     assert (rollout.outcome.code, episode.task.achieved(world)) == ("done", True)

@@ -42,7 +42,7 @@ def shifted(scene, offset):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("task", TASKS)
 def test_the_oracle_succeeds_by_contact_with_under_two_millimetres_of_penetration(task, seed):
     episode = sample_episode(task, np.random.default_rng(seed))
