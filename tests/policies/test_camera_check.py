@@ -22,6 +22,7 @@ def turn(axis, degrees):
 
 CHANGES = {
     "none": lambda pose: pose,
+    "partly seen": lambda pose: pose,
     "mirrored": lambda pose: pose,
     "pitched": lambda pose: pose @ turn("x", 2),
     "panned": lambda pose: pose @ turn("y", -2),
@@ -38,6 +39,8 @@ def test_the_arm_does_not_move_if_the_camera_disagrees_with_its_calibration(chan
     with closing(Renderer(world.model)) as renderer:
         geoms = renderer.segment(world.data, camera.resized(camera.width // 2, camera.height // 2))
     mask = (geoms >= 0) & (world.model.body_rootid[world.model.geom_bodyid[geoms]] == 1)
+    if change == "partly seen":
+        mask[: int(np.percentile(np.nonzero(mask)[0], 35))] = False
     believed = replace(camera, base_from_camera=CHANGES[change](camera.pose))
 
     class Source(OracleSource):
@@ -48,7 +51,7 @@ def test_the_arm_does_not_move_if_the_camera_disagrees_with_its_calibration(chan
 
     policy = SkillsPolicy(world.kinematics, Source(world, episode.task), "")
     outcome = follow_policy(world, policy).outcome
-    if change == "none":
+    if change in ("none", "partly seen"):
         assert outcome.code == "done"
     else:
         assert (outcome.code, policy.has_moved) == ("miscalibrated", False)

@@ -21,7 +21,7 @@ _SHIFT_GAIN, _MIRROR_GAIN = 0.04, 0.08  # in overlap, that an explanation must b
 # A turn shows less than a shift does, so it counts only where the outlines match closely.
 _ROLL, _ROLL_GAIN, _CLOSE_MATCH = np.radians(2.5), 0.007, 0.85
 _TWISTS = np.radians([-24, -12, -5, 5, 12, 24])
-_MOST_STRAY = 0.3
+_PARTLY_SEEN, _LEAST_STRAY, _MOST_STRAY = 0.8, 0.01, 0.3
 _SUBPIXELS = 16
 
 
@@ -117,6 +117,8 @@ def check_camera(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Ou
             "The camera and its calibration disagree: the picture is mirrored or upside down. "
             "Turn that off in the camera's settings.",
         )
+    if match.overlap < _PARTLY_SEEN and match.stray < _LEAST_STRAY:
+        return None  # The model has missed a part of the arm, and the rest is where it should be.
     is_far = match.angle > _ANGLE or match.distance > _DISTANCE
     if is_far and match.shifted > max(_MATCH, match.overlap + _SHIFT_GAIN):
         return Outcome(
