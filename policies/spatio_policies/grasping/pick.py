@@ -69,17 +69,11 @@ class Picker:
         self._kinematics, self._table = world.kinematics, scene.table_height
         self._gripper, self._jaw = world.kinematics.description.gripper, world.kinematics.jaw
         self._roomy = preset.clearance + (preset.clearance > SNUG) * padding_of(thing, scene) / 2
-        self._own = np.array(
-            [bool(one.owner and one.owner.is_same(thing)) for one in world.obstacles] + [False] * 2
-        )
+        self._own = world.owned_by(lambda owner: owner.is_same(thing))
         self._checker = world.checker(unpadded=self._is_close)
         self._needs = self._checker.needs(False)
         self._needs[self._own] = _BEFORE_CLOSING / 2
-        distance = thing.distance_to(self._kinematics.pan_axis)
-        self.refusal = Outcome(
-            "out_of_reach",
-            f"The {thing.label} is out of reach, {distance * 100:.0f} cm from the arm's base.",
-        )
+        self.refusal = out_of_reach(thing, self._kinematics.pan_axis)
 
     def _is_close(self, other: SceneObject) -> bool:
         """The thing itself, and what it rests on or in, are bound to be within their padding."""
@@ -266,6 +260,14 @@ class Picker:
         up[:, -1] = self._jaw.value_for(path.width)
         holding = self._world.checker(path.tool_from_object, self._thing.is_same, self._is_close)
         return holding.is_clear(up, holding.needs(False, up[0]) - 0.002)
+
+
+def out_of_reach(thing: SceneObject, pan_axis: np.ndarray) -> Outcome:
+    distance = thing.distance_to(pan_axis)
+    return Outcome(
+        "out_of_reach",
+        f"The {thing.label} is out of reach, {distance * 100:.0f} cm from the arm's base.",
+    )
 
 
 def too_wide(thing: SceneObject, max_width: float) -> Outcome:

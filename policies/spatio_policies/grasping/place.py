@@ -13,6 +13,7 @@ import numpy as np
 from spatio_perception import Scene, SceneObject
 from spatio_robot import Pose
 
+from spatio_policies.grasping.pick import out_of_reach
 from spatio_policies.interfaces import Outcome
 from spatio_policies.motion.approach import (
     LETTING_GO,
@@ -70,11 +71,7 @@ class Placer:
             and destination.covers(other.position)
             and other.top > self._level + _DROP
         ]
-        distance = destination.distance_to(self._kinematics.pan_axis)
-        self.refusal = Outcome(
-            "out_of_reach",
-            f"The {destination.label} is out of reach, {distance * 100:.0f} cm from the arm's base.",
-        )
+        self.refusal = out_of_reach(destination, self._kinematics.pan_axis)
 
     def _is_close(self, other: SceneObject) -> bool:
         return other.is_same(self._destination) or other.covers(self._destination.position)
@@ -93,10 +90,7 @@ class Placer:
         needs, jaw = checker.needs(False), kinematics.jaw.value_for(grasp.width + LETTING_GO)
         # The fingers need room to open in, even if the container is not quite where it seems.
         emptied = self._world.checker(None, self._thing.is_same, self._is_under)
-        own = np.array(
-            [bool(one.owner and self._is_close(one.owner)) for one in self._world.obstacles]
-            + [False] * 2
-        )
+        own = self._world.owned_by(self._is_close)
         queue: list[tuple[float, int, _Spot, Pose | None]] = [
             (cost, number, spot, None) for number, (cost, spot) in enumerate(self._spots(grasp))
         ]

@@ -114,6 +114,11 @@ class CollisionWorld:
         ]
         return Checker(self, tool_from_carried, present, np.array([*paddings, 0, 0]))
 
+    def owned_by(self, is_meant: Callable[[SceneObject], bool]) -> np.ndarray:
+        """Return for each of a checker's gaps whether it is to one of these objects."""
+        owned = [bool(one.owner and is_meant(one.owner)) for one in self.obstacles]
+        return np.array([*owned, False, False])
+
     def measure(self, view: Checker, joints: np.ndarray, hand: Pose | None = None) -> np.ndarray:
         """Return the gaps before padding. With ``hand``, the gripper alone is put at that pose."""
         model, data = self._model, self._data
