@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 from pytest import approx
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from spatio_research.adapters.low_rank import LowRank
+from spatio_perception.model.low_rank import LowRank
 from spatio_research.planners import lora_mcl, momst, sos_games
 from spatio_research.planners.sos_games import InformationSet
 from spatio_research.planners.symmetric_ot import assign, transport

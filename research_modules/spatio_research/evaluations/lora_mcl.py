@@ -12,13 +12,13 @@ from functools import partial
 
 import numpy as np
 import torch
+from spatio_perception.model.low_rank import LowRank
 from spatio_policies.motion.path_problem import MARGIN, STATIONS, PathProblem
 from spatio_sim.benchmarks.records import Record
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from spatio_research.adapters.low_rank import LowRank
 from spatio_research.fits import Fit, weights_of
 from spatio_research.planners.arcs import Arcs
 from spatio_research.planners.lora_mcl import relaxed_weights, train_hypotheses

@@ -13,9 +13,9 @@ from pydantic import Field
 from spatio_perception import Perceiver
 from spatio_perception.answering.answerer import Answer, Answerer, with_details
 from spatio_perception.detection.tabletop.model import TabletopModel
+from spatio_perception.model.low_rank import LowRank, projections
 
 from spatio_research.adapters import fg_ttl as method
-from spatio_research.adapters.low_rank import LowRank, projections
 from spatio_research.fits import Fit, weights_of
 from spatio_research.plugins.wrapping import Revised
 from spatio_research.probing import Probe

@@ -10,10 +10,10 @@ import torch
 from spatio_perception import Perceiver
 from spatio_perception.answering.answerer import Answer, Answerer, with_details
 from spatio_perception.model.backbones.base import Backbone
+from spatio_perception.model.low_rank import LowRank, projections
 from spatio_policies.motion.path_problem import STATIONS, PathProblem
 from torch import Tensor, nn
 
-from spatio_research.adapters.low_rank import LowRank, projections
 from spatio_research.fits import Fit, Fitted
 from spatio_research.plugins.wrapping import Revised
 from spatio_research.probing import Probe
