@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from spatio_robot import Camera, Pose
 
+from spatio_perception.detection.changes import boxes_of, with_newcomers
 from spatio_perception.detection.detectors import Detections, Detectors
 from spatio_perception.detection.masks import Segment, join_parts, resolve, segment_of
 from spatio_perception.geometry import trust
@@ -50,8 +51,12 @@ def find_objects(
     sensor: np.ndarray | None,
     detectors: Detectors,
     others: Detections,
+    arrivals: np.ndarray | None = None,
 ) -> Findings:
-    """``camera`` and ``sensor`` have the picture's size. ``others`` are other detectors' boxes."""
+    """``camera`` and ``sensor`` have the picture's size. ``others`` are other detectors' boxes.
+
+    ``arrivals`` is (H, W) booleans, where something has come since an earlier picture.
+    """
     size = image.shape[1], image.shape[0]
     features, view = model.survey(states, image, camera)
     camera = camera or view.camera(*size)
@@ -81,7 +86,7 @@ def find_objects(
         sensor = (
             sensor * (calibrated.depth_along(rays) / sensed.depth_along(rays)).clip(0.9, 1.1)
         ).astype(np.float32)
-    segments = _segments(model, maps, image, camera, plane, detectors, others, classes)
+    segments = _segments(model, maps, image, camera, plane, detectors, others, classes, arrivals)
     checks.append(trust.check_count(len(segments), MAX_OBJECTS))
     del segments[MAX_OBJECTS:]
     pose = plane.table_from_camera()
@@ -127,8 +132,11 @@ def _segments(
     detectors: Detectors,
     others: Detections,
     classes: np.ndarray,
+    arrivals: np.ndarray | None,
 ) -> list[Segment]:
     own, _ = propose_boxes(maps, _PROPOSED, 2 * MAX_OBJECTS * detectors.uses_own)
+    if arrivals is not None:
+        own = np.vstack([own, boxes_of(arrivals, classes[..., ARM] > 0.5)])
     boxes, segmenter = np.vstack([own, others.boxes]), detectors.segmenter
     windows = [Window.around(box, camera, plane) for box in boxes]
     masks = segmenter.segment(image, boxes) if segmenter and len(boxes) else [None] * len(boxes)
@@ -142,7 +150,10 @@ def _segments(
     ranked = [one for one in segments if one and (segmenter or one.score > _KEPT)]
     if not segmenter:
         ranked.sort(key=lambda one: -one.score)
-    kept = resolve([one for one in ranked if _arm_share(one, classes) < 0.5], image.shape)
+    ranked = [one for one in ranked if _arm_share(one, classes) < 0.5]
+    kept = resolve(ranked, image.shape)
+    if arrivals is not None:
+        kept = with_newcomers(kept, ranked, arrivals)
     wholes = zip(segments[len(own) :], others.scores.tolist(), strict=True)
     return join_parts(
         kept,

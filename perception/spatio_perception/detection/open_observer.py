@@ -13,6 +13,7 @@ from spatio_robot import Camera, Pose
 from torch import Tensor
 from torch.nn import functional
 
+from spatio_perception.detection.changes import Background, changed_pixels, still_valid
 from spatio_perception.detection.detectors import Detections, Detectors
 from spatio_perception.detection.finder import Findings, find_objects
 from spatio_perception.detection.masks import Segment
@@ -55,6 +56,8 @@ class OpenObserver:
         )
         self._named: dict[int | None, _Named] = {}
         self._others = Detections(np.empty((0, 4)), np.empty(0))
+        self._detected_in = np.empty((0, 0, 3), np.uint8)
+        self._background: Background | None = None
 
     def fork(self) -> OpenObserver:
         return OpenObserver(self._model, self._namer, self._detectors, remembers=True)
@@ -75,7 +78,11 @@ class OpenObserver:
             sensor = cv2.resize(sensor, size, interpolation=cv2.INTER_NEAREST_EXACT)
         # Other detectors are slow, so between full passes their last boxes are looked into again.
         if encoded.encoded == 1 or not self._detectors.uses_own:
-            self._others = self._detectors.detect(small)
+            others = self._detectors.detect(small)
+            self._others, self._detected_in = others, small
+        elif len((others := self._others).boxes):
+            others = still_valid(others, changed_pixels(self._detected_in, small))
+        arrivals = self._background.arrivals(small) if self._background else None
         found = find_objects(
             self._model,
             encoded.states,
@@ -83,8 +90,11 @@ class OpenObserver:
             camera and camera.resized(*size),
             sensor,
             self._detectors,
-            self._others,
+            others,
+            arrivals,
         )
+        if self._remembers and arrivals is None:
+            self._background = Background(small, found.arm > 0.5, found.segments)
         camera = camera or found.camera.resized(width, height)
         objects = tuple(
             _scene_object(segment, solid, points, found, camera, small)

@@ -13,7 +13,7 @@ from spatio_policies.grounding.goals import Goal, other_objects
 from spatio_policies.grounding.self_filter import standing_obstacles
 from spatio_policies.motion.approach import ApproachPath
 from spatio_policies.motion.collision import CollisionWorld
-from spatio_policies.motion.obstacles import Obstacle, obstacles_in
+from spatio_policies.motion.obstacles import Obstacle, headroom_over, obstacles_in
 from spatio_policies.motion.planner import find_route
 from spatio_policies.motion.shape import shape_of
 
@@ -60,7 +60,8 @@ class Surroundings:
                 one.covers(thing.position) and thing.covers(one.position) for thing in named
             )
         ]
-        return obstacles_in(scene, [*named, *other_objects(scene, named), *earlier], self._unnamed)
+        others = [*other_objects(scene, named), *earlier]
+        return obstacles_in(scene, [*named, *others], self._unnamed) + headroom_over(scene, others)
 
     def world_for(self, goal: Goal, scene: Scene, **settings: float) -> CollisionWorld:
         """Return the collision world in which the goal's object can be picked up."""

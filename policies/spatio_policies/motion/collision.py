@@ -181,6 +181,7 @@ class Checker:
         self.present, self._paddings = present, paddings
         hidden = [one.hidden for one in world.obstacles]
         self.hidden = np.array([*hidden, False, False])
+        self.unlikely = np.array([*(one.unlikely for one in world.obstacles), False, False])
         self.solid = np.array([*np.logical_not(hidden), False, False], bool)
 
     def gaps(self, joints: np.ndarray) -> np.ndarray:
@@ -191,13 +192,15 @@ class Checker:
         joints = np.append(self.world.kinematics.description.ready[:-1], jaw)
         return self.world.measure(self, joints, base_from_tool) - self._paddings
 
-    def needs(self, fast: bool, *ends: np.ndarray) -> np.ndarray:
+    def needs(self, fast: bool, *ends: np.ndarray, wary: bool = False) -> np.ndarray:
         """Return the least gaps that a motion must keep, or what it has at its ``ends`` if less.
 
         A fast motion keeps ``MARGIN``, and stays out of hidden space. A slow one feels its way there.
+        A ``wary`` one also stays out of space that is unlikely to be occupied.
         """
         least = np.where(self.solid, MARGIN * fast, 0.0 if fast else -np.inf)
         least[-2:] = _TABLE_MARGIN, _SELF_MARGIN
+        least[self.unlikely] = 0.0 if wary else -np.inf
         for joints in ends:
             gaps = self.gaps(joints)
             least = np.minimum(least, gaps - np.where(self.hidden & (gaps < 0), _DEEPER, 0.001))

@@ -15,6 +15,8 @@ _CELL, _MOST_CELLS = 0.025, 120  # metres along a side of an unnamed piece, and 
 _FLATTENED = 4  # times the scene's error by which depth may make an unnamed thing seem too low
 _LOWEST_SCREEN = 0.025  # a lower thing hides nothing that a passing arm could hit
 _LONGEST_SHADOW = 0.4
+# In RGB from above, a thing that seems at least so many metres high may be twice as high.
+_DOUBTED_HEIGHT = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,7 @@ class Obstacle:
     padding: float = 0.0  # metres by which it may be larger, or elsewhere
     owner: SceneObject | None = None
     hidden: bool = False  # whether it is space that the camera cannot see into
+    unlikely: bool = False  # whether it is hidden space to avoid only where a route round it exists
 
 
 def spread(thing: SceneObject) -> float:
@@ -60,6 +63,20 @@ def obstacles_in(
         if points[:, 2].max() > table + _LOWEST_SCREEN
     ]
     return solids + columns + shadows
+
+
+def headroom_over(scene: Scene, things: Sequence[SceneObject]) -> list[Obstacle]:
+    """Return the space that each would fill if it were twice as high, and looked the same."""
+    if scene.camera is None or scene.error < Scene.error:
+        return []
+    spaces, eye = [], scene.camera.pose.translation
+    for thing in things:
+        if thing.height > _DOUBTED_HEIGHT and eye[2] > thing.top + 2 * thing.height:
+            points = np.vstack(shape_of(thing).pieces)
+            nearer = (points[:, 2:] - thing.underside) / (eye[2] - points[:, 2:]) * (eye - points)
+            grown = column(np.vstack([points, points + nearer]), thing.underside)
+            spaces.append(Obstacle(grown, padding_of(thing, scene), hidden=True, unlikely=True))
+    return spaces
 
 
 def columns_under(points: np.ndarray, table: float, padding: float = 0.0) -> list[Obstacle]:

@@ -15,21 +15,33 @@ from spatio_policies.motion.collision import Checker
 
 _ROOM = 1.3  # radians past its two ends that a joint may go
 _MOST_CHECKS = 8000  # A count, and not a time, so that a plan does not depend on the machine.
+_TIGHT = 0.003  # metres past the obstacles' padding, where no route keeps the usual margin
 _SHORTCUTS = 25
 _RISES = (0.05, 0.12)  # metres
 _TIPPING = 0.8  # radians past its tilt at the ends that a held thing may be tilted
 
 
 def find_route(checker: Checker, start: np.ndarray, goal: np.ndarray) -> list[np.ndarray] | None:
-    """Return the waypoints after ``start``, up to ``goal``, or None. The jaw stays as at the goal."""
+    """Return the waypoints after ``start``, up to ``goal``, or None. The jaw stays as at the goal.
+
+    It takes the roomiest sort of route that it can find.
+    """
     start = np.append(start[:-1], goal[-1])
-    needs = checker.needs(True, start, goal)
-    if checker.is_clear([start, goal], needs):
-        return [goal]
-    for route in _plain_detours(checker.world.kinematics, start, goal):
-        if checker.is_clear([start, *route], needs) and _stays_upright(checker, start, route):
-            return route
-    return _search(checker, start, goal, needs)
+    usual = checker.needs(True, start, goal)
+    tiers = [(usual, _MOST_CHECKS // 2), (np.minimum(usual, _TIGHT), _MOST_CHECKS)]
+    if checker.unlikely.any():
+        tiers.insert(0, (checker.needs(True, start, goal, wary=True), _MOST_CHECKS // 3))
+    detours: list[list[np.ndarray]] = []
+    for needs, most_checks in tiers:
+        if checker.is_clear([start, goal], needs):
+            return [goal]
+        detours = detours or list(_plain_detours(checker.world.kinematics, start, goal))
+        for route in detours:
+            if checker.is_clear([start, *route], needs) and _stays_upright(checker, start, route):
+                return route
+        if found := _search(checker, start, goal, needs, most_checks):
+            return found
+    return None
 
 
 def _plain_detours(
@@ -56,7 +68,7 @@ def _stays_upright(checker: Checker, start: np.ndarray, route: list[np.ndarray])
 
 
 def _search(
-    checker: Checker, start: np.ndarray, goal: np.ndarray, needs: np.ndarray
+    checker: Checker, start: np.ndarray, goal: np.ndarray, needs: np.ndarray, most_checks: int
 ) -> list[np.ndarray] | None:
     from ompl import base, geometric, util
 
@@ -90,7 +102,7 @@ def _search(
     planner = geometric.RRTConnect(information)
     planner.setRange(0.4)
     setup.setPlanner(planner)
-    setup.solve(base.PlannerTerminationCondition(lambda: next(checks) > _MOST_CHECKS))
+    setup.solve(base.PlannerTerminationCondition(lambda: next(checks) > most_checks))
     if not setup.haveExactSolutionPath():
         return None
     path, simplifier = setup.getSolutionPath(), geometric.PathSimplifier(information)
