@@ -18,7 +18,16 @@ DDS_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FIL
 
 # The launch arguments that are parameters of each node, and the topics that arguments remap.
 PARAMETERS = {
-    "perception": ("model", "detector", "calibration", "find", "uncertainty", "router", "adapter"),
+    "perception": (
+        "model",
+        "detector",
+        "parser",
+        "calibration",
+        "find",
+        "uncertainty",
+        "router",
+        "adapter",
+    ),
     "policy": (
         "instruction",
         "policy",

@@ -14,6 +14,7 @@ ARGUMENTS = {
     "find": "Phrases to look for, with commas between.",
     "model": "A checkpoint's folder or hub id, or tabletop-0.2. Default: the everyday weights.",
     "detector": "Where boxes and masks come from, such as spatiolm or owlvit+sam.",
+    "parser": "An OpenAI-compatible URL#MODEL that reads instructions. Default: the shipped parser.",
     "uncertainty": "Modules, each as NAME[:key=value,...], with semicolons between.",
     "router": "Modules, likewise.",
     "adapter": "Modules, likewise.",

@@ -20,6 +20,7 @@ from spatio_cli.commands import (
     demo,
     doctor,
     labelling,
+    language,
     modules,
     perceive,
     plan,
@@ -49,8 +50,10 @@ def build_app() -> typer.Typer:
         demo.demo,
         perceive.perceive,
         plan.plan,
+        language.understand,
         ask.ask,
         training.train,
+        language.train_parser,
         doctor.doctor,
     ):
         app.command()(command)
@@ -59,6 +62,7 @@ def build_app() -> typer.Typer:
         bench.sim,
         bench.perception,
         bench_photos.photos,
+        language.instructions,
         bench_answers.answers,
         bench_answers.drift,
         bench.arm,

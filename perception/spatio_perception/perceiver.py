@@ -21,10 +21,16 @@ from spatio_perception.language.intents import allows_any, intent_of
 from spatio_perception.language.names import plain_name
 from spatio_perception.language.text import clean_text
 from spatio_perception.model.shipped import TABLETOP, choose_model
+from spatio_perception.parsing.choice import default_parser
+from spatio_perception.parsing.errors import DeclinedError
+from spatio_perception.parsing.parser import InstructionParser
+from spatio_perception.parsing.referents import has_superlative
 from spatio_perception.scene.features import CELL_FEATURES, check_features
 from spatio_perception.scene.obstacles import find_obstacles
 from spatio_perception.scene.perception import Perception
+from spatio_perception.scene.plans import Referent, TaskPlan
 from spatio_perception.scene.relations import by_place
+from spatio_perception.scene.selection import select
 from spatio_perception.scene.tracking import ObjectTracker
 from spatio_perception.scene.world import BASE_FRAME, OPTICAL_FRAME, Scene, SceneObject, closest
 
@@ -71,6 +77,8 @@ class Perceiver:
 
         self._read: Callable[[str], Reading] = cached(model.read)
         self._words: Callable[[str], np.ndarray] = cached(model.words)
+        self._name: Callable[[str], Phrase] = cached(self._observer.read_name)
+        self.use_parser(default_parser())
         self._memory: Memory | None = None
         self._tracker: ObjectTracker | None = None
         self._by_default: tuple[str, str] | None = (
@@ -100,11 +108,16 @@ class Perceiver:
             describer.check(self.fingerprint)
         return self
 
+    def use_parser(self, parser: InstructionParser) -> Perceiver:
+        """Read instructions with this parser, each once. Returns itself."""
+        self.parse: Callable[[str], TaskPlan] = lru_cache(maxsize=256)(parser.parse)
+        return self
+
     def _fall_back(self) -> None:
         """Change to "tabletop-0.2", unless a model was named."""
         if self._by_default:
             other = Perceiver.load(TABLETOP, *self._by_default)
-            vars(self).update(vars(other.stream() if self._memory else other))
+            vars(self).update(vars(other.stream() if self._memory else other), parse=self.parse)
 
     @property
     def device(self) -> torch.device:
@@ -177,15 +190,20 @@ class Perceiver:
         check_features(features)
         if set(features) & set(CELL_FEATURES):
             self._fall_back()
-        intent, phrases = (
-            (None, {}) if instruction is None else intent_of(instruction, self.understand)
-        )
-        phrases |= {query: self._phrase(query) for query in find}
+        plan = TaskPlan() if instruction is None else self.parse(instruction)
+        placed = {query: referent for query in find if (referent := _placed(query))}
+        wholes = {one.text: one for one in plan.referents} | placed
+        names = [part.name for one in wholes.values() for part in one.parts() if part.is_looked_for]
+        phrases: dict[str, Phrase | None] = {name: self._name(name) for name in names}
+        phrases |= {query: self._phrase(query) for query in find if query not in {*placed, *names}}
         seen = self.ground(image, camera, phrases, sensor_depth, features, instruction)
-        arrays = dict(seen.scene.features)
-        if instruction is not None and "words" in features:
-            arrays["words"] = self._words(instruction)
-        return replace(seen, scene=replace(seen.scene, intent=intent, stamp=stamp, features=arrays))
+        scene, arrays = _with_phrases(seen.scene, wholes, seen.camera), dict(seen.scene.features)
+        if instruction is not None:
+            unknown = [name for name in names if not self._name(name).known]
+            scene = replace(scene, intent=intent_of(instruction, plan, unknown))
+            if "words" in features:
+                arrays["words"] = self._words(instruction)
+        return replace(seen, scene=replace(scene, stamp=stamp, features=arrays))
 
     def _phrase(self, query: str) -> Phrase | None:
         text, reading = clean_text(query), self.understand(query)
@@ -312,3 +330,30 @@ class Perceiver:
         except SpatioError:
             return None
         return reading if reading.confidence >= _UNDERSTOOD else None
+
+
+def _placed(query: str) -> Referent | None:
+    """Return the referent of a phrase that chooses by place or by size, and else None."""
+    text = clean_text(query)
+    if plain_name(text) and not has_superlative(text):
+        return None
+    try:
+        referent = default_parser().referent(text)
+    except DeclinedError:
+        return None
+    return referent if referent.selectors else None
+
+
+def _with_phrases(scene: Scene, wholes: Mapping[str, Referent], camera: Camera) -> Scene:
+    """Return a scene that has matches for names with those for whole phrases too."""
+    found = {
+        text: select(one, scene, camera)
+        for text, one in wholes.items()
+        if text not in scene.matches
+    }
+    matches = {
+        text: () if selection.unclear not in (None, wholes[text]) else selection.things
+        for text, selection in found.items()
+    }
+    unclear = tuple(text for text, selection in found.items() if selection.unclear)
+    return replace(scene, matches={**scene.matches, **matches}, ambiguous=scene.ambiguous + unclear)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Protocol, runtime_checkable
 
 import numpy as np
-from spatio_perception import Scene
+from spatio_perception import Scene, SceneObject
 from spatio_robot import JointState
 
 LATENCY = 0.5  # seconds that the model is taken to need, where time stands still while it runs
@@ -50,10 +51,15 @@ class Outcome:
 
     code: str
     reason: str
+    # The plan's steps that were carried out, in words.
+    steps_done: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         with suppress(ValueError):
             object.__setattr__(self, "code", OutcomeCode(self.code))
+
+
+STOPPED = Outcome("cancelled", "Stopped. The arm holds where it is.")
 
 
 class GiveUpError(Exception):
@@ -74,6 +80,15 @@ class WatchingSceneSource(SceneSource, Protocol):
 
     def glance(self, instruction: str) -> Scene | None:
         """A scene that was not given before, if one is ready. It never waits, as the arm is moving."""
+
+
+class Asker(Protocol):
+    """Asks a person which of several things a phrase means."""
+
+    def ask(self, phrase: str, things: Sequence[SceneObject], scene: Scene) -> None: ...
+
+    def answer(self) -> Sequence[SceneObject] | None:
+        """Return None while there is no answer yet, and else the one thing, or none to give up."""
 
 
 class Policy(Protocol):

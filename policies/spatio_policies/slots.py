@@ -11,8 +11,8 @@ from spatio_perception import Scene
 from spatio_robot import Plugins
 
 from spatio_policies.grasping.presets import STANDARD, GraspPreset
+from spatio_policies.grounding.assignment import Nearest
 from spatio_policies.grounding.goals import Goal
-from spatio_policies.grounding.sorting import Nearest
 from spatio_policies.motion.path_problem import PathProblem
 
 ACTING = ("risk", "skill", "recovery", "assignment", "path")

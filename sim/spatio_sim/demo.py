@@ -1,8 +1,10 @@
-"""One episode, from an instruction to a video."""
+"""From an instruction to a video."""
 
 from __future__ import annotations
 
-from contextlib import closing, nullcontext
+import re
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +12,13 @@ from typing import Any
 import numpy as np
 from spatio_perception import Perceiver
 from spatio_perception.io.images import save_image
-from spatio_perception.language.text import clean_text
-from spatio_policies import PolicyFactory
+from spatio_perception.language.intents import plan_of
+from spatio_perception.language.text import clean_instruction
+from spatio_perception.scene.plans import TaskPlan
+from spatio_policies import PolicyFactory, SkillsPolicy
+from spatio_policies.runtime.console import Console
 from spatio_policies.runtime.rerun_log import RerunLog
-from spatio_robot import SO101, ArmDescription, Camera, Pose
+from spatio_robot import SO101, ArmDescription, Camera, Guard, Pose
 from spatio_robot.geometry.camera_file import save_camera
 from spatio_robot.utils.storage import unused_paths, write_document
 
@@ -22,7 +27,8 @@ from spatio_sim.rendering.viewer import live_viewer
 from spatio_sim.rollout import Rollout, follow_policy
 from spatio_sim.scene_sources import CameraSource, TimedSource, camera_of
 from spatio_sim.tasks.hard import harden
-from spatio_sim.tasks.tasks import Episode, choose_pair, pose_task, sample_episode, support_of
+from spatio_sim.tasks.judges import Task, support_of
+from spatio_sim.tasks.tasks import WITH_LIBRARY, Episode, choose_pair, pose_task, sample_episode
 from spatio_sim.world.arms import with_arm
 from spatio_sim.world.catalogue import Item, choose_items, mentions, parse_items
 from spatio_sim.world.layout import Layout, arrange, scatter
@@ -56,9 +62,9 @@ def demo_episode(
     """
     check_table(table)
     if instruction is not None:
-        clean_text(instruction)
+        clean_instruction(instruction)
     rng = np.random.default_rng(seed)
-    if task is not None and objects is None and (library is None or task == "everyday"):
+    if task is not None and objects is None and (library is None or task in WITH_LIBRARY):
         episode = sample_episode(task, rng, table=table, arm=arm, library=library)
     else:
         if objects is None and library is not None:
@@ -89,6 +95,10 @@ def _named(items: list[Item], instruction: str | None, task: str | None) -> set[
     if instruction is None and task is not None:
         return {index for index in choose_pair(task, items) if index is not None}
     text = instruction or DEFAULT_INSTRUCTION
+    if re.search(r"\b(all|every\w*)\b", text.lower()):
+        return {
+            index for index, item in enumerate(items) if item.graspable or mentions(text, item.kind)
+        }
     # "The duck" names the rubber duck, unless another item's whole name has that word in it.
     whole = {index for index, item in enumerate(items) if mentions(text, item.kind)}
     nouns = [item.kind.rpartition(" ")[2] for item in items]
@@ -96,70 +106,116 @@ def _named(items: list[Item], instruction: str | None, task: str | None) -> set[
     return whole | {i for i, noun in enumerate(nouns) if noun not in taken and mentions(text, noun)}
 
 
-def run_demo(
-    episode: Episode,
-    perceiver: Perceiver,
-    out: Path,
-    viewer: bool = False,
-    pilot: PolicyFactory | None = None,
-    log: RerunLog | None = None,
-    sensor: str = "rgb",
-) -> dict[str, Any]:
-    """Run it, and write the video, the first picture, its calibration and the result."""
-    pilot = pilot or PolicyFactory()
-    pilot.pair_with(perceiver.fingerprint)
-    with closing(World(episode.layout)) as world, unused_paths(out, "demo", _SUFFIXES) as files:
-        eyes = CameraSource(
-            perceiver.stream(), camera_of(world, sensor), episode.layout.camera, pilot.features
+class Demo:
+    """One table, which stays as each instruction leaves it. ``say`` is told each plan."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        perceiver: Perceiver,
+        viewer: bool = False,
+        pilot: PolicyFactory | None = None,
+        log: RerunLog | None = None,
+        sensor: str = "rgb",
+        say: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._pilot, self._log, self._say = pilot or PolicyFactory(), log, say
+        self._pilot.pair_with(perceiver.fingerprint)
+        self._held = ExitStack()
+        self.world = world = self._held.enter_context(closing(World(layout)))
+        picture = camera_of(world, sensor)
+        self._eyes = CameraSource(perceiver.stream(), picture, layout.camera, self._pilot.features)
+        self._show = self._held.enter_context(live_viewer(world)) if viewer else lambda: None
+        self._guard = Guard(world.kinematics, world.joints)
+        self._policy: SkillsPolicy | None = None
+
+    def close(self) -> None:
+        self._held.close()
+
+    def follow(
+        self,
+        instruction: str,
+        out: Path,
+        task: Task | None = None,
+        console: Console | None = None,
+        asks: bool = False,
+    ) -> dict[str, Any]:
+        """Carry it out and film it. With no ``task``, what the policy took it to mean is judged."""
+        world, looks = self.world, self._eyes.looks
+        looks.clear()
+        with unused_paths(out, "demo", _SUFFIXES) as files:
+            first = world.photograph()
+            rollout = self._run(instruction, console, asks)
+            outcome = rollout.outcome
+            is_claimed, reason = outcome.code in ("done", "unverified"), outcome.reason
+            # A policy that was taught a sentence has no goals, so there is nothing to judge it by.
+            is_judged = bool(rollout.chores.chores) or outcome.code == "done"
+            success = (
+                task.achieved(world)
+                if task
+                else is_claimed and is_judged and rollout.chores.achieved(world)
+            )
+            if is_claimed and not success:
+                reason += " But the simulator shows that the task is not done."
+            plan = plan_of(looks[0].scene.intent) if looks else TaskPlan()
+            result = {
+                "success": success,
+                "outcome": outcome.code,
+                "reason": reason,
+                "instruction": instruction,
+                "plan": [step.in_words() for step in plan.steps],
+                "steps_done": list(outcome.steps_done),
+                "understood": _understood(world, rollout, plan),
+                "objects": [item.name for item in world.layout.items],
+                **{name: str(path) for name, path in files.items()},
+            }
+            with world.rewound(world.data.qpos):
+                write_video(
+                    files["video"], world, rollout.snapshots, looks, instruction, success, reason
+                )
+            save_image(files["image"], looks[0].image if looks else first)
+            save_camera(files["camera"], world.layout.camera)
+            write_document(files["result"], result)
+        return result
+
+    def _run(self, instruction: str, console: Console | None, asks: bool) -> Rollout:
+        world, log, logged, announced = self.world, self._log, 0, False
+        source = TimedSource(self._eyes, world)
+        policy = self._policy = self._pilot.start(
+            world.kinematics, source, instruction, self._policy
         )
-        policy = pilot.start(world.kinematics, TimedSource(eyes, world), episode.instruction)
-        with live_viewer(world) if viewer else nullcontext(lambda: None) as show:
-            logged = 0
+        policy.asker = console if asks else None
 
-            def on_tick() -> None:
-                nonlocal logged
-                show()
-                if log:
-                    for look in eyes.looks[logged:]:
-                        log.saw(look)
-                    logged = len(eyes.looks)
-                    log.moved(policy)
+        def on_tick() -> None:
+            nonlocal logged, announced
+            self._show()
+            if policy.task and not announced:
+                announced = True
+                self._say(policy.task.in_words())
+            if log:
+                for look in self._eyes.looks[logged:]:
+                    log.saw(look)
+                logged = len(self._eyes.looks)
+                log.moved(policy)
+            if console and console.wants_stop():
+                policy.stop()
 
-            rollout = follow_policy(world, policy, on_tick)
-        task = episode.task or rollout.understood
-        success, reason = task is not None and task.achieved(world), rollout.outcome.reason
-        if not success and rollout.outcome.code in ("done", "unverified"):
-            reason += " But the simulator shows that the task is not done."
-        result = {
-            "success": success,
-            "reason": reason,
-            "instruction": episode.instruction,
-            "understood": _understood(world, rollout, eyes),
-            "objects": [item.name for item in episode.layout.items],
-            **{name: str(path) for name, path in files.items()},
-        }
-        write_video(
-            files["video"],
-            world,
-            rollout.snapshots,
-            eyes.looks,
-            episode.instruction,
-            success,
-            reason,
-        )
-        save_image(files["image"], eyes.looks[0].image)
-        save_camera(files["camera"], episode.layout.camera)
-        write_document(files["result"], result)
-    return result
+        # A new instruction is the person's leave to go on after a safety stop.
+        self._guard.reset()
+        return follow_policy(world, policy, on_tick, self._guard)
 
 
-def _understood(world: World, rollout: Rollout, eyes: CameraSource) -> dict[str, str | None]:
-    """The action, and the simulator's names of what moved and of where it ended up."""
-    items, intent = world.layout.items, eyes.looks[0].scene.intent
-    action = {"lift": "lift", "put": "place"}.get(intent.verb or "") if intent else None
-    reached = None if rollout.moved is None else support_of(world, rollout.moved)
+def _understood(world: World, rollout: Rollout, plan: TaskPlan) -> dict[str, str | None]:
+    """The first action, and the simulator's names of what moved and of where it ended up."""
+    items, step = world.layout.items, next(iter(plan.steps), None)
+    action = step and (
+        "place" if step.skill == "put" and step.relation in ("in", "on") else step.skill
+    )
+    pushed = next((one.object for one in rollout.chores.chores), None)
+    moved = pushed if rollout.moved is None and action == "push" else rollout.moved
+    reached = None if moved is None else support_of(world, moved)
     return {
         "action": rollout.understood.action if rollout.understood else action,
-        "object": None if rollout.moved is None else items[rollout.moved].name,
+        "object": None if moved is None else items[moved].name,
         "destination": None if reached is None else items[reached].name,
     }

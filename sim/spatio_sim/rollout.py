@@ -9,9 +9,11 @@ import mujoco
 import numpy as np
 from spatio_perception import SceneObject
 from spatio_policies import Outcome, Policy, PolicyFactory, SceneSource, run_policy
+from spatio_policies.grounding.goals import Goal
 from spatio_robot import CONTROL_PERIOD, Guard, JointState
 
-from spatio_sim.tasks.tasks import Task
+from spatio_sim.tasks.chore_judge import Chore, ChoresTask
+from spatio_sim.tasks.judges import Task
 from spatio_sim.world.world import World
 
 _SETTLE_SECONDS = 2.0
@@ -50,6 +52,7 @@ class Rollout:
     penetration: float  # the deepest that the arm pressed into the understood object, metres
     snapshots: list[Snapshot]
     displaced: set[int]  # the items that ended over 1 cm from where they began, or fell over
+    chores: ChoresTask  # the goals that the policy says it reached, in the simulator's items
 
 
 def roll_out(
@@ -65,19 +68,29 @@ def roll_out(
 
 
 def follow_policy(
-    world: World, policy: Policy, on_tick: Callable[[], None] | None = None
+    world: World,
+    policy: Policy,
+    on_tick: Callable[[], None] | None = None,
+    guard: Guard | None = None,
 ) -> Rollout:
-    """Run a policy to its end, then hold the arm until things have settled."""
-    arm, guard = SimulatedArm(world), Guard(world.kinematics, world.joints)
+    """Run a policy to its end, then hold the arm until things have settled.
+
+    ``guard`` is that of an earlier run in this world, which remembers the grip.
+    """
+    arm, guard = SimulatedArm(world), guard or Guard(world.kinematics, world.joints)
     snapshots = [Snapshot(world.time, world.data.qpos.copy(), policy.activity)]
     start = world.item_positions()
     uprights = [world.pose_of(index).rotation[2] for index in range(len(start))]
     rise = np.zeros(len(start))
     understood: Task | None = None
-    penetration = 0.0
+    penetration, chores, began, before = 0.0, [], world.time, world.data.qpos.copy()
 
     def record() -> None:
-        nonlocal understood, penetration
+        nonlocal understood, penetration, before
+        if reached := getattr(policy, "goals_reached", [])[len(chores) :]:
+            with world.rewound(before):
+                chores.extend(_chore_of(world, goal) for goal in reached)
+            before = world.data.qpos.copy()
         snapshots.append(Snapshot(world.time, world.data.qpos.copy(), policy.activity))
         np.maximum(rise, (world.item_positions() - start)[:, 2], out=rise)
         if understood is None and (goal := getattr(policy, "goal", None)):
@@ -99,7 +112,19 @@ def follow_policy(
         for index, shift in enumerate(np.linalg.norm(world.item_positions() - start, axis=1))
         if shift > _DISPLACED or world.pose_of(index).rotation[2] @ uprights[index] < _FALLEN
     }
-    return Rollout(outcome, understood, moved, penetration, snapshots, displaced)
+    return Rollout(
+        outcome, understood, moved, penetration, snapshots, displaced, ChoresTask.of(chores, began)
+    )
+
+
+def _chore_of(world: World, goal: Goal) -> Chore:
+    """``world`` is as it stood when the goal was chosen."""
+    items = range(len(world.layout.items))
+    held = (index for index in items if goal.is_held and "arm" in world.contacts_of(index))
+    places = tuple(nearest_item(world, one) for one in (goal.destination, *goal.anchors) if one)
+    relation = goal.relation or ("on" if goal.destination else None)
+    thing = next(held, nearest_item(world, goal.object))
+    return Chore(goal.skill, thing, relation, places, goal.step and goal.step.distance)
 
 
 def nearest_item(world: World, thing: SceneObject) -> int:

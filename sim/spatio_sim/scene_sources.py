@@ -8,11 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 from spatio_perception import Intent, Perceiver, Perception, Scene, SceneObject
+from spatio_perception.language.intents import intent_of
 from spatio_perception.scene.world import BASE_FRAME
 from spatio_policies.interfaces import LATENCY
 from spatio_robot import Camera, Pose, SpatioError
 
-from spatio_sim.tasks.tasks import SortTask, Task
+from spatio_sim.tasks.chore_judge import ChoresTask
+from spatio_sim.tasks.judges import SortTask, Task
 from spatio_sim.world.world import World
 
 Picture = np.ndarray | tuple[np.ndarray, np.ndarray]  # RGB alone, or with a sensor's depth
@@ -80,6 +82,11 @@ class OracleSource:
         scene = Scene(
             self._world.time, BASE_FRAME, objects, {}, _true_obstacles(self._world), error=0.0
         )
+        if isinstance(self._task, ChoresTask):
+            plan = self._task.true_plan()
+            named = {one.name: (objects[one.mention],) for one in plan.referents}
+            intent, camera = intent_of(instruction, plan), self._world.layout.camera
+            return replace(scene, matches=named, intent=intent, camera=camera)
         if isinstance(self._task, SortTask):
             found, steps = {}, []
             for number, clause in enumerate(self._task.clauses):

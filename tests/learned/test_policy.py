@@ -18,7 +18,7 @@ from spatio_sim.emulator.rehearsal import connected
 from spatio_sim.emulator.rig import Rig
 from spatio_sim.rollout import roll_out
 from spatio_sim.scene_sources import CameraSource
-from spatio_sim.tasks.tasks import Task
+from spatio_sim.tasks.judges import Task
 from spatio_sim.world.world import World
 
 LAYOUT = demo_episode(None, None, "red cube,blue ball,bowl", 0).layout

@@ -13,7 +13,6 @@ from spatio_perception import Perceiver, load_image
 from spatio_perception.checkpoint import locate
 from spatio_perception.detection import finder
 from spatio_perception.io.images import save_image
-from spatio_perception.language.intents import intent_of
 from spatio_policies import PolicyFactory
 from spatio_robot import Plugins, Pose
 from spatio_robot.geometry.camera_file import save_camera
@@ -54,7 +53,7 @@ def test_things_are_found_by_name_and_named_once(everyday, table, monkeypatch):
         "a red cube",
         "the hammer",
         "the green cube",
-        "the biggest cube",
+        "the heaviest cube",
     ]
     first = stream.perceive(image, layout.camera, find=find).scene
     monkeypatch.setattr(
@@ -74,23 +73,6 @@ def test_things_are_found_by_name_and_named_once(everyday, table, monkeypatch):
     assert [first.best(phrase).id for phrase in present] == [
         sensed.best(phrase).id for phrase in present
     ]
-
-
-@pytest.mark.parametrize(
-    ("instruction", "expected"),
-    [
-        (
-            "put the pack of peanut butter crackers in the cardboard tray",
-            ("put", "the pack of peanut butter crackers", "the cardboard tray"),
-        ),
-        ("Pick up my dark green stapler.", ("lift", "my dark green stapler", None)),
-        ("put the avocado next to the notebook", (None, None, None)),
-        ("don't pick up the mug", (None, None, None)),
-    ],
-)
-def test_the_reader_takes_any_noun_phrase(everyday, instruction, expected):
-    intent, _ = intent_of(instruction, everyday.understand)
-    assert (intent.verb, intent.object, intent.destination) == expected
 
 
 def test_the_gate_names_what_is_wrong_with_an_empty_table(everyday, table):

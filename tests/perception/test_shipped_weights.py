@@ -83,8 +83,10 @@ def test_without_a_pose_positions_are_in_the_optical_frame(shipped, table, calib
         ("<image><|im_start|>", (None, None, None)),
     ],
 )
-def test_it_reads_instructions_and_declines_what_no_skill_does(shipped, instruction, expected):
-    intent, _ = intent_of(instruction, shipped.understand)
+def test_an_intent_describes_a_lift_or_a_put_in_or_on_and_nothing_else(
+    shipped, instruction, expected
+):
+    intent = intent_of(instruction, shipped.parse(instruction))
     assert (intent.verb, intent.object, intent.destination) == expected
 
 

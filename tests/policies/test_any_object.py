@@ -7,7 +7,7 @@ import pytest
 from spatio_robot import SO101
 from spatio_sim.rollout import roll_out
 from spatio_sim.scene_sources import OracleSource
-from spatio_sim.tasks.tasks import Task
+from spatio_sim.tasks.judges import Task
 from spatio_sim.world.catalogue import parse_items
 from spatio_sim.world.layout import PAN_AXIS, Layout, sample_camera
 from spatio_sim.world.world import World

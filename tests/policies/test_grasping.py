@@ -9,7 +9,8 @@ from spatio_policies import SkillsPolicy, run_policy
 from spatio_robot import SO101, Guard, load_arm
 from spatio_sim.rollout import SimulatedArm, follow_policy, roll_out
 from spatio_sim.scene_sources import OracleSource
-from spatio_sim.tasks.tasks import Task, sample_episode
+from spatio_sim.tasks.judges import Task
+from spatio_sim.tasks.tasks import sample_episode
 from spatio_sim.world.arms import with_arm
 from spatio_sim.world.catalogue import parse_items
 from spatio_sim.world.layout import Clutter, Layout, sample_camera

@@ -9,7 +9,8 @@ from spatio_policies import Outcome, SkillsPolicy, run_policy
 from spatio_robot import SO101, Guard, Pose
 from spatio_sim.rollout import SimulatedArm, roll_out
 from spatio_sim.scene_sources import OracleSource, TimedSource
-from spatio_sim.tasks.tasks import TASKS, Task, sample_episode
+from spatio_sim.tasks.judges import Task
+from spatio_sim.tasks.tasks import TASKS, sample_episode
 from spatio_sim.world.catalogue import sample_item
 from spatio_sim.world.layout import Layout, sample_camera
 from spatio_sim.world.world import World

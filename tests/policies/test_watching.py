@@ -13,7 +13,8 @@ from spatio_sim.benchmarks.episodes import run_episodes
 from spatio_sim.benchmarks.eval_policies import load_eval_policy
 from spatio_sim.rollout import follow_policy, roll_out
 from spatio_sim.scene_sources import OracleSource, TimedSource
-from spatio_sim.tasks.tasks import Task, sample_episode
+from spatio_sim.tasks.judges import Task
+from spatio_sim.tasks.tasks import sample_episode
 from spatio_sim.world import hand
 from spatio_sim.world.catalogue import sample_item
 from spatio_sim.world.world import World

@@ -6,10 +6,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from spatio_perception.language.intents import plan_of
 from spatio_policies import PolicyFactory
+from spatio_policies.executor.agenda import Agenda
 from spatio_policies.grasping.presets import STANDARD
+from spatio_policies.grounding.assignment import Nearest, share_out
 from spatio_policies.grounding.goals import Goal
-from spatio_policies.grounding.sorting import Nearest, share_out
 from spatio_policies.motion.path_problem import STATIONS
 from spatio_policies.slots import ACTING, PolicyPlugins
 from spatio_research.study.tables import FAILURES, Table, record_table
@@ -100,9 +102,8 @@ def test_transport_carries_less_than_nearest_first_and_the_sort_is_done():
     pilot, savings = pilot_with(planner="symmetric_ot"), []
     for seed in range(8):
         seen = validation("sort", seed)[2].look("", 0)
-        plans = (
-            share_out(seen, 0.05, own.assign) for own in (Nearest(), pilot.advisers.assignment)
-        )
+        _, options = Agenda(plan_of(seen.intent), 0.05).sharing(seen)
+        plans = (share_out(options, own.assign) for own in (Nearest(), pilot.advisers.assignment))
         savings.append(
             np.subtract(
                 *(sum(g.object.distance_to(g.destination.position) for g in plan) for plan in plans)

@@ -11,7 +11,7 @@ from spatio_robot import SO101, Camera, Pose, SpatioError
 from spatio_sim.demo import EVERYDAY_INSTRUCTION, EVERYDAY_OBJECTS, demo_episode
 from spatio_sim.rollout import nearest_item, roll_out
 from spatio_sim.scene_sources import OracleSource, true_object
-from spatio_sim.tasks.tasks import Task, support_of
+from spatio_sim.tasks.judges import Task, support_of
 from spatio_sim.world.catalogue import parse_items
 from spatio_sim.world.layout import PAN_AXIS, WITHIN_REACH, Layout
 from spatio_sim.world.objects import files

@@ -7,8 +7,9 @@ from spatio_perception.scene.relations import by_place
 from spatio_robot import SO101, Camera, Pose
 from spatio_sim.rollout import roll_out
 from spatio_sim.scene_sources import CameraSource, true_object
+from spatio_sim.tasks.judges import Task
 from spatio_sim.tasks.look_alikes import sample_look_alikes
-from spatio_sim.tasks.tasks import Task, sample_episode
+from spatio_sim.tasks.tasks import sample_episode
 from spatio_sim.world.catalogue import sample_item
 from spatio_sim.world.layout import Layout
 from spatio_sim.world.world import World

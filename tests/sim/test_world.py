@@ -15,7 +15,8 @@ from spatio_policies import Outcome, SkillsPolicy
 from spatio_robot import SO101, Camera, JointState, SpatioError
 from spatio_sim.rendering import opengl
 from spatio_sim.scene_sources import OracleSource
-from spatio_sim.tasks.tasks import ACTIONS, Task, sample_episode
+from spatio_sim.tasks.judges import Task
+from spatio_sim.tasks.tasks import ACTIONS, sample_episode
 from spatio_sim.world.catalogue import SHAPES, parse_items, sample_item
 from spatio_sim.world.layout import Layout, sample_camera
 from spatio_sim.world.world import World

@@ -15,7 +15,7 @@ from spatio_robot.errors import PoorFitError
 from spatio_sim.demo import demo_episode
 from spatio_sim.emulator.rehearsal import connected, flawed
 from spatio_sim.emulator.rig import Rig
-from spatio_sim.tasks.tasks import Task
+from spatio_sim.tasks.judges import Task
 
 LAYOUT = demo_episode(None, None, None, 0).layout
 CAMERA = LAYOUT.camera

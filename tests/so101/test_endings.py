@@ -14,7 +14,7 @@ from spatio_policies.slots import PolicyPlugins
 from spatio_robot import Guard, SafetyStopError
 from spatio_sim.emulator import servos as registers
 from spatio_sim.scene_sources import OracleSource
-from spatio_sim.tasks.tasks import Task
+from spatio_sim.tasks.judges import Task
 
 PLACE = Task("place", 0, 1)
 

@@ -19,6 +19,7 @@ from spatio_perception.data.coco import CocoBoxes
 from spatio_perception.data.marks import parse_mark
 from spatio_perception.data.records import check_records
 from spatio_perception.io.video import Video
+from spatio_perception.language.intents import plan_of
 from spatio_perception.language.text import clean_text
 from spatio_perception.model.config import OpenConfig
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
@@ -26,7 +27,7 @@ from spatio_perception.training.sampling import FrameWeights
 from spatio_perception.vsi.parsing import PARSERS, lenient
 from spatio_perception.vsi.questions import read_questions
 from spatio_perception.vsi.scoring import mark
-from spatio_policies.grounding.goals import choose_goal
+from spatio_policies.executor.agenda import Agenda
 from spatio_research import fits
 from spatio_robot import SO101, Plugins, SpatioError, load_arm
 from spatio_robot.calibration.file import load_calibration
@@ -76,7 +77,9 @@ def marked(path):
 
 def acted_on(path):
     with suppress(json.JSONDecodeError, UnicodeError):
-        choose_goal(scene_from_json(json.loads(path.read_bytes())), 0.05)
+        scene = scene_from_json(json.loads(path.read_bytes()))
+        if (plan := plan_of(scene.intent)).steps:
+            Agenda(plan, 0.05).next_goal(scene)
 
 
 CUBE = SceneObject("cube", "red", 1.0, np.ones(3), 0.03, 0.03, 0.0, np.ones(2))

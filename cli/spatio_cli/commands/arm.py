@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spatio_cli.common.loading import plugged_in, rerun_opener
+from spatio_cli.common.loading import open_console, parser_of, plugged_in, rerun_opener
 from spatio_cli.common.options import (
+    PROMPT,
     Adapter,
     Detector,
     Device,
     Dtype,
+    Interactive,
     Json,
     Model,
+    ParserName,
     PlannerName,
     PolicyName,
     Rerun,
@@ -26,6 +29,9 @@ from spatio_cli.common.options import (
     Uncertainty,
 )
 from spatio_cli.common.output import report, say, table, working
+
+if TYPE_CHECKING:
+    from spatio_policies.runtime.hardware import Report
 
 CALIBRATION = Path("calibration.yaml")
 
@@ -54,7 +60,10 @@ def check_target(port: str | None, name: str | None, rehearse: bool) -> tuple[st
 
 
 def run(
-    instruction: Annotated[str, typer.Argument(help='Such as "put the red cube in the bowl".')],
+    instruction: Annotated[
+        str | None, typer.Argument(help='Such as "put the red cube in the bowl".')
+    ] = None,
+    interactive: Interactive = False,
     port: Port = None,
     name: Name = None,
     webcam: WebcamName = "/dev/video0",
@@ -82,6 +91,7 @@ def run(
     router: Router = None,
     planner: PlannerName = None,
     adapter: Adapter = None,
+    parser: ParserName = None,
     model: Model = None,
     detector: Detector = None,
     device: Device = "auto",
@@ -91,19 +101,21 @@ def run(
     """Carry out an instruction, then park the arm and release it."""
     with working(), ExitStack() as devices:
         from spatio_perception import Perceiver
-        from spatio_perception.io.images import save_image
-        from spatio_perception.language.text import clean_text
-        from spatio_policies.runtime.hardware import carry_out
+        from spatio_perception.language.text import clean_instruction
+        from spatio_policies.runtime.hardware import ArmRun
         from spatio_robot import SpatioError
         from spatio_robot.calibration.file import load_calibration
         from spatio_robot.drivers.so101.driver import SO101Arm
         from spatio_robot.drivers.webcam import Webcam
-        from spatio_robot.utils.storage import unused_paths
 
         port, name = check_target(port, name, rehearse)
         if (library or split) and not rehearse:
             raise SpatioError("--library and --split set a simulated table. Add --rehearse.")
-        clean_text(instruction)
+        if instruction is not None:
+            clean_instruction(instruction)
+        elif not interactive:
+            raise SpatioError("Give an instruction, or --interactive.")
+        reader, patience = parser_of(parser), None if rehearse else 0.0
         pilot, plugins = plugged_in(
             policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
         )
@@ -127,27 +139,58 @@ def run(
             size = known.camera.width, known.camera.height
             camera = devices.enter_context(closing(Webcam.open(webcam, size)))
         say("Loading the model ...")
-        done = carry_out(
-            instruction,
-            Perceiver.load(pilot.choose_model(model, plugins), device, dtype, detector).plug_in(
-                plugins
-            ),
+        perceiver = Perceiver.load(pilot.choose_model(model, plugins), device, dtype, detector)
+        console = open_console(interactive, patience)
+        driven = ArmRun(
+            perceiver.plug_in(plugins).use_parser(reader),
             arm,
             camera,
             known.camera,
             dry_run=dry_run,
             allow_unfamiliar=allow_unfamiliar,
-            patience=None if rehearse else 0.0,
+            patience=patience,
             on_activity=lambda activity: say(f"  {activity}"),
             pilot=pilot,
             log=devices.enter_context(open_log()),
+            console=console,
+            asks=interactive,
         )
-        with unused_paths(out, "arm", {"overlay": ".png"}) as files:
-            save_image(overlay := files["overlay"], done.preview.draw(done.first_look))
-    result: dict[str, Any] = {
+        devices.enter_context(driven)
+        reports = [driven.follow(instruction)] if instruction else []
+        if interactive and console:
+            say("\n".join([*(done.outcome.reason for done in reports), PROMPT]))
+            wait = None if rehearse else driven.wait
+            with suppress(KeyboardInterrupt):
+                while driven.can_go_on and (line := console.next_instruction(wait)):
+                    reports.append(driven.follow(line))
+                    say(reports[-1].outcome.reason)
+        reports[-1:] = [driven.finish(done) for done in reports[-1:]]
+        results = [_result(done, out, rehearse) for done in reports]
+    success = all(result["success"] for result in results)
+    ending = reports[-1].ending if reports else "The arm was not moved."
+    if interactive:
+        report({"success": success, "arm": ending, "instructions": results}, as_json, [ending])
+    else:
+        steps = reports[0].preview.steps if dry_run else []
+        plan = [[step.name, *(f"{1000 * value:.0f}" for value in step.tool)] for step in steps]
+        lines = table([["step", "x mm", "y mm", "z mm"], *plan]) if plan else []
+        lines += [results[0]["reason"], ending, f"What it saw: {results[0]['overlay']}"]
+        report(results[0], as_json, lines)
+    raise typer.Exit(0 if success else 1)
+
+
+def _result(done: Report, out: Path, emulated: bool) -> dict[str, Any]:
+    """Save the overlay, and return the report as JSON values."""
+    from spatio_perception.io.images import save_image
+    from spatio_robot.utils.storage import unused_paths
+
+    with unused_paths(out, "arm", {"overlay": ".png"}) as files:
+        save_image(files["overlay"], done.preview.draw(done.first_look))
+    return {
         "success": done.outcome.code in ("done", "planned"),
         "outcome": done.outcome.code,
         "reason": done.outcome.reason,
+        "steps_done": list(done.outcome.steps_done),
         "arm": done.ending,
         "familiar": done.first_look.scene.familiar,
         "novelty": done.first_look.novelty,
@@ -155,15 +198,9 @@ def run(
             {"step": step.name, "position": step.tool.tolist(), "joints": step.joints.tolist()}
             for step in done.preview.steps
         ],
-        "overlay": str(overlay),
-        "emulated": rehearse,
+        "overlay": str(files["overlay"]),
+        "emulated": emulated,
     }
-    plan = [
-        [step.name, *(f"{1000 * value:.0f}" for value in step.tool)] for step in done.preview.steps
-    ]
-    lines = table([["step", "x mm", "y mm", "z mm"], *plan]) if dry_run and plan else []
-    report(result, as_json, [*lines, done.outcome.reason, done.ending, f"What it saw: {overlay}"])
-    raise typer.Exit(0 if result["success"] else 1)
 
 
 def park(

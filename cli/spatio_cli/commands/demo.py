@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from spatio_cli.common.loading import plugged_in, rerun_opener
+from spatio_cli.common.loading import open_console, parser_of, plugged_in, rerun_opener
 from spatio_cli.common.options import (
+    PROMPT,
     TASKS,
     Adapter,
     ArmName,
@@ -17,9 +18,11 @@ from spatio_cli.common.options import (
     Device,
     Dtype,
     Hard,
+    Interactive,
     Json,
     LibraryFolder,
     Model,
+    ParserName,
     PlannerName,
     PolicyName,
     Rerun,
@@ -39,6 +42,7 @@ def demo(
     instruction: Annotated[
         str | None, typer.Argument(help='Default: "put the banana in the bowl".')
     ] = None,
+    interactive: Interactive = False,
     task: Annotated[str | None, typer.Option(help=f"Run an episode of {TASKS}.")] = None,
     objects: Annotated[
         str | None, typer.Option(help='What is on the table, such as "banana,red cube,bowl".')
@@ -61,6 +65,7 @@ def demo(
     router: Router = None,
     planner: PlannerName = None,
     adapter: Adapter = None,
+    parser: ParserName = None,
     model: Model = None,
     detector: Detector = None,
     device: Device = "auto",
@@ -73,7 +78,7 @@ def demo(
         from spatio_perception.checkpoint import locate, read_config
         from spatio_perception.model.config import OpenConfig
         from spatio_robot import load_arm
-        from spatio_sim.demo import EVERYDAY_INSTRUCTION, EVERYDAY_OBJECTS, demo_episode, run_demo
+        from spatio_sim.demo import EVERYDAY_INSTRUCTION, EVERYDAY_OBJECTS, Demo, demo_episode
         from spatio_sim.rendering.opengl import choose_backend
         from spatio_sim.rendering.viewer import check_display
         from spatio_sim.scene_sources import check_sensor
@@ -81,6 +86,7 @@ def demo(
         from spatio_sim.world.objects.library import open_library
 
         check_sensor(sensor)
+        reader, typed = parser_of(parser), instruction
         own = open_library(library, split)
         pilot, plugins = plugged_in(
             policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
@@ -100,14 +106,36 @@ def demo(
         out.mkdir(parents=True, exist_ok=True)
         say("Loading the model (the first run downloads 2.5 GB) ...")
         perceiver = Perceiver.load(model, device, dtype, detector).plug_in(plugins)
-        log = held.enter_context(open_log())
-        say("Running the arm, and filming it ...")
-        result = run_demo(episode, perceiver, out, viewer, pilot, log, sensor)
-    lines = [
+        log, console = held.enter_context(open_log()), open_console(interactive, None)
+        table = Demo(episode.layout, perceiver.use_parser(reader), viewer, pilot, log, sensor, say)
+        held.enter_context(closing(table))
+        results = []
+        if typed or task or not interactive:
+            say("Running the arm, and filming it ...")
+            results.append(
+                table.follow(episode.instruction, out, episode.task, console, interactive)
+            )
+        if interactive and console:
+            say(f"On the table: {', '.join(item.name for item in episode.layout.items)}")
+            say("\n".join([*(_lines(results[0])[1:] if results else ()), PROMPT]))
+            with suppress(KeyboardInterrupt):
+                while line := console.next_instruction():
+                    results.append(table.follow(line, out, None, console, asks=True))
+                    say("\n".join(_lines(results[-1])[2:]))
+    success = all(result["success"] for result in results)
+    if interactive:
+        done = sum(result["success"] for result in results)
+        lines = [f"{done} of {len(results)} instruction(s) were carried out."]
+        report({"success": success, "instructions": results}, as_json, lines)
+    else:
+        report(results[0], as_json, _lines(results[0]))
+    raise typer.Exit(0 if success else 1)
+
+
+def _lines(result: dict[str, Any]) -> list[str]:
+    return [
         f"On the table: {', '.join(result['objects'])}",
         f"Instruction:  {result['instruction']}",
         f"{'Success:' if result['success'] else 'Not done:':13} {result['reason']}",
         f"Video:        {result['video']}",
     ]
-    report(result, as_json, lines)
-    raise typer.Exit(0 if result["success"] else 1)

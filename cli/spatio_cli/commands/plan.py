@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spatio_cli.common.options import ArmName, Detector, Device, Dtype, Json, Model
+from spatio_cli.common.loading import parser_of
+from spatio_cli.common.options import ArmName, Detector, Device, Dtype, Json, Model, ParserName
 from spatio_cli.common.output import report, working
 
 if TYPE_CHECKING:
     from spatio_perception import Perception, SceneObject
+    from spatio_perception.scene.plans import Referent
     from spatio_policies.runtime.preview import Preview
 
 
@@ -29,6 +31,7 @@ def plan(
         bool, typer.Option("--allow-unfamiliar", help="Plan even if the geometry is in doubt.")
     ] = False,
     out: Annotated[Path, typer.Option(help="The folder for the overlay.")] = Path("runs"),
+    parser: ParserName = None,
     model: Model = None,
     detector: Detector = None,
     device: Device = "auto",
@@ -42,20 +45,21 @@ def plan(
         from spatio_perception.export import check_images
         from spatio_perception.io.depth_files import load_depth
         from spatio_perception.io.images import save_image
-        from spatio_perception.language.text import clean_text
+        from spatio_perception.language.text import clean_instruction
         from spatio_policies import SkillsPolicy
         from spatio_policies.runtime.preview import StillSource, preview
         from spatio_robot import Kinematics, load_camera
         from spatio_robot.model.arm_file import load_arm
         from spatio_robot.utils.storage import unused_paths
 
-        clean_text(instruction)
+        clean_instruction(instruction)
+        reader = parser_of(parser)
         calibration, kinematics = load_camera(camera), Kinematics(load_arm(arm))
         check_images([image], calibration)
         picture = load_image(image)
         sensor = load_depth(depth, picture, calibration) if depth else None
         out.mkdir(parents=True, exist_ok=True)
-        perceiver = Perceiver.load(model, device, dtype, detector)
+        perceiver = Perceiver.load(model, device, dtype, detector).use_parser(reader)
         seen = perceiver.perceive(
             picture, calibration, instruction=instruction, sensor_depth=sensor
         )
@@ -86,8 +90,9 @@ def plan(
 def _steps(seen: Perception, planned: Preview) -> list[dict[str, Any]]:
     """One for each move. Without a plan, they give whatever the phrases found beyond doubt."""
     from spatio_perception.export import describe_object
+    from spatio_perception.language.intents import plan_of
 
-    scene, intent = seen.scene, seen.scene.intent
+    scene = seen.scene
 
     def step(
         skill: str, things: list[SceneObject | None], grasp: dict[str, Any] | None
@@ -98,8 +103,8 @@ def _steps(seen: Perception, planned: Preview) -> list[dict[str, Any]]:
     if planned.moves:
         return [
             step(
-                "put" if goal.destination else "lift",
-                [goal.object, goal.destination],
+                goal.skill,
+                [goal.object, goal.destination or next(iter(goal.anchors), None)],
                 {
                     "position": route.fingers.mean(0).round(5).tolist(),
                     "width": round(math.dist(*route.fingers), 5),
@@ -107,15 +112,12 @@ def _steps(seen: Perception, planned: Preview) -> list[dict[str, Any]]:
             )
             for (goal, _), route in zip(planned.moves, planned.routes, strict=True)
         ]
+
+    def found(referent: Referent | None) -> SceneObject | None:
+        is_clear = referent and referent.is_looked_for and referent.text not in scene.ambiguous
+        return scene.best(referent.text) if referent and is_clear else None
+
     return [
-        step(
-            one.verb,
-            [
-                scene.best(phrase) if phrase and phrase not in scene.ambiguous else None
-                for phrase in (one.object, one.destination)
-            ],
-            None,
-        )
-        for one in (intent.steps or [intent] if intent else [])
-        if one.verb
+        step(one.skill, [found(one.object), found(next(iter(one.destinations), None))], None)
+        for one in plan_of(scene.intent).steps
     ]

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING
 
-from spatio_cli.common.output import working
+from spatio_cli.common.output import say, working
 
 if TYPE_CHECKING:
     from spatio_perception import Perceiver
+    from spatio_perception.parsing.parser import InstructionParser
     from spatio_policies import PolicyFactory
+    from spatio_policies.runtime.console import Console
     from spatio_policies.runtime.rerun_log import RerunLog
     from spatio_robot import ArmDescription, Plugins
     from spatio_robot.utils.ranks import Ranks
@@ -25,6 +28,26 @@ def plugged_in(policy: str, **chosen: list[str] | None) -> tuple[PolicyFactory, 
     pilot = PolicyFactory.load(policy)
     plugins = Plugins((*pilot.slots, *SEEING), **chosen)
     return pilot.plug_in(plugins), plugins
+
+
+def parser_of(name: str | None) -> InstructionParser:
+    """Return the parser that ``--parser`` names. A bad address is refused now."""
+    from spatio_perception.parsing.choice import load_parser
+
+    return load_parser(name)
+
+
+def open_console(interactive: bool, patience: float | None) -> Console | None:
+    """Return standard input if it is to be read. A terminal always is, so that "stop" is heard."""
+    from spatio_policies.runtime.console import Console
+
+    def is_in_front() -> bool:
+        # A job in the background is halted if it reads the terminal.
+        with suppress(OSError):
+            return os.tcgetpgrp(0) == os.getpgrp()
+        return False
+
+    return Console(0, say, patience) if interactive or is_in_front() else None
 
 
 def rerun_opener(

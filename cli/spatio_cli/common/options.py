@@ -10,7 +10,8 @@ import typer
 MAX_SEED = 2**32 - 1
 TABLETOP = "tabletop-0.2"
 
-TASKS = "lift, place, stack, relation, sort, obstacle, moving or everyday"
+TASKS = "lift, place, stack, relation, sort, obstacle, moving, everyday or chores"
+PROMPT = 'Type an instruction, "stop" at any time, or "quit".'
 
 Stream = Annotated[
     bool, typer.Option(help="Encode only what changed. Without it, each look is a full pass.")
@@ -29,6 +30,17 @@ Detector = Annotated[
         help="Where boxes and masks come from: spatiolm, owlvit, sam or a transformers "
         "detector's hub id, joined by +. Default: spatiolm+owlvit."
     ),
+]
+ParserName = Annotated[
+    str | None,
+    typer.Option(
+        "--parser",
+        help="An OpenAI-compatible URL#MODEL, or a folder from spatio train-parser. "
+        "Default: the shipped parser.",
+    ),
+]
+Interactive = Annotated[
+    bool, typer.Option("--interactive", help="Take one instruction after another, a line each.")
 ]
 ArmName = Annotated[str, typer.Option("--arm", help="so101, panda, ur5e, or an arm's YAML file.")]
 Sensor = Annotated[str, typer.Option(help="rgb, or rgbd for a simulated depth camera.")]

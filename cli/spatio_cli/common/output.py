@@ -25,7 +25,12 @@ def working() -> Iterator[None]:
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print("\n".join(map(_printable, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+def _printable(line: str) -> str:
+    """Users' text and file names must not steer the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in line)
 
 
 def report(result: Any, as_json: bool, lines: Sequence[str]) -> None:
@@ -35,8 +40,7 @@ def report(result: Any, as_json: bool, lines: Sequence[str]) -> None:
         print(json.dumps(result, indent=2, allow_nan=False))
         return
     for line in lines:
-        # Users' text and file names must not steer the terminal.
-        print("".join(character if character.isprintable() else "?" for character in line))
+        print(_printable(line))
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

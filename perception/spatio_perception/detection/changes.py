@@ -17,7 +17,10 @@ from spatio_perception.detection.masks import Segment
 _LEVELS = 16  # by which a colour must differ
 _DARKEST_SHADOW = 0.45  # the share of the light that is left in it
 _STALE, _LEFT, _NEW_VIEW = 0.15, 0.6, 0.4  # changed shares of a box, a mask and the whole picture
-_NEW, _SWALLOWED = 0.55, 1.8  # the share of a newcomer's mask that has come, and its host's size to it
+_NEW, _SWALLOWED = (
+    0.55,
+    1.8,
+)  # the share of a newcomer's mask that has come, and its host's size to it
 _FEWEST_PIXELS, _MOST_BOXES = 60, 8
 
 
@@ -30,10 +33,10 @@ def changed_pixels(then: np.ndarray, now: np.ndarray) -> np.ndarray:
     return np.einsum("ijk,ijk->ij", misfit, misfit) > (_LEVELS * scale) ** 2
 
 
-def still_valid(found: Detections, changed: np.ndarray) -> Detections:
-    """Return the detections whose boxes show what they did. The others would make ghosts."""
+def clear_of(found: Detections, pixels: np.ndarray) -> Detections:
+    """Return the detections whose boxes have few of these (H, W) pixels in them."""
     boxes = found.boxes.clip(min=0).astype(int)
-    parts = (changed[top : bottom + 1, left : right + 1] for left, top, right, bottom in boxes)
+    parts = (pixels[top : bottom + 1, left : right + 1] for left, top, right, bottom in boxes)
     kept = np.array([part.sum() < _STALE * part.size for part in parts], bool)
     return Detections(found.boxes[kept], found.scores[kept])
 

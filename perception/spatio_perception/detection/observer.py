@@ -52,5 +52,8 @@ class Observer(Protocol):
     def name(self, observation: Observation) -> Observation:
         """Fill in the kinds and colours of objects that now have their ids."""
 
+    def read_name(self, name: str) -> Phrase:
+        """Return what the model makes of words that only name a thing, such as "the red mug"."""
+
     def match(self, observation: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
         """Return the objects that fit the phrase's name, wherever they are, best first."""

@@ -13,13 +13,15 @@ from spatio_robot import Camera, Pose
 from torch import Tensor
 from torch.nn import functional
 
-from spatio_perception.detection.changes import Background, changed_pixels, still_valid
+from spatio_perception.detection.changes import Background, changed_pixels, clear_of
+from spatio_perception.detection.contents import contents_of, emptied
 from spatio_perception.detection.detectors import Detections, Detectors
 from spatio_perception.detection.finder import Findings, find_objects
 from spatio_perception.detection.masks import Segment
 from spatio_perception.detection.naming import Looks, Namer
 from spatio_perception.detection.observer import Observation
 from spatio_perception.geometry.solids import Solid
+from spatio_perception.language.names import open_name
 from spatio_perception.language.reading import Phrase
 from spatio_perception.model.heads.grids import to_map
 from spatio_perception.model.open import OpenModel
@@ -81,7 +83,8 @@ class OpenObserver:
             others = self._detectors.detect(small)
             self._others, self._detected_in = others, small
         elif len((others := self._others).boxes):
-            others = still_valid(others, changed_pixels(self._detected_in, small))
+            # A box whose contents have changed, or that the arm was in, would make a ghost.
+            others = clear_of(others, changed_pixels(self._detected_in, small))
         arrivals = self._background.arrivals(small) if self._background else None
         found = find_objects(
             self._model,
@@ -93,6 +96,8 @@ class OpenObserver:
             others,
             arrivals,
         )
+        if self._remembers and self._detected_in is small:
+            self._others = clear_of(self._others, found.arm > 0.5)
         if self._remembers and arrivals is None:
             self._background = Background(small, found.arm > 0.5, found.segments)
         camera = camera or found.camera.resized(width, height)
@@ -160,9 +165,7 @@ class OpenObserver:
             ):
                 named[thing.id] = known
         new = [(thing, segment) for thing, segment in pairs if thing.id not in named]
-        embeddings = self._namer.embed(
-            observation.image, np.reshape([thing.box for thing, _ in new], (-1, 4))
-        )
+        embeddings = self._embed(observation, [thing for thing, _ in new])
         for (thing, segment), embedding in zip(new, embeddings, strict=True):
             named[thing.id] = _Named(embedding, int(segment.mask.sum()), thing.position)
         self._named = named
@@ -182,6 +185,22 @@ class OpenObserver:
             kind, colour = self._namer.describe(looks[-1])
             objects.append(replace(thing, kind=kind, colour=colour))
         return replace(observation, objects=tuple(objects), instances=tuple(looks))
+
+    def _embed(self, observation: Observation, things: Sequence[SceneObject]) -> np.ndarray:
+        """A container is shown without its contents, or it would be given their name."""
+        image, embed = observation.image, self._namer.embed
+        filled = {
+            thing.id: embed(emptied(image, inside), np.reshape(thing.box, (1, 4)))[0]
+            for thing in things
+            if (inside := contents_of(thing, observation.objects))
+        }
+        plain = iter(
+            embed(image, np.reshape([t.box for t in things if t.id not in filled], (-1, 4)))
+        )
+        return np.array([filled[t.id] if t.id in filled else next(plain) for t in things])
+
+    def read_name(self, name: str) -> Phrase:
+        return open_name(name)
 
     def match(self, observation: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
         if not phrase.known:

@@ -16,6 +16,7 @@ from spatio_perception.geometry.windows import Window
 
 FLOOR = 0.004  # metres from a container's underside up to its floor
 _MIN_DESCENT = 0.1  # a ray flatter than this meets the table too far away to trust
+_BALL = 0.65  # the height over the width, from which a round thing with a round top is a ball
 _FEWEST_POINTS = 30
 _LOST_EDGES = 0.002  # metres
 _MAY_BE_RAISED = -8.0  # the logit from which a thing that is seen over a flat top is stood on it
@@ -60,9 +61,12 @@ def solid_at(
     descent, eye = max(-direction[2], _MIN_DESCENT), table_from_camera.translation
     # Sizes are known per metre of distance, and the height of the underside fixes the distance.
     size = np.exp(said["log_size"].astype(float)) * window.span
+    is_round, flat_top, hollow = (bool(logit > 0) for logit in said["traits"])
+    # From above the refiner takes a ball for flatter than it is, and the palm then presses on it.
+    if is_round and not (flat_top or hollow) and _BALL < size[2] / size[:2].mean() < 1:
+        size[2] = (size[2] + size[:2].mean()) / 2
     lift = np.exp(said["log_lift"][0]) * window.span if underside is None else 0.0
     distance = max(eye[2] - (underside or 0.0), 1e-3) / (descent + size[2] / 2 + lift)
-    is_round, flat_top, hollow = (bool(logit > 0) for logit in said["traits"])
     twice, four_times = (complex(*pair) for pair in said["heading"].reshape(2, 2))
     # A box's edges give its heading closely, but only its elongation tells which edge is longer.
     yaw = np.angle(twice) / 2

@@ -43,7 +43,11 @@ def draw_overlay(
         for outline in _outlines(thing, camera):
             draw.polygon((scale * outline).ravel().tolist(), outline=(255, 255, 255), width=unit)
     labels = []
-    for index, (phrase, matches) in enumerate(scene.matches.items()):
+    # A name that is only a part of a phrase, as in "the biggest cube", fits more than is meant.
+    referents = scene.intent.plan.referents if scene.intent and scene.intent.plan else []
+    parts = {one.name for one in referents} - {one.text for one in referents}
+    shown = {phrase: found for phrase, found in scene.matches.items() if phrase not in parts}
+    for index, (phrase, matches) in enumerate(shown.items()):
         colour = _MATCH_COLOURS[index % len(_MATCH_COLOURS)]
         for thing in matches:
             outlines = [scale * outline for outline in _outlines(thing, camera)]

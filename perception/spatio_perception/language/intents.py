@@ -1,15 +1,17 @@
-"""From the reader's view of an instruction to an intent."""
+"""Between a task plan and an intent, which is how release 0.2 described an instruction."""
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Collection
 
-from spatio_perception.language.reading import Phrase, Reading
-from spatio_perception.language.text import clean_text
+from spatio_perception.scene.plans import Referent, Step, TaskPlan
 from spatio_perception.scene.world import Intent
 
-Understand = Callable[[str], Reading | None]
+_NOT_UNDERSTOOD = (
+    'That is not an instruction that the arm can follow. Try "put the cube in the bowl".'
+)
 
 
 def allows_any(phrase: str) -> bool:
@@ -17,35 +19,50 @@ def allows_any(phrase: str) -> bool:
     return bool(re.match(r"(an?|any|some|one) ", phrase.lower()))
 
 
-def intent_of(instruction: str, understand: Understand) -> tuple[Intent, dict[str, Phrase | None]]:
-    """Return what is asked for, and the phrases to look for, by their text."""
-    clean_text(instruction)
-    clauses = [part for part in instruction.split(";") if any(map(str.isalnum, part))]
-    if len(clauses) > 1:
-        steps = [_clause(clause.strip(), understand) for clause in clauses]
-        # "Take the cube; put it in the bowl" is one move, and neither half is a whole one.
-        if all(step.verb == "put" for step, _ in steps):
-            intents = tuple(step for step, _ in steps)
-            unknown = tuple(phrase for step in intents for phrase in step.unknown)
-            phrases = {text: phrase for _, own in steps for text, phrase in own.items()}
-            return Intent(instruction, "sort", None, None, unknown, steps=intents), phrases
-        if sum(step.verb == "put" for step, _ in steps) > 1:
-            return Intent(instruction, None, None, None), {}
-    return _clause(instruction, understand)
+def intent_of(instruction: str, plan: TaskPlan, unknown: Collection[str] = ()) -> Intent:
+    """``unknown`` has the names with words that the model does not know."""
+
+    def of(steps: tuple[Step, ...], whole: TaskPlan | None) -> Intent:
+        own = [one for step in steps for one in step.referents]
+        unread = (one.text for one in own if any(part.name in unknown for part in one.parts()))
+        by_place = any(one.selectors for one in own)
+        verb, thing, place, parts = None, None, None, ()
+        if steps and all(map(_is_plain, steps)):
+            if len(steps) == 1 and steps[0].object:
+                verb, thing = steps[0].skill, steps[0].object.text
+                place = next((one.text for one in steps[0].destinations), None)
+            elif all(step.skill == "put" for step in steps):
+                verb, parts = "sort", tuple(of((step,), None) for step in steps)
+        return Intent(instruction, verb, thing, place, tuple(unread), by_place, parts, whole)
+
+    return of(plan.steps, plan)
 
 
-def _clause(instruction: str, understand: Understand) -> tuple[Intent, dict[str, Phrase | None]]:
-    reading = understand(instruction)
-    target, destination = (reading.object, reading.destination) if reading else (None, None)
-    if not (reading and target and reading.verb == ("put" if destination else "lift")):
-        return Intent(instruction, None, None, None), {}
-    phrases = [target, destination] if destination else [target]
-    intent = Intent(
-        instruction,
-        reading.verb,
-        target.text,
-        destination.text if destination else None,
-        unknown=tuple(phrase.text for phrase in phrases if not phrase.known),
-        by_place=any(phrase.relation != "none" for phrase in phrases),
+def _is_plain(step: Step) -> bool:
+    is_put = step.skill == "put" and step.relation in ("in", "on") and bool(step.destinations)
+    is_single = all(one.kind in ("the", "any") for one in (step.object, *step.destinations) if one)
+    return is_single and (is_put or step.skill == "lift")
+
+
+def plan_of(intent: Intent | None) -> TaskPlan:
+    """Return its plan. One is made for an intent that has none, as from a user's own source."""
+    if intent and intent.plan:
+        return intent.plan
+    clauses = (intent.steps or (intent,)) if intent else ()
+    if not clauses or not all(clause.verb and clause.object for clause in clauses):
+        return TaskPlan(reason=_NOT_UNDERSTOOD)
+    mentions = itertools.count()
+
+    def referent(phrase: str) -> Referent:
+        return Referent(phrase, phrase, next(mentions), "any" if allows_any(phrase) else "the")
+
+    return TaskPlan(
+        tuple(
+            Step(
+                "put", referent(str(one.object)), "on", (referent(one.destination),), in_or_on=True
+            )
+            if one.destination
+            else Step("lift", referent(str(one.object)))
+            for one in clauses
+        )
     )
-    return intent, {phrase.text: phrase for phrase in phrases}

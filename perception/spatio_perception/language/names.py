@@ -19,8 +19,10 @@ _GRAMMAR = re.compile(
 
 def plain_name(text: str) -> Phrase | None:
     """Return cleaned text as an open-vocabulary phrase, if it is nothing but a name."""
-    if _GRAMMAR.search(text):
-        return None
-    return Phrase(
-        text, kind=np.array([1.0, 0, 0]), colour=np.array([1.0, 0]), name=text.strip(".!?")
-    )
+    return None if _GRAMMAR.search(text) else open_name(text)
+
+
+def open_name(text: str) -> Phrase:
+    name = text.strip(".!?")
+    is_generic = name.rpartition(" ")[2] in ("thing", "object", "item", "one", "stuff")
+    return Phrase(text, np.array([not is_generic, is_generic, 0.0]), np.array([1.0, 0]), name=name)

@@ -54,20 +54,30 @@ class OpenPhrases(Phrases):
             return pick(rng, options) if rng.random() < chance else ""
 
         kind = "any" if rng.random() < 0.07 else "named"
-        noun = pick(rng, words.SYNONYMS["any"]) if kind == "any" else self._open_noun()
-        noun = plural(noun) if several else noun
-        if kind == "named" and not several and rng.random() < 0.12:
-            contents = self._open_noun()
-            noun = (
-                f"{pick(rng, _PORTIONS)} of {plural(contents) if rng.random() < 0.6 else contents}"
-            )
+        noun = pick(rng, words.SYNONYMS["any"]) if kind == "any" else self.noun()
+        if several:
+            noun = plural(noun)
+        elif kind == "named":
+            noun = self.portion(noun)
         unseen, colour = sometimes(_UNSEEN, 0.06), sometimes(_COLOURS, 0.5)
         if colour and not several and rng.random() < 0.04:
             noun, colour = f"{noun} {pick(rng, ('that is', 'which is', 'coloured'))} {colour}", ""
-        name = f"{unseen} {sometimes(_LOOKS, 0.04)} {sometimes(_LOOKS, 0.18)} {colour} {noun}"
+        name = f"{unseen} {self.look(0.04)} {self.look(0.18)} {colour} {noun}"
         return pick(rng, ARTICLES), " ".join(name.split()), kind, "unknown" if unseen else "any"
 
-    def _open_noun(self) -> str:
+    def look(self, chance: float) -> str:
+        """Return, with this chance, an adjective for a thing's looks."""
+        return pick(self._rng, _LOOKS) if self._rng.random() < chance else ""
+
+    def portion(self, noun: str) -> str:
+        """Return the noun, or now and then one such as "bag of apples" in its place."""
+        rng = self._rng
+        if rng.random() >= 0.12:
+            return noun
+        contents = self.noun()
+        return f"{pick(rng, _PORTIONS)} of {plural(contents) if rng.random() < 0.6 else contents}"
+
+    def noun(self) -> str:
         rng = self._rng
 
         def word() -> str:

@@ -7,14 +7,17 @@ import unicodedata
 from spatio_robot import SpatioError
 
 MAX_CHARACTERS = 300
+MAX_INSTRUCTION = 4000  # characters, which hold a plan of the most steps
 
 
-def clean_text(text: str) -> str:
+def clean_instruction(text: str) -> str:
+    return clean_text(text, MAX_INSTRUCTION)
+
+
+def clean_text(text: str, most: int = MAX_CHARACTERS) -> str:
     """Lower case, single spaces and no invisible characters: the form that the reader reads."""
-    if len(text) > MAX_CHARACTERS:
-        raise SpatioError(
-            f"The text has {len(text)} characters. Say it in at most {MAX_CHARACTERS}."
-        )
+    if len(text) > most:
+        raise SpatioError(f"The text has {len(text)} characters. Say it in at most {most}.")
     plain = " ".join(unicodedata.normalize("NFKC", text).replace("\u2019", "'").lower().split())
     plain = " ".join("".join(filter(str.isprintable, plain)).split()).strip("\"'\u201c\u201d ")
     if not any(character.isalnum() for character in plain):

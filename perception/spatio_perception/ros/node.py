@@ -29,8 +29,9 @@ from std_msgs.msg import Header, String
 from spatio_perception.answering.answerer import check_answerer, details_of
 from spatio_perception.geometry.cloud import import_open3d
 from spatio_perception.io.visuals import Visuals
-from spatio_perception.language.text import clean_text
+from spatio_perception.language.text import clean_instruction, clean_text
 from spatio_perception.model.shipped import TABLETOP, choose_model
+from spatio_perception.parsing.choice import load_parser
 from spatio_perception.perceiver import Perceiver
 from spatio_perception.ros.inputs import CameraInputs
 from spatio_perception.ros.outputs import Outputs
@@ -54,6 +55,11 @@ class PerceptionNode(LifecycleNode):
         )
         self._detector = parameter(
             self, "detector", "", "Where boxes and masks come from. Empty is the default."
+        )
+        self._parser = load_parser(
+            parameter(
+                self, "parser", "", "An OpenAI-compatible URL#MODEL. Empty is the shipped parser."
+            )
         )
         self._wants_tabletop = False  # whether the policy was fitted to those weights
         self._device = parameter(self, "device", "auto", "auto, cpu, cuda or cuda:N.")
@@ -128,7 +134,7 @@ class PerceptionNode(LifecycleNode):
         detector = self._detector if self._detector and chosen != TABLETOP else None
         perceiver = Perceiver.load(chosen, self._device, self._dtype, detector).plug_in(plugins)
         compile_on_gpu(perceiver.model)
-        return perceiver
+        return perceiver.use_parser(self._parser)
 
     def on_activate(self, state: State) -> TransitionCallbackReturn:
         self._stopping.clear()
@@ -162,7 +168,7 @@ class PerceptionNode(LifecycleNode):
     def _on_grounding(self, message: String) -> None:
         try:
             request_id, text = read_request(message, f"instruction-{next(self._numbers)}")
-            clean_text(text)
+            clean_instruction(text)
             is_json = message.data.lstrip().startswith("{")
             features = from_json(message).get("features", []) if is_json else []
             features = features if isinstance(features, list) else [features]

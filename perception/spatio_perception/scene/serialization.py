@@ -8,10 +8,13 @@ from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 from spatio_robot import Camera, Pose, SpatioError
 
+from spatio_perception.scene.plans import TaskPlan
 from spatio_perception.scene.world import Intent, Scene, SceneObject
 
+_PLAN = TypeAdapter(TaskPlan)
 _PLAIN_FIELDS = (
     "kind",
     "colour",
@@ -146,14 +149,22 @@ def scene_from_json(content: Mapping[str, Any]) -> Scene:
             _mask_from_json(content["arm_mask"]) if content.get("arm_mask") else None,
             _finite(content.get("error", Scene.error)).item(),
         )
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+    except (
+        KeyError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise SpatioError(f"A scene message is malformed: {error!r}.") from error
 
 
 def _intent_from_json(content: Mapping[str, Any]) -> Intent:
     steps = tuple(_intent_from_json({**step, "steps": ()}) for step in content.get("steps", ()))
     known = {field.name: content[field.name] for field in fields(Intent) if field.name in content}
-    intent = Intent(**{**known, "unknown": tuple(content["unknown"]), "steps": steps})
+    plan = _PLAN.validate_python(content["plan"]) if content.get("plan") else None
+    intent = Intent(**{**known, "unknown": tuple(content["unknown"]), "steps": steps, "plan": plan})
     if not all(
         phrase is None or (phrase and isinstance(phrase, str))
         for phrase in (intent.object, intent.destination)

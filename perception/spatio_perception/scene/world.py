@@ -9,6 +9,7 @@ import numpy as np
 from spatio_robot import Camera
 
 from spatio_perception.geometry.solids import covers
+from spatio_perception.scene.plans import TaskPlan
 
 _SQUARE = 1.05  # a footprint this nearly square counts as its disc, so that its yaw does not matter
 CLOSE = 0.1  # two matches whose confidences differ by less fit about as well
@@ -87,7 +88,10 @@ class SceneObject:
 
 @dataclass(frozen=True)
 class Intent:
-    """An instruction as understood. The phrases are keys of ``Scene.matches``."""
+    """An instruction as understood. The phrases are keys of ``Scene.matches``.
+
+    ``plan`` has all of it. The other fields describe only a lift, or puts in or on something.
+    """
 
     instruction: str
     verb: str | None  # "lift", "put" or "sort"; None for anything else, or if the model is unsure
@@ -96,10 +100,12 @@ class Intent:
     unknown: tuple[str, ...] = ()  # the phrases with words that the weights do not know
     by_place: bool = False  # whether a phrase tells look-alikes apart by where they are
     steps: tuple[Intent, ...] = ()  # with the verb "sort": its clauses, each a "put"
+    plan: TaskPlan | None = None
 
     @property
     def phrases(self) -> tuple[str, ...]:
         own = tuple(filter(None, (self.object, self.destination)))
+        own += tuple(referent.name for referent in self.plan.referents) if self.plan else ()
         return own + tuple(phrase for step in self.steps for phrase in step.phrases)
 
 

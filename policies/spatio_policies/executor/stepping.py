@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from spatio_robot import JointState
 
-from spatio_policies.interfaces import GiveUpError, Outcome
+from spatio_policies.interfaces import STOPPED, GiveUpError, Outcome
 from spatio_policies.motion.approach import ApproachPath
 from spatio_policies.motion.primitives import Motion, MotionPrimitives
 
@@ -62,8 +62,17 @@ class MotionPolicy(ABC):
             except StopIteration as stop:
                 self._outcome = stop.value
             except GiveUpError as error:
-                self._outcome = error.outcome
+                self._outcome = self._ended(error.outcome)
         return self._outcome or arm.command
+
+    def stop(self, outcome: Outcome = STOPPED) -> Outcome:
+        """End at the next step, wherever the arm is. It keeps its grip."""
+        self._outcome = self._outcome or self._ended(outcome)
+        return self._outcome
+
+    def _ended(self, outcome: Outcome) -> Outcome:
+        """Return the outcome that is reported, when the work is cut short by this one."""
+        return outcome
 
     @property
     def held(self) -> ApproachPath | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
-from spatio_robot import Pose
+from spatio_robot import Kinematics, Pose
 
 from spatio_policies.grasping.presets import SNUG, STANDARD, GraspPreset
 from spatio_policies.grasping.sampler import Grasp, sample_grasps
@@ -101,17 +101,11 @@ class Picker:
                 yield path
             else:
                 blocked = True
-        if blocked or not fitted or self._is_in_reach():
+        if blocked or not fitted or is_in_reach(self._kinematics, self._thing.position):
             self.refusal = Outcome(
                 "blocked",
                 f"The arm cannot get to the {self._thing.label} without hitting something.",
             )
-
-    def _is_in_reach(self) -> bool:
-        position = self._thing.position
-        heading = natural_heading(self._kinematics, position)
-        tool = Pose(leaning(self._kinematics.bearing(position), _LEANS[1], heading), position)
-        return solve_afresh(self._kinematics, tool) is not None
 
     def _that_fit(self) -> list[Grasp]:
         # With anything thinner between its fingers, the gripper would read as empty.
@@ -260,6 +254,13 @@ class Picker:
         up[:, -1] = self._jaw.value_for(path.width)
         holding = self._world.checker(path.tool_from_object, self._thing.is_same, self._is_close)
         return holding.is_clear(up, holding.needs(False, up[0]) - 0.002)
+
+
+def is_in_reach(kinematics: Kinematics, position: np.ndarray) -> bool:
+    """Return whether the tool can get to a (3,) point from about straight above."""
+    heading = natural_heading(kinematics, position)
+    tool = Pose(leaning(kinematics.bearing(position), _LEANS[1], heading), position)
+    return solve_afresh(kinematics, tool) is not None
 
 
 def out_of_reach(thing: SceneObject, pan_axis: np.ndarray) -> Outcome:

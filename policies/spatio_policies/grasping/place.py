@@ -1,4 +1,4 @@
-"""Finding free, level room in or on a destination for a thing that is in the gripper."""
+"""Finding free, level room at a site for a thing that is in the gripper."""
 
 from __future__ import annotations
 
@@ -10,11 +10,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from spatio_perception import Scene, SceneObject
+from spatio_perception import SceneObject
 from spatio_robot import Pose
 
-from spatio_policies.grasping.pick import out_of_reach
-from spatio_policies.interfaces import Outcome
+from spatio_policies.grasping.sites import Site
 from spatio_policies.motion.approach import (
     LETTING_GO,
     ApproachPath,
@@ -25,8 +24,8 @@ from spatio_policies.motion.approach import (
     solve_afresh,
     turn_about,
 )
-from spatio_policies.motion.collision import MARGIN, CollisionWorld
-from spatio_policies.motion.shape import floor_of, shape_of, without_handle
+from spatio_policies.motion.collision import MARGIN, Checker, CollisionWorld
+from spatio_policies.motion.shape import shape_of
 
 _DROP = 0.002
 _STEP_ASIDE = 0.004  # of a fixed finger, as the other opens
@@ -45,39 +44,21 @@ class _Spot(NamedTuple):
 
 
 class Placer:
-    """With ``leave_room``, a thing goes to one side of its container, for another to follow.
+    """``refusal`` says, once ``places`` has run out, why there are no more."""
 
-    ``refusal`` says, once ``places`` has run out, why there are no more.
-    """
-
-    def __init__(
-        self,
-        world: CollisionWorld,
-        scene: Scene,
-        thing: SceneObject,
-        destination: SceneObject,
-        leave_room: bool = False,
-    ) -> None:
+    def __init__(self, world: CollisionWorld, thing: SceneObject, site: Site) -> None:
         self._world, self._kinematics = world, world.kinematics
-        destination = without_handle(destination)
-        self._thing, self._destination, self._leave_room = thing, destination, leave_room
-        self._level = destination.top
-        if destination.hollow:
-            self._level = destination.underside + floor_of(destination)
-        self._occupants = [
-            other
-            for other in scene.objects
-            if not (other.is_same(thing) or other.is_same(destination))
-            and destination.covers(other.position)
-            and other.top > self._level + _DROP
-        ]
-        self.refusal = out_of_reach(destination, self._kinematics.pan_axis)
+        self._thing, self._site = thing, site
+        self._is_container = bool(site.support and site.support.hollow)
+        self.refusal, self._checks = site.too_far, 0
 
     def _is_close(self, other: SceneObject) -> bool:
-        return other.is_same(self._destination) or other.covers(self._destination.position)
+        support = self._site.support
+        return support is not None and (other.is_same(support) or other.covers(support.position))
 
     def _is_under(self, other: SceneObject) -> bool:
-        return self._is_close(other) and not (other.hollow and other.is_same(self._destination))
+        support = self._site.support
+        return self._is_close(other) and not (support and other.hollow and other.is_same(support))
 
     def _aside(self, tool: Pose) -> Pose:
         step = _STEP_ASIDE * (not self._kinematics.description.gripper.centred)
@@ -85,102 +66,95 @@ class Placer:
 
     def places(self, grasp: ApproachPath) -> Iterator[ApproachPath]:
         """Yield ways to set the thing down, best first."""
-        kinematics, destination = self._kinematics, self._destination
+        kinematics, site = self._kinematics, self._site
         checker = self._world.checker(grasp.tool_from_object, self._thing.is_same, self._is_close)
         needs, jaw = checker.needs(False), kinematics.jaw.value_for(grasp.width + LETTING_GO)
+        # What is held comes to rest on the table, so its height there is no measure of safety.
+        needs[-2] = min(needs[-2], _DROP / 2) if site.support is None else needs[-2]
         # The fingers need room to open in, even if the container is not quite where it seems.
         emptied = self._world.checker(None, self._thing.is_same, self._is_under)
-        own = self._world.owned_by(self._is_close)
         queue: list[tuple[float, int, _Spot, Pose | None]] = [
             (cost, number, spot, None) for number, (cost, spot) in enumerate(self._spots(grasp))
         ]
         heapq.heapify(queue)
         failures: Counter[tuple[float, ...]] = Counter()
-        checks, solves, blocked = 0, 0, False
-        rises = np.arange(0, destination.top - self._level + 2 * _RAISE, _RAISE)
-        rises = rises if destination.hollow else rises[:1]
+        self._checks, solves, blocked = 0, 0, False
         while queue and solves < _MOST_SOLVES:
             cost, number, spot, tool = heapq.heappop(queue)
             kind = (spot.tilt, *np.round(spot.point / 0.03))
             if failures[kind] >= 4:
                 continue
-            if tool is not None:
-                solves += 1
-                if (path := self._path(grasp, tool, jaw)) is None:
-                    failures[kind] += 1
-                elif checker.is_clear(
-                    [np.append(q[:-1], jaw) for q in path.descent], needs - 0.002
-                ):
-                    yield path
-                else:
-                    blocked = True
-            elif checks < _MOST_HAND_CHECKS:
-                # What cannot be lowered to the floor is let go as low as it can be.
-                for rise in rises:
-                    checks, tool = checks + 1, self._tool(grasp, spot._replace(rise=rise))
-                    gaps = checker.hand_gaps(tool, jaw)
-                    if (gaps >= needs).all() and (
-                        emptied.hand_gaps(self._aside(tool), jaw) >= needs
-                    ).all():
-                        crowding = 1 - gaps[checker.solid & ~own].min(initial=MARGIN) / MARGIN
-                        heapq.heappush(
-                            queue, (cost + 20 * rise + 0.4 * crowding, number, spot, tool)
-                        )
-                        break
+            if tool is None:
+                if found := self._fit(grasp, spot, (checker, emptied), needs, jaw):
+                    heapq.heappush(queue, (cost + found[0], number, spot, found[1]))
+                continue
+            solves += 1
+            if (path := self._path(grasp, tool, jaw)) is None:
+                failures[kind] += 1
+            elif checker.is_clear([np.append(q[:-1], jaw) for q in path.descent], needs - 0.002):
+                yield path
+            else:
+                blocked = True
         if blocked or not solves:
-            self.refusal = self._no_room()
+            self.refusal = site.no_room
 
-    def _no_room(self) -> Outcome:
-        label = self._destination.label
-        if self._occupants and not self._destination.hollow:
-            other = self._occupants[0].label
-            return Outcome("impossible", f"The {other} is on top of the {label}. Move it first.")
-        return Outcome("blocked", f"The arm cannot get to the {label} without hitting something.")
+    def _fit(
+        self,
+        grasp: ApproachPath,
+        spot: _Spot,
+        checkers: tuple[Checker, Checker],
+        needs: np.ndarray,
+        jaw: float,
+    ) -> tuple[float, Pose] | None:
+        """Return the added cost and the tool's pose, if the gripper is free there, full and emptied."""
+        site, (checker, emptied) = self._site, checkers
+        turned = replace(self._thing, yaw=self._thing.yaw + spot.turn)
+        if self._checks >= _MOST_HAND_CHECKS or (
+            site.badness and site.badness(turned, spot.point[None]) > 1
+        ):
+            return None
+        # What cannot be lowered to the floor is let go as low as it can be.
+        highest = site.top - site.level + 2 * _RAISE if self._is_container else _RAISE
+        for rise in np.arange(0, highest, _RAISE):
+            self._checks += 1
+            tool = self._tool(grasp, spot._replace(rise=rise))
+            gaps = checker.hand_gaps(tool, jaw)
+            if (gaps >= needs).all() and (emptied.hand_gaps(self._aside(tool), jaw) >= needs).all():
+                others = checker.solid & ~self._world.owned_by(self._is_close)
+                return 20 * rise + 0.4 * (1 - gaps[others].min(initial=MARGIN) / MARGIN), tool
+        return None
 
     def _spots(self, grasp: ApproachPath) -> Iterator[tuple[float, _Spot]]:
-        thing, destination = self._thing, self._destination
+        thing, support, points = self._thing, self._site.support, self._site.points
+        if not points:
+            return
+        middle = points[0][0]
         x, y, _ = grasp.tool_from_object.rotation[0]  # the closing line, as the thing stood
-        unrolled = natural_heading(self._kinematics, destination.position) - np.arctan2(y, x)
+        unrolled = natural_heading(self._kinematics, middle) - np.arctan2(y, x)
         turns = [(unrolled + step * np.pi / 6, 0.0) for step in range(12)]
-        if not (destination.round or thing.round):
-            # Lying the same way, two long things fit best.
-            penalty = min(1.0, destination.length / destination.width - 1)
+        # Two long things fit best lying the same way, and on the table a thing keeps its heading.
+        guide = support or thing
+        if not (guide.round or thing.round):
+            penalty = min(1.0, guide.length / guide.width - 1)
             turns = [(turn, penalty) for turn, _ in turns]
-            turns += [(destination.yaw - thing.yaw + half * np.pi, 0.0) for half in range(2)]
+            turns += [(guide.yaw - thing.yaw + half * np.pi, 0.0) for half in range(2)]
         backwards = grasp.tool_from_object.rotation[2]
         lean = 0.0 if self._kinematics.tilts_any_way else np.arccos(min(backwards[2], 1.0))
         # A gripper that leans only in the arm's plane tips the thing, unless the two turn together.
-        with_the_arm = self._kinematics.bearing(destination.position) - np.arctan2(
-            *-backwards[1::-1]
-        )
+        with_the_arm = self._kinematics.bearing(middle) - np.arctan2(*-backwards[1::-1])
         turns += [(with_the_arm, 0.0)] * bool(lean > 0.1)
-        most = max(_TILTS) if destination.hollow else _MOST_TILT_ON_TOP
-        for (point, away), (turn, askew), tilt in itertools.product(self._points(), turns, _TILTS):
+        most = max(_TILTS) if self._is_container else _MOST_TILT_ON_TOP
+        for (point, away), (turn, askew), tilt in itertools.product(points, turns, _TILTS):
             tipped = abs(tilt) + 2 * np.sin(lean) * abs(np.sin((turn - with_the_arm) / 2))
             if tipped <= most + 0.05:
                 cost = away + askew + roll_cost(turn - unrolled) + 3 * tipped
                 yield cost, _Spot(point, turn, tilt)
 
-    def _points(self) -> Iterator[tuple[np.ndarray, float]]:
-        """Yield the destination's middle, and points round it if there is room, with their costs."""
-        thing, destination = self._thing, self._destination
-        usable = destination.size[:2] / 2 * (0.7 if destination.hollow else 0.9)
-        free = (usable - thing.length / 2).clip(min=0)
-        axes = turn_about((0, 0, 1), destination.yaw)[:2, :2]
-        angles = np.arange(8 if free.max() > 0.005 else 0) * np.pi / 4
-        offsets = [axes @ (free * [np.cos(angle), np.sin(angle)]) for angle in angles]
-        for offset in (np.zeros(2), *offsets):
-            point = destination.position[:2] + offset
-            cost = 0.3 * (offset.any() != self._leave_room)
-            for other in self._occupants:
-                overlap = (other.length + thing.length) / 2 - other.distance_to(point)
-                cost += 40 * max(0.0, overlap + 0.005)
-            yield point, cost
-
     def _tool(self, grasp: ApproachPath, spot: _Spot) -> Pose:
         """Return the tool's pose that holds the thing just above the spot."""
         thing, held = self._thing, grasp.tool_from_object.inverse()
-        centre = thing.position[:2] if self._destination.hollow else shape_of(thing).centre_of_mass
+        balances = self._site.support is not None and not self._is_container
+        centre = shape_of(thing).centre_of_mass if balances else thing.position[:2]
         pivot = np.append(centre, thing.underside)
         reach = turn_about((0, 0, 1), spot.turn) @ (held.translation - pivot)
         bearing = self._kinematics.bearing(spot.point + reach[:2])
@@ -192,7 +166,7 @@ class Placer:
             lean, heading = np.arccos(min(z, 1.0)), np.arctan2(-y, -x)
             rotation = leaning(bearing, lean + spot.tilt, turn) @ leaning(heading, -lean, 0)
         lowest = ((np.vstack(grasp.pieces) - pivot) @ rotation[2]).min()
-        target = np.append(spot.point, self._level + _DROP + spot.rise - lowest)
+        target = np.append(spot.point, self._site.level + _DROP + spot.rise - lowest)
         return Pose(rotation, target - rotation @ pivot) @ held
 
     def _path(self, grasp: ApproachPath, tool: Pose, jaw: float) -> ApproachPath | None:
@@ -201,7 +175,7 @@ class Placer:
         across = None if bottom is None else kinematics.solve(self._aside(tool), bottom)
         if bottom is None or across is None:
             return None
-        over = self._destination.top + grasp.grip_height + _OVER_THE_RIM - tool.translation[2]
+        over = self._site.top + grasp.grip_height + _OVER_THE_RIM - tool.translation[2]
         free = self._thing.height - grasp.grip_height + kinematics.jaw.reach + MARGIN
         descent = descent_to(
             kinematics, bottom, max(over - MARGIN, free, _LEAST_RISE), max(over, 0.06)

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
-from spatio_perception import Intent, Scene
+from spatio_perception import Scene
 from spatio_perception.scene.tracking import ObjectTracker
 from spatio_perception.scene.world import BASE_FRAME
 
 from spatio_policies.grounding.camera_check import check_camera
-from spatio_policies.grounding.goals import NO_TABLE, Goal, keeping_to, unfamiliar
+from spatio_policies.grounding.goals import NO_TABLE, unfamiliar
 from spatio_policies.grounding.self_filter import without_arm
 from spatio_policies.grounding.surroundings import Surroundings
 from spatio_policies.interfaces import (
@@ -31,8 +29,6 @@ def _is_finite(scene: Scene) -> bool:
 
 
 class Looker:
-    """``step`` is the clause of a sort that scenes are grounded for, and ``choice`` its objects."""
-
     def __init__(
         self,
         arm: MotionPrimitives,
@@ -45,8 +41,6 @@ class Looker:
         self.instruction, self._only_familiar = instruction, only_familiar
         # A source may give no ids, or start them afresh, so objects are tracked here.
         self._tracker = ObjectTracker()
-        self.step: Intent | None = None
-        self.choice: Goal | None = None
         self.is_undisturbed = True  # whether the arm has yet to touch anything
         self._unchecked: tuple[Scene, np.ndarray] | None = None  # the last look, with the joints
 
@@ -99,5 +93,4 @@ class Looker:
     def trusted(self, scene: Scene) -> Scene:
         if reason := self.distrust(scene):
             raise GiveUpError(reason)
-        scene = replace(scene, intent=self.step) if self.step else scene
-        return keeping_to(self.choice, scene) if self.choice and scene.intent else scene
+        return scene

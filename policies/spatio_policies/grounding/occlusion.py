@@ -6,14 +6,9 @@ from dataclasses import replace
 
 from spatio_perception import Scene, SceneObject
 
-from spatio_policies.grounding.goals import other_objects, rests_on
 from spatio_policies.grounding.watching import with_moved
 
 _RAISED = 0.012  # metres above the table
-
-
-def seems_to_float(thing: SceneObject, scene: Scene) -> bool:
-    return not any(rests_on(thing, other) for other in other_objects(scene, [thing]))
 
 
 def on_the_table(thing: SceneObject, scene: Scene) -> Scene | None:

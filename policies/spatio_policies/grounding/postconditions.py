@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
+from spatio_perception.scene.relations import rests_on
 from spatio_perception.scene.tracking import look_alike
 
-from spatio_policies.grounding.goals import other_objects, rests_on
+from spatio_policies.grounding.goals import other_objects
 
 
 def has_arrived(thing: SceneObject, destination: SceneObject) -> bool:
@@ -22,7 +23,9 @@ def sightings(thing: SceneObject, before: Scene, later: Scene) -> list[SceneObje
     named = [
         seen
         for seen in later.objects
-        if look_alike(seen, thing) or any(map(seen.is_same, object_matches(later)))
+        if seen.is_same(thing)
+        or look_alike(seen, thing)
+        or _shares_name(seen, later, thing, before)
     ]
     # A hidden twin's id may pass to it, so what counts is that it stands where no other stood.
     others = other_objects(before, [thing])
@@ -35,15 +38,23 @@ def sightings(thing: SceneObject, before: Scene, later: Scene) -> list[SceneObje
     ]
 
 
-def is_left_behind(thing: SceneObject, scene: Scene) -> bool:
+def is_left_behind(thing: SceneObject, before: Scene, later: Scene) -> bool:
+    others = other_objects(before, [thing])
     return any(
-        thing.distance_to(other.position) < thing.width / 2
-        and other.underside < thing.underside + 0.01
-        and (other.is_same(thing) or any(map(other.is_same, object_matches(scene))))
-        for other in scene.objects
+        thing.distance_to(seen.position) < thing.width / 2
+        and seen.underside < thing.underside + 0.01
+        and (seen.is_same(thing) or _shares_name(seen, later, thing, before))
+        and not any(map(seen.is_same, others))
+        for seen in later.objects
     )
 
 
-def object_matches(scene: Scene) -> tuple[SceneObject, ...]:
-    """Every instance of the instruction's object."""
-    return scene.matches[scene.intent.object] if scene.intent and scene.intent.object else ()
+def names_of(thing: SceneObject, scene: Scene) -> list[str]:
+    """Return the phrases that it is a match for."""
+    return [name for name, found in scene.matches.items() if any(map(thing.is_same, found))]
+
+
+def _shares_name(seen: SceneObject, later: Scene, thing: SceneObject, before: Scene) -> bool:
+    """A phrase that fits everything, such as "a thing", says nothing."""
+    shared = set(names_of(seen, later)) & set(names_of(thing, before))
+    return any(len(before.matches[name]) < max(len(before.objects), 2) for name in shared)

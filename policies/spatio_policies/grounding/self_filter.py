@@ -1,4 +1,4 @@
-"""Taking the arm itself out of what the camera reports."""
+"""Taking out of what the camera reports the arm itself, and other objects that are none."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 from spatio_perception import Scene, SceneObject
+from spatio_perception.scene.relations import rests_on
 from spatio_perception.scene.world import closest
 from spatio_robot import Kinematics
-
-from spatio_policies.grounding.goals import rests_on
 
 _SELF = 0.035  # metres from the arm, within which a point is taken to be the arm
 _LOW = 0.045  # metres above the table, below which a point is part of a foot
@@ -57,7 +56,7 @@ def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Sce
         return bool(in_base) or ((hangs or at_base) and not any(map(thing.is_same, asked)))
 
     def others(things: tuple[SceneObject, ...]) -> tuple[SceneObject, ...]:
-        return tuple(thing for thing in things if not is_arm(thing))
+        return tuple(thing for thing in things if not (is_arm(thing) or _is_a_part(thing, scene)))
 
     matches = {phrase: others(found) for phrase, found in scene.matches.items()}
     ambiguous = tuple(
@@ -66,6 +65,21 @@ def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Sce
         if len(matches[phrase]) == len(scene.matches[phrase]) or len(closest(matches[phrase])) > 1
     )
     return replace(scene, objects=others(scene.objects), matches=matches, ambiguous=ambiguous)
+
+
+def _is_a_part(thing: SceneObject, scene: Scene) -> bool:
+    """Two solids cannot be in one place, so the smaller is a part of the larger, as a leaf is of a fruit."""
+    names = {name for name, found in scene.matches.items() if any(map(thing.is_same, found))}
+    return thing.box is not None and any(
+        not whole.hollow
+        and whole.length > thing.length
+        and whole.covers(thing.position, 1.15)
+        and thing.position[2] < whole.top - thing.height / 4
+        and thing.position[2] > whole.underside
+        and all(any(map(whole.is_same, scene.matches[name])) for name in names)
+        for whole in scene.objects
+        if not whole.is_same(thing)
+    )
 
 
 def _base_box(kinematics: Kinematics, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -42,13 +42,11 @@ class Surroundings:
             self._standing |= {thing.id: thing for thing in scene.objects}
             self._lasting = self._unnamed
 
-    def note_moved(self, thing: SceneObject, destination: SceneObject) -> None:
-        """Until the next look, take the thing to stand where it was let go."""
-        level = destination.underside if destination.hollow else destination.top
-        position = np.append(destination.position[:2], level + thing.height / 2)
-        self._standing[thing.id] = replace(thing, position=position, points=None, region=None)
+    def note_moved(self, moved: SceneObject) -> None:
+        """Until the next look, take a thing to stand where it was let go."""
+        self._standing[moved.id] = moved
         if self.latest:
-            self.latest = replace(self.latest, objects=tuple(other_objects(self.latest, [thing])))
+            self.latest = replace(self.latest, objects=tuple(other_objects(self.latest, [moved])))
 
     def obstacles(self, scene: Scene, named: Sequence[SceneObject] = ()) -> list[Obstacle]:
         """An earlier object in the very place of a ``named`` one is that object."""
@@ -65,7 +63,8 @@ class Surroundings:
 
     def world_for(self, goal: Goal, scene: Scene, **settings: float) -> CollisionWorld:
         """Return the collision world in which the goal's object can be picked up."""
-        obstacles = self.obstacles(scene, [one for one in (goal.object, goal.destination) if one])
+        named = [one for one in (goal.object, goal.destination, *goal.anchors) if one]
+        obstacles = self.obstacles(scene, named)
         return CollisionWorld(self._kinematics, obstacles, shape_of(goal.object).pieces, **settings)
 
     def _world(self, held: ApproachPath | None = None) -> CollisionWorld:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from spatio_perception import Scene, SceneObject
+from spatio_perception.scene.relations import rests_on
 
-from spatio_policies.grounding.goals import other_objects, rests_on
+from spatio_policies.grounding.goals import other_objects
+from spatio_policies.grounding.memory import labelled_as
 
 MOVED = 0.01  # metres. The open gripper still takes a thing that is off by less.
 AT_REST = 0.003  # between two sightings
@@ -47,10 +49,7 @@ def with_moved(scene: Scene, thing: SceneObject, seen: SceneObject) -> Scene:
 
     def updated(things: tuple[SceneObject, ...]) -> tuple[SceneObject, ...]:
         return tuple(
-            replace(seen, kind=other.kind, colour=other.colour, misfits=other.misfits)
-            if other.is_same(thing)
-            else other
-            for other in things
+            labelled_as(seen, other) if other.is_same(thing) else other for other in things
         )
 
     matches = {phrase: updated(things) for phrase, things in scene.matches.items()}

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from spatio_perception import Scene
+from spatio_perception import Intent, Scene
+from spatio_perception.language.intents import plan_of
 from spatio_robot import CONTROL_PERIOD, Kinematics
 
 from spatio_policies.executor.executor import SkillsPolicy
@@ -18,7 +19,7 @@ from spatio_policies.learned.actor import Actor
 from spatio_policies.learned.head import ActionHead
 from spatio_policies.motion.primitives import Motion
 from spatio_policies.recording.columns import to_joints
-from spatio_policies.skills import skill_for
+from spatio_policies.skills import load_skill
 from spatio_policies.slots import PolicyPlugins
 
 _PATIENCE = 1.5  # times the longest demonstration
@@ -43,6 +44,9 @@ class LearnedPolicy(SkillsPolicy):
 
     def _pursue(self, scene: Scene) -> Motion[Outcome]:
         config = self._head.config
+        if config.grounded and scene.intent and scene.intent.verb is None:
+            reason = "A learned policy only lifts a thing, or puts it in or on another."
+            return Outcome("not_understood", plan_of(scene.intent).reason or reason)
         if config.grounded:
             return (yield from super()._pursue(scene))
         if not config.has_sentence(self._looker.instruction):
@@ -59,18 +63,20 @@ class LearnedPolicy(SkillsPolicy):
         if plan.carry:
             return Outcome("blocked", "Something is in the way. The skills can go round it."), scene
         yield from self._arm.unfold()
-        assert scene.intent and scene.intent.object
-        matches = {scene.intent.object: (goal.object,)}
-        if goal.destination and scene.intent.destination:
-            matches[scene.intent.destination] = (goal.destination,)
+        places = {"destination": (goal.destination,)} if goal.destination else {}
+        intent = Intent(self._looker.instruction, goal.skill, "object", next(iter(places), None))
+        matches = {"object": (goal.object,), **places}
+        self.latest_plan, self._in_gripper = plan, goal.object
         self._arm.held, self.grasps_tried = plan.grasp, self.grasps_tried + 1
         self._looker.is_undisturbed = False
-        yield from self._imitate(replace(scene, matches=matches))
+        yield from self._imitate(replace(scene, intent=intent, matches=matches))
         if goal.destination and self._arm.is_holding and self._arm.command[-1] < _GRIPPING:
             return Outcome(
                 "misplaced", f"It stopped with the {goal.object.label} in its grip."
             ), scene
-        return (yield from skill_for(goal).verify(self._arm, self._looker, goal, scene))
+        return (
+            yield from load_skill(goal.skill).verify(self._arm, self._looker, goal, plan, scene)
+        )
 
     def _imitate(self, first: Scene) -> Motion[None]:
         actor, steps = Actor(self._head, first, self._glance), 0
@@ -92,4 +98,6 @@ class LearnedPolicy(SkillsPolicy):
         if scene is None:
             return None
         self._since = None
+        if scene.intent and scene.intent.steps:
+            scene = replace(scene, intent=scene.intent.steps[self._agenda.index])
         return self._looker.trusted(scene)

@@ -24,11 +24,11 @@ T = TypeVar("T")
 Motion = Generator[np.ndarray, None, T]
 
 TRAVEL, CAREFUL = 0.7, 0.35  # shares of each joint's top speed
-_DESCENT = 0.075  # metres a second, on average
+_DESCENT, _PUSHING = 0.075, 0.04  # metres a second, on average
 _BRAKING = 6  # control periods in which a move that is broken off slows to a stop
 _PATIENCE = 6  # control periods for which a descent waits for an arm that is behind
 _STILL = 5  # control periods for which the arm stands before its load is read
-_STRAIN, _STRAINED = 0.9, 3  # the share of a motor's full torque, and control periods at it
+_STRAIN, _STRAINED = 0.85, 3  # the share of a motor's full torque, and control periods at it
 _YIELDING, _MOST_GIVEN = 0.6, 8  # likewise, for a closing gripper to give way
 _LOW = 0.08  # a tool below this height could sweep objects aside
 # Contact within so many metres of a descent's end is with what was expected there.
@@ -93,16 +93,20 @@ class MotionPrimitives:
 
     def finish_earlier_work(self) -> Motion[None]:
         """Rise from among the objects, and put back whatever is still in the gripper."""
+        yield from self.rise_clear()
+        if self.held and self.is_holding:
+            yield from self.travel(self.held.descent[0])
+            yield from self.put_back()
+        yield from self.go_home()
+
+    def rise_clear(self) -> Motion[None]:
+        """Leave a descent that was broken off. A thing that has not left its place yet is let go."""
         self.activity = "clearing up"
         if self._open_jaw is not None:
             yield from self.move([self.command], CAREFUL, self._open_jaw)
             self._open_jaw = None
         if self._descent is not None:
             yield from self._rise(self._descent)
-        if self.held and self.is_holding:
-            yield from self.travel(self.held.descent[0])
-            yield from self.put_back()
-        yield from self.go_home()
 
     def put_back(self) -> Motion[None]:
         """Set down what is held where it was picked up. The arm must be above that place."""
@@ -129,6 +133,21 @@ class MotionPrimitives:
         yield from self._rise(grasp.descent)
         return ending
 
+    def push(self, path: ApproachPath, stroke: Sequence[np.ndarray], label: str) -> Motion[bool]:
+        """Come down beside a thing, follow the stroke, and go back the same way. False if blocked."""
+        gripper, self.activity = self._gripper, f"pushing the {label}"
+        opening = gripper.closed + path.opening * (gripper.open - gripper.closed)
+        yield from self.travel(path.descent[0], opening)
+        self._descent = path.descent
+        is_down = (yield from self._lower(path.descent, _NEAR_GRASP)) is Ending.ARRIVED
+        if is_down:
+            ends = self.kinematics.tool_poses(np.array([self.command, stroke[-1]]))[0]
+            seconds = float(np.linalg.norm(ends[1] - ends[0])) / _PUSHING
+            yield from self.move(stroke, CAREFUL, at_least=seconds)
+            yield from self.move([*stroke[-2::-1], path.descent[-1]], CAREFUL)
+        yield from self._rise(path.descent)
+        return is_down
+
     def _close(self, grasp: ApproachPath, unless: Callable[[], bool]) -> Motion[Ending]:
         start = self.command
         try:
@@ -149,7 +168,7 @@ class MotionPrimitives:
         up[-1] = 0
         for command in self._timed([self.command], TRAVEL, self._gripper.closed, 0.9):
             given += self._load > _YIELDING
-            if given > _MOST_GIVEN:
+            if given > _MOST_GIVEN or self._load > _STRAIN:
                 raise StrainError(Outcome("blocked", "The gripper jammed as it closed."))
             yield command + up * given / (2 * _MOST_GIVEN)
 

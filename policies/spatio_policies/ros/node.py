@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from spatio_perception.language.text import clean_text
+from spatio_perception.language.stopping import calls_for_stop
+from spatio_perception.language.text import clean_instruction
 from spatio_robot import (
     CONTROL_PERIOD,
     JointState,
@@ -39,8 +40,8 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from spatio_policies.executor.executor import SkillsPolicy
-from spatio_policies.interfaces import Outcome
+from spatio_policies.executor.executor import HALTED, SkillsPolicy
+from spatio_policies.interfaces import STOPPED, Outcome
 from spatio_policies.ros.topic_source import TopicSource
 from spatio_policies.runtime.factory import PolicyFactory
 from spatio_policies.slots import ACTING
@@ -119,7 +120,11 @@ class PolicyNode(Node):
         request = _Request(f"instruction-{next(self._numbers)}", "")
         try:
             request = _Request(*read_request(message, str(request.id)))
-            clean_text(request.text)
+            if calls_for_stop(request.text):
+                self._stop_all(STOPPED)
+                self._report_end(request, HALTED)
+                return
+            clean_instruction(request.text)
             if len(self._queue) >= _MAX_QUEUE:
                 raise SpatioError(f"{_MAX_QUEUE} instructions are waiting already.")
         except SpatioError as error:
@@ -145,7 +150,7 @@ class PolicyNode(Node):
 
     def _on_cancel(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         count = len(self._queue) + (self._running is not None)
-        self._end_all(Outcome("cancelled", "Cancelled. The arm holds where it is."))
+        self._stop_all(Outcome("cancelled", "Cancelled. The arm holds where it is."))
         response.success, response.message = True, f"Cancelled {count} instruction(s)."
         return response
 
@@ -222,6 +227,12 @@ class PolicyNode(Node):
             self._report_end(self._running, outcome)
         self._running, self._command, self._said = None, None, ("", "")
 
+    def _stop_all(self, outcome: Outcome) -> None:
+        """The running instruction's outcome says which of its steps were done."""
+        if self._running and self._policy:
+            self._end(self._policy.stop(outcome))
+        self._end_all(outcome)
+
     def _end_all(self, outcome: Outcome) -> None:
         self._end(outcome)
         while self._queue:
@@ -232,16 +243,19 @@ class PolicyNode(Node):
             request,
             "succeeded" if outcome.code == "done" else "failed",
             outcome.reason,
-            outcome.code,
+            outcome,
         )
 
-    def _report(self, request: _Request, state: str, detail: str, code: str | None = None) -> None:
+    def _report(
+        self, request: _Request, state: str, detail: str, outcome: Outcome | None = None
+    ) -> None:
         content = {
             "id": request.id,
             "instruction": request.text,
             "state": state,
             "detail": detail,
-            "outcome": code,
+            "outcome": outcome and outcome.code,
+            "steps_done": outcome and outcome.steps_done,
         }
         self._status.publish(to_json(now(self), content))
         self.get_logger().info(f"{request.text!r} {state}{': ' if detail else ''}{detail}")

@@ -1,28 +1,34 @@
-"""One instruction on an SO-101, from the first look to the parked arm."""
+"""Instructions on an SO-101, from the first look to the parked arm."""
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from types import TracebackType
+from typing import Any
 
 from spatio_perception import Perceiver, Perception
-from spatio_robot import Camera, SafetyStopError
+from spatio_perception.language.stopping import calls_for_stop
+from spatio_robot import CONTROL_PERIOD, Camera, SafetyStopError
 from spatio_robot.drivers.so101.driver import SO101Arm
-from spatio_robot.drivers.so101.session import driving
+from spatio_robot.drivers.so101.session import Session, driving
 from spatio_robot.drivers.webcam import Webcam
 from spatio_robot.safety.parking import hold
 
-from spatio_policies.executor.executor import WORTH_ANOTHER_LOOK
+from spatio_policies.executor.executor import HALTED, SkillsPolicy
+from spatio_policies.executor.mover import WORTH_ANOTHER_LOOK
 from spatio_policies.grounding.camera_check import check_camera
-from spatio_policies.interfaces import Outcome
+from spatio_policies.interfaces import STOPPED, Outcome
+from spatio_policies.runtime.console import Console
 from spatio_policies.runtime.factory import PolicyFactory
 from spatio_policies.runtime.loop import run_policy
 from spatio_policies.runtime.preview import Preview, preview
 from spatio_policies.runtime.rerun_log import RerunLog
 from spatio_policies.runtime.webcam_source import WebcamSource
 
-_TIME_LIMIT = 180.0
+_TIME_LIMIT = 180.0  # seconds for each move
 
 
 @dataclass(frozen=True)
@@ -33,72 +39,181 @@ class Report:
     ending: str = "The arm was not moved."
 
 
+@dataclass
+class ArmRun:
+    """Nothing is written to the arm until a look gives reason to move. It is then held until ``finish``.
+
+    "Stop" on the ``console`` stops it. If the run ``asks``, questions go there too.
+    """
+
+    perceiver: Perceiver
+    arm: SO101Arm
+    webcam: Webcam
+    camera: Camera
+    dry_run: bool = False
+    allow_unfamiliar: bool = False
+    patience: float | None = 0.0
+    on_activity: Callable[[str], None] = lambda _: None
+    pilot: PolicyFactory | None = None
+    log: RerunLog | None = None
+    console: Console | None = None
+    asks: bool = False
+
+    def __post_init__(self) -> None:
+        self._pilot = self.pilot or PolicyFactory()
+        self._pilot.pair_with(self.perceiver.fingerprint)
+        self._held, self._said = ExitStack(), ""
+        self._session: Session | None = None
+        self._policy: SkillsPolicy | None = None
+        self._first_look: Perception | None = None
+        self._is_told_to_stop = self._has_ended = False
+        features = self._pilot.features
+        source = WebcamSource(
+            self.perceiver, self.webcam, self.camera, self.patience, features, self._saw
+        )
+        self._eyes = self._held.enter_context(closing(source))
+
+    def __enter__(self) -> ArmRun:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        self._held.__exit__(kind, error, trace)
+
+    def _saw(self, seen: Perception) -> None:
+        self._first_look = self._first_look or seen
+        if self.log:
+            self.log.saw(seen)
+
+    def follow(self, instruction: str) -> Report:
+        """Carry out one instruction, and leave the arm as that ends, perhaps holding something."""
+        policy = self._pilot.start(
+            self.arm.kinematics, self._eyes, instruction, self._policy, not self.allow_unfamiliar
+        )
+        policy.asker = self.console if self.asks else None
+        self._is_told_to_stop, planned = calls_for_stop(instruction), None
+        previous = self._first_look
+        if self._session is None:
+            first = self._look_first(instruction, policy)
+            if not self._is_worth_moving(first):
+                return first
+            self._session, planned = self._held.enter_context(driving(self.arm)), first.preview
+        else:
+            self._first_look = None
+        self._policy = policy
+        self._session.router = lambda start, goal: policy.surroundings.route(
+            start, goal, policy.held
+        )
+        outcome = self._run(policy)
+        self._has_ended |= outcome.code in ("stopped", "unsafe")
+        seen = self._first_look = self._first_look or previous
+        assert seen is not None
+        return Report(outcome, seen, planned or Preview(outcome), "The arm holds where it is.")
+
+    def _look_first(self, instruction: str, policy: SkillsPolicy) -> Report:
+        kinematics, (image, stamp) = self.arm.kinematics, self.webcam.capture()
+        self._first_look = None
+        self._saw(
+            seen := self.perceiver.perceive(
+                image, self.camera, instruction=instruction, stamp=stamp
+            )
+        )
+        joints = self.arm.read().positions
+        first = preview(policy, kinematics, seen.scene, joints, self.allow_unfamiliar)
+        if self._is_told_to_stop:
+            first = Preview(HALTED)
+        elif first.outcome.code != "unfamiliar" and (
+            moved := check_camera(kinematics, seen.scene, joints)
+        ):
+            first = Preview(moved)
+        elif (
+            first.outcome.code != "unfamiliar"
+            and seen.scene.aligned
+            and self._pilot.was_taught(instruction)
+        ):
+            first = Preview(Outcome("planned", "The plan is to do as it was taught."))
+        return Report(first.outcome, seen, first)
+
+    def _is_worth_moving(self, first: Report) -> bool:
+        intent, code = first.first_look.scene.intent, first.outcome.code
+        # An object that the model knows may be hidden by the arm, which can move aside to look.
+        maybe_hidden = code in WORTH_ANOTHER_LOOK and intent is not None and not intent.unknown
+        if self.console and self.console.wants_stop():
+            self._is_told_to_stop = True
+        return not (self.dry_run or self._is_told_to_stop) and (code == "planned" or maybe_hidden)
+
+    def _run(self, policy: SkillsPolicy) -> Outcome:
+        session = self._session
+        assert session is not None
+
+        def on_tick() -> None:
+            session.check_signals()
+            self.webcam.poll()
+            if self.log:
+                self.log.moved(policy)
+            if policy.activity != self._said:
+                self._said = policy.activity
+                self.on_activity(self._said)
+            if self.console and self.console.wants_stop():
+                self._is_told_to_stop = True
+                policy.stop()
+
+        try:
+            return run_policy(policy, self.arm, session.guard, _TIME_LIMIT, on_tick)
+        except KeyboardInterrupt:
+            self._has_ended = True
+            return Outcome("cancelled", "Interrupted.")
+
+    @property
+    def can_go_on(self) -> bool:
+        return not self._has_ended
+
+    def wait(self) -> None:
+        """Keep the arm still and watched for one control period."""
+        self.webcam.poll()
+        if session := self._session:
+            session.check_signals()
+            session.guard.watch(self.arm.read())
+            self.arm.send(session.guard.brake())
+        else:
+            time.sleep(CONTROL_PERIOD)
+
+    def finish(self, last: Report) -> Report:
+        """Put back what is held, and park. After "stop" it holds, unless the person then quit."""
+        session, policy, outcome = self._session, self._policy, last.outcome
+        if session is None or policy is None:
+            is_called_off = self._is_told_to_stop and outcome.code == "planned"
+            return replace(last, outcome=STOPPED) if is_called_off else last
+        self._is_told_to_stop &= not (self.console and self.console.has_quit)
+        if not (self._has_ended or self._is_told_to_stop):
+            # A released gripper would drop what was lifted.
+            policy.clear_up()
+            if (cleared := self._run(policy)).code != "done":
+                outcome = cleared
+                if policy.held and not (session.guard.stopped or session.interrupted):
+                    hold(self.arm, session.guard, SafetyStopError(cleared.reason))
+        if self._is_told_to_stop and not session.guard.stopped:
+            hold(self.arm, session.guard, SafetyStopError("It was told to stop."))
+        if not session.guard.stopped:
+            self.on_activity("parking")
+        self._held.close()
+        if outcome.code == "done" and not (session.parked or self._is_told_to_stop):
+            outcome = Outcome("stopped", f"{outcome.reason} But the arm could not be put away.")
+        return replace(last, outcome=outcome, ending=session.ending)
+
+
 def carry_out(
     instruction: str,
     perceiver: Perceiver,
     arm: SO101Arm,
     webcam: Webcam,
     camera: Camera,
-    *,
-    dry_run: bool = False,
-    allow_unfamiliar: bool = False,
-    patience: float | None = 0.0,
-    on_activity: Callable[[str], None] = lambda _: None,
-    pilot: PolicyFactory | None = None,
-    log: RerunLog | None = None,
+    **settings: Any,
 ) -> Report:
-    """Nothing is written to the arm unless the first look gives reason to move."""
-    pilot = pilot or PolicyFactory()
-    pilot.pair_with(perceiver.fingerprint)
-    image, stamp = webcam.capture()
-    seen = perceiver.perceive(image, camera, instruction=instruction, stamp=stamp)
-    on_look = log.saw if log else lambda _: None
-    on_look(seen)
-    eyes = WebcamSource(perceiver, webcam, camera, patience, pilot.features, on_look)
-    policy = pilot.start(arm.kinematics, eyes, instruction, only_familiar=not allow_unfamiliar)
-    joints = arm.read().positions
-    first = preview(policy, arm.kinematics, seen.scene, joints, allow_unfamiliar)
-    outcome = first.outcome
-    if outcome.code != "unfamiliar" and (moved := check_camera(arm.kinematics, seen.scene, joints)):
-        return Report(moved, seen, Preview(moved))
-    if outcome.code == "unfamiliar" or not seen.scene.aligned:
-        return Report(outcome, seen, first)
-    intent = seen.scene.intent
-    # An object that the model knows may be hidden by the arm, which can move aside to look.
-    maybe_hidden = outcome.code in WORTH_ANOTHER_LOOK and intent is not None and not intent.unknown
-    if pilot.was_taught(instruction):
-        outcome = Outcome("planned", "The plan is to do as it was taught.")
-        first = Preview(outcome)
-    if dry_run or not (outcome.code == "planned" or maybe_hidden):
-        return Report(outcome, seen, first)
-
-    with closing(eyes), driving(arm) as session:
-        said = ""
-        session.router = lambda start, goal: policy.surroundings.route(start, goal, policy.held)
-
-        def on_tick() -> None:
-            nonlocal said
-            session.check_signals()
-            webcam.poll()
-            if log:
-                log.moved(policy)
-            if policy.activity != said:
-                on_activity(said := policy.activity)
-
-        try:
-            outcome = run_policy(policy, arm, session.guard, _TIME_LIMIT, on_tick)
-            if outcome.code not in ("stopped", "unsafe"):
-                # A released gripper would drop what was lifted.
-                policy.clear_up()
-                cleared = run_policy(policy, arm, session.guard, _TIME_LIMIT, on_tick)
-                if cleared.code != "done":
-                    outcome = cleared
-                    if policy.held and not session.guard.stopped:
-                        hold(arm, session.guard, SafetyStopError(cleared.reason))
-        except KeyboardInterrupt:
-            outcome = Outcome("cancelled", "Interrupted.")
-        if not session.guard.stopped:
-            on_activity("parking")
-    if outcome.code == "done" and not session.parked:
-        outcome = Outcome("stopped", f"{outcome.reason} But the arm could not be put away.")
-    return Report(outcome, seen, first, session.ending)
+    """Follow one instruction, and park. ``settings`` are those of an ``ArmRun``."""
+    with ArmRun(perceiver, arm, webcam, camera, **settings) as run:
+        return run.finish(run.follow(instruction))

@@ -19,9 +19,10 @@ def run_policy(
 ) -> Outcome:
     """Drive the arm, through the guard, until the policy ends or so many seconds have passed.
 
+    For a policy that counts its ``moves_made``, that time starts again with each.
     It ends with the arm at rest. ``on_tick`` may raise ``SafetyStopError`` to stop the arm.
     """
-    deadline = arm.read().stamp + time_limit
+    deadline, moves = arm.read().stamp + time_limit, 0
     outcome = Outcome("timeout", f"The task was not finished within {time_limit:.0f} s.")
     try:
         try:
@@ -31,6 +32,8 @@ def run_policy(
                 if isinstance(result, Outcome):
                     outcome = result
                     break
+                if moves != (moves := getattr(policy, "moves_made", 0)):
+                    deadline = state.stamp + time_limit
                 arm.send(guard.admit(result))
                 if on_tick:
                     on_tick()

@@ -60,7 +60,7 @@ def preview(
     if isinstance(moves, Outcome):
         planned = Preview(moves)
     else:
-        words = ", and then ".join(_in_words(goal) for goal, _ in moves)
+        words = ", and then ".join(goal.in_words() for goal, _ in moves)
         planned = Preview(
             Outcome("planned", f"The plan is to {words}."),
             moves,
@@ -74,21 +74,22 @@ def preview(
     return planned if scene.aligned else replace(planned, outcome=NO_TABLE)
 
 
-def _in_words(goal: Goal) -> str:
-    where = f" {goal.where}" if goal.destination else ""
-    return f"{goal.action} the {goal.object.label}{where}"
-
-
 def _steps(kinematics: Kinematics, goal: Goal, plan: Plan) -> list[Step]:
-    grasp, release, carry = plan
+    grasp, release, carry, *_ = plan
     stops = {
         f"above the {goal.object.label}": grasp.descent[0],
         "grasp": grasp.across,
         "lift": grasp.descent[0],
     }
-    if release and goal.destination:
+    if not plan.grips:
+        stops = {
+            f"beside the {goal.object.label}": grasp.descent[-1],
+            goal.skill: plan.waypoints[-1],
+        }
+    if release:
+        place = f"the {goal.destination.label}" if goal.destination else "its place"
         stops |= {f"round an obstacle, {n}": joints for n, joints in enumerate(carry, 1)}
-        stops[f"over to the {goal.destination.label}"] = release.descent[0]
+        stops[f"over to {place}"] = release.descent[0]
         stops["let go"] = release.descent[-1]
     return [
         Step(name, joints, kinematics.tool_pose(joints).translation)

@@ -1,10 +1,28 @@
-"""What the arm can do with an object, one file for each skill."""
+"""What the arm can do with an object. Each skill is one file, and is found by its entry point."""
 
-from spatio_policies.grounding.goals import Goal
-from spatio_policies.skills.base import Skill
-from spatio_policies.skills.lift import Lift
-from spatio_policies.skills.put import Put
+from functools import cache
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+
+from spatio_perception.scene.plans import SKILL_GROUP
+from spatio_robot import SpatioError
+from spatio_robot.utils.plugins import blamed_on
+
+from spatio_policies.skills.base import Plan, Request, Result, Skill
+
+__all__ = ["Plan", "Request", "Result", "Skill", "load_skill"]
+
+# An install by colcon has no entry points, so ours can also be found without.
+_OURS = {"lift": "Lift", "put": "Put", "take_out": "TakeOut", "push": "Push"}
 
 
-def skill_for(goal: Goal) -> Skill:
-    return Lift() if goal.destination is None else Put()
+@cache
+def load_skill(name: str) -> Skill:
+    targets = {entry.value for entry in entry_points(group=SKILL_GROUP, name=name)}
+    targets |= {f"{__name__}.{name}:{_OURS[name]}"} if name in _OURS else set()
+    if len(targets) != 1:
+        found = " and ".join(sorted(targets)) or "none"
+        raise SpatioError(f"There must be one skill named {name!r}, and there is {found}.")
+    with blamed_on(name):
+        skill: Skill = resolve_name(targets.pop())()
+    return skill

@@ -1,4 +1,4 @@
-"""What a skill is. Each begins with a grasp, which the executor makes while it watches the object."""
+"""What a skill is, what it is given, and what it gives back."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from spatio_perception import Scene
+from spatio_perception import Scene, SceneObject
+from spatio_perception.scene.relations import rests_on
 
-from spatio_policies.grasping.pick import Picker
+from spatio_policies.grasping.pick import Picker, too_wide
 from spatio_policies.grasping.presets import GraspPreset
-from spatio_policies.grounding.goals import Goal
+from spatio_policies.grasping.sampler import least_width
+from spatio_policies.grounding.goals import Goal, other_objects
 from spatio_policies.grounding.looking import Looker
 from spatio_policies.grounding.surroundings import Surroundings
 from spatio_policies.interfaces import Outcome
@@ -29,12 +31,17 @@ class Plan(NamedTuple):
     grasp: ApproachPath
     release: ApproachPath | None
     carry: list[np.ndarray]  # waypoints between them, where the straight way is not clear
+    moved: SceneObject | None = None  # the object as it will stand afterwards, if that is elsewhere
+    # Whether the executor begins by lifting the object. If not, ``grasp`` is only a way down, and
+    # ``carry`` goes on from its foot.
+    grips: bool = True
 
     @property
     def waypoints(self) -> list[np.ndarray]:
         """From above the object until it is lifted, or set down."""
         down = list(self.grasp.descent)
-        return [*down, *down[-2::-1], *self.carry, *(self.release.descent if self.release else ())]
+        up = down[-2::-1] if self.grips else []
+        return [*down, *up, *self.carry, *(self.release.descent if self.release else ())]
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,7 @@ class Request:
     skip: int
     leave_room: bool
     path_planner: PathPlanner
+    held: ApproachPath | None = None  # how the object was picked up, if it is in the gripper
 
     @cached_property
     def world(self) -> CollisionWorld:
@@ -59,6 +67,9 @@ class Request:
 
     def grasps(self) -> Iterator[ApproachPath]:
         """Yield grasps, best first, but for those like the first ``skip``, which come last."""
+        if self.held:
+            yield self.held
+            return
         tried: list[ApproachPath] = []
         for grasp in self.picker.picks():
             if any(_is_like(grasp, other) for other in tried):
@@ -75,16 +86,39 @@ def _is_like(first: ApproachPath, second: ApproachPath) -> bool:
 
 
 class Skill(Protocol):
+    def check(self, goal: Goal, scene: Scene, max_width: float) -> Outcome | None:
+        """Return why it cannot be done, or "done" if it is so already. It plans no motion.
+
+        ``max_width`` is the metres that the gripper takes.
+        """
+
     def plan(self, request: Request) -> Plan | Outcome:
         """Return all of its motions, checked in the collision world, or why there are none."""
 
     def run(self, arm: MotionPrimitives, goal: Goal, plan: Plan) -> Motion[Outcome | None]:
-        """Go on from where the object has been lifted. Return an outcome if that fails."""
+        """Make its motions, from where the object has been lifted if the plan grips it.
+
+        Return an outcome if that fails.
+        """
 
     def verify(
-        self, arm: MotionPrimitives, looker: Looker, goal: Goal, before: Scene
+        self, arm: MotionPrimitives, looker: Looker, goal: Goal, plan: Plan, before: Scene
     ) -> Motion[Result]:
         """Look whether it worked."""
+
+
+def cannot_grasp(goal: Goal, scene: Scene, max_width: float) -> Outcome | None:
+    thing = goal.object
+    if goal.is_held:
+        return None
+    if thing.width > max_width and least_width(thing) > max_width:
+        return too_wide(thing, max_width)
+    for other in () if thing.hollow else other_objects(scene, [thing]):
+        if rests_on(other, thing):
+            return Outcome(
+                "impossible", f"The {other.label} is on top of the {thing.label}. Move it first."
+            )
+    return None
 
 
 def missed(arm: MotionPrimitives, looker: Looker, reason: str) -> Motion[Result]:

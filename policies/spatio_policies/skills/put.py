@@ -1,40 +1,65 @@
-"""Putting an object in or on another."""
+"""Putting an object in or on another, beside others, some way to one side, or down."""
 
 from __future__ import annotations
 
 import itertools
 
 import numpy as np
-from spatio_perception import Scene
+from spatio_perception import Scene, SceneObject
+from spatio_perception.scene.relations import rests_on
+from spatio_robot import Pose
 
 from spatio_policies.grasping.place import Placer
-from spatio_policies.grounding.goals import Goal
+from spatio_policies.grasping.sites import Site, site_of
+from spatio_policies.grounding.goals import Goal, support_of
 from spatio_policies.grounding.looking import Looker
-from spatio_policies.grounding.postconditions import has_arrived, sightings
+from spatio_policies.grounding.memory import moved_to
 from spatio_policies.interfaces import Outcome
 from spatio_policies.motion.approach import ApproachPath
 from spatio_policies.motion.path_problem import SIGHT, PathProblem
 from spatio_policies.motion.planner import find_route
 from spatio_policies.motion.primitives import TRAVEL, Motion, MotionPrimitives
-from spatio_policies.skills.base import Plan, Request, Result
+from spatio_policies.skills.base import Plan, Request, Result, cannot_grasp
+from spatio_policies.skills.targets import check_target, look_for_arrival, table_site
 from spatio_policies.slots import BuiltInPlanner
 
 _MOST_GRASPS, _MOST_ROUTES = 6, 3  # that are tried before it gives up
+_OVERHANG = 1.5  # times a container's length, which a thing may be and still lie in it
+_DEEP = 0.7  # a container's height over its width, from which nothing is said to be on it
 
 
 class Put:
+    def check(self, goal: Goal, scene: Scene, max_width: float) -> Outcome | None:
+        thing, place = goal.object, goal.destination
+        if goal.relation == "back" and not goal.is_held:
+            return Outcome("impossible", f"The {thing.label} is not in the gripper.")
+        if place is None:
+            return check_target(goal, scene) or cannot_grasp(goal, scene, max_width)
+        if thing.is_same(place):
+            return Outcome("impossible", f"The {thing.label} cannot go on itself.")
+        if rests_on(thing, place) and not goal.is_held:
+            return Outcome("done", f"The {thing.label} is already there.")
+        return cannot_grasp(goal, scene, max_width) or _misfit(goal, place)
+
     def plan(self, request: Request) -> Plan | Outcome:
         goal, refusal, routes = request.goal, None, 0
-        assert goal.destination is not None
-        placer = Placer(
-            request.world, request.scene, goal.object, goal.destination, request.leave_room
+        was_on_table = support_of(goal.object, request.scene) is None
+        if request.held and (goal.relation == "back" or (goal.relation is None and was_on_table)):
+            return Plan(request.held, request.held, [], goal.object)
+        kinematics, scene = request.world.kinematics, request.scene
+        site = (
+            site_of(kinematics, scene, goal.object, goal.destination, request.leave_room)
+            if goal.destination
+            else table_site(kinematics, goal, scene)
         )
+        placer = Placer(request.world, goal.object, site)
         for grasp in itertools.islice(request.grasps(), _MOST_GRASPS):
             if (release := next(placer.places(grasp), None)) is None:
                 refusal = refusal or placer.refusal
                 continue
             if (carry := self._carry(request, grasp, release)) is not None:
-                return Plan(grasp, release, carry)
+                moved = kinematics.tool_pose(release.descent[-1]) @ grasp.tool_from_object
+                return Plan(grasp, release, carry, _set_down(goal.object, moved, site))
             refusal = Outcome("blocked", "Something is in the way, and no route round it is clear.")
             if (routes := routes + 1) == _MOST_ROUTES:
                 break
@@ -56,9 +81,10 @@ class Put:
         return None if waypoints is None else list(waypoints[1:-1])
 
     def run(self, arm: MotionPrimitives, goal: Goal, plan: Plan) -> Motion[Outcome | None]:
-        assert plan.release is not None and goal.destination is not None
-        label, place = goal.object.label, goal.destination.label
-        arm.activity = f"carrying it to the {place}"
+        assert plan.release is not None
+        label = goal.object.label
+        place = f"the {goal.destination.label}" if goal.destination else "its place"
+        arm.activity = f"carrying it to {place}"
         yield from arm.move([*plan.carry, plan.release.descent[0]], TRAVEL)
         if not arm.is_holding:
             return Outcome("missed_grasp", f"The gripper did not hold the {label}.")
@@ -66,32 +92,34 @@ class Put:
             return None
         yield from arm.move([*plan.carry[::-1], plan.grasp.descent[0]], TRAVEL)
         yield from arm.put_back()
-        return Outcome(
-            "misplaced", f"The {label} met something above the {place}, and was put back."
-        )
+        return Outcome("misplaced", f"The {label} met something above {place}, and was put back.")
 
     def verify(
-        self, arm: MotionPrimitives, looker: Looker, goal: Goal, before: Scene
+        self, arm: MotionPrimitives, looker: Looker, goal: Goal, plan: Plan, before: Scene
     ) -> Motion[Result]:
-        thing, destination, where = goal.object, goal.destination, goal.where
-        assert destination is not None
-        looker.surroundings.note_moved(thing, destination)
-        yield from arm.go_home()
-        for look in (looker.look, looker.look_past_the_arm):
-            scene = yield from look()
-            # The destination may have been nudged, or taken away.
-            now = next((one for one in scene.objects if one.is_same(destination)), destination)
-            is_near = now.distance_to(destination.position) < destination.width / 2
-            places = [destination, now] if is_near else [now]
-            seen = sightings(thing, before, scene)
-            arrived = [one for one in seen if any(has_arrived(one, place) for place in places)]
-            # A twin that was nudged there does not count, if the thing itself is seen elsewhere.
-            if arrived and all(one in arrived for one in seen if one.is_same(thing)):
-                return Outcome("done", f"Put the {thing.label} {where}."), scene
-        if not seen:
-            reason = f"Let go of the {thing.label} {where}, but cannot see it there."
-            return Outcome("unverified", reason), scene
-        return Outcome("misplaced", f"The {thing.label} did not stay {where}."), scene
+        return (yield from look_for_arrival(arm, looker, goal, plan, before, ("Put", "Let go of")))
+
+
+def _misfit(goal: Goal, place: SceneObject) -> Outcome | None:
+    thing, said = goal.object, None if goal.step is None or goal.step.in_or_on else goal.relation
+    if not (place.hollow or place.flat_top):
+        reason = f"Nothing will stay on top of the {place.label}."
+    elif said == "in" and not place.hollow:
+        reason = f"The {place.label} is not open at the top, so nothing can go in it."
+    elif place.hollow and (thing.length > _OVERHANG * place.length or thing.width > place.width):
+        reason = f"The {thing.label} is too large for the {place.label}."
+    elif said == "on" and place.hollow and place.height > _DEEP * place.width:
+        reason = f'The {thing.label} would fall into the {place.label}. Say "in" if that is meant.'
+    else:
+        return None
+    return Outcome("impossible", reason)
+
+
+def _set_down(thing: SceneObject, motion: Pose, site: Site) -> SceneObject:
+    """Return the thing as it stands once it has been moved so, and has come to rest upright."""
+    turn = float(np.arctan2(motion.rotation[1, 0], motion.rotation[0, 0]))
+    position = np.append(motion.apply(thing.position)[:2], site.level + thing.height / 2)
+    return moved_to(thing, position, turn)
 
 
 def _ends(request: Request, grasp: ApproachPath, release: ApproachPath) -> list[np.ndarray]:

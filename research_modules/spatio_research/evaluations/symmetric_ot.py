@@ -10,8 +10,10 @@ import numpy as np
 import ot
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
+from spatio_perception.language.intents import plan_of
 from spatio_perception.scene.serialization import scene_from_json
-from spatio_policies.grounding.sorting import Nearest, can_be_met, travel_costs
+from spatio_policies.executor.agenda import Agenda
+from spatio_policies.grounding.assignment import Nearest, can_be_met, travel_costs
 from spatio_robot import SO101
 from spatio_sim.benchmarks.timing import interleaved
 
@@ -32,12 +34,12 @@ def _images(study: Study, split: str) -> np.ndarray:
 
 def evaluate(study: Study) -> list[Row]:
     scenes = [scene_from_json(record["scene"]) for record in study.sorts]
-    problems = [
-        costs
-        for scene in scenes
-        if scene.intent and scene.intent.steps
-        if can_be_met(costs := travel_costs(scene, SO101.gripper.max_width)[0])
-    ]
+    problems = []
+    for scene in scenes:
+        plan = plan_of(scene.intent)
+        costs, _ = travel_costs(Agenda(plan, SO101.gripper.max_width).sharing(scene)[1])
+        if len(costs) == len(plan.steps) > 1 and can_be_met(costs):
+            problems.append(costs)
     solvers: dict[str, Callable[[np.ndarray], Any]] = {
         "ours": assign,
         "nearest first (the default)": Nearest().assign,

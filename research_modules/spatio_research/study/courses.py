@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 from spatio_perception import Perceiver, Scene
+from spatio_perception.language.intents import plan_of
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_policies import Outcome, run_policy
+from spatio_policies.executor.agenda import Agenda
 from spatio_policies.grasping.place import Placer
-from spatio_policies.grounding.goals import choose_goal
+from spatio_policies.grasping.sites import site_of
 from spatio_policies.motion.approach import ApproachPath
 from spatio_policies.motion.path_problem import PathProblem
 from spatio_policies.skills.put import carry_problem
@@ -49,13 +51,17 @@ class Trial:
     @classmethod
     def of(cls, record: dict[str, Any], kinematics: Kinematics) -> Trial | None:
         scene: Scene = scene_from_json(record["scene"])
-        goal = choose_goal(scene, SO101.gripper.max_width)
+        if not (plan := plan_of(scene.intent)).steps:
+            return None
+        goal = Agenda(plan, SO101.gripper.max_width).next_goal(scene)
         if isinstance(goal, Outcome) or goal.destination is None:
             return None
         joints = np.array(episode_of("obstacle", record["seed"]).layout.joints)
         request = request_for(kinematics, goal, scene, joints)
         grasp = next(request.grasps(), None)
-        placer = Placer(request.world, scene, goal.object, goal.destination)
+        placer = Placer(
+            request.world, goal.object, site_of(kinematics, scene, goal.object, goal.destination)
+        )
         release = next(placer.places(grasp), None) if grasp else None
         if grasp is None or release is None:
             return None

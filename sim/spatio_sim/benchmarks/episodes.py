@@ -21,8 +21,10 @@ from spatio_sim.benchmarks.report import write_report
 from spatio_sim.benchmarks.statistics import wilson_interval
 from spatio_sim.rendering.video import write_video
 from spatio_sim.rollout import Rollout, follow_policy
+from spatio_sim.tasks.chore_judge import ChoresTask
+from spatio_sim.tasks.judges import ObstacleTask, SortTask, Task
 from spatio_sim.tasks.phrasings import check_phrasing
-from spatio_sim.tasks.tasks import Episode, ObstacleTask, SortTask, Task, check_task, sample_episode
+from spatio_sim.tasks.tasks import Episode, check_task, sample_episode
 from spatio_sim.world.objects.library import Library
 from spatio_sim.world.world import World
 
@@ -182,7 +184,7 @@ def _confidence(looks: Sequence[Perception]) -> float | None:
 
 def _cause(task: Task, rollout: Rollout, world: World) -> str:
     """The earliest thing that went wrong."""
-    understood = None if isinstance(task, SortTask) else rollout.understood
+    understood = None if isinstance(task, SortTask | ChoresTask) else rollout.understood
     if isinstance(task, ObstacleTask) and world.has_hit_clutter:
         return "hit_obstacle"
     if understood and understood.object != task.object:

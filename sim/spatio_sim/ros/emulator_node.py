@@ -17,7 +17,7 @@ from spatio_sim.demo import demo_episode
 from spatio_sim.emulator.rig import FRAME_PERIOD, Rig
 from spatio_sim.emulator.servos import TORQUE_ENABLE
 from spatio_sim.ros.painter import Painter
-from spatio_sim.tasks.tasks import describe_objects
+from spatio_sim.tasks.judges import describe_objects
 
 _LONGEST_STEP = 0.1
 _PARKING_SECONDS = 12.0

@@ -19,7 +19,7 @@ from std_srvs.srv import Trigger
 
 from spatio_sim.demo import demo_episode
 from spatio_sim.ros.painter import Painter
-from spatio_sim.tasks.tasks import describe_objects
+from spatio_sim.tasks.judges import describe_objects
 from spatio_sim.world.world import World
 
 _LONGEST_STEP = 0.1  # a machine that cannot keep up slows the world down instead

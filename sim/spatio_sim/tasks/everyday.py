@@ -16,7 +16,7 @@ from spatio_sim.world.objects.library import Library
 IMAGE_SIZE = (640, 480)
 LONGEST, LOWEST = 0.22, 0.01  # metres, of a thing that is asked for
 _LONGEST_OTHER, _HIGHEST_DESTINATION, _SPARE = 0.28, 0.1, 0.02
-_VIEWS = Views(distance=(0.6, 0.85), elevation=(40, 70), frame=(0.75, 0.95))
+VIEWS = Views(distance=(0.6, 0.85), elevation=(40, 70), frame=(0.75, 0.95))
 _TRIES = 60
 
 
@@ -38,7 +38,7 @@ def sample_everyday_layout(
     image_size: tuple[int, int] | None,
 ) -> Layout:
     """Item 0 is to be moved, and item 1 is its destination. They are laid out for the SO-101."""
-    thing = next((item for item in _shuffled(rng, library) if can_take(arm, item)), None)
+    thing = next((item for item in shuffled_items(rng, library) if can_take(arm, item)), None)
     if thing is None:
         raise SpatioError(
             f"The {arm.name} can take none of these objects. One must be at most "
@@ -47,12 +47,12 @@ def sample_everyday_layout(
     # The thing stays the same, so that those which are hard to lay out are asked for as often.
     for _ in range(_TRIES):
         items, count = [thing, _destination(rng, library, thing)], rng.integers(4, 7)
-        for item in _shuffled(rng, library):
-            if item.length <= _LONGEST_OTHER and _has_its_own_name(item, items):
+        for item in shuffled_items(rng, library):
+            if item.length <= _LONGEST_OTHER and has_its_own_name(item, items):
                 items.append(item)
             if len(items) == count:
                 break
-        camera = sample_camera(rng, (), image_size or IMAGE_SIZE, _VIEWS)
+        camera = sample_camera(rng, (), image_size or IMAGE_SIZE, VIEWS)
         try:
             placed = arrange(rng, items, (0, 1), camera, may_omit=True, tries=2)
         except SpatioError:
@@ -63,7 +63,7 @@ def sample_everyday_layout(
     raise SpatioError(f"The {thing.name} and three more of these objects do not fit on the table.")
 
 
-def _shuffled(rng: np.random.Generator, library: Library | None) -> Iterator[Item]:
+def shuffled_items(rng: np.random.Generator, library: Library | None) -> Iterator[Item]:
     if library is None:
         for kind in map(str, rng.permutation(list(EVERYDAY))):
             colour = EVERYDAY[kind].colour
@@ -74,7 +74,7 @@ def _shuffled(rng: np.random.Generator, library: Library | None) -> Iterator[Ite
             yield asset_item(rng, entry.noun, "", library.load(entry))
 
 
-def _has_its_own_name(item: Item, others: list[Item]) -> bool:
+def has_its_own_name(item: Item, others: list[Item]) -> bool:
     """Beside red scissors, "the scissors" would not say which is meant."""
     words = set(item.kind.lower().split())
     theirs = (set(other.kind.lower().split()) for other in others)
@@ -83,7 +83,7 @@ def _has_its_own_name(item: Item, others: list[Item]) -> bool:
 
 def _destination(rng: np.random.Generator, library: Library | None, thing: Item) -> Item:
     """Return a container or a flat top that is wide enough, or a bowl or plate that is made to be."""
-    for item in _shuffled(rng, library):
+    for item in shuffled_items(rng, library):
         assert item.asset is not None
         room = item.width
         if item.asset.cavity:
@@ -91,7 +91,7 @@ def _destination(rng: np.random.Generator, library: Library | None, thing: Item)
         fits = item.flat_top and room >= thing.length + _SPARE * item.hollow
         stays = item.hollow or thing.flat_top
         is_small = item.height <= _HIGHEST_DESTINATION and item.length <= _LONGEST_OTHER
-        if fits and stays and is_small and _has_its_own_name(item, [thing]):
+        if fits and stays and is_small and has_its_own_name(item, [thing]):
             return item
     made = sample_item(rng, str(rng.choice([one for one in CONTAINERS if one not in thing.kind])))
     return replace(made, width=max(made.width, thing.length + 2 * _SPARE), alias=made.kind)

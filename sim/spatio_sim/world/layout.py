@@ -134,7 +134,7 @@ def arrange(
             regions += [] if index in named else [_NEARBY] * 100
             spots = (region.sample(rng) for region in regions)
             free = (item.at(*xy) for xy in spots if is_free(xy, item.radius + _FINGER_ROOM, others))
-            spot = next((there for there in free if _suits(there, others, camera)), None)
+            spot = next((there for there in free if suits(there, others, camera)), None)
             if spot is not None:
                 placed[index] = spot
             elif index in named or not may_omit:
@@ -147,7 +147,7 @@ def arrange(
     )
 
 
-def _suits(item: Item, others: Sequence[Item], camera: Camera) -> bool:
+def suits(item: Item, others: Sequence[Item], camera: Camera) -> bool:
     """Whether it is clear of the arm, wholly in the picture, and neither hides nor is hidden."""
     centres, radii = _arm_spheres()
     across = np.linalg.norm(centres[:, :2] - item.position[:2], axis=1) - item.radius

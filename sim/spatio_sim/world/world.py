@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 
 import mujoco
 import numpy as np
@@ -21,6 +24,7 @@ from spatio_sim.world.objects.measure import heading_of
 from spatio_sim.world.room import HIDDEN_GROUP
 
 _DRAWN_GROUPS = (np.arange(6) < HIDDEN_GROUP).astype(np.uint8)
+_HISTORY, _HISTORY_PERIOD = 20_000, 0.25  # entries, and seconds between them
 
 
 class World:
@@ -45,6 +49,8 @@ class World:
         self.data.qpos[: len(whole)], self.data.ctrl[:] = whole, joints
         self._torques = np.zeros(self.model.nu)
         self.has_hit_clutter = False
+        # The time and the positions of every joint, a few times a second, for judging a sequence.
+        self.history = deque([(0.0, self.data.qpos.copy())], maxlen=_HISTORY)
         self._hand = None if self.layout.hand is None else Hand(self, self.layout.hand)
         mujoco.mj_forward(self.model, self.data)
 
@@ -76,8 +82,25 @@ class World:
                 self._hand.push()
             mujoco.mj_step(self.model, self.data)
             self._torques += self.data.actuator_force / steps
+        if self.time >= self.history[-1][0] + _HISTORY_PERIOD:
+            self.history.append((self.time, self.data.qpos.copy()))
         if self._clutter and not self.has_hit_clutter:
             self.has_hit_clutter = not set(self._clutter).isdisjoint(self.data.contact.geom.flat)
+
+    @contextmanager
+    def rewound(self, qpos: np.ndarray) -> Iterator[None]:
+        """Meanwhile the world stands still, as in an entry of its ``history``."""
+        now, self.data = self.data, self._past
+        try:
+            self.data.qpos[:] = qpos
+            mujoco.mj_kinematics(self.model, self.data)
+            yield
+        finally:
+            self.data = now
+
+    @cached_property
+    def _past(self) -> mujoco.MjData:
+        return mujoco.MjData(self.model)
 
     def render(self, camera: Camera | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Flawless RGB and true depth, from the robot's camera unless another is given."""

@@ -20,6 +20,7 @@ from spatio_perception.scene.features import cell_places
 from spatio_perception.scene.world import SceneObject
 
 _UNFAMILIAR = "The picture is unlike those that the model was trained on."
+_IDLE = {"the", "a", "my", "our", "your", "this", "that", "which", "is", "coloured", "colored"}
 
 
 class TabletopObserver:
@@ -75,6 +76,17 @@ class TabletopObserver:
 
     def name(self, observation: Observation) -> Observation:
         return observation
+
+    def read_name(self, name: str) -> Phrase:
+        """A name has a word for its kind, and may have one for its colour. Any more are unknown."""
+        config, phrase = self._model.config, self._model.read(name).object
+        if phrase and phrase.relation == "none":
+            kind = (*config.kinds, "thing", "")[int(phrase.kind.argmax())]
+            colour = (*config.colours, "", "")[int(phrase.colour.argmax())]
+            if len(set(name.split()) - _IDLE) <= len(f"{colour} {kind}".split()):
+                return phrase
+        unknown = (np.eye(len(known) + 2)[-1] for known in (config.kinds, config.colours))
+        return Phrase(name, next(unknown), next(unknown), name=name)
 
     def match(self, observation: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
         config = self._model.config
