@@ -208,9 +208,9 @@ class Demo:
 def _understood(world: World, rollout: Rollout, plan: TaskPlan) -> dict[str, str | None]:
     """The first action, and the simulator's names of what moved and of where it ended up."""
     items, step = world.layout.items, next(iter(plan.steps), None)
-    action = step and (
-        "place" if step.skill == "put" and step.relation in ("in", "on") else step.skill
-    )
+    action = step.skill if step else None
+    if step and action == "put" and step.relation in ("in", "on"):
+        action = "place"
     pushed = next((one.object for one in rollout.chores.chores), None)
     moved = pushed if rollout.moved is None and action == "push" else rollout.moved
     reached = None if moved is None else support_of(world, moved)

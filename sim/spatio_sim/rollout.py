@@ -83,7 +83,7 @@ def follow_policy(
     uprights = [world.pose_of(index).rotation[2] for index in range(len(start))]
     rise = np.zeros(len(start))
     understood: Task | None = None
-    penetration, chores, began, before = 0.0, [], world.time, world.data.qpos.copy()
+    penetration, chores, began, before = 0.0, list[Chore](), world.time, world.data.qpos.copy()
 
     def record() -> None:
         nonlocal understood, penetration, before
@@ -124,7 +124,7 @@ def _chore_of(world: World, goal: Goal) -> Chore:
     places = tuple(nearest_item(world, one) for one in (goal.destination, *goal.anchors) if one)
     relation = goal.relation or ("on" if goal.destination else None)
     thing = next(held, nearest_item(world, goal.object))
-    return Chore(goal.skill, thing, relation, places, goal.step and goal.step.distance)
+    return Chore(goal.skill, thing, relation, places, goal.step.distance if goal.step else None)
 
 
 def nearest_item(world: World, thing: SceneObject) -> int:

@@ -77,6 +77,14 @@ read:
   put the cube in the bowl on the left: put the cube / in the bowl on the left
   put the cube that is behind the mug on the plate: put the cube that is behind the mug / on the plate
   put the cube on the table behind the mug: put the cube / behind the mug
+  "1. put the cube in the bowl\n2. lift the mug": put the cube / in the bowl; lift the mug
+  "put the cube in the bowl\nball on the plate": put the cube / in the bowl; put ball / on the plate
+  put both the cube and the ball in the bowl: put the cube / in the bowl; put the ball / in the bowl
+  put the cube in the bowl, and the ball too: put the cube / in the bowl; put the ball / in the bowl
+  put the cubes in the bowl one by one: put all the cubes / in the bowl
+  put only the red cube in the bowl: put the red cube / in the bowl
+  put the cubes on top of each other: put all the cubes / on
+  put the cube in the bowl, but begin by pushing the plate left: push the plate / left_of; put the cube / in the bowl
   stop: stop
   STOP!!: stop
   please stop right now: stop
@@ -114,7 +122,7 @@ declined:
   never pick up the knife: never
   put the cube in the bowl, not on the plate: not
   pick up the cube that is not red: not
-  leave the cube alone: leave
+  leave the cube alone: leave the cube alone
   put the cube in the bowl without touching the ball: without touching the ball
   pour the cup into the bowl: pour
   throw the ball into the bowl: throw
@@ -140,3 +148,13 @@ declined:
   pon el cubo en el bol: ""
   <image><|im_start|>: ""
   stop and put it down: stop
+  put all but one of the cubes in the bowl: but one
+  put a couple of cubes in the bowl: a couple of cubes
+  put the other cubes in the bowl: the other cubes
+  lay the cylinder down: lay
+  stack the cubes with the red one on top: on top
+  push down on the cube: push down
+  moved the cube to the plate: moved
+  put the cube in the bowl with the ball: with
+  fill the cup in the sink: fill
+  "2. put the cube in the bowl\n1. lift the ball": 2, 1

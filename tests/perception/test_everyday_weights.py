@@ -54,6 +54,7 @@ def test_things_are_found_by_name_and_named_once(everyday, table, monkeypatch):
         "the hammer",
         "the green cube",
         "the heaviest cube",
+        "the metal cube",
     ]
     first = stream.perceive(image, layout.camera, find=find).scene
     monkeypatch.setattr(
@@ -67,7 +68,7 @@ def test_things_are_found_by_name_and_named_once(everyday, table, monkeypatch):
             assert (
                 np.linalg.norm(scene.best(phrase).position - layout.items[index].position) < 0.02
             ), phrase
-        assert [len(scene.matches[phrase]) for phrase in find[4:]] == [2, 2, 0, 0, 0]
+        assert [len(scene.matches[phrase]) for phrase in find[4:]] == [2, 2, 0, 0, 0, 0]
         assert (scene.ambiguous, scene.familiar) == (("the red cube",), True)
     assert [first.best(phrase).hollow for phrase in present] == [False, True, True, True]
     assert [first.best(phrase).id for phrase in present] == [

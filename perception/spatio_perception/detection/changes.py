@@ -13,6 +13,7 @@ import numpy as np
 
 from spatio_perception.detection.detectors import Detections
 from spatio_perception.detection.masks import Segment
+from spatio_perception.geometry.boxes import overlaps
 
 _LEVELS = 16  # by which a colour must differ
 _DARKEST_SHADOW = 0.45  # the share of the light that is left in it
@@ -21,6 +22,7 @@ _NEW, _SWALLOWED = (
     0.55,
     1.8,
 )  # the share of a newcomer's mask that has come, and its host's size to it
+_SAME_BOX = 0.6
 _FEWEST_PIXELS, _MOST_BOXES = 60, 8
 
 
@@ -38,6 +40,13 @@ def clear_of(found: Detections, pixels: np.ndarray) -> Detections:
     boxes = found.boxes.clip(min=0).astype(int)
     parts = (pixels[top : bottom + 1, left : right + 1] for left, top, right, bottom in boxes)
     kept = np.array([part.sum() < _STALE * part.size for part in parts], bool)
+    return Detections(found.boxes[kept], found.scores[kept])
+
+
+def confirmed(found: Detections, segments: Sequence[Segment]) -> Detections:
+    """Return the detections whose boxes came to be objects. Only those are worth looking into again."""
+    boxes = np.reshape([one.box for one in segments], (-1, 4))
+    kept = overlaps(found.boxes, boxes).max(1, initial=0) > _SAME_BOX
     return Detections(found.boxes[kept], found.scores[kept])
 
 
@@ -72,23 +81,27 @@ def boxes_of(arrivals: np.ndarray, arm: np.ndarray) -> np.ndarray:
     return np.reshape([(x, y, x + w, y + h) for x, y, w, h, _ in large[:_MOST_BOXES]], (-1, 4))
 
 
+def _newness(segment: Segment, arrivals: np.ndarray) -> float:
+    return float(arrivals[segment.region][segment.mask].mean())
+
+
+def has_come(segment: Segment, arrivals: np.ndarray) -> bool:
+    return _newness(segment, arrivals) > _NEW
+
+
 def with_newcomers(
     kept: Sequence[Segment], candidates: Sequence[Segment], arrivals: np.ndarray
 ) -> list[Segment]:
     """Add the candidates that have come, and that an older object's mask has swallowed."""
-
-    def newness(segment: Segment) -> float:
-        return float(arrivals[segment.region][segment.mask].mean())
-
     segments = list(kept)
-    new = [one for one in candidates if newness(one) > _NEW]
-    for one in sorted(new, key=lambda one: -one.score * newness(one)):
+    new = [one for one in candidates if has_come(one, arrivals)]
+    for one in sorted(new, key=lambda one: -one.score * _newness(one, arrivals)):
         own = np.zeros_like(arrivals)
         own[one.region] = one.mask
         pixels = one.mask.sum()
         hosts = [other for other in segments if own[other.region][other.mask].sum() > 0.2 * pixels]
         if hosts and all(
-            newness(host) < _NEW and host.mask.sum() > _SWALLOWED * pixels for host in hosts
+            not has_come(host, arrivals) and host.mask.sum() > _SWALLOWED * pixels for host in hosts
         ):
             left = (replace(old, mask=old.mask & ~own[old.region]).trimmed() for old in segments)
             segments = [*filter(None, left), one]

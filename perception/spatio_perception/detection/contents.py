@@ -26,7 +26,7 @@ def emptied(image: np.ndarray, things: Sequence[SceneObject]) -> np.ndarray:
         left, top, right, bottom = thing.box
         part = mask[top:bottom, left:right]
         if part.size:
-            part |= cv2.resize(thing.mask.astype(np.uint8), part.shape[::-1])
+            part[cv2.resize(thing.mask.astype(np.uint8), part.shape[::-1]) > 0] = 1
         side = max(side, *part.shape)
     grown = 2 * (2 + round(_GROWTH * side)) + 1
     return cv2.inpaint(

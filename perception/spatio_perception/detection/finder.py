@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from spatio_robot import Camera, Pose
 
-from spatio_perception.detection.changes import boxes_of, with_newcomers
+from spatio_perception.detection.changes import boxes_of, has_come, with_newcomers
 from spatio_perception.detection.detectors import Detections, Detectors
 from spatio_perception.detection.masks import Segment, join_parts, resolve, segment_of
 from spatio_perception.geometry import trust
@@ -135,9 +135,8 @@ def _segments(
     arrivals: np.ndarray | None,
 ) -> list[Segment]:
     own, _ = propose_boxes(maps, _PROPOSED, 2 * MAX_OBJECTS * detectors.uses_own)
-    if arrivals is not None:
-        own = np.vstack([own, boxes_of(arrivals, classes[..., ARM] > 0.5)])
-    boxes, segmenter = np.vstack([own, others.boxes]), detectors.segmenter
+    new = np.empty((0, 4)) if arrivals is None else boxes_of(arrivals, classes[..., ARM] > 0.5)
+    boxes, segmenter = np.vstack([own, others.boxes, new]), detectors.segmenter
     windows = [Window.around(box, camera, plane) for box in boxes]
     masks = segmenter.segment(image, boxes) if segmenter and len(boxes) else [None] * len(boxes)
     rows: list[dict[str, np.ndarray]] = []
@@ -146,6 +145,10 @@ def _segments(
         fields = [values.cpu().numpy() for values in refined]
         rows += [dict(zip(refined._fields, row, strict=True)) for row in zip(*fields, strict=True)]
     segments = [segment_of(*found) for found in zip(windows, rows, masks, strict=True)]
+    if arrivals is not None:
+        # A patch that is only a moved shadow would otherwise join the things round it.
+        start = len(boxes) - len(new)
+        segments[start:] = [one for one in segments[start:] if one and has_come(one, arrivals)]
     # The refiner's score is for its own masks, so SAM's are taken in the order of their boxes.
     ranked = [one for one in segments if one and (segmenter or one.score > _KEPT)]
     if not segmenter:
@@ -154,7 +157,7 @@ def _segments(
     kept = resolve(ranked, image.shape)
     if arrivals is not None:
         kept = with_newcomers(kept, ranked, arrivals)
-    wholes = zip(segments[len(own) :], others.scores.tolist(), strict=True)
+    wholes = zip(segments[len(own) :], others.scores.tolist(), strict=False)
     return join_parts(
         kept,
         [(whole, score) for whole, score in wholes if whole and _arm_share(whole, classes) < 0.8],

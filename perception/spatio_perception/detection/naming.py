@@ -26,6 +26,10 @@ _SPELLINGS = {"gray": "grey", "violet": "purple"}
 _WHOLE, _NOUN, _COLOUR, _OWN_COLOUR, _PRESENCE = 0.85, 0.45, 0.7, 0.45, 1.8
 # These set the threshold, which accepts about one absent phrase in twenty.
 _OFFSET, _NAMES_COLOUR = 4.6, 1.0
+_DESCRIPTION, _LEAST_GAIN = (
+    8.0,
+    0.9,
+)  # the weight of the logits that a description may cost, past these
 _TEMPERATURE = 4.0
 _SMALL, _LARGE = 50.0, 100.0  # pixels across, between which SigLIP takes over from SpatioLM
 _LEAST_OWN_SHARE = 0.35
@@ -48,6 +52,8 @@ class Name(NamedTuple):
     colour: str  # the basic colour term that it starts with, if any
     embedding: np.ndarray
     noun_embedding: np.ndarray
+    # Of "red cube" for "red wooden cube". None unless words describe one of SpatioLM's forms.
+    plain_embedding: np.ndarray | None
 
 
 def embed_names(model: OpenModel, siglip: Siglip) -> None:
@@ -79,7 +85,10 @@ class Namer:
         colour = colour if rest and colour in self._config.colour_terms else ""
         noun = rest if colour else words
         embeddings = self._siglip.embed_texts(list(dict.fromkeys([words, noun])))
-        return Name("" if is_generic else noun, colour, embeddings[0], embeddings[-1])
+        head, plain = noun.rpartition(" ")[2], None
+        if head != noun and head.replace("block", "cube") in self._config.forms:
+            plain = self._siglip.embed_texts([f"{colour} {head}".strip()])[0]
+        return Name("" if is_generic else noun, colour, embeddings[0], embeddings[-1], plain)
 
     def describe(self, looks: Looks) -> tuple[str, str]:
         """Return the likeliest of the listed names, and the colour term if one prevails."""
@@ -123,6 +132,10 @@ class Namer:
             )
         elif likeness.max(initial=0) < _OTHER_WORD:
             evidence += 0.5 * smallness * np.log(forms[:, -1] + _UNLIKELY)
+        if name.plain_embedding is not None:
+            # A cube is so plainly a cube that "wooden" would otherwise count for nothing.
+            gain = crops @ (name.embedding - name.plain_embedding)
+            evidence += _DESCRIPTION * (gain + _LEAST_GAIN).clip(max=0)
         return expit(evidence / _TEMPERATURE)
 
     def _colour_evidence(self, looks: Sequence[Looks]) -> np.ndarray:

@@ -13,7 +13,7 @@ from spatio_robot import Camera, Pose
 from torch import Tensor
 from torch.nn import functional
 
-from spatio_perception.detection.changes import Background, changed_pixels, clear_of
+from spatio_perception.detection.changes import Background, changed_pixels, clear_of, confirmed
 from spatio_perception.detection.contents import contents_of, emptied
 from spatio_perception.detection.detectors import Detections, Detectors
 from spatio_perception.detection.finder import Findings, find_objects
@@ -58,7 +58,7 @@ class OpenObserver:
         )
         self._named: dict[int | None, _Named] = {}
         self._others = Detections(np.empty((0, 4)), np.empty(0))
-        self._detected_in = np.empty((0, 0, 3), np.uint8)
+        self._detected_in: np.ndarray = np.empty((0, 0, 3), np.uint8)
         self._background: Background | None = None
 
     def fork(self) -> OpenObserver:
@@ -97,7 +97,7 @@ class OpenObserver:
             arrivals,
         )
         if self._remembers and self._detected_in is small:
-            self._others = clear_of(self._others, found.arm > 0.5)
+            self._others = confirmed(clear_of(self._others, found.arm > 0.5), found.segments)
         if self._remembers and arrivals is None:
             self._background = Background(small, found.arm > 0.5, found.segments)
         camera = camera or found.camera.resized(width, height)
@@ -190,7 +190,7 @@ class OpenObserver:
         """A container is shown without its contents, or it would be given their name."""
         image, embed = observation.image, self._namer.embed
         filled = {
-            thing.id: embed(emptied(image, inside), np.reshape(thing.box, (1, 4)))[0]
+            thing.id: embed(emptied(image, inside), np.array([thing.box]))[0]
             for thing in things
             if (inside := contents_of(thing, observation.objects))
         }

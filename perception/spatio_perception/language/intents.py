@@ -26,7 +26,7 @@ def intent_of(instruction: str, plan: TaskPlan, unknown: Collection[str] = ()) -
         own = [one for step in steps for one in step.referents]
         unread = (one.text for one in own if any(part.name in unknown for part in one.parts()))
         by_place = any(one.selectors for one in own)
-        verb, thing, place, parts = None, None, None, ()
+        verb, thing, place, parts = None, None, None, tuple[Intent, ...]()
         if steps and all(map(_is_plain, steps)):
             if len(steps) == 1 and steps[0].object:
                 verb, thing = steps[0].skill, steps[0].object.text

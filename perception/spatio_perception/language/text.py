@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 
 from spatio_robot import SpatioError
@@ -11,7 +12,9 @@ MAX_INSTRUCTION = 4000  # characters, which hold a plan of the most steps
 
 
 def clean_instruction(text: str) -> str:
-    return clean_text(text, MAX_INSTRUCTION)
+    """Return it as ``clean_text`` does, with a comma for each line break inside a sentence."""
+    clean_text(text, MAX_INSTRUCTION)
+    return clean_text(re.sub(r"(?<=\w)[ \t]*[\r\n]\s*(?=\S)", ", ", text), 2 * MAX_INSTRUCTION)
 
 
 def clean_text(text: str, most: int = MAX_CHARACTERS) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -69,6 +70,10 @@ def actions_of(clauses: Sequence[Clause], added: Collection[str]) -> list[Action
             action = actions.pop()
             action.text += f" and {clause.text}"
             action.particles |= set(clause.particles)
+        elif clause.name and last and last.objects and not clause.places and _is_also(clause):
+            goal = split_places(last.objects[-1][0], last.last_places)[1]
+            actions.append(Action(last.verb, clause.text, set(), [(clause.name, goal)]))
+            continue
         elif clause.name:
             _check_is_request(clause)
             carried = (
@@ -113,6 +118,10 @@ def _action(clause: Clause, added: Collection[str]) -> Action:
     return Action(verb, clause.text, particles)
 
 
+def _is_also(clause: Clause) -> bool:
+    return not {"too", "also", "well"}.isdisjoint([*clause.lead, *clause.fillers])
+
+
 def _check_is_request(clause: Clause) -> None:
     """With no verb, "the cube is in the bowl" must not be taken for "the cube in the bowl"."""
     words = {*clause.lead, *clause.fillers}
@@ -131,9 +140,7 @@ def split_places(name: Chunk | None, places: Sequence[Place]) -> tuple[list[Plac
     places = [place for place in places if place.relation != "except"]
     # In "with the pen in it", the last two words belong to the first.
     skipped = [
-        b
-        for a, b in zip(places, places[1:], strict=False)
-        if a.relation == "holding" and not b.anchors
+        b for a, b in itertools.pairwise(places) if a.relation == "holding" and not b.anchors
     ]
     goals = [one for one in goals_among(places) if not any(one is other for other in skipped)]
     named = [one for one in goals if not _is_on_table(one)]

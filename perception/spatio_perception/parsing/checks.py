@@ -41,12 +41,14 @@ def overrule(words: Sequence[str], tags: Sequence[str]) -> list[str]:
     masked = _IDIOMS.sub(lambda match: re.sub(r"\S", "_", match[0]), text).split()
     checked = list(tags)
     for at, (word, tag) in enumerate(zip(masked, tags, strict=True)):
-        is_number = word[0].isdigit() and "".join(words[at + 1 : at + 2]) not in (".", ")", ":")
+        is_number = word[0].isdigit()
         is_number |= word in NUMBERS and word != "one" and words[at - 1] != "step"
         if word in _KIND_OF and tag in (FILLER, VERB, MORE, *NAME_STARTS):
             checked[at] = _KIND_OF[word]
         elif tag == FILLER and (is_number or word in _UNLESS_PLACED.split()):
             checked[at] = "detail"
+        elif tag == VERB and at == 0 and word.endswith("ed"):
+            checked[at] = "statement"
         elif tag == VERB:
             start = at
             while start and words[start - 1] in _AUXILIARIES:

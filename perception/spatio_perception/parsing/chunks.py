@@ -20,6 +20,7 @@ _FAULTY, _SURE = (
 _SURE_OF_FILLER = 0.6
 _NAMES = [TAGS.index(tag) for tag in (*NAME_STARTS, MORE)]
 _FAULTS = [TAGS.index(tag) for tag in FAULTS]
+_LONGEST_SPAN = 8  # words
 _UNSURE = "unsure"
 
 
@@ -76,9 +77,13 @@ def _refuse_faults(words: Sequence[str], tags: Sequence[str]) -> None:
     runs = itertools.groupby(pairs, lambda pair: pair[1] in (*FAULTS, _UNSURE))
     faulty = [list(run) for is_faulty, run in runs if is_faulty]
     faulty = [run for run in faulty if any(any(map(str.isalnum, word)) for word, _ in run)]
-    for run in faulty:
-        if kinds := [tag for _, tag in run if tag in FAULTS]:
-            raise fault(join_words([word for word, _ in run]).strip(",.;:!? "), kinds[0])
+    if kinds := [tag for run in faulty for _, tag in run if tag in FAULTS]:
+        # The tagger may put the fault on words that lie apart, as in "leave the cube alone".
+        marked = [at for at, tag in enumerate(tags) if tag == kinds[0]]
+        first = next(run for run in faulty if any(tag == kinds[0] for _, tag in run))
+        is_near = marked[-1] - marked[0] >= len(first) and marked[-1] - marked[0] < _LONGEST_SPAN
+        quoted = words[marked[0] : marked[-1] + 1] if is_near else [word for word, _ in first]
+        raise fault(join_words(quoted).strip(",.;:!? "), kinds[0])
     if faulty:
         raise DeclinedError(join_words([word for word, _ in faulty[0]]), "is not understood here.")
     if not set(tags).isdisjoint((*FAULTS, _UNSURE)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -101,7 +102,7 @@ def _is_link(verb: Chunk, clause: Clause, pending: Sequence[Chunk], describes: b
 
 def _anchored(places: list[Place], pending: list[Chunk], clause: Clause) -> list[Place]:
     """Give the last place the names that follow it, taking them from ``pending``."""
-    for place, following in zip(places, places[1:], strict=False):
+    for place, following in itertools.pairwise(places):
         # "From under" is refused before this, so what is left is a preposition with no name.
         if not place.is_bare and place.relation not in ("in", "on", "out"):
             raise DeclinedError(
@@ -170,6 +171,8 @@ def _order_word(clause: Clause, earlier: int) -> str:
     words = [*lead.split(), *clause.fillers]
     if not earlier and "last" in clause.fillers:
         return "last"
-    if earlier and ({"first", "beforehand", "earlier"} & set(words)):
-        return "first" if "first" in words else "earlier"
+    if earlier and {"first", "firstly", "start", "begin", "initially"} & set(words):
+        return "first"
+    if earlier and {"beforehand", "earlier"} & set(words):
+        return "earlier"
     return next((word for word in ("before", "after") if word in lead.split()), "")

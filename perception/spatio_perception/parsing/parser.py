@@ -13,11 +13,14 @@ from spatio_perception.language.names import NAMES
 from spatio_perception.language.stopping import calls_for_stop, is_stop
 from spatio_perception.language.text import clean_instruction, clean_text
 from spatio_perception.model.shipped import WEIGHTS
-from spatio_perception.parsing import checks, places, referents
+from spatio_perception.parsing import checks, places
 from spatio_perception.parsing.actions import actions_of
+from spatio_perception.parsing.asides import without_asides
 from spatio_perception.parsing.chunks import Chunk, chunks_of
 from spatio_perception.parsing.clauses import Clause, clauses_of
 from spatio_perception.parsing.errors import DeclinedError
+from spatio_perception.parsing.referents import WORDS as REFERRING_WORDS
+from spatio_perception.parsing.referents import Referents
 from spatio_perception.parsing.spelling import Speller
 from spatio_perception.parsing.steps import StepBuilder
 from spatio_perception.parsing.tags import split_words
@@ -36,21 +39,17 @@ class InstructionParser(Protocol):
         """Return its steps, or a refusal that quotes the words at fault."""
 
 
-def plan_of_stop(instruction: str) -> TaskPlan | None:
-    """Return what every parser makes of an instruction that calls for a stop, and else None."""
-    if is_stop(instruction):
-        return TaskPlan((Step("stop"),))
-    if calls_for_stop(instruction):
-        return TaskPlan(reason='A sentence with "stop" only stops the arm. Say the rest by itself.')
-    return None
+STOP = TaskPlan((Step("stop"),))
+STOP_AND_MORE = TaskPlan(
+    reason='A sentence with "stop" or the like in it only stops the arm. Say the rest by itself.'
+)
+
+
+TOO_LONG = TaskPlan(reason=f"That is over {MAX_STEPS} steps, which is the most that a plan has.")
 
 
 def within_limit(steps: list[Step]) -> TaskPlan:
-    if len(steps) > MAX_STEPS:
-        return TaskPlan(
-            reason=f"That is over {MAX_STEPS} steps, which is the most that a plan has."
-        )
-    return TaskPlan(tuple(steps))
+    return TOO_LONG if len(steps) > MAX_STEPS else TaskPlan(tuple(steps))
 
 
 class LocalParser:
@@ -70,23 +69,23 @@ class LocalParser:
     def _speller(self) -> Speller:
         nouns = [word for name in NAMES for word in name.split()]
         own = [word for skill in self.skills for word in skill.split("_")]
-        common = [*own, *checks.WORDS, *_COMMONEST, *referents.WORDS, *places.WORDS, *KIND_OF]
+        common = [*own, *checks.WORDS, *_COMMONEST, *REFERRING_WORDS, *places.WORDS, *KIND_OF]
         return Speller([*common, *nouns, *map(plural, nouns)], self._tagger.is_word)
 
     def parse(self, instruction: str) -> TaskPlan:
         text = clean_instruction(instruction)
-        if stop := plan_of_stop(text):
-            return stop
+        if is_stop(text):
+            return STOP
         try:
-            actions = actions_of(self._clauses(text), self.skills)
+            actions = actions_of(self._clauses(without_asides(text)), self.skills)
             if not (steps := StepBuilder(self._tagger.is_word).build(actions)):
                 raise DeclinedError(text, "asks for nothing that the arm can do.")
         except DeclinedError as error:
             return TaskPlan(reason=str(error))
-        return within_limit(steps)
+        return STOP_AND_MORE if calls_for_stop(text) else within_limit(steps)
 
-    def referent(self, phrase: str, maker: referents.Referents | None = None) -> Referent:
-        """Return what a noun phrase means, or raise ``DeclinedError``.
+    def referents(self, phrase: str, maker: Referents | None = None) -> list[Referent]:
+        """Return what a noun phrase means, or raise ``DeclinedError``. "Two cubes" is two referents.
 
         Phrases that are read with one ``maker`` can mean the same thing.
         """
@@ -95,10 +94,16 @@ class LocalParser:
         is_plain = (clause.verb, clause.particles) == (["pick"], ["up"])
         if others or not is_plain or clause.name is None or clause.fronted:
             raise DeclinedError(text, "does not name a thing.")
-        return (maker or self.referent_maker()).one(clause.name, clause.places)
+        return (maker or self.referent_maker()).each(clause.name, clause.places)
 
-    def referent_maker(self) -> referents.Referents:
-        return referents.Referents(self._tagger.is_word)
+    def referent(self, phrase: str, maker: Referents | None = None) -> Referent:
+        first, *more = self.referents(phrase, maker)
+        if more:
+            raise DeclinedError(phrase, "names more than one thing.")
+        return first
+
+    def referent_maker(self) -> Referents:
+        return Referents(self._tagger.is_word)
 
     def _clauses(self, text: str) -> list[Clause]:
         clauses = clauses_of(self._chunks(text))

@@ -127,7 +127,7 @@ class Referents:
         words = [word for word in text[start.end() :].split() if word != "same"]
         count = int(NUMBERS.get(start["count"], start["count"])) if start["count"] else None
         is_plural = bool(start["all"]) or (several and name.tag == SEVERAL)
-        if (start["vague"] and is_plural) or count == 0:
+        if (start["vague"] and (is_plural or start["vague"] != "some")) or count == 0:
             raise DeclinedError(name.text, "does not say how many.")
         if count and not (is_plural and words[-1].endswith("s")):  # as in "the 9 volt battery"
             words, count = [start["count"], *words], None
@@ -139,18 +139,21 @@ class Referents:
             and (at < len(words) - 1 or len(words) == 1 or word == "else")
         ]
         words = [word for word in words if word not in chosen]
-        if unseen := _UNSEEN.match(" ".join(words)) or next(
-            filter(None, map(_UNSEEN.fullmatch, words[1:-1])), None
-        ):
-            if unseen[0] in words:
-                raise DeclinedError(unseen[0], f'in "{name.text}" cannot be told from a picture.')
+        number = next(self._numbers)
+        if number == 0 and any(_SELECTOR_OF[word] == "other" for word in chosen):
+            raise DeclinedError(name.text, "refers to nothing that was named before.")
+        if (
+            unseen := _UNSEEN.match(" ".join(words))
+            or next(filter(None, map(_UNSEEN.fullmatch, words[1:-1])), None)
+        ) and unseen[0] in words:
+            raise DeclinedError(unseen[0], f'in "{name.text}" cannot be told from a picture.')
         words = self._singular(words, is_plural or " of " in f"{start[0]} ")
         is_any = start["any"] or start["vague"] or (count and not (start["the"] or start["all"]))
         is_any = is_any or (count and start[0].endswith("of the "))
         return Referent(
             name.text,
             f"a {join_words(words)}",
-            next(self._numbers),
+            number,
             "any" if is_any else "all" if is_plural else "the",
             tuple(Selector(_SELECTOR_OF[word]) for word in chosen),
             2 if start["all"] and start["all"].startswith("both") else count,
@@ -211,6 +214,10 @@ class Referents:
         if relation not in known or not place.anchors or place.is_goal:
             raise DeclinedError(place.text, "has no part in what is asked.")
         anchors = self.anchors(place, rest[:end])
+        if relation == "except" and (
+            anchors[0].kind == "any" or place.anchors[0].words[0] in NUMBERS
+        ):
+            raise DeclinedError(place.text, "does not say which.")
         if relation == "between" and place.relation == "middle_of" and anchors[0].kind != "all":
             relation = "between" if len(anchors) == 2 else "in_or_on"
         return [Selector(relation, anchors), *self._selectors(rest[end:])]

@@ -9,9 +9,16 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
+from spatio_perception.language.stopping import calls_for_stop, is_stop
 from spatio_perception.language.text import MAX_CHARACTERS, clean_instruction
 from spatio_perception.parsing.errors import DeclinedError
-from spatio_perception.parsing.parser import LocalParser, plan_of_stop, within_limit
+from spatio_perception.parsing.parser import (
+    STOP,
+    STOP_AND_MORE,
+    TOO_LONG,
+    LocalParser,
+    within_limit,
+)
 from spatio_perception.parsing.referents import Referents
 from spatio_perception.scene.plans import MAX_STEPS, RELATIONS, SIDES, Referent, Step, TaskPlan
 
@@ -59,8 +66,8 @@ class EndpointParser:
         self._skills = (*_BUILT_IN, *local.skills)
 
     def parse(self, instruction: str) -> TaskPlan:
-        if stop := plan_of_stop(clean_instruction(instruction)):
-            return stop
+        if calls_for_stop(clean_instruction(instruction)):
+            return STOP if is_stop(instruction) else STOP_AND_MORE
         prompt = _PROMPT.format(
             skills=", ".join(self._skills),
             relations=", ".join(RELATIONS),
@@ -77,14 +84,16 @@ class EndpointParser:
             reason = " ".join((reply.reason or "It gave no reason.").split())[:MAX_CHARACTERS]
             return TaskPlan(reason=f"The parser declined. {reason}")
         if any(step.skill == "stop" for step in reply.steps):
-            return TaskPlan((Step("stop"),))
+            return STOP if len(reply.steps) == 1 else STOP_AND_MORE
+        if len(reply.steps) > MAX_STEPS:
+            return TOO_LONG
         maker = self._local.referent_maker()
         try:
-            return within_limit([self._step(one, maker) for one in reply.steps[: MAX_STEPS + 1]])
+            return within_limit([step for one in reply.steps for step in self._steps(one, maker)])
         except DeclinedError as error:
             return TaskPlan(reason=f"In the parser's reply, {error}")
 
-    def _step(self, step: _Step, maker: Referents) -> Step:
+    def _steps(self, step: _Step, maker: Referents) -> list[Step]:
         if step.skill not in self._skills:
             raise DeclinedError(step.skill, "is an action that the arm has no skill for.")
         if step.relation not in (*RELATIONS, None):
@@ -94,17 +103,18 @@ class EndpointParser:
         phrase = step.object.strip().lower()
         if step.all and not re.match(r"(all|both|every\w*|each)\b", phrase):
             phrase = f"all {re.sub('^an? ', '', phrase)}"
-        thing = maker.held() if phrase == "it" else self._local.referent(phrase, maker)
+        things = [maker.held()] if phrase == "it" else self._local.referents(phrase, maker)
         names = (
             step.destination.split(" and ", step.relation == "between") if step.destination else []
         )
         places = tuple(self._local.referent(name, maker) for name in names)
-        if not _is_whole(step, thing, places):
+        if not _is_whole(step, things[0], places):
             words = " ".join(
                 filter(None, (step.skill, step.object, step.relation, step.destination))
             )
             raise DeclinedError(words, "is no step that the skills take.")
-        return Step(step.skill, thing, step.relation, places)
+        together = step.skill == "lift" and len(things) > 1
+        return [Step(step.skill, one, step.relation, places, together=together) for one in things]
 
 
 def _is_whole(step: _Step, thing: Referent, places: tuple[Referent, ...]) -> bool:

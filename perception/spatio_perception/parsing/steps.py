@@ -14,6 +14,7 @@ from spatio_perception.parsing.referents import Referents, is_plural_pronoun, is
 from spatio_perception.parsing.tags import CONTAINER
 from spatio_perception.scene.plans import SIDES, Referent, Step
 
+_NO_SKILL = "is an action that the arm has no skill for."
 _UP = {"up", "upwards", "upward", "higher"}
 _IDLE_PARTICLES = {"down", "back", "away", "over", "across", "up"}  # beside a destination
 _NEEDS_PARTICLE = {"pull", "scoop", "fish"}
@@ -68,7 +69,7 @@ class StepBuilder:
     def _look(self, action: Action) -> None:
         named = action.objects or [(one.anchors[0], []) for one in action.places if one.anchors]
         if len(named) != 1:
-            raise DeclinedError(action.text, "is an action that the arm has no skill for.")
+            raise DeclinedError(action.text, _NO_SKILL)
         name, places = named[0]
         if self._grasped:
             self._hover = action, [Place("to", "to", anchors=(name,)), *places]
@@ -82,11 +83,7 @@ class StepBuilder:
         used = [one for step in (*self._steps, *self._grasped) for one in step.referents]
         if self._found and not any(_is_same(one, self._found[1]) for one in used):
             action = self._found[0]
-            why = (
-                "is an action that the arm has no skill for."
-                if action.verb
-                else "says nothing to do."
-            )
+            why = _NO_SKILL if action.verb else "says nothing to do."
             raise DeclinedError(action.text, why)
 
     def _objects(self, action: Action, own: list[Place]) -> list[Referent]:
@@ -147,9 +144,9 @@ class StepBuilder:
             raise DeclinedError(action.text, "does not say where it is to go.")
         extra = particles - _UP - {"out", "off"} - ({"down", "away"} if sources else set())
         if extra or (action.verb in _NEEDS_PARTICLE and not (particles or sources)):
-            raise DeclinedError(action.text, "is an action that the arm has no skill for.")
+            raise DeclinedError(action.text, _NO_SKILL)
         if action.verb == "keep" and not (self._grasped and _refers_back(action)):
-            raise DeclinedError(action.text, "is an action that the arm has no skill for.")
+            raise DeclinedError(action.text, _NO_SKILL)
         self._hold(
             self._objects(action, own), "take_out" if is_taken_out and not from_table else "lift"
         )
@@ -203,8 +200,8 @@ class StepBuilder:
         # "It" cannot be the thing that is being moved, so it is then the last destination.
         is_moved = earlier in objects or (goals and self._went_in(goals[0]))
         self._referents.it = self._place if is_moved else earlier
-        if goals and goals[0].anchors and goals[0].anchors[0].text in ("each other", "one another"):
-            goals = []
+        if action.kind == "push" and (not action.objects or "down" in action.particles):
+            raise DeclinedError(action.text, _NO_SKILL)
         if goals:
             if extra := action.particles - _IDLE_PARTICLES - {"on", "in"}:
                 raise fault(" ".join(sorted(extra)), "detail")
@@ -220,6 +217,8 @@ class StepBuilder:
 
     def _with_no_place(self, action: Action, objects: list[Referent]) -> list[Step]:
         if action.verb in ("stack", "pile"):
+            if any(one.relation == "holding" for thing in objects for one in thing.selectors):
+                raise DeclinedError(action.text, "asks for an order. Say each step of it.")
             if len(objects) == 1 and objects[0].kind == "all":
                 return [Step("put", objects[0], "on")]
             if len(objects) > 1 and all(one.kind != "all" for one in objects):
@@ -227,6 +226,8 @@ class StepBuilder:
         lets_go = action.verb in ("drop", "release") or action.particles & {"down", "back"}
         if action.kind != "put" or action.verb in ("move", "shift") or not lets_go:
             raise DeclinedError(action.text, "does not say where it is to go.")
+        if action.verb == "lay" and not (self._grasped or _refers_back(action)):
+            raise DeclinedError(action.text, _NO_SKILL)
         relation = "back" if "back" in action.particles else None
         last = self._steps[-1] if self._steps and not self._grasped else None
         if last and last.object in objects and last.skill == "put" and relation is None:
@@ -297,13 +298,14 @@ class StepBuilder:
         ]
         last = self._steps[-1] if self._steps else None
         # "Take it to the bowl and put it in the bowl" is one move.
-        if last and last.in_or_on and len(steps) == 1 and steps[0].object == last.object:
-            if [one.mention for one in last.destinations] == [
-                one.mention for one in steps[0].destinations
-            ]:
-                self._steps.pop()
+        if last and last.in_or_on and [_mentions(one) for one in steps] == [_mentions(last)]:
+            self._steps.pop()
         self._steps += steps
         self._grasped = []
+
+
+def _mentions(step: Step) -> list[int]:
+    return [one.mention for one in (step.object, *step.destinations) if one]
 
 
 def _absorbs(step: Step, grasp: Step) -> bool:

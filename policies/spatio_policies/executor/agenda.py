@@ -17,6 +17,9 @@ from spatio_policies.grounding.memory import Memory
 from spatio_policies.interfaces import Outcome
 from spatio_policies.skills import load_skill
 
+# Selectors whose meaning does not shift as the things are moved one by one.
+_ABSOLUTE = ("in", "on", "in_or_on", "on_table", "except", "other")
+
 
 class Agenda:
     """A step for "all" of some things is one move for each. ``max_width`` is the gripper's, in metres."""
@@ -48,6 +51,10 @@ class Agenda:
         return things if isinstance(things, Outcome) else self._with_places(step, things, scene)
 
     def _with_places(self, step: Step, things: Things, scene: Scene) -> list[Goal] | Outcome:
+        selectors = [selector.relation for one in step.destinations for selector in one.selectors]
+        if "other" in selectors and step.object and step.object.kind != "all":
+            things = things[:1]
+            self.bindings.bind(step.object, things)  # "The other cube" is other than this one.
         places = [self._resolve(one, scene) for one in step.destinations if one.kind != "table"]
         if refusal := next((one for one in places if isinstance(one, Outcome)), None):
             return refusal
@@ -111,7 +118,9 @@ class Agenda:
             if isinstance(things := self.bindings.resolve(referent, scene), Outcome):
                 return things
             self.bindings.bind(referent, things)
-        elif step.relation in ("in", "on") or step.skill == "take_out":
+        elif (step.relation in ("in", "on") or step.skill == "take_out") and all(
+            one.relation in _ABSOLUTE for one in referent.selectors
+        ):
             # Moving one thing may have uncovered another. Where it belongs shows if it has been moved.
             more = self.bindings.resolve(referent, scene, afresh=True)
             new = () if isinstance(more, Outcome) else more
@@ -161,35 +170,35 @@ class Agenda:
             self._served.append(thing)
         return Outcome("done", f"Stacked {len(self._served)} things.")
 
-    def sharing(self, scene: Scene) -> tuple[list[Step], list[list[Goal]]]:
-        """Return the steps that name an object by its name alone, and each one's possible goals."""
-        steps: dict[int, tuple[Step, list[Goal]]] = {}
+    def sharing(self, scene: Scene) -> tuple[list[Referent], list[list[Goal]]]:
+        """Return the objects that steps name by their names alone, and each one's possible goals."""
+        rows: dict[object, tuple[Referent, list[Goal]]] = {}
         for step in self.plan.steps:
             thing = step.object
-            if thing and thing.kind in ("any", "the") and not thing.selectors:
-                if not isinstance(goals := self.options(step, scene), Outcome):
-                    verdicts = ((goal, self.check(goal, scene)) for goal in goals)
-                    usable = [goal for goal, one in verdicts if one is None or one.code == "done"]
-                    steps |= (
-                        {thing.mention: steps.get(thing.mention, (step, usable))} if usable else {}
-                    )
-        return [step for step, _ in steps.values()], [goals for _, goals in steps.values()]
+            if thing is None or thing.selectors or thing.kind not in ("any", "the"):
+                continue
+            goals = self.options(step, scene)
+            verdicts = (
+                [] if isinstance(goals, Outcome) else [(g, self.check(g, scene)) for g in goals]
+            )
+            if usable := [goal for goal, one in verdicts if one is None or one.code == "done"]:
+                # Two definite phrases may mean one thing, which then takes one row.
+                key = ("id", usable[0].object.id) if thing.kind == "the" else thing.mention
+                rows.setdefault(key, (thing, usable))
+        return [thing for thing, _ in rows.values()], [goals for _, goals in rows.values()]
 
     def share_out(self, scene: Scene, assign: Assign) -> Outcome | None:
         """Choose an object for each "a cube" of several steps, so that every step has its own."""
-        steps, options = self.sharing(scene)
-        if len(steps) < 2 or all(
-            len(goals) == 1 and s.object and s.object.kind == "the"
-            for s, goals in zip(steps, options, strict=True)
-        ):
+        referents, options = self.sharing(scene)
+        is_open = any(one.kind == "any" for one in referents) or any(goals[1:] for goals in options)
+        if len(referents) < 2 or not is_open:
             return None
         if (goals := share_out(options, assign)) is None:
             return Outcome(
                 "absent", "There are not enough such things on the table for every move."
             )
-        for step, goal in zip(steps, goals, strict=True):
-            assert step.object is not None
-            self.bindings.bind(step.object, [goal.object])
+        for referent, goal in zip(referents, goals, strict=True):
+            self.bindings.bind(referent, [goal.object])
         return None
 
     def is_followed(self, goal: Goal) -> bool:
@@ -230,6 +239,8 @@ class Agenda:
         if moved:
             self.memory.note(goal, moved, before)
             self.bindings.follow(goal.object, moved)
+            others = (one for one in self.bindings.put_away if not one.is_same(goal.object))
+            self.bindings.put_away = (*others, *[moved] * bool(goal.destination))
         self._begun = None
         self._served.append(moved or goal.object)
         if not (self.step and self.step.object and self.step.object.kind == "all"):

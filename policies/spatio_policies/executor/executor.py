@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from spatio_perception import Scene
 from spatio_perception.language.intents import plan_of
-from spatio_perception.language.stopping import calls_for_stop
+from spatio_perception.language.stopping import is_stop
 from spatio_perception.scene.plans import TaskPlan
 from spatio_perception.scene.tracking import ObjectTracker
 from spatio_perception.scene.world import BASE_FRAME
@@ -65,7 +65,7 @@ class SkillsPolicy(Mover):
         return self._agenda.reached
 
     def _carry_out(self) -> Motion[Outcome]:
-        if calls_for_stop(self._looker.instruction):
+        if is_stop(self._looker.instruction):
             return HALTED
         # A preview's scene has ids of its own, so what it showed is not carried over.
         self.surroundings.forget()

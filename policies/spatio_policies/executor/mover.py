@@ -17,6 +17,7 @@ from spatio_policies.executor.doubts import doubt_about
 from spatio_policies.executor.stepping import MotionPolicy
 from spatio_policies.grounding.goals import Goal, other_objects, support_of
 from spatio_policies.grounding.looking import Looker
+from spatio_policies.grounding.memory import is_seen_at, labelled_as
 from spatio_policies.grounding.occlusion import on_the_table
 from spatio_policies.grounding.postconditions import sightings
 from spatio_policies.grounding.surroundings import Surroundings
@@ -146,7 +147,8 @@ class Mover(MotionPolicy):
             one for one in sightings(goal.object, before, scene) if is_in_place(goal, one, scene)
         ]
         nearest = min(seen, key=lambda one: one.distance_to(moved.position), default=moved)
-        return replace(moved, id=nearest.id)
+        is_as_planned = is_seen_at(nearest, moved, scene)
+        return replace(moved, id=nearest.id) if is_as_planned else labelled_as(nearest, moved)
 
     def _reconsider(self, goal: Goal, scene: Scene, failure: Outcome | None) -> tuple[Goal, Scene]:
         """Take a raised object to stand on the table, if nothing holds it up or a grasp found it absent."""

@@ -27,7 +27,7 @@ def report_failure(agenda: Agenda, outcome: Outcome, rehearsed: bool = False) ->
     which = f"Step {agenda.index + 1} of {count}, {step.in_words()}" if count > 1 else "The step"
     if rehearsed:
         return Outcome(
-            outcome.code, f"{which}, cannot be done. {outcome.reason} Nothing was moved."
+            outcome.code, f"{which}, cannot be done. {outcome.reason} No step was begun."
         )
     done = "; ".join(goal.in_words() for goal, _ in agenda.made) or "nothing"
     reason = (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
@@ -17,8 +17,9 @@ from spatio_policies.motion.shape import floor_of, without_handle
 
 Badness = Callable[[SceneObject, np.ndarray], np.ndarray]  # of a thing at each of (N, 2) centres
 _GRID, _AROUND = 0.01, 0.3  # metres between the table's points, and from the middle to the last
-_LEAST_GAP, _ROOMY = 0.012, 0.03  # metres to other things
+_LEAST_GAP, _ROOMY = 0.009, 0.03  # metres to other things
 _APART, _MOST_POINTS, _MOST_TRIED = 0.019, 10, 40
+_TURNS = np.radians([0, 45, 90, 135])
 _BASE = 0.1  # metres round the arm's pan axis
 _BORDER = 0.04  # the share of the picture at each edge, where a thing could not be seen whole
 
@@ -87,16 +88,22 @@ def site_on_table(
     middle: np.ndarray,
     badness: Badness,
     where: str,
+    may_turn: bool,
 ) -> Site:
     """Return free table round ``middle``, in reach and in view, where ``badness`` is at most 1."""
     steps, table = np.arange(-_AROUND, _AROUND + _GRID / 2, _GRID), scene.table_height
     points = middle[:2] + np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
     costs = badness(thing, points)
     points, costs = points[costs <= 1], costs[costs <= 1]
-    others = (one for one in scene.objects if not one.is_same(thing))
-    gaps = np.min(
-        [np.full(len(points), _ROOMY), *(gaps_at(thing, points, one) for one in others)], 0
-    )
+    others = [one for one in scene.objects if not one.is_same(thing)]
+
+    def room(turn: float) -> np.ndarray:
+        turned = replace(thing, yaw=thing.yaw + turn)
+        return np.min(
+            [np.full(len(points), _ROOMY), *(gaps_at(turned, points, o) for o in others)], 0
+        )
+
+    gaps = np.max([room(turn) for turn in (_TURNS if may_turn else _TURNS[:1])], axis=0)
     raised = np.insert(points, 2, table + kinematics.jaw.reach + thing.height / 2, axis=1)
     is_free = gaps > _LEAST_GAP
     is_free &= np.linalg.norm(points - kinematics.pan_axis, axis=1) > _BASE + thing.width / 2
@@ -105,7 +112,7 @@ def site_on_table(
         is_free &= ((pixels > _BORDER) & (pixels < 1 - _BORDER)).all(1)
     costs = costs + 1 - gaps / _ROOMY + np.linalg.norm(points - thing.position[:2], axis=1)
     tried: list[np.ndarray] = []
-    chosen = []
+    chosen: list[tuple[np.ndarray, float]] = []
     for row in np.flatnonzero(is_free)[np.argsort(costs[is_free], kind="stable")]:
         if len(chosen) == _MOST_POINTS or len(tried) == _MOST_TRIED:
             break

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from spatio_perception import Scene, SceneObject
-from spatio_perception.scene.plans import Referent
+from spatio_perception.scene.plans import SIDES, Referent
 from spatio_perception.scene.selection import Selection, Things, select
 
 from spatio_policies.grounding.memory import labelled_as
 from spatio_policies.interfaces import Outcome
 
+_BY_POSITION = (*SIDES, "nearest", "farthest", "next_to", "between", "middle")
 _GROWN = 1.4  # times its length, past which a sighting has merged with something else
 
 
@@ -19,11 +21,12 @@ class Bindings:
 
     def __init__(self) -> None:
         self._bound: dict[int, Things] = {}
+        self.put_away: Things = ()  # what the plan has put in or on something
         self.question: tuple[Referent, Things] | None = None  # the last that several things fitted
 
     def copy(self) -> Bindings:
         twin = Bindings()
-        twin._bound = dict(self._bound)
+        twin._bound, twin.put_away = dict(self._bound), self.put_away
         return twin
 
     def is_bound(self, referent: Referent) -> bool:
@@ -70,6 +73,11 @@ class Bindings:
             for mention, things in self._bound.items()
             if not (afresh and mention == referent.mention)
         }
+        if any(one.relation in _BY_POSITION for one in referent.selectors):
+            # Once the left cube is in a bowl on the right, "the right cube" still means the other.
+            named = scene.matches.get(referent.name, ())
+            left = tuple(one for one in named if not any(map(one.is_same, self.put_away)))
+            scene = replace(scene, matches={**scene.matches, referent.name: left or named})
         return select(referent, scene, scene.camera, bound)
 
 

@@ -48,6 +48,14 @@ def off_ray(seen: SceneObject, point: np.ndarray, scene: Scene) -> float:
     return float(np.linalg.norm(offset))
 
 
+def is_seen_at(seen: SceneObject, expected: SceneObject, scene: Scene) -> bool:
+    return off_ray(seen, expected.position, scene) <= _ON_THE_RAY * expected.width
+
+
+def _without(scene: Scene, thing: SceneObject) -> Scene:
+    return replace(_with(scene, thing, {}), objects=tuple(other_objects(scene, [thing])))
+
+
 def _with(scene: Scene, thing: SceneObject, fits: Mapping[str, float]) -> Scene:
     """Return the scene with this as the object of its id, fitting these phrases so well, and no others."""
     matches = {}
@@ -67,16 +75,20 @@ class _Move(NamedTuple):
 class Memory:
     def __init__(self) -> None:
         self._moves: dict[int | None, _Move] = {}
+        self._ids: frozenset[int | None] = (
+            frozenset()
+        )  # of everything that a move was planned among
         self.held: SceneObject | None = None  # as it stood before it was lifted
 
     def copy(self) -> Memory:
         twin = Memory()
-        twin._moves, twin.held = dict(self._moves), self.held
+        twin._moves, twin._ids, twin.held = dict(self._moves), self._ids, self.held
         return twin
 
     def note(self, goal: Goal, moved: SceneObject, before: Scene) -> None:
         """Remember a move. ``moved`` has the id under which the thing was seen to arrive."""
         self.forget(goal.object)
+        self._ids |= {moved.id, *(one.id for one in before.objects)}
         matches = ((name, one) for name, found in before.matches.items() for one in found)
         fits = {name: one.confidence for name, one in matches if one.is_same(goal.object)}
         self._moves[moved.id] = _Move(moved, fits, goal.destination)
@@ -96,12 +108,17 @@ class Memory:
             seen = next((one for one in scene.objects if one.is_same(thing)), None)
             if seen is None and support is None:
                 continue  # Nothing hides it, so it has been taken away.
-            if seen and off_ray(seen, thing.position, scene) > _ON_THE_RAY * thing.width:
+            if seen and not is_seen_at(seen, thing, scene):
                 # It has rolled or been moved, so the picture knows better.
                 matched = (one for found in scene.matches.values() for one in found)
                 thing = labelled_as(
                     next((one for one in matched if one.is_same(thing)), seen), thing
                 )
+            for other in other_objects(scene, [thing]):
+                # A newcomer in its very place is a part of it, which the masks have split off.
+                is_new = other.id not in self._ids and other.length < thing.length
+                if is_new and off_ray(other, thing.position, scene) < thing.length / 2:
+                    scene = _without(scene, other)
             scene = _with(scene, thing, fits)
         if held := self.held:
             for seen in scene.objects:
@@ -109,7 +126,6 @@ class Memory:
                     seen.underside > held.top or look_alike(seen, held) or seen.is_same(held)
                 )
                 if is_raised and off_ray(seen, tool, scene) < held.length / 2 + 0.02:
-                    scene = _with(scene, seen, {})
-                    scene = replace(scene, objects=scene.objects[:-1])
+                    scene = _without(scene, seen)
             scene = _with(scene, held, {})
         return scene

@@ -7,9 +7,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 from spatio_perception import Scene, SceneObject
-from spatio_perception.scene.relations import rests_on
+from spatio_perception.scene.relations import gap_between, rests_on
 from spatio_perception.scene.world import closest
 from spatio_robot import Kinematics
+
+from spatio_policies.grounding.goals import other_objects
+from spatio_policies.grounding.postconditions import names_of
 
 _SELF = 0.035  # metres from the arm, within which a point is taken to be the arm
 _LOW = 0.045  # metres above the table, below which a point is part of a foot
@@ -69,17 +72,17 @@ def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Sce
 
 def _is_a_part(thing: SceneObject, scene: Scene) -> bool:
     """Two solids cannot be in one place, so the smaller is a part of the larger, as a leaf is of a fruit."""
-    names = {name for name, found in scene.matches.items() if any(map(thing.is_same, found))}
-    return thing.box is not None and any(
-        not whole.hollow
-        and whole.length > thing.length
-        and whole.covers(thing.position, 1.15)
-        and thing.position[2] < whole.top - thing.height / 4
-        and thing.position[2] > whole.underside
-        and all(any(map(whole.is_same, scene.matches[name])) for name in names)
-        for whole in scene.objects
-        if not whole.is_same(thing)
-    )
+    names = names_of(thing, scene)
+
+    def is_whole(other: SceneObject) -> bool:
+        is_level = other.underside < thing.position[2] < other.top - thing.height / 4
+        overlaps = other.covers(thing.position, 1.15) or (
+            bool(names) and gap_between(thing, other) < -thing.width / 4
+        )
+        is_larger = other.length > thing.length and not other.hollow
+        return is_larger and is_level and overlaps and set(names) <= set(names_of(other, scene))
+
+    return thing.box is not None and any(map(is_whole, other_objects(scene, [thing])))
 
 
 def _base_box(kinematics: Kinematics, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

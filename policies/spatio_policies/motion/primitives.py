@@ -28,7 +28,7 @@ _DESCENT, _PUSHING = 0.075, 0.04  # metres a second, on average
 _BRAKING = 6  # control periods in which a move that is broken off slows to a stop
 _PATIENCE = 6  # control periods for which a descent waits for an arm that is behind
 _STILL = 5  # control periods for which the arm stands before its load is read
-_STRAIN, _STRAINED = 0.85, 3  # the share of a motor's full torque, and control periods at it
+_STRAIN, _STRAINED = 0.85, 2  # the share of a motor's full torque, and control periods at it
 _YIELDING, _MOST_GIVEN = 0.6, 8  # likewise, for a closing gripper to give way
 _LOW = 0.08  # a tool below this height could sweep objects aside
 # Contact within so many metres of a descent's end is with what was expected there.
@@ -42,7 +42,7 @@ class Ending(Enum):
 
 
 class StrainError(GiveUpError):
-    """A motor was near its full torque, and the arm has gone back a little."""
+    """A motor was near its full torque, and the arm has given way."""
 
 
 class Router(Protocol):
@@ -169,6 +169,7 @@ class MotionPrimitives:
         for command in self._timed([self.command], TRAVEL, self._gripper.closed, 0.9):
             given += self._load > _YIELDING
             if given > _MOST_GIVEN or self._load > _STRAIN:
+                yield from self._give_way()
                 raise StrainError(Outcome("blocked", "The gripper jammed as it closed."))
             yield command + up * given / (2 * _MOST_GIVEN)
 
@@ -270,13 +271,19 @@ class MotionPrimitives:
             yield command
             strained = (strained + 1) * (self._load > _STRAIN)
             if strained == _STRAINED:
-                yield from path[max(tick - 2 * _STRAINED, 0) : tick][::-1]
+                yield from self._give_way()
                 raise StrainError(Outcome("blocked", "The arm met something, and backed off."))
             if unless():
                 yield from self._brake(path, tick)
                 return False
         yield from self._settle()
         return True
+
+    def _give_way(self) -> Motion[None]:
+        """Send the arm to where it is being held, which takes the load off at once. It keeps a grip."""
+        for _ in range(_BRAKING):
+            here = self.state.positions.clip(self.kinematics.lower, self.kinematics.upper)
+            yield np.append(here[:-1], self.command[-1] if self.held else here[-1])
 
     @property
     def _load(self) -> float:

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from spatio_perception.language.stopping import calls_for_stop
+from spatio_perception.language.stopping import calls_for_stop, is_stop
 from spatio_perception.language.text import clean_instruction
+from spatio_perception.parsing.parser import STOP_AND_MORE
 from spatio_robot import (
     CONTROL_PERIOD,
     JointState,
@@ -122,7 +123,8 @@ class PolicyNode(Node):
             request = _Request(*read_request(message, str(request.id)))
             if calls_for_stop(request.text):
                 self._stop_all(STOPPED)
-                self._report_end(request, HALTED)
+                declined = Outcome("not_understood", STOP_AND_MORE.reason)
+                self._report_end(request, HALTED if is_stop(request.text) else declined)
                 return
             clean_instruction(request.text)
             if len(self._queue) >= _MAX_QUEUE:

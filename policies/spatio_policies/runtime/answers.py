@@ -40,22 +40,16 @@ def chosen_by(
     reply: str, phrase: str, things: Sequence[SceneObject], scene: Scene
 ) -> SceneObject | None:
     """A reply is a number, or a phrase in the words of the labels, such as "the left one"."""
-    words = [
-        word for word in reply.lower().strip(".!").split() if word not in ("the", "one", "number")
-    ]
-    numbered = {str(at + 1): one for at, one in enumerate(things)} | dict(
-        zip(_ORDINALS, things, strict=False)
-    )
-    if len(words) == 1 and words[0] in numbered:
-        return numbered[words[0]]
-    is_short = len(words) == 1 or words[:1] in (["on"], ["at"], ["in"], ["near"], ["next"])
-    text = (
-        f"the {words[0]} one"
-        if len(words) == 1
-        else f"the one {reply}"
-        if is_short and not reply.lower().startswith("the")
-        else reply
-    )
+    reply = reply.lower().strip(".! ")
+    words = [word for word in reply.split() if word not in ("the", "one", "number")]
+    for names in (map(str, range(1, len(things) + 1)), _ORDINALS):
+        if thing := dict(zip(names, things, strict=False)).get(" ".join(words)):
+            return thing
+    text = reply
+    if len(words) == 1:
+        text = f"the {words[0]} one"
+    elif reply.partition(" ")[0] in ("on", "at", "in", "near", "next", "behind", "left", "right"):
+        text = f"the one {reply}"
     try:
         referent = default_parser().referent(text)
     except (DeclinedError, SpatioError):

@@ -9,8 +9,9 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from spatio_perception import Scene, SceneObject
-from spatio_perception.language.stopping import calls_for_stop
+from spatio_perception.language.stopping import calls_for_stop, is_stop
 from spatio_perception.language.text import MAX_INSTRUCTION, clean_instruction
+from spatio_perception.parsing.parser import STOP_AND_MORE
 from spatio_robot import SpatioError
 
 from spatio_policies.runtime.answers import chosen_by, describe_choices
@@ -31,7 +32,7 @@ class Console:
         self._lines: deque[str] = deque()
         self._stop = self._is_closed = self.has_quit = False
         self._question: tuple[str, Sequence[SceneObject], Scene] | None = None
-        self._asked = 0
+        self._asked = self._typed_ahead = 0
 
     def _read(self, timeout: float | None) -> None:
         while not self._is_closed and select.select([self._descriptor], [], [], timeout)[0]:
@@ -48,7 +49,9 @@ class Console:
             if self._lines:
                 self.say(f"Dropped {len(self._lines)} waiting line(s).")
             self._lines.clear()
-            self._stop = True
+            self._stop, self._typed_ahead = True, 0
+            if not is_stop(line):
+                self.say(STOP_AND_MORE.reason)
         elif len(self._lines) < _MOST_WAITING:
             self._lines.append(line)
         else:
@@ -86,17 +89,23 @@ class Console:
 
     def ask(self, phrase: str, things: Sequence[SceneObject], scene: Scene) -> None:
         self._question, self._asked = (phrase, things, scene), 1
+        # What a person typed before the question is no answer to it. A script's next line is.
+        self._typed_ahead = len(self._lines) * os.isatty(self._descriptor)
         self.say(f'Which one is "{phrase}"?')
         for number, words in enumerate(describe_choices(things, scene), 1):
             self.say(f"  {number}. {words}")
 
     def answer(self) -> Sequence[SceneObject] | None:
         assert self._question is not None
-        self._read(0 if self._lines or self._stop else self._patience)
-        if self._stop or not self._lines:
+        if len(self._lines) == self._typed_ahead and not self._stop:
+            self._read(self._patience)
+        if self._stop or len(self._lines) == self._typed_ahead:
             return () if self._is_closed and not self._stop else None
-        reply = self._lines.popleft()
-        if reply.lower().strip(".!") in (*_QUIT, "none", "neither"):
+        reply = self._lines[self._typed_ahead]
+        if reply.lower().strip(".!") in _QUIT:
+            return ()
+        del self._lines[self._typed_ahead]
+        if reply.lower().strip(".!") in ("none", "neither"):
             return ()
         if thing := chosen_by(reply, *self._question):
             return (thing,)

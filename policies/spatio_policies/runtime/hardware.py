@@ -10,7 +10,7 @@ from types import TracebackType
 from typing import Any
 
 from spatio_perception import Perceiver, Perception
-from spatio_perception.language.stopping import calls_for_stop
+from spatio_perception.language.stopping import is_stop
 from spatio_robot import CONTROL_PERIOD, Camera, SafetyStopError
 from spatio_robot.drivers.so101.driver import SO101Arm
 from spatio_robot.drivers.so101.session import Session, driving
@@ -82,6 +82,14 @@ class ArmRun:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
+        session, is_holding = self._session, self._policy and self._policy.held
+        if (
+            error
+            and session
+            and not session.guard.stopped
+            and (is_holding or self._is_told_to_stop)
+        ):
+            hold(self.arm, session.guard, SafetyStopError(str(error)))
         self._held.__exit__(kind, error, trace)
 
     def _saw(self, seen: Perception) -> None:
@@ -95,7 +103,7 @@ class ArmRun:
             self.arm.kinematics, self._eyes, instruction, self._policy, not self.allow_unfamiliar
         )
         policy.asker = self.console if self.asks else None
-        self._is_told_to_stop, planned = calls_for_stop(instruction), None
+        was_told, self._is_told_to_stop, planned = self._is_told_to_stop, is_stop(instruction), None
         previous = self._first_look
         if self._session is None:
             first = self._look_first(instruction, policy)
@@ -109,6 +117,7 @@ class ArmRun:
             start, goal, policy.held
         )
         outcome = self._run(policy)
+        self._is_told_to_stop |= was_told and not policy.has_moved
         self._has_ended |= outcome.code in ("stopped", "unsafe")
         seen = self._first_look = self._first_look or previous
         assert seen is not None
@@ -176,7 +185,9 @@ class ArmRun:
         """Keep the arm still and watched for one control period."""
         self.webcam.poll()
         if session := self._session:
-            session.check_signals()
+            if session.interrupted:
+                session.interrupted = False  # so that what is held can still be put back
+                raise KeyboardInterrupt
             session.guard.watch(self.arm.read())
             self.arm.send(session.guard.brake())
         else:

@@ -23,6 +23,7 @@ _TIP_CLEARANCE, _LOWEST = 0.004, 0.008  # metres above the table, of the fingert
 _TOPPLES = 2.0  # the height over the width from which a thing would fall
 _STAND_OFF, _STEP = 0.008, 0.015  # metres from the thing on the way down, and between waypoints
 _SPREAD, _MOST_SPREAD = 0.45, 0.04  # of the fingers: the share of the thing's breadth, and metres
+_SLOPE, _MOST_RISE = 0.2, 0.45  # of the stroke, and the share of the thing's height that it climbs
 _LEANS = (0.0, 0.15, 0.3, 0.5)
 
 
@@ -86,8 +87,8 @@ def _stroke_to(request: Request, point: np.ndarray, lean: float, roll: float) ->
     centre = shape.centre_of_mass - across * spread / 2 * (not gripper.centred)
     level = request.scene.table_height + kinematics.jaw.reach + _TIP_CLEARANCE
 
-    def tool_at(way: float) -> Pose:
-        position = np.append(centre + way * ahead, level)
+    def tool_at(way: float, rise: float = 0.0) -> Pose:
+        position = np.append(centre + way * ahead, level + rise)
         return Pose(leaning(kinematics.bearing(position), lean, yaw), position)
 
     checker, own = world.checker(unpadded=thing.is_same), world.owned_by(thing.is_same)
@@ -100,9 +101,11 @@ def _stroke_to(request: Request, point: np.ndarray, lean: float, roll: float) ->
     start = -touch - _STAND_OFF - request.scene.error * thing.length
     ways = [start, *np.linspace(-touch, distance - touch, 2 + int(distance / _STEP))]
     joints = [solve_afresh(kinematics, tool_at(start))]
+    # Friction can wedge a thing between a finger and the table, unless the finger slides up it.
+    slope = min(_SLOPE, _MOST_RISE * thing.height / max(distance, 1e-9))
     for way in ways[1:]:
         if joints[-1] is not None:
-            joints.append(kinematics.solve(tool_at(way), joints[-1]))
+            joints.append(kinematics.solve(tool_at(way, slope * (way + touch)), joints[-1]))
     if joints[0] is None or joints[-1] is None:
         return None
     over = thing.top - level + kinematics.jaw.reach + 0.025

@@ -69,7 +69,7 @@ def _as_seen(thing: SceneObject, scene: Scene) -> SceneObject:
 
 def check_target(goal: Goal, scene: Scene) -> Outcome | None:
     """Return why a place on the table cannot be found, or "done" if the object is there."""
-    label, distance = goal.object.label, goal.step and goal.step.distance
+    label, distance = goal.object.label, goal.step.distance if goal.step else None
     if any(map(goal.object.is_same, goal.anchors)):
         return Outcome("impossible", f"The {label} cannot go beside itself.")
     if goal.relation in SIDES and scene.camera is None:
@@ -88,7 +88,13 @@ def table_site(kinematics: Kinematics, goal: Goal, scene: Scene) -> Site:
     around = [anchor.position for anchor in goal.anchors] or [goal.object.position]
     middle = np.mean(around, axis=0) if goal.anchors or goal.origin is None else goal.origin
     return site_on_table(
-        kinematics, scene, goal.object, middle, _badness(goal, scene, 0), goal.where
+        kinematics,
+        scene,
+        goal.object,
+        middle,
+        _badness(goal, scene, 0),
+        goal.where,
+        goal.skill != "push",
     )
 
 

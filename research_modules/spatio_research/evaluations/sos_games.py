@@ -11,7 +11,7 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
-from spatio_policies.executor.executor import ATTEMPTS
+from spatio_policies.executor.mover import ATTEMPTS
 from spatio_policies.grasping.presets import PRESETS, STANDARD
 from spatio_robot import SpatioError
 from sympy import Expr, expand

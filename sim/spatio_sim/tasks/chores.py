@@ -29,20 +29,8 @@ from spatio_sim.world.objects.library import Library
 _THINGS, _LONGEST = 3, 0.11  # that can be moved, and their most metres, so that there is room
 _DEPENDENT = 0.45  # of the steps after the first, which comes to about a third of all steps
 _KINDS = (
-    "in",
-    "in",
-    "take_out",
-    "take_out",
-    "next_to",
-    *SIDES,
-    "between",
-    "between",
-    "shift",
-    "push",
-    "push",
-    "push",
-    "lift",
-    "down",
+    *("in", "in", "take_out", "take_out", "next_to", *SIDES, "between", "between"),
+    *("shift", "push", "push", "push", "lift", "down"),
 )
 _GAP, _SHIFT, _ROOM = 0.025, 0.07, 0.015  # metres of the places that show a chore can be done
 _DRAWS, _LAYOUTS, _PATIENCE = 20, 30, 22  # of kinds, of layouts for each, and before others will do

@@ -73,7 +73,8 @@ class Names:
         colours = f"(|||{_COLOUR}|{_COLOUR}|{_COLOUR} and {_COLOUR}|other|small|remaining)"
         if rng.random() < 0.12:
             return _marked(SEVERAL, expand(rng, f"(every|each) {colours} {noun}"))
-        start = "(the|the|the|the|the|the|||all|all|all the|all the|all of the|both|both of the|both the|two|three|the two|2|all three|these|those|some|my|each of the|a few)"
+        start = "(the|the|the|the|the|the|||all|all|all the|all the|all of the|both|both of the|both the|"
+        start += "two|three|the two|2|all three|these|those|some|my|each of the|a few)"
         return _marked(SEVERAL, expand(rng, f"{start} {colours} {plural(noun)}"))
 
     def _compound(self, heads: list[str]) -> str:
