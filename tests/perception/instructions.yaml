@@ -85,6 +85,11 @@ read:
   put only the red cube in the bowl: put the red cube / in the bowl
   put the cubes on top of each other: put all the cubes / on
   put the cube in the bowl, but begin by pushing the plate left: push the plate / left_of; put the cube / in the bowl
+  there is the cube; pick it up: lift the cube
+  out of all these, grab the cube: lift the cube
+  grab the cube, then come back up: lift the cube
+  the cube ought to be in the air: lift the cube
+  pick up the cube, go to the bowl, and release it: put the cube / in the bowl
   stop: stop
   STOP!!: stop
   please stop right now: stop

@@ -56,7 +56,10 @@ def actions_of(clauses: Sequence[Clause], added: Collection[str]) -> list[Action
         last = actions[-1] if actions else None
         places = [*fronted, *clause.fronted]
         fronted = []
-        if clause.verb:
+        if "air" in clause.fillers and not clause.places and clause.verb in ([], ["ends", "up"]):
+            _check_is_request(clause)
+            action = Action("lift", clause.text)  # as in "the cube should be in the air"
+        elif clause.verb:
             action = _action(clause, added)
             if (
                 last
@@ -80,10 +83,11 @@ def actions_of(clauses: Sequence[Clause], added: Collection[str]) -> list[Action
                 last.verb if last and (last.kind in ("put", "push") or not clause.places) else None
             )
             action = Action(carried, clause.text, set(clause.particles))
-            if last and last.last_places and last.last_places[-1].words.startswith("on the"):
-                # In "put the cube on the left and the ball in the bowl", the cube may only be there.
-                if last.last_places[-1].is_bare and not all(one.is_bare for one in clause.places):
-                    raise DeclinedError(last.last_places[-1].text, "can be read in two ways.")
+            # In "put the cube on the left and the ball in the bowl", the cube may only be there.
+            for place in last.last_places[-1:] if last else ():
+                is_side = place.is_bare and place.words.startswith("on the")
+                if is_side and not all(one.is_bare for one in clause.places):
+                    raise DeclinedError(place.text, "can be read in two ways.")
         elif last and last.is_open and not clause.starts_afresh and not clause.particles:
             last.last_places.extend(places)
             continue

@@ -1,4 +1,4 @@
-"""Taking out of an instruction what changes nothing: list numbers and a few fixed phrases."""
+"""Making an instruction plainer: list numbers go, and a few fixed phrases become simpler ones."""
 
 from __future__ import annotations
 
@@ -7,14 +7,22 @@ import re
 from spatio_perception.parsing.errors import DeclinedError
 
 _MARKER = re.compile(r"(?:^|[,.;]? )(?:step (\d+)[.:),]?|(\d+)[.)]) (?=[a-z])")
-_IDLE = re.compile(
-    r",? (one by one|one at a time|one after (the other|another))\b|\bonly (?=(the|my|an?|one) )|"
-    r"\bboth (?=the (\w+ )*?\w*[^\Ws] and the )"
-)
-_BULLET = re.compile(r"(^|(?<=[,.;:] ))[-*\u2022] ")
-_TOWER = re.compile(
-    r"\b(?:put|place|pile|set)\b([^,.;]*) on(?: top of)? (?:each other|one another)\b"
-)
+_UNIT = r"(?:cm|mm|centimet\w+|millimet\w+|inches)"
+# Each pattern with its plainer words. They are applied in this order.
+_PLAINER = {
+    r"(^|(?<=[,.;:] ))[-*\u2022] ": "",
+    r",? (one by one|one at a time|one after (the other|another))\b": "",
+    r"\bonly (?=(the|my|an?|one) )|\bboth (?=the (\w+ )*?\w*[^\Ws] and the )": "",
+    r" (so (that )?(it hangs free|i can (look|see) under it)|until it is clear)\b": "",
+    r"(^|(?<=, ))(out of all these|of these (objects|things)),? ": "",
+    rf"\b(?:by |about |around |roughly )?(?:a couple of|a few|several|some) {_UNIT}\b": "a little",
+    r"\b(?:put|place|pile|set)\b([^,.;]*) on(?: top of)? (?:each other|one another)\b": r"stack\1",
+    r"\bonce you (finish|are done)(?= \w+ing)": "after",
+    r"(^|(?<=, ))there is (?=[^,.;]+[,.;] .*\bit\b)": "find ",
+    r"^(?:it is|it's|that is) (.+?) (?:that |which )?you (?:should|need to|must) (.+)": r"\1 is what you should \2",
+    r"(?<= )show it to me\b": "hold it",
+    r"(?:,|;|\.| and)(?: then| after that| and)* (?:rise|(?:move|come|go)(?: back)? up)(?=[.!]?$)": "",
+}
 
 
 def without_asides(text: str) -> str:
@@ -26,4 +34,6 @@ def without_asides(text: str) -> str:
                 ", ".join(map(str, markers)), "are not the numbers of steps in order."
             )
         text = _MARKER.sub("; ", text).lstrip("; ")
-    return _TOWER.sub(r"stack\1", _IDLE.sub("", _BULLET.sub("", text)))
+    for pattern, plainer in _PLAINER.items():
+        text = re.sub(pattern, plainer, text)
+    return text

@@ -27,7 +27,7 @@ _IDIOMS = re.compile(
     r"(wonder\w*|lovely|great|nice|good|helpful|grateful|glad|appreciate it) if (you|u)|"
     r"(when|once) (that is|that's|you are|you're) (done|finished)|"
     r"(don't|do not|dont) (forget|hesitate|be afraid) to|why (not|don't you)|"
-    r"without dropping it|(right|straight) away|and wait(?= \.| $)"
+    r"without dropping it|(right|straight) away|into the air|and wait(?= \.| $)"
 )
 _KIND_OF = {word: kind for kind, words in _ANYWHERE.items() for word in words.split()}
 WORDS = (*_KIND_OF, *_UNLESS_PLACED.split())

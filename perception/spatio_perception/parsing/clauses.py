@@ -116,10 +116,10 @@ def _anchored(places: list[Place], pending: list[Chunk], clause: Clause) -> list
     ):
         return places
     anchors = [pending.pop(0)]
-    if last.relation in ("between", "middle_of") and len(pending) > 1:
-        if pending[0].text in ("and", "&") and pending[1].is_name:
-            anchors.append(pending[1])
-            del pending[:2]
+    is_joined = len(pending) > 1 and pending[0].text in ("and", "&") and pending[1].is_name
+    if is_joined and last.relation in ("between", "middle_of"):
+        anchors.append(pending[1])
+        del pending[:2]
     clause.words += " and ".join(anchor.text for anchor in anchors).split()
     return [*places[:-1], replace(last, anchors=tuple(anchors), is_bare=False)]
 

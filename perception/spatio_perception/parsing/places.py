@@ -96,6 +96,8 @@ def places_in(chunk: Chunk, describes: bool = False) -> list[Place]:
     start, distance, is_exact = rest, None, False
     while rest:
         word, _, after = rest.partition(" ")
+        if word == "little":  # whose article was taken for filler
+            rest = f"a {rest}"
         if word in LINKS:
             rest, describes = after, True
         elif hedge := _HEDGE.match(rest):

@@ -12,12 +12,12 @@ from spatio_perception.parsing.errors import DeclinedError, fault
 from spatio_perception.parsing.places import Place
 from spatio_perception.parsing.referents import Referents, is_plural_pronoun, is_pronoun, is_table
 from spatio_perception.parsing.tags import CONTAINER
-from spatio_perception.scene.plans import SIDES, Referent, Step
+from spatio_perception.scene.plans import RELATIONS, SIDES, Referent, Step
 
 _NO_SKILL = "is an action that the arm has no skill for."
 _UP = {"up", "upwards", "upward", "higher"}
 _IDLE_PARTICLES = {"down", "back", "away", "over", "across", "up"}  # beside a destination
-_NEEDS_PARTICLE = {"pull", "scoop", "fish"}
+_NEEDS_PARTICLE = {"pull", "scoop", "fish", "tug"}
 
 
 class StepBuilder:
@@ -50,7 +50,11 @@ class StepBuilder:
             and action.verb in ("move", "go", "come")
             and not self._places_it(action)
         ):
-            self._hover = (action, action.places) if self._grasped or not following else None
+            places = [
+                replace(one, relation="to") if one.relation == "over" else one
+                for one in action.places
+            ]
+            self._hover = (action, places) if self._grasped or not following else None
         elif action.kind in ("lift", "take_out") and not _is_placing(action, following):
             self._grasp(action)
         elif action.kind in ("put", "push", "lift", "take_out"):
@@ -289,6 +293,8 @@ class StepBuilder:
         if relation in ("to", "middle_of"):
             relation = "in" if goal.anchors[0].tag == CONTAINER else "on"
             return Step(skill, thing, relation, anchors, in_or_on=True)
+        if relation not in RELATIONS:
+            raise DeclinedError(goal.text, "is no place that the skills know.")
         return Step(skill, thing, relation, anchors)
 
     def _append(self, steps: list[Step]) -> None:

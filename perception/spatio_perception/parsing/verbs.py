@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 _KINDS = {
     "lift": "pick pickup grab grasp lift raise hold fetch collect grip seize snatch retrieve elevate "
-    "hoist clasp clutch gather nab obtain take get pluck latch clamp pull scoop fish keep",
+    "hoist clasp clutch gather nab obtain take get pluck latch clamp pull scoop fish keep catch secure heave tug",
     "put": "put place move set lay stack bring position transfer insert leave deposit carry rest pop "
     "stick load lower pile balance shift sit stand park plop deliver stow store add relocate return "
     "pack send tuck settle go come belong land lie end finish wind drop release",
@@ -44,6 +44,8 @@ def main_verb(words: Sequence[str], added: Collection[str] = ()) -> str | None:
     own = [word for word in words if word not in _LIGHT]
     if _GRIPPER.intersection(words) and own in (["close"], ["wrap"], ["open"]):
         return "release" if own == ["open"] else "grasp"
+    if list(words) == ["hang", "on", "to"]:
+        return "grasp"
     if own == ["let", "go"]:
         return "release"
     bases = [BASE_OF.get(word) for word in own]
@@ -53,6 +55,6 @@ def main_verb(words: Sequence[str], added: Collection[str] = ()) -> str | None:
         return None
     # "Go get" is "get", and "take hold of" is "hold".
     is_one = len(bases) == 1 or (
-        len(bases) == 2 and bases[0] in ("go", "come", "get", "take", "grab")
+        len(bases) == 2 and bases[0] in ("go", "come", "get", "take", "grab", "keep")
     )
     return bases[-1] if is_one else None

@@ -17,7 +17,8 @@ from spatio_policies.executor.agenda import Agenda
 from spatio_policies.executor.mover import WORTH_ANOTHER_LOOK, Mover
 from spatio_policies.executor.reporting import report_done, report_failure
 from spatio_policies.grounding.binding import absent
-from spatio_policies.grounding.goals import Goal
+from spatio_policies.grounding.goals import Goal, other_objects
+from spatio_policies.grounding.memory import is_seen_at
 from spatio_policies.grounding.self_filter import without_arm
 from spatio_policies.interfaces import Outcome, SceneSource
 from spatio_policies.motion.primitives import Motion, StrainError
@@ -165,8 +166,13 @@ class SkillsPolicy(Mover):
             own = filter(None, (moved, goal.destination, *goal.anchors))
             if moved is None or any(one.is_same(other) for one in own for other in later):
                 continue
-            seen = next((one for one in self._known(scene).objects if one.is_same(moved)), moved)
-            if seen.distance_to(moved.position) > _KNOCKED and not is_in_place(goal, seen, scene):
+            seen = next((one for one in scene.objects if one.is_same(moved)), moved)
+            # Ids can pass between things, so it has gone only if nothing is seen in its place.
+            others = other_objects(scene, [goal.destination] if goal.destination else [])
+            is_gone = seen.distance_to(moved.position) > _KNOCKED and not any(
+                is_seen_at(one, moved, scene) for one in others
+            )
+            if is_gone and not is_in_place(goal, seen, scene):
                 reason = f"Every step was made, but the {moved.label} did not stay {goal.where}."
                 return Outcome("misplaced", reason)
         return None

@@ -49,7 +49,9 @@ def off_ray(seen: SceneObject, point: np.ndarray, scene: Scene) -> float:
 
 
 def is_seen_at(seen: SceneObject, expected: SceneObject, scene: Scene) -> bool:
-    return off_ray(seen, expected.position, scene) <= _ON_THE_RAY * expected.width
+    """A sighting of only a part of the thing may lie further off."""
+    unseen = max(0.0, expected.length - seen.length)
+    return off_ray(seen, expected.position, scene) <= _ON_THE_RAY * expected.width + unseen
 
 
 def _without(scene: Scene, thing: SceneObject) -> Scene:

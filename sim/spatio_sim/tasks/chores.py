@@ -110,10 +110,10 @@ class _Table:
         for at in rng.permutation(len(options)):
             thing, *anchors = options[at]
             is_tied = bool(self._moved.intersection(options[at]))
-            if thing and is_tied == depends and self.inside.isdisjoint(anchors):
-                if chores := self._try(rng, kind, thing, tuple(anchors)):
-                    self._moved.add(thing)
-                    return chores
+            suits_it = thing and is_tied == depends and self.inside.isdisjoint(anchors)
+            if suits_it and (chores := self._try(rng, kind, thing, tuple(anchors))):
+                self._moved.add(thing)
+                return chores
         return []
 
     def _try(
