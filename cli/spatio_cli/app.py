@@ -66,6 +66,7 @@ def build_app() -> typer.Typer:
         bench_answers.answers,
         bench_answers.drift,
         bench.arm,
+        bench.camera,
         bench.metaworld,
         bench_speed.speed,
     ):

@@ -130,6 +130,22 @@ def test_plan_gives_the_two_objects_and_a_grasp_and_draws_them(run, table, tmp_p
     )
 
 
+def test_a_plate_keeps_its_name_with_something_in_it_and_a_place_picks_that_out(everyday):
+    layout = demo_episode(PUT, None, "toy brick, plate, toy brick", 0).layout
+    brick, plate, other = layout.items
+    layout = replace(layout, items=(brick.at(*plate.position[:2], plate.floor), plate, other))
+    with closing(World(layout)) as world:
+        phrase = "the toy brick on the plate"
+        scene = everyday.perceive(world.photograph(), layout.camera, find=[phrase]).scene
+    assert len(scene.matches[phrase]) == 1
+    assert scene.best(phrase).distance_to(plate.position) < 0.02
+
+
+def test_the_camera_benchmark_refuses_a_mirrored_picture_and_not_a_true_one(run):
+    rows = {row["name"]: row["ours"] for row in run("bench", "camera", "--views", 1)["rows"]}
+    assert (rows["none"], rows["a mirrored picture"]) == (0, 100)
+
+
 def test_the_benchmark_finds_things_in_a_real_photograph(run, reference_data, tmp_path):
     folder = reference_data / "real"
     frame = next(

@@ -313,7 +313,7 @@ def test_a_six_joint_ros2_control_arm_stacks_and_holds_while_its_joints_are_stal
     assert stack.interrupt() == {"arm": 0, "policy": 0}
 
 
-def test_the_policy_gives_up_when_the_arms_node_dies_mid_motion(stack):
+def test_stop_goes_ahead_of_the_queue_and_the_policy_gives_up_when_the_arms_node_dies(stack):
     file, instruction = str(CONFIG / "example_arm.yaml"), "lift the cube"
     controller = FakeController(stack, load_arm(file), cube=np.array([0.3, 0.1, 0.015]))
     scenes, heartbeat = stack.publisher("scene", String), stack.publisher("heartbeat", Header)
@@ -330,6 +330,15 @@ def test_the_policy_gives_up_when_the_arms_node_dies_mid_motion(stack):
         "arm", {"controller/joint_trajectory": "trajectory_controller/joint_trajectory"}, arm=file
     )
     stack.start("policy", arm=file)
+    running, waiting = stack.instruct(instruction), stack.instruct(instruction)
+    stack.status(running, "running", words="reaching")
+    assert stack.outcome(stack.instruct("Stop!"))["state"] == "succeeded"
+    assert [stack.outcome(one)["outcome"] for one in (running, waiting)] == ["cancelled"] * 2
+    time.sleep(0.7)
+    held = controller.joints
+    time.sleep(0.5)
+    np.testing.assert_array_equal(controller.joints, held)
+
     request = stack.instruct(instruction)
     stack.status(request, "running", words="reaching")
     stack.kill("arm")

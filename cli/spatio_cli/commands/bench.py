@@ -221,6 +221,27 @@ def perception(
     report(summary, as_json, table([["", "ours", "95 % interval", "of", "baseline", ""], *rows]))
 
 
+def camera(
+    views: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 50,
+    arm: ArmName = "so101",
+    seed: Seed = 0,
+    out: Out = None,
+    model: Model = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    as_json: Json = False,
+) -> None:
+    """Measure how often a moved camera is noticed, and how often an unmoved one is refused."""
+    with shared_work(model, device, dtype) as (ranks, load):
+        from spatio_robot import load_arm
+        from spatio_sim.benchmarks.camera_check import bench_camera_check
+
+        described, seeds = load_arm(arm), range(seed, seed + views)
+        summary = bench_camera_check(load(), described, seeds, out, ranks)
+    heading = ["change", "refused", "95 % interval", "of", "baseline", ""]
+    report(summary, as_json, table([heading, *map(cells, summary["rows"])]))
+
+
 def cells(row: dict[str, Any]) -> list[str]:
     digits, unit = (3, "") if row["unit"] == "AbsRel" else (1, f" {row['unit']}")
     ours, low, high, baseline = (

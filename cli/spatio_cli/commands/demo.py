@@ -104,7 +104,7 @@ def demo(
         open_log = rerun_opener(rerun, rerun_to, episode.layout.arm)
         choose_backend()
         out.mkdir(parents=True, exist_ok=True)
-        say("Loading the model (the first run downloads 2.5 GB) ...")
+        say("Loading the model (the first run downloads 2.8 GB) ...")
         perceiver = Perceiver.load(model, device, dtype, detector).plug_in(plugins)
         log, console = held.enter_context(open_log()), open_console(interactive, None)
         table = Demo(episode.layout, perceiver.use_parser(reader), viewer, pilot, log, sensor, say)

@@ -91,6 +91,14 @@ class ChoresTask(Task):
         return {item for chore in self.chores for item in (chore.object, *chore.places)}
 
     def achieved(self, world: World) -> bool:
+        # Replaying the history is slow, so a last chore that needs none is judged first.
+        last = self.chores[-1] if self.chores else None
+        if (
+            last
+            and (last.places or last.relation not in SIDES)
+            and not last.holds(world, np.zeros(3))
+        ):
+            return False
         starts = self._starts(world)
         if len(starts) < len(self.chores):
             return False
