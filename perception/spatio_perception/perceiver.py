@@ -19,6 +19,7 @@ from spatio_perception.geometry.depth_sensor import register_sensor
 from spatio_perception.io.images import check_rgb
 from spatio_perception.language.intents import allows_any, intent_of
 from spatio_perception.language.names import plain_name
+from spatio_perception.language.reading import UNDERSTOOD
 from spatio_perception.language.text import clean_text
 from spatio_perception.model.shipped import TABLETOP, choose_model
 from spatio_perception.parsing.choice import default_parser
@@ -42,7 +43,6 @@ if TYPE_CHECKING:
     from spatio_perception.model.streaming.memory import Memory
 
 SEEING, ANSWERING = ("object", "model"), ("answer", "model")
-_UNDERSTOOD = 0.7
 _SENSOR_ERROR = 0.02
 
 
@@ -77,7 +77,7 @@ class Perceiver:
 
         self._read: Callable[[str], Reading] = cached(model.read)
         self._words: Callable[[str], np.ndarray] = cached(model.words)
-        self._name: Callable[[str], Phrase] = cached(self._observer.read_name)
+        self._name: Callable[[str], Phrase | None] = cached(self._observer.read_name)
         self.use_parser(default_parser())
         self._memory: Memory | None = None
         self._tracker: ObjectTracker | None = None
@@ -191,6 +191,8 @@ class Perceiver:
         if set(features) & set(CELL_FEATURES):
             self._fall_back()
         plan = TaskPlan() if instruction is None else self.parse(instruction)
+        if unread := next((one for one in plan.referents if not self._name(one.name)), None):
+            plan = TaskPlan(reason=f'"{unread.text}" is no name that this model can read.')
         placed = {query: referent for query in find if (referent := _placed(query))}
         wholes = {one.text: one for one in plan.referents} | placed
         names = [part.name for one in wholes.values() for part in one.parts() if part.is_looked_for]
@@ -199,7 +201,7 @@ class Perceiver:
         seen = self.ground(image, camera, phrases, sensor_depth, features, instruction)
         scene, arrays = _with_phrases(seen.scene, wholes, seen.camera), dict(seen.scene.features)
         if instruction is not None:
-            unknown = [name for name in names if not self._name(name).known]
+            unknown = [name for name in names if (own := self._name(name)) and not own.known]
             scene = replace(scene, intent=intent_of(instruction, plan, unknown))
             if "words" in features:
                 arrays["words"] = self._words(instruction)
@@ -329,7 +331,7 @@ class Perceiver:
             reading = self._read(text)
         except SpatioError:
             return None
-        return reading if reading.confidence >= _UNDERSTOOD else None
+        return reading if reading.confidence >= UNDERSTOOD else None
 
 
 def _placed(query: str) -> Referent | None:

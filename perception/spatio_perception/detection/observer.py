@@ -52,8 +52,8 @@ class Observer(Protocol):
     def name(self, observation: Observation) -> Observation:
         """Fill in the kinds and colours of objects that now have their ids."""
 
-    def read_name(self, name: str) -> Phrase:
-        """Return what the model makes of words that only name a thing, such as "the red mug"."""
+    def read_name(self, name: str) -> Phrase | None:
+        """Return what it makes of a name such as "the red mug", or None if it cannot read that."""
 
     def match(self, observation: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
         """Return the objects that fit the phrase's name, wherever they are, best first."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+UNDERSTOOD = 0.7  # the confidence from which a reading is believed
+
 
 @dataclass(frozen=True, eq=False)
 class Phrase:

@@ -183,7 +183,8 @@ class Agenda:
             )
             if usable := [goal for goal, one in verdicts if one is None or one.code == "done"]:
                 # Two definite phrases may mean one thing, which then takes one row.
-                key = ("id", usable[0].object.id) if thing.kind == "the" else thing.mention
+                ids = frozenset(goal.object.id for goal in usable)
+                key = ids if thing.kind == "the" and len(ids) == 1 else thing.mention
                 rows.setdefault(key, (thing, usable))
         return [thing for thing, _ in rows.values()], [goals for _, goals in rows.values()]
 

@@ -56,8 +56,9 @@ class Goal:
     def where(self) -> str:
         """Where it is to go in words, such as "in the bowl"."""
         if place := self.destination:
-            is_in = place.hollow and place.height > place.width / 6 and self.relation != "on"
-            return f"{'in' if is_in or self.relation == 'in' else 'on'} the {place.label}"
+            relation = "in" if place.hollow and place.height > place.width / 6 else "on"
+            is_said = self.step is not None and not self.step.in_or_on
+            return f"{self.relation if is_said else relation} the {place.label}"
         assert self.step is not None
         return self.step.where(tuple(f"the {anchor.label}" for anchor in self.anchors))
 

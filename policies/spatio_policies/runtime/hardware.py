@@ -66,7 +66,7 @@ class ArmRun:
         self._session: Session | None = None
         self._policy: SkillsPolicy | None = None
         self._first_look: Perception | None = None
-        self._is_told_to_stop = self._has_ended = False
+        self._is_told_to_stop = self._has_ended = self._was_holding = False
         features = self._pilot.features
         source = WebcamSource(
             self.perceiver, self.webcam, self.camera, self.patience, features, self._saw
@@ -82,7 +82,10 @@ class ArmRun:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
-        session, is_holding = self._session, self._policy and self._policy.held
+        session, is_holding = (
+            self._session,
+            self._was_holding and self._policy and self._policy.held,
+        )
         if (
             error
             and session
@@ -118,6 +121,7 @@ class ArmRun:
         )
         outcome = self._run(policy)
         self._is_told_to_stop |= was_told and not policy.has_moved
+        self._was_holding = policy.held is not None
         self._has_ended |= outcome.code in ("stopped", "unsafe")
         seen = self._first_look = self._first_look or previous
         assert seen is not None

@@ -14,7 +14,7 @@ from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.detection.tabletop.placement import FOUND, place_instance
 from spatio_perception.geometry.cloud import align_to_table
 from spatio_perception.geometry.depth_sensor import fuse_sensor
-from spatio_perception.language.reading import Phrase
+from spatio_perception.language.reading import UNDERSTOOD, Phrase
 from spatio_perception.model.streaming.memory import Pass
 from spatio_perception.scene.features import cell_places
 from spatio_perception.scene.world import SceneObject
@@ -77,9 +77,12 @@ class TabletopObserver:
     def name(self, observation: Observation) -> Observation:
         return observation
 
-    def read_name(self, name: str) -> Phrase:
+    def read_name(self, name: str) -> Phrase | None:
         """A name has a word for its kind, and may have one for its colour. Any more are unknown."""
-        config, phrase = self._model.config, self._model.read(name).object
+        config, reading = self._model.config, self._model.read(name)
+        if reading.confidence < UNDERSTOOD:
+            return None
+        phrase = reading.object
         if phrase and phrase.relation == "none":
             kind = (*config.kinds, "thing", "")[int(phrase.kind.argmax())]
             colour = (*config.colours, "", "")[int(phrase.colour.argmax())]
