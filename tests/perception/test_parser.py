@@ -93,7 +93,14 @@ def test_these_stop_a_moving_arm(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["lift the stop sign", "wait 5 seconds", "put the stopwatch down", ""]
+    "text",
+    [
+        "lift the stop sign",
+        "lift the cube and stop",
+        "don't forget to lift it",
+        "put the stopwatch down",
+        "",
+    ],
 )
 def test_these_do_not(text):
     assert not calls_for_stop(text)

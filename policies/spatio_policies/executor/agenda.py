@@ -20,6 +20,8 @@ from spatio_policies.skills import load_skill
 # Selectors whose meaning does not shift as the things are moved one by one.
 _ABSOLUTE = ("in", "on", "in_or_on", "on_table", "except", "other")
 
+Move = tuple[Goal, SceneObject | None]  # a goal, and its object as it was left
+
 
 class Agenda:
     """A step for "all" of some things is one move for each. ``max_width`` is the gripper's, in metres."""
@@ -28,9 +30,7 @@ class Agenda:
         self.plan, self._max_width = plan, max_width
         self.bindings, self.memory = Bindings(), Memory()
         self.index = 0  # of the step whose turn it is
-        self.made: list[
-            tuple[Goal, SceneObject | None]
-        ] = []  # each move, and its object afterwards
+        self.made: list[Move] = []
         self.reached: list[Goal] = []  # those moves' goals, and the ones that needed no move
         self._served: list[SceneObject] = []  # the things that this step has moved
         self._begun: Goal | None = None  # the move that is being tried
@@ -97,23 +97,25 @@ class Agenda:
         assert step is not None and step.object is not None
         self.bindings.question = None
         if step.object.kind == "all":
-            return self._next_of_all(step, step.object, scene)
+            goal = self._next_of_all(step, step.object, scene)
+            too_many = Outcome(
+                "impossible", f"That takes over {MAX_STEPS} moves, which is the most."
+            )
+            return too_many if isinstance(goal, Goal) and len(self.made) >= MAX_STEPS else goal
         goals = self.options(step, scene)
         if isinstance(goals, Outcome):
             return goals
         verdicts = [self.check(goal, scene) for goal in goals]
         if None in verdicts:
             return goals[verdicts.index(None)]
-        for goal, verdict in zip(goals, verdicts, strict=True):
+        for option, verdict in zip(goals, verdicts, strict=True):
             if verdict and verdict.code == "done":
-                self._bind(goal)
-                self.reached.append(goal)
+                self._bind(option)
+                self.reached.append(option)
                 return verdict
         return next(filter(None, verdicts))
 
     def _next_of_all(self, step: Step, referent: Referent, scene: Scene) -> Goal | Outcome:
-        if len(self.made) >= MAX_STEPS:
-            return Outcome("impossible", f"That takes over {MAX_STEPS} moves, which is the most.")
         if not self.bindings.is_bound(referent):
             if isinstance(things := self.bindings.resolve(referent, scene), Outcome):
                 return things

@@ -77,9 +77,7 @@ class _Move(NamedTuple):
 class Memory:
     def __init__(self) -> None:
         self._moves: dict[int | None, _Move] = {}
-        self._ids: frozenset[int | None] = (
-            frozenset()
-        )  # of everything that a move was planned among
+        self._ids = frozenset[int | None]()  # of everything that a move was planned among
         self.held: SceneObject | None = None  # as it stood before it was lifted
 
     def copy(self) -> Memory:
