@@ -211,8 +211,9 @@ def _understood(world: World, rollout: Rollout, plan: TaskPlan) -> dict[str, str
     action = step.skill if step else None
     if step and action == "put" and step.relation in ("in", "on"):
         action = "place"
-    pushed = next((one.object for one in rollout.chores.chores), None)
-    moved = pushed if rollout.moved is None and action == "push" else rollout.moved
+    # A thing that is pushed, or was in the gripper already, does not rise.
+    first = next((one.object for one in rollout.chores.chores if rollout.understood), None)
+    moved = first if rollout.moved is None else rollout.moved
     reached = None if moved is None else support_of(world, moved)
     return {
         "action": rollout.understood.action if rollout.understood else action,
