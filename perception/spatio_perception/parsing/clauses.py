@@ -103,7 +103,6 @@ def _is_link(verb: Chunk, clause: Clause, pending: Sequence[Chunk], describes: b
 def _anchored(places: list[Place], pending: list[Chunk], clause: Clause) -> list[Place]:
     """Give the last place the names that follow it, taking them from ``pending``."""
     for place, following in itertools.pairwise(places):
-        # "From under" is refused before this, so what is left is a preposition with no name.
         if not place.is_bare and place.relation not in ("in", "on", "out"):
             raise DeclinedError(
                 f"{place.words} {following.words}", "is no place that the skills know."
