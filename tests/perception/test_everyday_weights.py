@@ -131,11 +131,11 @@ def test_plan_gives_the_two_objects_and_a_grasp_and_draws_them(run, table, tmp_p
 
 
 def test_a_plate_keeps_its_name_with_something_in_it_and_a_place_picks_that_out(everyday):
-    layout = demo_episode(PUT, None, "toy brick, plate, toy brick", 0).layout
-    brick, plate, other = layout.items
-    layout = replace(layout, items=(brick.at(*plate.position[:2], plate.floor), plate, other))
+    layout = demo_episode(PUT, None, "lemon, plate, lemon", 0).layout
+    lemon, plate, other = layout.items
+    layout = replace(layout, items=(lemon.at(*plate.position[:2], plate.floor), plate, other))
     with closing(World(layout)) as world:
-        phrase = "the toy brick on the plate"
+        phrase = "the lemon on the plate"
         scene = everyday.perceive(world.photograph(), layout.camera, find=[phrase]).scene
     assert len(scene.matches[phrase]) == 1
     assert scene.best(phrase).distance_to(plate.position) < 0.02
