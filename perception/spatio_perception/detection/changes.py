@@ -18,10 +18,8 @@ from spatio_perception.geometry.boxes import overlaps
 _LEVELS = 16  # by which a colour must differ
 _DARKEST_SHADOW = 0.45  # the share of the light that is left in it
 _STALE, _LEFT, _NEW_VIEW = 0.15, 0.6, 0.4  # changed shares of a box, a mask and the whole picture
-_NEW, _SWALLOWED = (
-    0.55,
-    1.8,
-)  # the share of a newcomer's mask that has come, and its host's size to it
+_NEW = 0.55  # the share of a newcomer's mask that must have changed
+_SWALLOWED = 1.8  # times a newcomer's pixels, that a mask must have to have swallowed it
 _SAME_BOX = 0.6
 _FEWEST_PIXELS, _MOST_BOXES = 60, 8
 

@@ -26,10 +26,8 @@ _SPELLINGS = {"gray": "grey", "violet": "purple"}
 _WHOLE, _NOUN, _COLOUR, _OWN_COLOUR, _PRESENCE = 0.85, 0.45, 0.7, 0.45, 1.8
 # These set the threshold, which accepts about one absent phrase in twenty.
 _OFFSET, _NAMES_COLOUR = 4.6, 1.0
-_DESCRIPTION, _LEAST_GAIN = (
-    8.0,
-    0.9,
-)  # the weight of the logits that a description may cost, past these
+# A word such as "wooden" may lower a crop's logit by _LEAST_GAIN. Each logit more costs _DESCRIPTION.
+_DESCRIPTION, _LEAST_GAIN = 8.0, 0.9
 _TEMPERATURE = 4.0
 _SMALL, _LARGE = 50.0, 100.0  # pixels across, between which SigLIP takes over from SpatioLM
 _LEAST_OWN_SHARE = 0.35
