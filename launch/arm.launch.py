@@ -17,21 +17,20 @@ from launch import LaunchDescription
 
 HERE = Path(__file__).parent
 ARGUMENTS = {
-    "instruction": ("", "An instruction to carry out at start-up."),
-    "port": ("", "An SO-101's serial port. It needs id and calibration too."),
-    "id": ("", "The SO-101's id in LeRobot."),
-    "rehearse": ("", "true to use the emulated SO-101 and its camera."),
-    "objects": ("", "What is on a rehearsal's table."),
-    "arm": ("", "A ros2_control arm: so101, or a YAML file like config/example_arm.yaml."),
-    "controller": (
-        "joint_trajectory_controller/joint_trajectory",
-        "The controller's command topic.",
-    ),
-    "joint_states": ("", "The arm's JointState topic."),
-    "webcam": ("", "The webcam to start unless image is given. Default: /dev/video0."),
-    "policy": ("", "skills, learned, or a trained policy's folder."),
-    "planner": ("", "Modules, each as NAME[:key=value,...], with semicolons between."),
-    "allow_unfamiliar": ("", "true to move even if the picture is unlike the training set's."),
+    "instruction": "An instruction to carry out at start-up.",
+    "port": "An SO-101's serial port. It needs id and calibration too.",
+    "id": "The SO-101's id in LeRobot.",
+    "rehearse": "true to use the emulated SO-101 and its camera.",
+    "objects": "What is on a rehearsal's table.",
+    "arm": "A ros2_control arm: panda, ur5e, so101, or a file like config/example_arm.yaml.",
+    "controller": "Its command topic. Default: joint_trajectory_controller/joint_trajectory.",
+    "gripper": "The gripper's action or trajectory topic, if it has a controller of its own.",
+    "joint_states": "The arm's JointState topic.",
+    "robot_description": "The topic of the arm's URDF, for an arm file that names no model.",
+    "webcam": "The webcam to start unless image is given. Default: /dev/video0.",
+    "policy": "skills, learned, or a trained policy's folder.",
+    "planner": "Modules, each as NAME[:key=value,...], with semicolons between.",
+    "allow_unfamiliar": "true to move even if the picture is unlike the training set's.",
 }
 
 
@@ -62,6 +61,8 @@ def rehearsal(context):
 
 def start_nodes(context):
     given = {key: value for key, value in context.launch_configurations.items() if value}
+    if given.get("machine") == "model":
+        return []
     rehearse = given.get("rehearse", "").lower() == "true"
     if rehearse + ("port" in given) + ("arm" in given) != 1:
         raise ValueError(
@@ -79,8 +80,8 @@ def generate_launch_description():
     return LaunchDescription(
         [
             *(
-                DeclareLaunchArgument(key, default_value=value, description=text)
-                for key, (value, text) in ARGUMENTS.items()
+                DeclareLaunchArgument(key, default_value="", description=text)
+                for key, text in ARGUMENTS.items()
             ),
             OpaqueFunction(function=start_nodes),
             IncludeLaunchDescription(str(HERE / "perception.launch.py")),

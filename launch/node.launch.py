@@ -27,6 +27,7 @@ PARAMETERS = {
         "uncertainty",
         "router",
         "adapter",
+        "compressed",
     ),
     "policy": (
         "instruction",
@@ -37,24 +38,27 @@ PARAMETERS = {
         "router",
         "planner",
     ),
-    "arm": ("arm",),
+    "arm": ("arm", "controller", "gripper"),
     "so101": ("port", "id", "calibration"),
     "emulator": ("folder", "objects"),
     "camera": ("calibration", "webcam"),
     "simulator": ("task", "objects", "seed", "calibration"),
+    "control_simulator": ("task", "objects", "seed", "calibration", "arm", "controller", "gripper"),
 }
+NAMES = {"so101": "arm", "control_simulator": "simulator"}
 TOPICS = {
     "image": "image",
     "camera_info": "camera_info",
     "depth_sensor": "depth_sensor",
     "joint_states": "joint_states",
-    "controller": "controller/joint_trajectory",
+    "robot_description": "robot_description",
 }
+DEFAULT_CONTROLLER = ("controller/joint_trajectory", "joint_trajectory_controller/joint_trajectory")
 FILES = ("params_file", "dds_profile")
 
 
 def parameter(key, text):
-    if key in ("use_sim_time", "allow_unfamiliar"):
+    if key in ("use_sim_time", "allow_unfamiliar", "compressed"):
         if text.lower() not in ("true", "false"):
             raise ValueError(f"{key}:={text} must be true or false.")
         return text.lower() == "true"
@@ -64,12 +68,28 @@ def parameter(key, text):
     return ParameterValue([TextSubstitution(text=text)], value_type=str)
 
 
+def is_localhost_only():
+    setting = os.environ.get
+    is_local = setting("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
+    return setting("ROS_LOCALHOST_ONLY") == "1" or (is_local and not setting("ROS_STATIC_PEERS"))
+
+
 def start(context):
     given = {key: value for key, value in context.launch_configurations.items() if value != ""}
     for key in FILES:
         if key in given and not Path(given[key]).expanduser().is_file():
             raise FileNotFoundError(f"{key}:={given[key]} is not a file.")
-    name = given["node"]
+    name, machine = given["node"], given.get("machine")
+    if machine not in (None, "arm", "model"):
+        raise ValueError(f"machine:={machine} must be arm or model.")
+    if machine and is_localhost_only():
+        raise ValueError(
+            f"machine:={machine} needs the network, and ROS is set to localhost alone."
+        )
+    if machine and (name == "perception") != (machine == "model"):
+        return []
+    if machine:
+        given.setdefault("compressed", "true")
     overrides = {
         key: parameter(key, given[key])
         for key in (*PARAMETERS[name], "use_sim_time")
@@ -80,9 +100,12 @@ def start(context):
         or os.environ.get(DDS_VARIABLES[0])
         or os.environ.get(DDS_VARIABLES[1])
     )
+    if is_localhost_only():
+        profile = CONFIG / "dds_loopback.xml"  # for RViz. Spatio's nodes see to it themselves.
     profile = os.path.expanduser(profile or CONFIG / "dds_shared_memory.xml")  # noqa: PTH111
     # One file and not both: where two give a parameter different types, ROS ignores one unsaid.
-    file = Path(given.get("params_file", CONFIG / "spatio.yaml")).expanduser()
+    own = f"{given['arm']}_control.yaml" if given.get("arm") in ("panda", "ur5e") else "spatio.yaml"
+    file = Path(given.get("params_file", CONFIG / own)).expanduser()
     common = {
         "namespace": given.get("namespace"),
         "output": "screen",
@@ -92,9 +115,12 @@ def start(context):
         Node(
             package="spatio_robotics",
             executable=f"{name}_node",
-            name="arm" if name == "so101" else name,
+            name=NAMES.get(name, name),
             parameters=[file, overrides],
-            remappings=[(topic, given[key]) for key, topic in TOPICS.items() if key in given],
+            remappings=[
+                DEFAULT_CONTROLLER,
+                *((topic, given[key]) for key, topic in TOPICS.items() if key in given),
+            ],
             # The model finishes its pass, and an SO-101 parks, before it exits.
             sigterm_timeout="30",
             **common,
@@ -119,6 +145,7 @@ def generate_launch_description():
     arguments = {
         "namespace": "The nodes' namespace.",
         "params_file": "A parameter file, in place of config/spatio.yaml, which has the defaults.",
+        "machine": "On two machines: model on the one that runs perception, and arm on the other.",
         "use_sim_time": "true to follow /clock.",
         "dds_profile": "A Fast DDS profile. Default: the environment's, or else the shared-memory one.",
     }

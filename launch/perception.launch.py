@@ -8,7 +8,8 @@ from launch import LaunchDescription
 
 ARGUMENTS = {
     "image": "The camera's Image topic. Its /compressed topic is read too.",
-    "camera_info": "The camera's CameraInfo topic.",
+    "camera_info": "The camera's CameraInfo topic. Default: the one beside the image.",
+    "compressed": "true to read the compressed topics alone. machine:=model sets it.",
     "depth_sensor": "A depth camera's topic, aligned to the colour image.",
     "calibration": "A camera_info YAML, for what TF and CameraInfo do not give.",
     "find": "Phrases to look for, with commas between.",

@@ -4,7 +4,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, SetLaunchConfiguration
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
 
 from launch import LaunchDescription
 
@@ -13,29 +13,37 @@ ARGUMENTS = {
     "instruction": "An instruction to carry out at start-up.",
     "policy": "skills, learned, or a trained policy's folder.",
     "planner": "Modules, each as NAME[:key=value,...], with semicolons between.",
+    "arm": "panda, ur5e or an arm's file, behind emulated controllers. Default: the SO-101.",
+    "gripper": "The name of that arm's gripper controller, if it is to have one of its own.",
     "objects": 'What is on the table, such as "red cube,bowl".',
     "task": "A task of spatio bench sim, such as place, for that benchmark's tables.",
     "seed": "The first episode's seed.",
 }
 
 
+def node(name):
+    return IncludeLaunchDescription(str(HERE / "node.launch.py"), launch_arguments=[("node", name)])
+
+
+def start_nodes(context):
+    settings = context.launch_configurations
+    settings["allow_unfamiliar"] = "true"  # nothing real can be hurt
+    if not settings.get("machine"):
+        # The simulator writes its camera's calibration here, for perception where tf2 is absent.
+        name = f"spatio-camera-{uuid.uuid4().hex}.yaml"
+        settings["calibration"] = str(Path(tempfile.gettempdir()) / name)
+    arm = ["control_simulator", "arm"] if settings["arm"] else ["simulator"]
+    return [node(name) for name in (*arm, "policy")]
+
+
 def generate_launch_description():
-    # The simulator writes its camera's calibration here, for perception to read where tf2 is absent.
-    calibration = Path(tempfile.gettempdir()) / f"spatio-camera-{uuid.uuid4().hex}.yaml"
     return LaunchDescription(
         [
             *(
                 DeclareLaunchArgument(key, default_value="", description=text)
                 for key, text in ARGUMENTS.items()
             ),
-            SetLaunchConfiguration("calibration", str(calibration)),
-            SetLaunchConfiguration("allow_unfamiliar", "true"),  # nothing real can be hurt
+            OpaqueFunction(function=start_nodes),
             IncludeLaunchDescription(str(HERE / "perception.launch.py")),
-            IncludeLaunchDescription(
-                str(HERE / "node.launch.py"), launch_arguments=[("node", "simulator")]
-            ),
-            IncludeLaunchDescription(
-                str(HERE / "node.launch.py"), launch_arguments=[("node", "policy")]
-            ),
         ]
     )

@@ -8,15 +8,18 @@ import ctypes
 import hashlib
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV, ROS_VENV, TOOLS = ROOT / ".venv", ROOT / ".venv-ros", ROOT / ".tools"
 METAWORLD_VENV = ROOT / ".venv-metaworld"
 ROS_WHEELS = ROOT / "tests" / "ros" / "requirements.txt"
+INTERFACES = ROOT / "ros" / "spatio_interfaces"
 PINS = ROOT / "constraints.txt"
 PINNED_PYTHON, OTHER_PYTHONS = "3.12", ("3.13", "3.11", "3.10")
 
@@ -31,6 +34,7 @@ LIBRARIES = {
     "libgomp.so.1": ("libgomp1", "libgomp", "gcc-libs"),
 }
 FALLBACK_RENDERER = ("libosmesa6", "", "")
+COMPILER = ("g++ make python3-dev", "gcc-c++ make python3-devel", "gcc make")
 VENV_MODULE = ("python3-venv", "python3-pip", "python-pip")
 
 
@@ -171,6 +175,35 @@ def install_ros(uv):
     borrowed.write_text(f"import site; site.addsitedir({str(packages)!r})\n")
 
 
+def build_interfaces(_):
+    """Build ``spatio_interfaces`` into the tests' ROS."""
+    if not ROS_VENV.is_dir():
+        return
+    if not (shutil.which("c++") and shutil.which("make")):
+        install_packages([COMPILER], "a C++ compiler")
+    say("building spatio_interfaces into .venv-ros")
+    # The wheels' CMake files name the include folders of the machine that built them.
+    for export in ROS_VENV.glob("share/*/cmake/*_pyExport.cmake"):
+        text = re.sub(r'/opt/python/[^;"]*;?', "", export.read_text())
+        export.unlink()  # It may be a hard link into uv's cache.
+        export.write_text(text)
+    cmake = ("env", f"AMENT_PREFIX_PATH={ROS_VENV}", ROS_VENV / "bin" / "cmake")
+    settings = {
+        "CMAKE_INSTALL_PREFIX": ROS_VENV,
+        "CMAKE_PREFIX_PATH": ROS_VENV,
+        "Python3_EXECUTABLE": ROS_VENV / "bin" / "python",
+        "BUILD_TESTING": "OFF",
+    }
+    with tempfile.TemporaryDirectory() as build:
+        steps = (
+            ["-S", INTERFACES, "-B", build, *(f"-D{key}={to}" for key, to in settings.items())],
+            ["--build", build, "--target", "install", "--parallel", os.cpu_count()],
+        )
+        for step in steps:
+            if not (succeeds(*cmake, *step, quiet=True) or succeeds(*cmake, *step)):
+                fail("spatio_interfaces did not build, for the reason above.")
+
+
 def install_core(uv):
     create_venv(uv)
     install_project(uv, "arms,lerobot,lerobot-data,research")
@@ -215,6 +248,8 @@ def main():
         unless_current(METAWORLD_VENV, "metaworld", project, install_metaworld)
     if "--ros" in sys.argv:
         unless_current(ROS_VENV, "ros", [ROS_WHEELS, PINS], install_ros)
+        sources = sorted(path for path in INTERFACES.rglob("*") if path.is_file())
+        unless_current(ROS_VENV, "interfaces", [ROS_WHEELS, *sources], build_interfaces)
 
 
 if __name__ == "__main__":

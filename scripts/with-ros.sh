@@ -17,6 +17,7 @@ from spatio_perception.model import config, hub
 default = config.OpenConfig()
 for name in (default.backbone, default.geometry_encoder, default.namer, OWL_VIT):
     hub.fetch(name)"
+  export SPATIO_OWN_NETWORK=1  # so the tests may add links and namespaces
   exec unshare -rn sh -c 'ip link set lo up && exec "$@"' sh "$python" "$@"
 fi
 exec "$python" "$@"

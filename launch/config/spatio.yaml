@@ -9,6 +9,8 @@
     stream: true
     answerer: auto
     base_frame: base_link
+    image_kind: auto
+    compressed: false
     camera_timeout: 2.0
     pass_timeout: 60.0
 
@@ -24,6 +26,7 @@
   ros__parameters:
     command_timeout: 0.3
     joint_timeout: 0.5
+    allow_streaming: false
 
 /**/camera:
   ros__parameters:

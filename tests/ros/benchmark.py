@@ -10,13 +10,15 @@ from pathlib import Path
 import numpy as np
 from geometry_msgs.msg import PoseArray
 from harness import Stack
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from spatio_robot import Pose
 from spatio_robot.geometry.camera_file import save_camera
 from spatio_robot.ros import images
 from spatio_robot.ros.messages import header
 from spatio_robot.utils.progress import track
 from spatio_sim.benchmarks.statistics import wilson_interval
-from spatio_sim.demo import demo_episode
+from spatio_sim.demo import EVERYDAY_OBJECTS, demo_episode
 from spatio_sim.world.world import World
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
@@ -25,14 +27,14 @@ from visualization_msgs.msg import MarkerArray
 
 def place(stack, options):
     """The place benchmark's first seeds, and the period of the commands as a listener gets them."""
-    arrivals, periods, failures = [], [], {}
+    arrivals, periods, failures, stops, false_successes = [], [], {}, 0, 0
     stack.node.create_subscription(
         JointTrajectory, "joint_trajectory", lambda _: arrivals.append(time.monotonic()), 100
     )
-    stack.start_simulation({"task": "place"})
+    stack.start_simulation({"task": "place", "seed": options.seed}, arm=options.arm)
     stack.diagnostic("perception", "OK")
-    for seed in track(range(options.episodes), "Episodes"):
-        if seed:
+    for seed in track(range(options.seed, options.seed + options.episodes), "Episodes"):
+        if seed > options.seed:
             stack.call("sim/next_episode")
         instruction = stack.next("sim/truth", lambda truth, seed=seed: truth["seed"] == seed)[
             "instruction"
@@ -42,7 +44,11 @@ def place(stack, options):
         periods += np.diff(arrivals).tolist()
         time.sleep(1)
         if not stack.next("sim/truth")["achieved"]:
-            failures[seed] = outcome["detail"]
+            failures[seed] = f"{outcome['outcome']}: {outcome['detail']}"
+            false_successes += outcome["state"] == "succeeded"
+        if outcome["outcome"] in ("stopped", "unsafe"):
+            stops += 1
+            stack.call("reset")
     successes = options.episodes - len(failures)
     percentiles = dict(
         zip(
@@ -56,32 +62,45 @@ def place(stack, options):
         "successes": successes,
         "interval": wilson_interval(successes, options.episodes),
         "failures": failures,
+        "false_successes": false_successes,
+        "safety_stops": stops,
         "commands": len(periods),
         "command_period_ms": percentiles,
         "perception": {pair.key: pair.value for pair in stack.diagnostic("perception", "").values},
     }
 
 
+def changing_table(world):
+    """Yields pictures for ever. Before each, one object leaves the table, or comes to a new place."""
+    rng, items = np.random.default_rng(0), world.layout.items
+    is_there = np.ones(len(items), bool)
+    while True:
+        index = rng.integers(len(items))
+        is_there[index] ^= True
+        shift = [*rng.uniform(-0.03, 0.03, 2), 0 if is_there[index] else 50]
+        turn = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix()
+        world.move_item(index, Pose(turn, np.add(items[index].position, shift)))
+        yield images.encode_image(world.photograph(), header(0))
+
+
 def memory(stack, options):
     """The perception node's resident memory each minute, under 640x480 frames at 30 Hz."""
-    frames = []
-    for seed in range(10):
-        with closing(World(demo_episode(None, None, None, seed).layout)) as world:
-            frames.append(images.encode_image(world.photograph(), header(0)))
+    world = World(demo_episode(None, None, EVERYDAY_OBJECTS, 0).layout)
     save_camera(stack.folder / "lens.yaml", world.layout.camera)
-    pictures, infos, sent = (
-        stack.publisher("image", Image),
-        stack.publisher("camera_info", CameraInfo),
-        [0],
+    pictures, infos = stack.publisher("image", Image), stack.publisher("camera_info", CameraInfo)
+    info, table, sent = (
+        images.to_camera_info(world.layout.camera, header(0)),
+        changing_table(world),
+        0,
     )
-    info = images.to_camera_info(world.layout.camera, header(0))
+    frame = next(table)
 
     def replay():
-        frame = frames[sent[0] % len(frames)]
+        nonlocal sent
         frame.header = info.header = header(time.time(), "lens")
         infos.publish(info)
         pictures.publish(frame)
-        sent[0] += 1
+        sent += 1
 
     outputs = {
         "depth": Image,
@@ -95,21 +114,29 @@ def memory(stack, options):
     for topic, kind in outputs.items():
         stack.node.create_subscription(kind, topic, lambda _: None, 1, raw=True)
     stack.every(1 / 30, replay)
-    stack.start("perception", calibration=str(stack.folder / "lens.yaml"), find="the red cube")
+    stack.start("perception", calibration=str(stack.folder / "lens.yaml"), find="the banana")
     stack.diagnostic("perception", "OK")
-    status, resident, first = Path(f"/proc/{stack.processes['perception'].pid}/status"), [], sent[0]
+    status, resident, sent = Path(f"/proc/{stack.processes['perception'].pid}/status"), [], 0
     for _ in track(range(options.minutes), "Minutes"):
-        time.sleep(60)
-        resident.append(round(int(status.read_text().split("VmRSS:")[1].split()[0]) / 1024))
-    figures = {pair.key: pair.value for pair in stack.diagnostic("perception", "OK").values}
-    return {"frames": sent[0] - first, "resident_mb_each_minute": resident, "perception": figures}
+        readings, end = [], time.monotonic() + 60
+        while time.monotonic() < end:
+            time.sleep(3)
+            frame = next(table)
+            readings.append(int(status.read_text().split("VmRSS:")[1].split()[0]) / 1024)
+        # A pass that is under way holds memory of its own.
+        resident.append(round(min(readings)))
+    figures = {pair.key: pair.value for pair in stack.diagnostic("perception", "").values}
+    world.close()
+    return {"frames": sent, "resident_mb_each_minute": resident, "perception": figures}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["place", "memory"])
     parser.add_argument("--episodes", type=int, default=20)
-    parser.add_argument("--minutes", type=int, default=10)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--arm", choices=["panda", "ur5e"], help="behind emulated controllers")
+    parser.add_argument("--minutes", type=int, default=30)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, closing(Stack(folder)) as stack:
         print(

@@ -1,14 +1,16 @@
 import importlib.util
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 HAS_ROS = importlib.util.find_spec("rclpy") is not None
-collect_ignore = (
-    []
-    if HAS_ROS
-    else ["test_messages.py", "test_nodes.py", "test_so101_node.py", "test_whole_loop.py"]
-)
+_RUN_WITHOUT = ("test_launch.py", "test_release_names.py")
+collect_ignore = [
+    path.name
+    for path in Path(__file__).parent.glob("test_*.py")
+    if not HAS_ROS and path.name not in _RUN_WITHOUT
+]
 
 
 @pytest.fixture

@@ -11,11 +11,14 @@ import uuid
 from collections import defaultdict, deque
 from pathlib import Path
 
+import numpy as np
 import rclpy
 import yaml
 from ament_index_python import get_package_prefix
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
@@ -24,6 +27,7 @@ from std_srvs.srv import Trigger
 PREFIX = Path(get_package_prefix("spatio_robotics"))
 CONFIG = PREFIX / "share/spatio_robotics/launch/config"
 HISTORY = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+NODE_NAMES = {"so101": "arm", "control_simulator": "simulator"}
 
 os.environ.update(
     FASTRTPS_DEFAULT_PROFILES_FILE=str(CONFIG / "dds_loopback.xml"),
@@ -54,40 +58,40 @@ class Stack:
         while self._open:
             self._executor.spin_once(0.05)
 
-    def run(self, name, command):
+    def run(self, name, command, environment=None):
         with (self.folder / f"{name}.log").open("a") as log:
             self.processes[name] = subprocess.Popen(
-                command, stdout=log, stderr=log, start_new_session=True
+                command,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                env=os.environ | (environment or {}),
             )
 
-    def start(self, name, remap=None, **parameters):
+    def start(
+        self, name, remap=None, prefix=(), environment=None, file="spatio.yaml", **parameters
+    ):
+        """``prefix`` is a command that runs the node, and ``file`` one of the shipped ones."""
         overrides = self.folder / f"{name}.yaml"
+        own = f"{self.namespace}/{NODE_NAMES.get(name, name)}"
         overrides.write_text(
-            yaml.safe_dump(
-                {
-                    f"{self.namespace}/{name.replace('so101', 'arm')}": {
-                        "ros__parameters": {"use_sim_time": False, **parameters}
-                    }
-                }
-            )
+            yaml.safe_dump({own: {"ros__parameters": {"use_sim_time": False, **parameters}}})
         )
-        command = [
-            PREFIX / "lib/spatio_robotics" / f"{name}_node",
-            "--ros-args",
-            "-r",
-            f"__ns:={self.namespace}",
-        ]
-        command += ["--params-file", CONFIG / "spatio.yaml", "--params-file", overrides]
-        self.run(
-            name,
-            command
-            + [word for old, new in (remap or {}).items() for word in ("-r", f"{old}:={new}")],
-        )
+        command = [*prefix, PREFIX / "lib/spatio_robotics" / f"{name}_node", "--ros-args"]
+        command += ["-r", f"__ns:={self.namespace}"]
+        command += ["--params-file", CONFIG / file, "--params-file", overrides]
+        command += [word for old, new in (remap or {}).items() for word in ("-r", f"{old}:={new}")]
+        self.run(name, command, environment)
 
-    def start_simulation(self, simulator=None, policy="skills", modules=None, **common):
+    def start_simulation(self, simulator=None, policy="skills", modules=None, arm=None, **common):
+        """With an ``arm``, that is behind emulated controllers, as its shipped configuration says."""
         self.listen("sim/truth", String)
         self.calibration = str(self.folder / "camera-pose.yaml")
-        self.start("simulator", calibration=self.calibration, **(simulator or {}), **common)
+        if arm:
+            common["file"] = f"{arm}_control.yaml"
+            self.start("arm", **common)
+        name = "control_simulator" if arm else "simulator"
+        self.start(name, calibration=self.calibration, **(simulator or {}), **common)
         common |= {"uncertainty": modules} if modules else {}
         self.start("perception", calibration=self.calibration, **common)
         self.start("policy", allow_unfamiliar=True, policy=policy, **common)
@@ -167,6 +171,19 @@ class Stack:
         self.wait_for(future.done)
         return future.result()
 
+    def set_parameter(self, node, name, value):
+        request = SetParameters.Request(
+            parameters=[Parameter(name, value=value).to_parameter_msg()]
+        )
+        return self.call(f"{node}/set_parameters", SetParameters, request).results[0]
+
+    def travel(self, seconds):
+        """How far any joint moves in that time, once the arm has had a moment to stop."""
+        time.sleep(0.6)
+        self.heard["joint_states"].clear()
+        time.sleep(seconds)
+        return np.ptp([state.position for state in list(self.heard["joint_states"])], axis=0).max()
+
     def instruct(self, text):
         """Returns the request's id."""
         publisher, request = self.publisher("instruction", String), uuid.uuid4().hex
@@ -176,13 +193,19 @@ class Stack:
         return request
 
     def status(self, request, *states, words="", timeout=120):
-        return self.first(
+        """The request's first status of this kind. Fails if it has ended without one."""
+        ends = ("succeeded", "failed")
+
+        def fits(status):
+            return status["state"] in states and words in status["detail"]
+
+        found = self.first(
             "status",
-            lambda status: (
-                status["id"] == request and status["state"] in states and words in status["detail"]
-            ),
+            lambda status: status["id"] == request and (fits(status) or status["state"] in ends),
             timeout,
         )
+        assert fits(found), self.logs()
+        return found
 
     def outcome(self, request):
         return self.status(request, "succeeded", "failed", timeout=300)

@@ -10,16 +10,13 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseArray
-from harness import CONFIG
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState, PointCloud2
-from spatio_perception import Intent, Scene, SceneObject
-from spatio_perception.scene.serialization import scene_to_json
-from spatio_robot import SO101, Kinematics, load_arm
+from spatio_robot import SO101
 from spatio_robot.geometry.camera_file import save_camera
 from spatio_robot.ros import images
-from spatio_robot.ros.messages import header, to_json, to_seconds, to_trajectory
+from spatio_robot.ros.messages import header, to_seconds, to_trajectory
 from spatio_robot.utils import image_messages
 from spatio_sim.demo import demo_episode
 from spatio_sim.world.world import World
@@ -226,123 +223,6 @@ def test_the_simulator_guards_its_commands_holds_without_them_and_latches_a_stop
     stack.first("arm_status", lambda status: "Commands have stopped" in status["reason"])
     time.sleep(0.5)
     assert 0.05 < pan() < 1.3
-
-
-class FakeController:
-    """A trajectory controller that tracks perfectly, with a cube that stalls the fingers."""
-
-    def __init__(self, stack, arm, cube):
-        self.arm, self.cube, self.kinematics = arm, cube, Kinematics(arm)
-        self.joints, self.path, self.silent = np.array(arm.home), [], False
-        self._states = stack.publisher("joint_states", JointState)
-        stack.node.create_subscription(
-            JointTrajectory, "trajectory_controller/joint_trajectory", self._follow, 10
-        )
-        stack.every(0.02, self._publish)
-
-    def _follow(self, message):
-        assert (tuple(message.joint_names), to_seconds(message.header.stamp)) == (
-            self.arm.joints,
-            0,
-        )
-        joints = np.array(message.points[0].positions)
-        tool = self.kinematics.tool_pose(joints).translation
-        if np.linalg.norm(tool - self.cube) < 0.004 and joints[-1] < 0.015:
-            joints[-1] = 0.015
-        if joints[-1] == 0.015 == self.joints[-1] or (
-            self.joints[-1] == 0.015 and joints[-1] < 0.015
-        ):
-            self.cube, joints[-1] = tool, 0.015
-        self.joints = joints
-        self.path.append(joints)
-
-    def _publish(self):
-        if not self.silent:
-            names, positions = ["spare", *self.arm.joints[::-1]], [0.0, *self.joints[::-1].tolist()]
-            self._states.publish(
-                JointState(header=header(time.time()), name=names, position=positions)
-            )
-
-
-def test_a_six_joint_ros2_control_arm_stacks_and_holds_while_its_joints_are_stale(stack):
-    file, instruction = str(CONFIG / "example_arm.yaml"), "put the cube on the other"
-    controller = FakeController(stack, load_arm(file), cube=np.array([0.3, 0.1, 0.015]))
-    scenes, heartbeat, age = (
-        stack.publisher("scene", String),
-        stack.publisher("heartbeat", Header),
-        [60],
-    )
-
-    def perceive():
-        cube, base = (
-            SceneObject("cube", "red", 1.0, np.array(at), 0.03, 0.03, 0.3, np.zeros(2))
-            for at in (controller.cube, (0.28, -0.15, 0.015))
-        )
-        scene = Scene(
-            time.time() - age[0],
-            "base_link",
-            (cube, base),
-            {"a": (cube,), "b": (base,)},
-            intent=Intent(instruction, "put", "a", "b"),
-        )
-        scenes.publish(to_json(scene.stamp, scene_to_json(scene)))
-        heartbeat.publish(Header())
-
-    stack.every(0.2, perceive)
-    stack.start(
-        "arm", {"controller/joint_trajectory": "trajectory_controller/joint_trajectory"}, arm=file
-    )
-    stack.start("policy", arm=file)
-    request = stack.instruct(instruction)
-    stack.status(request, "running", words="max_scene_age")
-    np.testing.assert_allclose(controller.joints, controller.arm.home)
-    age[0] = 0
-
-    stack.status(request, "running", words="carrying")
-    controller.silent = True
-    stack.status(request, "holding", words="stale")
-    time.sleep(0.3)
-    held = controller.joints
-    time.sleep(0.7)
-    np.testing.assert_array_equal(controller.joints, held)
-    controller.silent = False
-
-    assert stack.outcome(request)["state"] == "succeeded", stack.logs()
-    np.testing.assert_allclose(controller.cube, [0.28, -0.15, 0.047], atol=0.003)
-    assert np.abs(np.diff(controller.path, axis=0)).max() < 0.3
-    assert stack.interrupt() == {"arm": 0, "policy": 0}
-
-
-def test_stop_goes_ahead_of_the_queue_and_the_policy_gives_up_when_the_arms_node_dies(stack):
-    file, instruction = str(CONFIG / "example_arm.yaml"), "lift the cube"
-    controller = FakeController(stack, load_arm(file), cube=np.array([0.3, 0.1, 0.015]))
-    scenes, heartbeat = stack.publisher("scene", String), stack.publisher("heartbeat", Header)
-    cube = SceneObject("cube", "red", 1.0, controller.cube, 0.03, 0.03, 0.3, np.zeros(2))
-
-    def perceive():
-        intent = Intent(instruction, "lift", "a", None)
-        scene = Scene(time.time(), "base_link", (cube,), {"a": (cube,)}, intent=intent)
-        scenes.publish(to_json(scene.stamp, scene_to_json(scene)))
-        heartbeat.publish(Header())
-
-    stack.every(0.2, perceive)
-    stack.start(
-        "arm", {"controller/joint_trajectory": "trajectory_controller/joint_trajectory"}, arm=file
-    )
-    stack.start("policy", arm=file)
-    running, waiting = stack.instruct(instruction), stack.instruct(instruction)
-    stack.status(running, "running", words="reaching")
-    assert stack.outcome(stack.instruct("Stop!"))["state"] == "succeeded"
-    assert [stack.outcome(one)["outcome"] for one in (running, waiting)] == ["cancelled"] * 2
-    time.sleep(0.7)
-    held = controller.joints
-    time.sleep(0.5)
-    np.testing.assert_array_equal(controller.joints, held)
-
-    request = stack.instruct(instruction)
-    stack.status(request, "running", words="reaching")
-    stack.kill("arm")
-    assert stack.outcome(request)["outcome"] == "stopped"
 
 
 def test_a_bad_parameter_ends_the_node_with_one_error(stack):

@@ -1,8 +1,5 @@
 """Simulator, perception and policy, with the shipped model, through the topics alone."""
 
-import time
-
-import numpy as np
 import pytest
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
@@ -12,14 +9,6 @@ def support_of(stack, name):
     return next(
         thing["on"] for thing in stack.next("sim/truth")["objects"] if thing["name"] == name
     )
-
-
-def travel(stack, seconds):
-    """How far any joint moves in that time, once the arm has had a moment to stop."""
-    time.sleep(0.6)
-    stack.heard["joint_states"].clear()
-    time.sleep(seconds)
-    return np.ptp([state.position for state in list(stack.heard["joint_states"])], axis=0).max()
 
 
 @pytest.mark.thorough
@@ -41,7 +30,7 @@ def test_the_arm_holds_when_perception_dies_and_carries_on_when_it_is_back(stack
     stack.status(request, "running", words="reaching")
     stack.kill("perception")
     stack.status(request, "holding", words="heartbeat has stopped")
-    assert travel(stack, 2) < 0.005
+    assert stack.travel(2) < 0.005
     assert support_of(stack, "red cube") is None
     stack.start("perception", calibration=stack.calibration, model="tabletop-0.2")
     assert (stack.outcome(request)["state"], support_of(stack, "red cube")) == ("succeeded", "bowl")
@@ -55,12 +44,12 @@ def test_cancel_and_estop_end_the_work_and_a_later_instruction_takes_over(stack)
     stack.status(request, "running", words="carrying")
     assert stack.call("cancel").success
     assert stack.outcome(request)["outcome"] == "cancelled"
-    assert travel(stack, 1) < 0.005
+    assert stack.travel(1) < 0.005
 
     stack.call("estop")
     assert stack.outcome(stack.instruct("pick up the green ball"))["outcome"] == "stopped"
     stack.call("reset")
-    assert travel(stack, 1) < 0.005
+    assert stack.travel(1) < 0.005
 
     assert stack.outcome(stack.instruct("put the green ball on the plate"))["state"] == "succeeded"
     assert (support_of(stack, "green ball"), support_of(stack, "blue cube")) == ("plate", None)

@@ -13,16 +13,19 @@ import numpy as np
 from spatio_robot import SpatioError
 from spatio_robot.utils.image_messages import (
     DEPTH_ENCODINGS,
+    DEPTH_SKEW,
     decode_colour,
     decode_depth,
     from_camera_info,
+    info_beside,
+    is_rectified,
+    skew,
 )
 
 from spatio_perception.data.footage import Choice, Footage, Shot, choose_stream, file_identity
 from spatio_perception.io.images import read_image
 
 _IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
-_DEPTH_SKEW = 0.05  # seconds between a picture and a depth image that count as one moment
 
 
 @contextmanager
@@ -71,7 +74,7 @@ def open_bag(path: Path, choice: Choice) -> Footage:
     depth_topic = choice.depth_stream and choose_stream(
         choice.depth_stream, depths, "--depth-stream"
     )
-    info_topic = topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+    info_topic = info_beside(topic)
     info = next(_messages(path, info_topic)) if info_topic in topics else None
     numbers = set(choice.numbers(topics[topic][1]))
 
@@ -79,10 +82,10 @@ def open_bag(path: Path, choice: Choice) -> Footage:
         sensor = _messages(path, depth_topic) if depth_topic else iter(())
         depth, later = next(sensor, None), next(sensor, None)
         for number, message in enumerate(_messages(path, topic)):
-            while later and _skew(later, message) <= _skew(depth, message):
+            while later and abs(skew(later, message)) <= abs(skew(depth, message)):
                 depth, later = later, next(sensor, None)
             if number in numbers:
-                in_time = depth is not None and _skew(depth, message) < _DEPTH_SKEW
+                in_time = depth is not None and abs(skew(depth, message)) < DEPTH_SKEW
                 yield Shot(
                     partial(_decode, message),
                     "",
@@ -91,13 +94,9 @@ def open_bag(path: Path, choice: Choice) -> Footage:
                 )
 
     files = sorted(file for file in path.iterdir() if file.is_file()) if path.is_dir() else [path]
-    camera = from_camera_info(info) if info is not None and info.k[0] else None
+    is_calibrated = info is not None and info.k[0]
+    camera = from_camera_info(info, is_rectified(topic)) if is_calibrated else None
     return Footage(file_identity(files, whole=False), shots, len(numbers), topics[topic][1], camera)
-
-
-def _skew(first: Any, second: Any) -> float:
-    a, b = first.header.stamp, second.header.stamp
-    return abs(a.sec - b.sec + (a.nanosec - b.nanosec) / 1e9)
 
 
 def _decode(message: Any) -> np.ndarray:

@@ -119,7 +119,9 @@ def label_shot(
     objects = None if boxes is None else label_boxes(boxes, width / height, camera, depth)
     stored = _at_most(lens.undistort(image), _IMAGE_SIDE, cv2.INTER_AREA)
     known = camera or (estimate.camera if estimate else None)
-    known = known and replace(known.resized(stored.shape[1], stored.shape[0]), distortion=())
+    known = known and replace(
+        known.resized(stored.shape[1], stored.shape[0]), distortion=(), fisheye=False
+    )
     masks = None
     if teachers.masks:
         masks = label_masks(teachers.masks(shot, stored), known, depth)

@@ -6,23 +6,34 @@ import io
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
-from spatio_robot import Camera, SpatioError, load_camera
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import CompressedImage, Image
+from spatio_robot import Camera, SpatioError
 from spatio_robot.ros.messages import to_seconds, to_stamp
-from spatio_robot.ros.plumbing import ERROR, NEWEST, WARN, Problem, now, parameter
-from spatio_robot.ros.transforms import TransformTree
-from spatio_robot.utils.image_messages import decode_colour, decode_depth, from_camera_info
+from spatio_robot.ros.parameters import Setting, parameter
+from spatio_robot.ros.plumbing import ERROR, NEWEST, WARN, Problem, now
+from spatio_robot.utils.image_messages import (
+    DEPTH_SKEW,
+    decode_colour,
+    decode_compressed_depth,
+    decode_depth,
+    newest_pair,
+)
 from std_msgs.msg import Header
 
 from spatio_perception.geometry.depth_sensor import check_registered
 from spatio_perception.io.images import check_rgb, read_image
+from spatio_perception.ros.calibration import CameraCalibration
 
-_DEPTH_SKEW = 0.1  # seconds between a colour image and a depth image that still belong together
+_KEPT = 12  # messages of each stream, since either may run behind the other
+_DEPTH_WAIT = 0.3  # seconds for which a picture waits for its depth
+
+Message: TypeAlias = Image | CompressedImage
 
 
 @dataclass
@@ -39,40 +50,42 @@ class CameraInputs:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self.base_frame = parameter(node, "base_frame", "base_link", "The arm's base frame.")
-        self._timeout = parameter(
+        self._timeout = Setting(
             node,
             "camera_timeout",
             2.0,
             "Seconds without an image after which the camera is silent.",
         )
-        self._calibration = parameter(
-            node, "calibration", "", "A camera_info YAML, for what TF and camera_info do not give."
+        only_compressed = parameter(
+            node, "compressed", False, "Read the compressed topics alone, as over a network."
         )
-        self._from_file: tuple[int, Camera] | None = None
-        self._tree = TransformTree()
-        self._tree.listen(node)
-        self._image: Image | CompressedImage | None = None
-        self._info: CameraInfo | None = None
-        self._depths: deque[Image] = deque(maxlen=4)
-        self._arrived_at = -np.inf
-        self.arrived = threading.Event()
-        self._topic = node.create_subscription(Image, "image", self._on_image, NEWEST).topic_name
-        # As with image_transport, the compressed topic follows a remapping of the plain one.
+        self._images: deque[Message] = deque(maxlen=_KEPT)  # since the last that was used
+        self._depths: deque[Message] = deque(maxlen=_KEPT)
+        self._image: Message | None = None
+        self._arrived_at = self._depth_arrived_at = -np.inf
+        self._news, self.arrived = threading.Condition(), threading.Event()
+        image, depth = map(node.resolve_topic_name, ("image", "depth_sensor"))
+        self.calibration = CameraCalibration(node, image)
+        # As with image_transport, a compressed topic follows a remapping of the plain one.
+        self._topic = f"{image}/compressed" if only_compressed else image
         node.create_subscription(
-            CompressedImage, f"{self._topic}/compressed", self._on_compressed, NEWEST
+            CompressedImage, f"{image}/compressed", self._on_compressed, NEWEST
         )
-        node.create_subscription(
-            CameraInfo, "camera_info", lambda message: setattr(self, "_info", message), NEWEST
-        )
-        node.create_subscription(
-            Image, "depth_sensor", lambda message: self._depths.append(message), NEWEST
-        )
+        if only_compressed:
+            node.create_subscription(
+                CompressedImage, f"{depth}/compressedDepth", self._on_depth, qos_profile_sensor_data
+            )
+        else:
+            node.create_subscription(Image, "image", self._on_image, NEWEST)
+            node.create_subscription(Image, "depth_sensor", self._on_depth, qos_profile_sensor_data)
 
-    def _on_image(self, message: Image | CompressedImage) -> None:
+    def _on_image(self, message: Message) -> None:
         if not to_seconds(message.header.stamp):
             message.header.stamp = to_stamp(now(self._node))
-        self._image, self._arrived_at = message, time.monotonic()
+        with self._news:
+            self._images.append(message)
+            self._image, self._arrived_at = message, time.monotonic()
+            self._news.notify()
         self.arrived.set()
 
     def _on_compressed(self, message: CompressedImage) -> None:
@@ -80,15 +93,21 @@ class CameraInputs:
         if self.silence() or not isinstance(self._image, Image):
             self._on_image(message)
 
+    def _on_depth(self, message: Message) -> None:
+        with self._news:
+            self._depths.append(message)
+            self._depth_arrived_at = time.monotonic()
+            self._news.notify()
+
     def silence(self) -> list[Problem]:
-        if time.monotonic() - self._arrived_at < self._timeout:
+        if time.monotonic() - self._arrived_at < (timeout := self._timeout.value):
             return []
-        return [
-            (ERROR, f"The camera is silent: no image on {self._topic} for {self._timeout:g} s.")
-        ]
+        return [(ERROR, f"The camera is silent: no image on {self._topic} for {timeout:g} s.")]
 
     def newest_image(self) -> Frame:
-        message = self._image
+        return self._decoded(self._image)
+
+    def _decoded(self, message: Message | None) -> Frame:
         if message is None or self.silence():
             raise SpatioError(self.silence()[0][1])
         if isinstance(message, CompressedImage):
@@ -101,64 +120,23 @@ class CameraInputs:
 
     def newest(self) -> Frame:
         """Raises ``SpatioError`` if it cannot be used. What is merely missing is a warning."""
-        self.arrived.clear()
-        frame = self.newest_image()
-        frame.camera = self.camera_of(frame)
-        stamp = to_seconds(frame.header.stamp)
-        for depth in reversed(list(self._depths)):
-            if abs(to_seconds(depth.header.stamp) - stamp) < _DEPTH_SKEW:
-                try:
-                    frame.sensor_depth = check_registered(
-                        decode_depth(depth), *frame.image.shape[1::-1]
-                    )
-                except SpatioError as error:
-                    frame.warnings.append((WARN, f"The depth sensor is ignored. {error}"))
-                break
+        has_depth = time.monotonic() - self._depth_arrived_at < self._timeout.value
+        with self._news:
+            pair = has_depth and self._news.wait_for(
+                lambda: newest_pair(self._images, self._depths), _DEPTH_WAIT
+            )
+            image, depth = pair or (self._image, None)
+            while self._images and self._images.popleft() is not image:
+                pass
+            self.arrived.clear()
+        frame = self._decoded(image)
+        frame.camera = self.calibration.camera(frame.header.frame_id, frame.warnings)
+        try:
+            if depth is not None:
+                decode = decode_depth if isinstance(depth, Image) else decode_compressed_depth
+                frame.sensor_depth = check_registered(decode(depth), *frame.image.shape[1::-1])
+            elif has_depth:
+                raise SpatioError(f"No stamp of its is within {DEPTH_SKEW:g} s of a picture's.")
+        except SpatioError as error:
+            frame.warnings.append((WARN, f"The depth sensor is ignored. {error}"))
         return frame
-
-    def camera_of(self, frame: Frame) -> Camera | None:
-        stored, info = self._stored_camera(), self._info
-        if info is not None and info.k[0] != 0:
-            camera = from_camera_info(info)
-        else:
-            lack = "No CameraInfo on camera_info" if info is None else "CameraInfo is uncalibrated"
-            instead = (
-                "the calibration file's intrinsics stand in"
-                if stored
-                else "the predicted rays stand in"
-            )
-            frame.warnings.append((WARN, f"{lack}, so {instead}."))
-            if stored is None:
-                return None
-            camera = stored
-        pose = (
-            self._tree.lookup(self.base_frame, frame.header.frame_id)
-            if frame.header.frame_id
-            else None
-        )
-        if frame.header.frame_id.lstrip("/") == self.base_frame:
-            pose = None  # a mislabelled image: no camera sits at the base's origin
-        pose = pose or (stored.base_from_camera if stored else None)
-        if pose is None:
-            frame.warnings.append(
-                (
-                    WARN,
-                    f"Neither TF nor a calibration file gives the camera's pose in {self.base_frame}.",
-                )
-            )
-        camera = replace(
-            camera, base_from_camera=pose, table_height=stored.table_height if stored else 0.0
-        )
-        if pose is not None:
-            camera.check_sees_table()
-        return camera
-
-    def _stored_camera(self) -> Camera | None:
-        """Read again whenever it changes, as after a new calibration."""
-        if not self._calibration:
-            return None
-        path = Path(self._calibration).expanduser()
-        changed = path.stat().st_mtime_ns if path.exists() else 0
-        if self._from_file is None or self._from_file[0] != changed:
-            self._from_file = changed, load_camera(path)
-        return self._from_file[1]

@@ -11,7 +11,9 @@ from collections.abc import Mapping
 
 from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
 from spatio_robot import Plugins, SpatioError
-from spatio_robot.ros.messages import from_json, header, read_request, to_json, to_seconds
+from spatio_robot.ros.messages import from_json, header, read_request, to_seconds
+from spatio_robot.ros.optional import say_what_is_missing
+from spatio_robot.ros.parameters import Setting, module_parameters, parameter
 from spatio_robot.ros.plumbing import (
     ERROR,
     LATCHED,
@@ -19,9 +21,7 @@ from spatio_robot.ros.plumbing import (
     WARN,
     Diagnostics,
     Problem,
-    module_parameters,
     now,
-    parameter,
     wall_timer,
 )
 from std_msgs.msg import Header, String
@@ -30,23 +30,37 @@ from spatio_perception.answering.answerer import check_answerer, details_of
 from spatio_perception.geometry.cloud import import_open3d
 from spatio_perception.io.visuals import Visuals
 from spatio_perception.language.text import clean_instruction, clean_text
+from spatio_perception.model.footprint import limit_kernel_caches, release_free_memory
 from spatio_perception.model.shipped import TABLETOP, choose_model
 from spatio_perception.parsing.choice import load_parser
 from spatio_perception.perceiver import Perceiver
 from spatio_perception.ros.inputs import CameraInputs
 from spatio_perception.ros.outputs import Outputs
+from spatio_perception.ros.queries import Queries, Query
 from spatio_perception.scene.features import check_features
+from spatio_perception.scene.world import Scene
 from spatio_perception.slots import ANSWERING, SEEING
 
 _SLOTS = (*SEEING, *ANSWERING)
 _HEARTBEAT_PERIOD = 0.1
-_MAX_QUESTIONS = 16
+_MOST_PHRASES = 64
 _ANSWER_TOKENS = 48
+_TRIM_PERIOD = 20.0
+
+
+def _phrases(text: str) -> list[str]:
+    phrases = [phrase.strip() for phrase in text.split(",") if phrase.strip()]
+    if len(phrases) > _MOST_PHRASES:
+        raise SpatioError(f"find has {len(phrases)} phrases, and takes at most {_MOST_PHRASES}.")
+    for phrase in phrases:
+        clean_text(phrase)
+    return phrases
 
 
 class PerceptionNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__("perception")
+        limit_kernel_caches()
         self._model = parameter(
             self,
             "model",
@@ -69,45 +83,49 @@ class PerceptionNode(LifecycleNode):
         self._threads = parameter(
             self, "threads", 0, "The model's CPU threads. 0 is all cores but one."
         )
-        self._pass_timeout = parameter(
+        self._pass_timeout = Setting(
             self, "pass_timeout", 60.0, "Seconds after which a pass counts as stuck."
         )
-        self._streams = parameter(
+        self._streams = Setting(
             self, "stream", True, "Encode only what has changed since the last picture."
         )
-        self._answerer = parameter(
-            self, "answerer", "auto", "What answers questions: auto, module, base or scene."
+        self._answerer = Setting(
+            self,
+            "answerer",
+            "auto",
+            "What answers questions: auto, module, base or scene.",
+            check_answerer,
         )
-        check_answerer(self._answerer)
         self._modules = module_parameters(
             self, _SLOTS.__contains__, "uncertainty", "router", "adapter"
         )
-        find = parameter(
-            self, "find", "", "Phrases to look for in every image, with commas between."
+        self._find = Setting(
+            self, "find", "", "Phrases to look for in every image, with commas between.", _phrases
         )
-        self._find = [phrase.strip() for phrase in find.split(",") if phrase.strip()]
-        for phrase in self._find:
-            clean_text(phrase)
         self._inputs = CameraInputs(self)
-        self._outputs = Outputs(self, self._inputs.base_frame)
-        self._answers = self.create_publisher(String, "answer", RELIABLE)
+        self._outputs = Outputs(self, self._inputs.calibration.base_frame)
+        self._queries = Queries(self)
         self._heartbeat = self.create_publisher(Header, "heartbeat", 1)
-        self.create_subscription(String, "question", self._on_question, RELIABLE)
         # Left alone it grounds the latest instruction. A policy names the one that it is at.
         self.create_subscription(String, "instruction", self._on_instruction, RELIABLE)
         grounding = self.create_subscription(String, "grounding", self._on_grounding, LATCHED)
         self._grounding_topic = grounding.topic_name
         wall_timer(self, _HEARTBEAT_PERIOD, self._beat)
         Diagnostics(self, self._assess)
+        say_what_is_missing(
+            self,
+            spatio_interfaces="the find_objects and ask_question services",
+            vision_msgs="detections",
+            tf2_msgs="TF",
+        )
 
         self._perceiver: Perceiver | None = None
         self._worker: threading.Thread | None = None
         self._stopping = threading.Event()
         self._instruction: tuple[object, str | None, list[str]] = (None, None, [])
-        self._questions: deque[tuple[object, str]] = deque()
         self._numbers = itertools.count(1)
         self._problems: list[Problem] = []
-        self._load_error = ""
+        self._load_error, self._trimmed_at = "", 0.0
         self._busy_since: float | None = None
         self._passes: deque[tuple[float, float, float]] = deque(
             maxlen=10
@@ -140,6 +158,7 @@ class PerceptionNode(LifecycleNode):
         self._stopping.clear()
         self._worker = threading.Thread(target=self._work, args=(self._perceiver,), daemon=True)
         self._worker.start()
+        self._queries.open()
         self.get_logger().info("The model is loaded and running.")
         return TransitionCallbackReturn.SUCCESS
 
@@ -148,6 +167,7 @@ class PerceptionNode(LifecycleNode):
         if self._worker:
             self._worker.join()
         self._worker = None
+        self._queries.close()
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: State | None = None) -> TransitionCallbackReturn:
@@ -178,52 +198,45 @@ class PerceptionNode(LifecycleNode):
         except SpatioError as error:
             self.get_logger().warning(f"An instruction was ignored. {error}")
 
-    def _on_question(self, message: String) -> None:
-        request_id: str | int = f"question-{next(self._numbers)}"
-        try:
-            request_id, text = read_request(message, str(request_id))
-            if self._worker is None or len(self._questions) >= _MAX_QUESTIONS:
-                raise SpatioError(
-                    "The node is not active."
-                    if self._worker is None
-                    else "Too many questions are waiting."
-                )
-            self._questions.append((request_id, text))
-        except SpatioError as error:
-            self._answers.publish(
-                to_json(
-                    now(self),
-                    {"id": request_id, "question": None, "answer": None, "error": str(error)},
-                )
-            )
-
     def _work(self, perceiver: Perceiver) -> None:
         from spatio_perception.model.speed import give_way_to_control
 
         give_way_to_control(self._threads)
-        eyes = perceiver.stream(self._streams)
-        for_tabletop = False
+        for_tabletop, reuses = False, self._streams.value
+        eyes, searches = perceiver.stream(reuses), self._queries.searches
         while not self._stopping.is_set():
-            self._busy_since = time.monotonic()
+            self._busy_since, taken = time.monotonic(), []
             try:
-                if self._questions:
-                    self._answer(perceiver, *self._questions.popleft())
-                if self._inputs.arrived.wait(0.1):
-                    request = self._instruction
+                if self._queries.questions:
+                    self._answer(perceiver, self._queries.questions.popleft())
+                if self._inputs.arrived.wait(0.1) or (searches and self._inputs.silence()):
+                    request, taken = self._instruction, [searches.popleft() for _ in list(searches)]
                     if self._wants_tabletop != for_tabletop and not self._model:
                         for_tabletop = self._wants_tabletop
                         perceiver = self._perceiver = self._load(TABLETOP * for_tabletop)
-                        eyes = perceiver.stream(self._streams)
-                    self._perceive(eyes, *request)
-            except SpatioError as error:
-                self._problems = [(ERROR, str(error))]
+                        eyes = perceiver.stream(reuses)
+                    if reuses != (reuses := self._streams.value):
+                        eyes = perceiver.stream(reuses)
+                    self._perceive(eyes, taken, *request)
             except Exception as error:  # one bad frame must not end the thread
-                self.get_logger().error(traceback.format_exc(), throttle_duration_sec=10)
-                self._problems = [(ERROR, f"A pass failed: {error!r}.")]
+                self._problems = [(ERROR, self._explain(error))]
+                for search in taken:
+                    search.reply({"error": self._problems[0][1]})
         self._busy_since = None
 
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, SpatioError):
+            return str(error)
+        self.get_logger().error(traceback.format_exc(), throttle_duration_sec=10)
+        return f"A pass failed: {error!r}."
+
     def _perceive(
-        self, perceiver: Perceiver, request_id: object, instruction: str | None, features: list[str]
+        self,
+        perceiver: Perceiver,
+        searches: list[Query],
+        request_id: object,
+        instruction: str | None,
+        features: list[str],
     ) -> None:
         started = time.monotonic()
         frame = self._inputs.newest()
@@ -231,13 +244,16 @@ class PerceptionNode(LifecycleNode):
         seen = perceiver.perceive(
             frame.image,
             frame.camera,
-            find=self._find,
+            find=[*_phrases(self._find.value), *(one.text for one in searches if one.text)],
             instruction=instruction,
             sensor_depth=frame.sensor_depth,
             stamp=stamp,
             features=features,
         )
         self._outputs.publish(seen, frame.header, request_id)
+        while searches:
+            searches[-1].reply(self._found(seen.scene, searches[-1].text, frame.header))
+            searches.pop()
         if seen.camera.base_from_camera and not seen.scene.aligned:
             frame.warnings.append(
                 (WARN, "The depth shows no table where the camera's pose puts it.")
@@ -245,31 +261,34 @@ class PerceptionNode(LifecycleNode):
         if not seen.scene.familiar:
             frame.warnings.append((WARN, seen.scene.doubt))
         self._problems = frame.warnings
+        if started - self._trimmed_at > _TRIM_PERIOD:
+            self._trimmed_at = started
+            release_free_memory()
         self._passes.append((time.monotonic(), time.monotonic() - started, now(self) - stamp))
 
-    def _answer(self, perceiver: Perceiver, request_id: object, question: str) -> None:
-        stamp, answer, error, details = now(self), None, None, {}
+    def _found(self, scene: Scene, phrase: str, optical: Header) -> dict[str, object]:
+        objects = self._outputs.objects
+        things = scene.matches[phrase] if phrase else scene.objects
+        return {
+            "header": objects.header_of(scene, optical.frame_id),
+            "objects": [objects.to_message(scene, thing) for thing in things],
+            "ambiguous": phrase in scene.ambiguous,
+            "doubt": "" if scene.familiar else scene.doubt,
+        }
+
+    def _answer(self, perceiver: Perceiver, question: Query) -> None:
         try:
-            frame = self._inputs.newest_image()
-            camera = self._inputs.camera_of(frame) if self._answerer == "scene" else None
-            answerer = perceiver.answerer(self._answerer, camera)
-            stamp = to_seconds(frame.header.stamp)
-            (reply,) = answerer.answer(Visuals([frame.image]), [question.strip()], _ANSWER_TOKENS)
-            answer, details = reply.text, details_of(reply)
-        except SpatioError as problem:
-            error = str(problem)
-        self._answers.publish(
-            to_json(
-                stamp,
-                {
-                    "id": request_id,
-                    "question": question,
-                    "answer": answer,
-                    "error": error,
-                    **details,
-                },
+            frame, kind = self._inputs.newest_image(), self._answerer.value
+            calibration = self._inputs.calibration
+            camera = calibration.camera(frame.header.frame_id, []) if kind == "scene" else None
+            (reply,) = perceiver.answerer(kind, camera).answer(
+                Visuals([frame.image]), [question.text.strip()], _ANSWER_TOKENS
             )
-        )
+        except Exception as error:  # whoever asked is waiting
+            question.reply({"error": self._explain(error)})
+        else:
+            stamp = to_seconds(frame.header.stamp)
+            question.reply({"stamp": stamp, "answer": reply.text, **details_of(reply)})
 
     def _current_problems(self) -> list[Problem]:
         if self._worker is None:
@@ -278,9 +297,9 @@ class PerceptionNode(LifecycleNode):
                 if self._load_error
                 else [(WARN, "The node is not active.")]
             )
-        since = self._busy_since
-        if since is not None and time.monotonic() - since > self._pass_timeout:
-            return [(ERROR, f"The model has been stuck for over {self._pass_timeout:g} s.")]
+        since, timeout = self._busy_since, self._pass_timeout.value
+        if since is not None and time.monotonic() - since > timeout:
+            return [(ERROR, f"The model has been stuck for over {timeout:g} s.")]
         return self._inputs.silence() or self._problems
 
     def _beat(self) -> None:

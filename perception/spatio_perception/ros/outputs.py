@@ -6,26 +6,28 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Point, Pose, PoseArray, Quaternion, Vector3
+from geometry_msgs.msg import Pose as PoseMessage
+from geometry_msgs.msg import PoseArray, Vector3
 from rclpy.node import Node
-from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image, PointCloud2, PointField
+from spatio_robot import Pose
 from spatio_robot.ros.images import as_bytes, encode_image
-from spatio_robot.ros.messages import to_json
+from spatio_robot.ros.messages import to_json, to_point, to_pose
 from std_msgs.msg import ColorRGBA, Header, String
 from visualization_msgs.msg import Marker, MarkerArray
 
 from spatio_perception.io.overlay import draw_overlay
+from spatio_perception.ros.objects import ObjectPublisher, scene_from_object, size_of
 from spatio_perception.scene.perception import Perception
 from spatio_perception.scene.serialization import scene_to_json
-from spatio_perception.scene.world import BASE_FRAME, SceneObject
+from spatio_perception.scene.world import SceneObject
 
 _CLOUD_WIDTH = 160
 
 
 class Outputs:
     def __init__(self, node: Node, base_frame: str) -> None:
-        self._base_frame = base_frame
+        self.objects = ObjectPublisher(node, base_frame)
         self._scene = node.create_publisher(String, "scene", 1)
         makers: list[tuple[type, str, Callable[[Perception, Header], Any]]] = [
             (PoseArray, "objects", _objects),
@@ -48,31 +50,22 @@ class Outputs:
         ]
 
     def publish(self, seen: Perception, header: Header, request_id: object) -> None:
-        posed = seen.scene.frame == BASE_FRAME
-        frames = {
-            "frame_id": self._base_frame if posed else header.frame_id,
-            "optical_frame_id": header.frame_id,
-        }
+        own = self.objects.header_of(seen.scene, header.frame_id)
+        frames = {"frame_id": own.frame_id, "optical_frame_id": header.frame_id}
         self._scene.publish(
             to_json(seen.scene.stamp, {"id": request_id, **frames, **scene_to_json(seen.scene)})
         )
+        self.objects.publish(seen.scene, own)
         for publisher, make in self._topics:
             if publisher.get_subscription_count():
                 publisher.publish(make(seen, header))
 
 
-def _pose(seen: Perception, thing: SceneObject, rise: float = 0.0) -> Pose:
-    """In the optical frame. Without the camera's pose, up is taken to be the top of the image."""
-    position, rotation = thing.position - [0, rise, 0], Rotation.from_euler("x", np.pi / 2)
-    if (base_from_camera := seen.camera.base_from_camera) is not None:
-        position = base_from_camera.inverse().apply(thing.position + np.array([0, 0, rise]))
-        rotation = Rotation.from_matrix(base_from_camera.rotation.T.copy()) * Rotation.from_euler(
-            "z", thing.yaw
-        )
-    return Pose(
-        position=Point(**dict(zip("xyz", position.tolist(), strict=True))),
-        orientation=Quaternion(**dict(zip("xyzw", rotation.as_quat().tolist(), strict=True))),
-    )
+def _pose(seen: Perception, thing: SceneObject, rise: float = 0.0) -> PoseMessage:
+    """Return the pose, in the optical frame, of a point so many metres above an object's centre."""
+    pose = scene_from_object(seen.scene, thing) @ Pose(np.eye(3), np.array([0, 0, rise]))
+    base_from_camera = seen.camera.base_from_camera
+    return to_pose(base_from_camera.inverse() @ pose if base_from_camera else pose)
 
 
 def _objects(seen: Perception, header: Header) -> PoseArray:
@@ -90,7 +83,7 @@ def _markers(seen: Perception, header: Header) -> MarkerArray:
             header=header, ns="shapes", id=index, type=disc if thing.round else Marker.CUBE
         )
         shape.pose, shape.color = _pose(seen, thing), ColorRGBA(r=pale, g=1.0, b=pale, a=0.6)
-        shape.scale = Vector3(x=thing.length, y=thing.width, z=thing.height)
+        shape.scale = size_of(thing)
         label = Marker(
             header=header, ns="labels", id=index, type=Marker.TEXT_VIEW_FACING, text=thing.label
         )
@@ -102,8 +95,8 @@ def _markers(seen: Perception, header: Header) -> MarkerArray:
         markers += [shape, label]
         if thing.region is not None and seen.camera.base_from_camera:
             region = Marker(header=header, ns="regions", id=index, type=Marker.POINTS)
-            outline = seen.camera.pose.inverse().apply(thing.region).tolist()
-            region.points = [Point(x=x, y=y, z=z) for x, y, z in outline]
+            outline = seen.camera.pose.inverse().apply(thing.region)
+            region.points = [to_point(point) for point in outline]
             region.scale, region.color = Vector3(x=0.001, y=0.001), ColorRGBA(r=1.0, g=0.5, a=1.0)
             markers.append(region)
     return MarkerArray(markers=markers)

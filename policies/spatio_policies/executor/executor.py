@@ -61,6 +61,10 @@ class SkillsPolicy(Mover):
         return len(self._agenda.made)
 
     @property
+    def steps_finished(self) -> int:
+        return self._agenda.index
+
+    @property
     def goals_reached(self) -> list[Goal]:
         """The goals that it has brought about so far, or found to be so already."""
         return self._agenda.reached

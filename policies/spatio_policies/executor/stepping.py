@@ -42,13 +42,18 @@ class MotionPolicy(ABC):
     def has_moved(self, moved: bool) -> None:
         self._arm.has_moved = moved
 
+    @property
+    def ahead(self) -> np.ndarray | None:
+        """The (T, joints) commands that are to follow the last, if that was part of a planned motion."""
+        return self._arm.ahead
+
     @abstractmethod
     def _carry_out(self) -> Motion[Outcome]:
         """Do the whole of the work."""
 
     def step(self, state: JointState) -> np.ndarray | Outcome:
         arm = self._arm
-        arm.state = state
+        arm.state, arm.ahead = state, None
         if self._motion is None:
             arm.command = state.positions.clip(arm.kinematics.lower, arm.kinematics.upper)
             if self._jaw is not None:

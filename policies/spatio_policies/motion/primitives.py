@@ -63,6 +63,8 @@ class MotionPrimitives:
 
     state: JointState
     command: np.ndarray
+    # The rest of the motion that the latest target belongs to. Whoever runs it clears this each step.
+    ahead: np.ndarray | None = None
 
     def __init__(
         self,
@@ -166,7 +168,7 @@ class MotionPrimitives:
         """A swinging jaw can wedge a thing against the table, so the arm rises a little under load."""
         up, given = grasp.descent[-2] - grasp.descent[-1], 0
         up[-1] = 0
-        for command in self._timed([self.command], TRAVEL, self._gripper.closed, 0.9):
+        for command in self._along(self._timed([self.command], TRAVEL, self._gripper.closed, 0.9)):
             given += self._load > _YIELDING
             if given > _MOST_GIVEN or self._load > _STRAIN:
                 yield from self._give_way()
@@ -267,7 +269,7 @@ class MotionPrimitives:
         raises ``StrainError``.
         """
         path, strained = self._timed(waypoints, speed, jaw, at_least), 0
-        for tick, command in enumerate(path):
+        for tick, command in enumerate(self._along(path)):
             yield command
             strained = (strained + 1) * (self._load > _STRAIN)
             if strained == _STRAINED:
@@ -300,9 +302,15 @@ class MotionPrimitives:
             points, speed * kinematics.speeds, at_least, kinematics.accelerations / 2
         )
 
+    def _along(self, path: np.ndarray) -> Motion[None]:
+        """Yield (T, joints) commands, and keep ``ahead`` at those that are still to come."""
+        for tick, command in enumerate(path):
+            self.ahead = path[tick + 1 :]
+            yield command
+
     def _brake(self, path: np.ndarray, tick: int) -> Motion[None]:
         slowing, ticks = tick + np.linspace(1, 0, _BRAKING + 1)[1:].cumsum(), np.arange(len(path))
-        yield from np.transpose([np.interp(slowing, ticks, joint) for joint in path.T])
+        yield from self._along(np.transpose([np.interp(slowing, ticks, joint) for joint in path.T]))
         yield from self._settle()
 
     def _settle(self) -> Motion[None]:
@@ -339,7 +347,7 @@ class MotionPrimitives:
         seconds = (self._height(self.command) - self._height(end)) / _DESCENT
         path = self._timed(descent[1:], CAREFUL, None, max(seconds, 0.5))
         path = np.vstack([path, [path[-1]] * 3])
-        for tick, command in enumerate(path):
+        for tick, command in enumerate(self._along(path)):
             for _ in range(_PATIENCE):
                 yield command
                 behind, presses = watch.is_behind(self.state, command), watch.presses(self.state)
@@ -347,10 +355,9 @@ class MotionPrimitives:
                     break
             if behind or presses:
                 touched = watch.commanded_height_of(self.state)
-                for back in path[:tick][::-1]:
-                    yield back
-                    if self._height(back) >= touched:
-                        break
+                back = path[:tick][::-1]
+                is_free = (row for row, one in enumerate(back, 1) if self._height(one) >= touched)
+                yield from self._along(back[: next(is_free, None)])
                 return Ending.ARRIVED if touched - self._height(end) < near else Ending.BLOCKED
             if unless():
                 yield from self._brake(path, tick)

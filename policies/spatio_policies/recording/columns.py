@@ -61,8 +61,10 @@ def to_joints(action: np.ndarray, kinematics: Kinematics | None = None) -> np.nd
 
 def camera_vector(camera: Camera) -> np.ndarray:
     """The values of ``CAMERA_NAMES``."""
-    if any(camera.distortion[len(_DISTORTION) :]):
-        raise SpatioError("A recording holds at most 8 distortion coefficients.")
+    if camera.fisheye or any(camera.distortion[len(_DISTORTION) :]):
+        raise SpatioError(
+            "A recording holds at most 8 distortion coefficients, and no fisheye lens."
+        )
     distortion = (*camera.distortion, *[0.0] * len(_DISTORTION))[: len(_DISTORTION)]
     lens, pose = (camera.fx, camera.fy, camera.cx, camera.cy), camera.pose
     values = [*lens, *pose.translation, *pose.quaternion_xyzw, camera.table_height, *distortion]

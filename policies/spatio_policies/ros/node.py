@@ -1,70 +1,39 @@
-"""The policy node: instructions in, joint targets out at the control rate, whatever perception does."""
+"""The policy node. It runs the control loop on a thread of its own, so that it always hears "stop"."""
 
 from __future__ import annotations
 
-import itertools
 import math
+import sys
+import threading
 import time
-from collections import deque
+import traceback
 from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import partial
 
-import numpy as np
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from spatio_perception.language.stopping import calls_for_stop, is_stop
-from spatio_perception.language.text import clean_instruction
-from spatio_perception.parsing.parser import STOP_AND_MORE
-from spatio_robot import (
-    CONTROL_PERIOD,
-    JointState,
-    Kinematics,
-    Plugins,
-    SafetyStopError,
-    SpatioError,
-    load_arm,
-)
-from spatio_robot.ros.joint_reader import JointReader
-from spatio_robot.ros.messages import from_json, read_request, to_json, to_trajectory
-from spatio_robot.ros.plumbing import (
-    LATCHED,
-    RELIABLE,
-    WARN,
-    Diagnostics,
-    Problem,
-    module_parameters,
-    now,
-    parameter,
-    wall_timer,
-)
+from spatio_robot import Kinematics, Plugins, SpatioError
+from spatio_robot.ros.arm_parameters import read_arm
+from spatio_robot.ros.optional import say_what_is_missing, spatio_actions
+from spatio_robot.ros.parameters import Setting, module_parameters, parameter
+from spatio_robot.ros.plumbing import WARN, Diagnostics, Problem
+from spatio_robot.safety.supervisor import SETTLING
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
-from trajectory_msgs.msg import JointTrajectory
 
-from spatio_policies.executor.executor import HALTED, SkillsPolicy
-from spatio_policies.interfaces import STOPPED, Outcome
+from spatio_policies.executor.executor import SkillsPolicy
+from spatio_policies.interfaces import GiveUpError, Outcome
+from spatio_policies.ros.action import InstructionAction
+from spatio_policies.ros.markers import PlanMarkers
+from spatio_policies.ros.requests import Progress, Request, Requests
+from spatio_policies.ros.topic_arm import TopicArm
 from spatio_policies.ros.topic_source import TopicSource
 from spatio_policies.runtime.factory import PolicyFactory
+from spatio_policies.runtime.loop import run_policy
 from spatio_policies.slots import ACTING
 
-_MAX_QUEUE = 16
-_ARM_TIMEOUT = 1.0
-
-
-@dataclass(frozen=True)
-class _Request:
-    id: str | int
-    text: str
-
-
-def _step(policy: SkillsPolicy, state: JointState) -> np.ndarray | Outcome:
-    """A module's fault ends the instruction. Waiting would not mend it."""
-    try:
-        return policy.step(state)
-    except SafetyStopError:
-        raise
-    except SpatioError as error:
-        return Outcome("impossible", str(error))
+# Nothing waits behind these, or the arm would set off by itself once the trouble had passed.
+_ENDS_ALL = ("stopped", "unsafe", "timeout")
+_SWITCH_INTERVAL = 0.001  # seconds for which a planner may keep Python's lock from the timer
+_IDLE = Progress("idle")
 
 
 class PolicyNode(Node):
@@ -72,199 +41,121 @@ class PolicyNode(Node):
 
     def __init__(self) -> None:
         super().__init__("policy")
-        self._arm = load_arm(
-            parameter(self, "arm", "so101", "so101, or a YAML file that describes the arm.")
-        )
-        self._patience = parameter(
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        arm, names = read_arm(self)
+        self._patience = Setting(
             self,
             "give_up_after",
             120.0,
             "Seconds of holding still after which an instruction fails.",
         )
-        self._allow_unfamiliar = parameter(
-            self,
-            "allow_unfamiliar",
-            False,
-            "Move even if the picture's geometry is in doubt.",
+        self._allow_unfamiliar = Setting(
+            self, "allow_unfamiliar", False, "Move even if the picture's geometry is in doubt."
         )
-        self._kinematics = Kinematics(self._arm)
+        self._kinematics = Kinematics(arm)
         self._pilot = PolicyFactory.load(
             parameter(self, "policy", "skills", "skills, learned, or a trained policy's folder.")
         )
         chosen = module_parameters(self, ACTING.__contains__, "uncertainty", "router", "planner")
         self._pilot = self._pilot.plug_in(Plugins(self._pilot.slots, **chosen))
         self._pilot.check_arm(self._kinematics)
-        self._pilot.leave_cores_free()
-        self._joints = JointReader(self, self._arm.joints)
         self._eyes = TopicSource(self)
-        self._commands = self.create_publisher(JointTrajectory, "joint_trajectory", 1)
-        self._status = self.create_publisher(
-            String, "status", QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._arm = TopicArm(
+            self,
+            self._kinematics,
+            names,
+            self._eyes.check_heartbeat,
+            partial(self._note, "holding"),
         )
-        self.create_subscription(String, "instruction", self._on_instruction, RELIABLE)
-        self.create_subscription(String, "arm_status", self._on_arm_status, LATCHED)
-        self.create_service(Trigger, "cancel", self._on_cancel)
-        wall_timer(self, CONTROL_PERIOD, self._tick)
+        self._markers = PlanMarkers(self, self._kinematics)
+        self._requests = Requests(self, self._arm.halt)
+        if spatio_actions:
+            InstructionAction(self, self._requests)
+        say_what_is_missing(self, spatio_interfaces="the execute_instruction action")
         Diagnostics(self, self._assess)
 
-        self._queue: deque[_Request] = deque()
-        self._numbers = itertools.count(1)
-        self._running: _Request | None = None
         self._policy: SkillsPolicy | None = None
-        self._command: np.ndarray | None = None
-        self._progressed_at, self._said = 0.0, ("", "")
-        self._arm_state, self._arm_reason, self._arm_heard_at = "", "", -math.inf
+        self._progressed_at, self._said, self._is_open = 0.0, _IDLE, True
         if first := parameter(self, "instruction", "", "An instruction to carry out at start-up."):
-            self._on_instruction(String(data=first))
+            self._requests.on_instruction(String(data=first))
+        self._worker = threading.Thread(target=self._work, daemon=True)
+        self._worker.start()
 
-    def _on_instruction(self, message: String) -> None:
-        request = _Request(f"instruction-{next(self._numbers)}", "")
+    def _work(self) -> None:
+        requests = self._requests
+        self._pilot.leave_cores_free()
+        while True:
+            with requests.lock:
+                requests.lock.wait_for(lambda: requests.waiting or not self._is_open)
+                if not self._is_open:
+                    return
+                request = requests.running = requests.waiting.popleft()
+                self._arm.release()
+            outcome = self._carry_out(request)
+            with requests.lock:
+                self._arm.release()
+                self._said = _IDLE
+                requests.finish(outcome)
+                if outcome.code in _ENDS_ALL:
+                    requests.stop_all(Outcome(outcome.code, outcome.reason))
+            self._markers.show(None)
+            if outcome.code == "cancelled":
+                time.sleep(SETTLING)  # The next policy starts from where the arm comes to rest.
+
+    def _carry_out(self, request: Request) -> Outcome:
+        pilot, arm, before = self._pilot, self._arm, self._policy
+        if pilot.head and (problem := arm.status.get("cannot_stream")):
+            return Outcome("impossible", f"A learned policy streams its commands. {problem}")
         try:
-            request = _Request(*read_request(message, str(request.id)))
-            if calls_for_stop(request.text):
-                self._stop_all(STOPPED)
-                declined = Outcome("not_understood", STOP_AND_MORE.reason)
-                self._report_end(request, HALTED if is_stop(request.text) else declined)
-                return
-            clean_instruction(request.text)
-            if len(self._queue) >= _MAX_QUEUE:
-                raise SpatioError(f"{_MAX_QUEUE} instructions are waiting already.")
-        except SpatioError as error:
-            self._report_end(request, Outcome("rejected", str(error)))
-            return
-        self._queue.append(request)
-        self._report(request, "queued", "")
-
-    def _on_arm_status(self, message: String) -> None:
-        try:
-            status = from_json(message)
-        except SpatioError as error:
-            self.get_logger().warning(f"arm_status was ignored. {error}", throttle_duration_sec=10)
-            return
-        before, self._arm_heard_at = self._arm_state, time.monotonic()
-        self._arm_state, self._arm_reason = str(status.get("state")), str(status.get("reason"))
-        if (
-            self._arm_state == "refused"
-            and before in ("moving", "holding")
-            and self._command is not None
-        ):
-            self._end_all(Outcome("unsafe", f"The guard stopped the arm. {self._arm_reason}"))
-
-    def _on_cancel(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        count = len(self._queue) + (self._running is not None)
-        self._stop_all(Outcome("cancelled", "Cancelled. The arm holds where it is."))
-        response.success, response.message = True, f"Cancelled {count} instruction(s)."
-        return response
-
-    def _tick(self) -> None:
-        if self._arm_state == "estop":
-            # Nothing waits behind an emergency stop, or the arm would set off at the reset.
-            self._end_all(Outcome("stopped", self._arm_reason))
-        if self._running is None and self._queue:
-            self._running, self._progressed_at = self._queue.popleft(), time.monotonic()
-            self._policy = self._pilot.start(
-                self._kinematics,
-                self._eyes,
-                self._running.text,
-                self._policy,
-                not self._allow_unfamiliar,
+            policy = self._policy = pilot.start(
+                self._kinematics, self._eyes, request.text, before, not self._allow_unfamiliar.value
             )
-            self._eyes.attend_to(
-                self._running.id,
-                self._running.text,
-                self._pilot.features,
-                self._pilot.choose_model(),
-            )
-        if self._running and self._policy:
-            self._advance(self._running, self._policy)
-        if self._command is not None:
-            self._commands.publish(
-                to_trajectory(self._arm.joints, self._command, now(self), CONTROL_PERIOD)
-            )
-
-    def _advance(self, request: _Request, policy: SkillsPolicy) -> None:
-        arm_silent = time.monotonic() - self._arm_heard_at > _ARM_TIMEOUT
-        if arm_silent and policy.has_moved:
+            self._progressed_at = time.monotonic()
+            self._eyes.attend_to(request.id, request.text, pilot.features, pilot.choose_model())
+            arm.follow(policy)
+            try:
+                outcome = run_policy(policy, arm, None, math.inf, partial(self._on_tick, policy))
+            except GiveUpError as error:
+                outcome = error.outcome
+        except SpatioError as error:  # a module's fault, which waiting would not mend
+            return Outcome("impossible", str(error))
+        except Exception as error:  # whoever asked must hear, and the arm must stop
+            self.get_logger().error(traceback.format_exc())
+            return Outcome("stopped", f"The policy failed: {error!r}.")
+        if arm.is_silent:
             # It may have parked. Started again, it must not be sent to the middle of this motion.
-            self._end_all(Outcome("stopped", "The arm's node went silent during the motion."))
             self._policy = None
-            return
-        try:
-            positions = self._joints.read().positions
-            self._eyes.check_heartbeat()
-            if arm_silent:
-                raise SpatioError("The arm's node is silent on arm_status.")
-            started = time.monotonic()
-            result = _step(policy, JointState(positions, now(self)))
-            # Nothing could be heard while a planner was thinking.
-            self._arm_heard_at += time.monotonic() - started
-        except SafetyStopError as error:
-            self._end_all(Outcome("stopped", str(error)))
-            return
-        except SpatioError as error:
-            state, detail = "holding", str(error)
+        return policy.stop(outcome)
+
+    def _on_tick(self, policy: SkillsPolicy) -> None:
+        self._markers.show(policy.latest_plan)
+        if waiting := self._eyes.waiting_because:
+            self._note("running", f"{policy.activity}: {waiting}")
         else:
-            if isinstance(result, Outcome):
-                self._end(result)
-                return
-            # A limp arm takes its first command as the sign to power up, so a look sends none.
-            self._command = result if policy.has_moved else None
-            state, detail = "running", policy.activity
-            if self._eyes.waiting_because:
-                detail = f"{detail}: {self._eyes.waiting_because}"
-            else:
-                self._progressed_at = time.monotonic()
-        if time.monotonic() - self._progressed_at > self._patience:
-            self._end_all(
-                Outcome(
-                    "timeout", f"Gave up after holding still for {self._patience:g} s. {detail}"
-                )
-            )
-        elif (state, detail) != self._said:
-            self._said = state, detail
-            self._report(request, state, detail)
+            self._progressed_at = time.monotonic()
+            self._note("running", policy.activity)
 
-    def _end(self, outcome: Outcome) -> None:
-        if self._running:
-            self._report_end(self._running, outcome)
-        self._running, self._command, self._said = None, None, ("", "")
-
-    def _stop_all(self, outcome: Outcome) -> None:
-        """The running instruction's outcome says which of its steps were done."""
-        if self._running and self._policy:
-            self._end(self._policy.stop(outcome))
-        self._end_all(outcome)
-
-    def _end_all(self, outcome: Outcome) -> None:
-        self._end(outcome)
-        while self._queue:
-            self._report_end(self._queue.popleft(), outcome)
-
-    def _report_end(self, request: _Request, outcome: Outcome) -> None:
-        self._report(
-            request,
-            "succeeded" if outcome.code == "done" else "failed",
-            outcome.reason,
-            outcome,
-        )
-
-    def _report(
-        self, request: _Request, state: str, detail: str, outcome: Outcome | None = None
-    ) -> None:
-        content = {
-            "id": request.id,
-            "instruction": request.text,
-            "state": state,
-            "detail": detail,
-            "outcome": outcome and outcome.code,
-            "steps_done": outcome and outcome.steps_done,
-        }
-        self._status.publish(to_json(now(self), content))
-        self.get_logger().info(f"{request.text!r} {state}{': ' if detail else ''}{detail}")
+    def _note(self, state: str, detail: str) -> None:
+        """Report what has changed. Raises ``GiveUpError`` once the arm has held still for too long."""
+        if time.monotonic() - self._progressed_at > (patience := self._patience.value):
+            reason = f"Gave up after holding still for {patience:g} s. {detail}"
+            raise GiveUpError(Outcome("timeout", reason))
+        policy, request = self._policy, self._requests.running
+        assert policy is not None and request is not None
+        steps = tuple(step.in_words() for step in policy.task.steps) if policy.task else ()
+        if (progress := Progress(state, detail, steps, policy.steps_finished)) != self._said:
+            self._said = progress
+            self._requests.report(request, progress)
 
     def _assess(self) -> tuple[list[Problem], Mapping[str, object]]:
-        state, detail = self._said
-        return [(WARN, detail)] if state == "holding" else [], {
-            "state": state or "idle",
-            "queued": len(self._queue),
-        }
+        said = self._said
+        problems = [(WARN, said.detail)] if said.state == "holding" else []
+        return problems, {"state": said.state, "queued": len(self._requests.waiting)}
+
+    def destroy_node(self) -> None:
+        with self._requests.lock:
+            self._is_open = False
+            self._requests.stop_all(Outcome("cancelled", "The policy node is shutting down."))
+            self._requests.lock.notify()
+        self._worker.join()
+        super().destroy_node()

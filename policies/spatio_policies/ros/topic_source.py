@@ -12,7 +12,8 @@ from spatio_perception import Scene
 from spatio_perception.scene.serialization import scene_from_json
 from spatio_robot import SpatioError
 from spatio_robot.ros.messages import from_json
-from spatio_robot.ros.plumbing import LATCHED, NEWEST, now, parameter
+from spatio_robot.ros.parameters import Setting
+from spatio_robot.ros.plumbing import LATCHED, NEWEST, now
 from std_msgs.msg import Header, String
 
 
@@ -22,13 +23,13 @@ class TopicSource:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._features: Sequence[str] = ()
-        self._heartbeat_timeout = parameter(
+        self._heartbeat_timeout = Setting(
             node,
             "heartbeat_timeout",
             1.0,
             "Seconds without perception's heartbeat after which the arm holds.",
         )
-        self._max_age = parameter(
+        self._max_age = Setting(
             node,
             "max_scene_age",
             10.0,
@@ -64,7 +65,7 @@ class TopicSource:
     def check_heartbeat(self) -> None:
         if self._beat_at is None:
             raise SpatioError("Waiting for perception's heartbeat.")
-        if time.monotonic() - self._beat_at > self._heartbeat_timeout:
+        if time.monotonic() - self._beat_at > self._heartbeat_timeout.value:
             raise SpatioError("Perception's heartbeat has stopped.")
 
     def glance(self, instruction: str) -> Scene | None:
@@ -79,9 +80,11 @@ class TopicSource:
                 self._scene, self._flaw = scene_from_json(from_json(message)), ""
             except SpatioError as error:
                 self._scene, self._flaw = None, str(error)
-        scene = self._scene
-        if scene and not -1.0 < now(self._node) - scene.stamp <= self._max_age:
-            self._flaw = f"the last scene was not within max_scene_age ({self._max_age:g} s) of this node's clock"
+        scene, max_age = self._scene, self._max_age.value
+        if scene and not -1.0 < now(self._node) - scene.stamp <= max_age:
+            self._flaw = (
+                f"the last scene was not within max_scene_age ({max_age:g} s) of this node's clock"
+            )
         elif (
             scene
             and scene.stamp >= since

@@ -12,14 +12,10 @@ from spatio_policies.skills.base import Plan, Request, Result, Skill
 
 __all__ = ["Plan", "Request", "Result", "Skill", "load_skill"]
 
-# An install by colcon has no entry points, so ours can also be found without.
-_OURS = {"lift": "Lift", "put": "Put", "take_out": "TakeOut", "push": "Push"}
-
 
 @cache
 def load_skill(name: str) -> Skill:
     targets = {entry.value for entry in entry_points(group=SKILL_GROUP, name=name)}
-    targets |= {f"{__name__}.{name}:{_OURS[name]}"} if name in _OURS else set()
     if len(targets) != 1:
         found = " and ".join(sorted(targets)) or "none"
         raise SpatioError(f"There must be one skill named {name!r}, and there is {found}.")

@@ -38,7 +38,11 @@ class Sighting(NamedTuple):
 
     def camera_from_sheet(self, camera: Camera) -> Pose:
         _, rotation, translation = cv2.solvePnP(
-            self.points, self.pixels, camera.matrix, camera.coefficients, flags=cv2.SOLVEPNP_IPPE
+            self.points,
+            camera.undistort_pixels(self.pixels),
+            camera.matrix,
+            None,
+            flags=cv2.SOLVEPNP_IPPE,
         )
         return Pose(cv2.Rodrigues(rotation)[0], translation)
 

@@ -18,9 +18,9 @@ _NEAR_BASE = 1.0  # metres
 class Camera:
     """Intrinsics in pixels and, where known, the optical frame's pose in the arm's base frame.
 
-    ``distortion`` holds OpenCV's coefficients (k1, k2, p1, p2, k3, ...). ``project`` and ``rays``
-    work in the ideal image that ``undistort`` returns. ``table_height`` is the z of the table's
-    top in the base frame, in metres.
+    ``distortion`` holds OpenCV's coefficients (k1, k2, p1, p2, k3, ...), or for a ``fisheye`` lens
+    those of its equidistant model (k1 to k4). ``project`` and ``rays`` work in the ideal image that
+    ``undistort`` returns. ``table_height`` is the z of the table's top in the base frame, in metres.
     """
 
     width: int
@@ -32,6 +32,7 @@ class Camera:
     distortion: tuple[float, ...] = ()
     base_from_camera: Pose | None = None
     table_height: float = 0.0
+    fisheye: bool = False
 
     @classmethod
     def from_field_of_view(
@@ -50,7 +51,18 @@ class Camera:
     @property
     def coefficients(self) -> np.ndarray:
         """``distortion``, as OpenCV takes it."""
-        return np.array(self.distortion or (0.0,) * 5)
+        return np.array(self.distortion or (0.0,) * (4 if self.fisheye else 5))
+
+    @property
+    def distortion_model(self) -> str:
+        """The name that ROS has for its lens model."""
+        if self.fisheye:
+            return "equidistant"
+        return "plumb_bob" if len(self.distortion) <= 5 else "rational_polynomial"
+
+    @property
+    def is_ideal(self) -> bool:
+        return not (self.fisheye or any(self.distortion))
 
     @property
     def pose(self) -> Pose:
@@ -119,29 +131,33 @@ class Camera:
 
     def undistort(self, image: np.ndarray) -> np.ndarray:
         """The image that an ideal lens with the same intrinsics would have taken."""
-        if not any(self.distortion):
+        if self.is_ideal:
             return image
         size = (self.width, self.height)
-        maps = cv2.initUndistortRectifyMap(
-            self.matrix, self.coefficients, np.eye(3), self.matrix, size, cv2.CV_32FC1
-        )
-        return cv2.remap(image, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        make_maps = (cv2.fisheye if self.fisheye else cv2).initUndistortRectifyMap
+        x, y = make_maps(self.matrix, self.coefficients, np.eye(3), self.matrix, size, cv2.CV_32FC1)
+        return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def distort(self, ideal: np.ndarray) -> np.ndarray:
         """The reverse of ``undistort``: an image or map, laid over the picture as it was taken."""
-        if not any(self.distortion):
+        if self.is_ideal:
             return ideal
         x, y = self.undistort_pixels(self._pixel_grid()).transpose(2, 0, 1).copy()
         return cv2.remap(ideal, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def undistort_pixels(self, taken: np.ndarray) -> np.ndarray:
         """Where (..., 2) pixels of the picture as it was taken lie in the undistorted image."""
-        return cv2.undistortPoints(
-            taken.reshape(-1, 1, 2), self.matrix, self.coefficients, P=self.matrix
+        undistort = (cv2.fisheye if self.fisheye else cv2).undistortPoints
+        return undistort(
+            np.ascontiguousarray(taken).reshape(-1, 1, 2),
+            self.matrix,
+            self.coefficients,
+            P=self.matrix,
         ).reshape(taken.shape)
 
     def distort_pixel(self, ideal: ArrayLike) -> np.ndarray:
         """Where a pixel [u, v] of the undistorted image lies in the picture as it was taken."""
-        return cv2.projectPoints(
-            self.rays(ideal)[None], np.zeros(3), np.zeros(3), self.matrix, self.coefficients
+        project = (cv2.fisheye if self.fisheye else cv2).projectPoints
+        return project(
+            self.rays(ideal)[None, None], np.zeros(3), np.zeros(3), self.matrix, self.coefficients
         )[0].ravel()

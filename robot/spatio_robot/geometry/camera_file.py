@@ -18,6 +18,8 @@ from spatio_robot.utils.settings_file import read_yaml, validate
 from spatio_robot.utils.storage import write_text
 
 _MAX_DISTANCE = 10.0
+_PINHOLE_MODELS = ("plumb_bob", "rational_polynomial", "")
+_FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt")
 
 
 def _numbers(value: Any) -> Any:
@@ -50,24 +52,43 @@ class _CameraInfo(BaseModel):
         min_length=9, max_length=9, validation_alias=AliasChoices("camera_matrix", "k", "K")
     )
     distortion_model: str = "plumb_bob"
+    fisheye_model: bool = False  # as OpenCV's calibration sample writes it
     distortion_coefficients: Numbers = Field(
         [], validation_alias=AliasChoices("distortion_coefficients", "d", "D")
+    )
+    projection_matrix: Any = Field(
+        None, validation_alias=AliasChoices("projection_matrix", "p", "P")
     )
     base_from_camera: _PoseEntry | None = None
     table_height: float = Field(0.0, gt=-1, lt=1)
 
+    @property
+    def is_fisheye(self) -> bool:
+        return self.fisheye_model or self.distortion_model in _FISHEYE_MODELS
 
-def load_camera(path: Path | str) -> Camera:
-    """Read a calibration. ``base_from_camera`` and ``table_height`` are optional, in metres."""
+
+class _Projection(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    projection_matrix: Numbers = Field(min_length=12, max_length=12)
+
+
+def load_camera(path: Path | str, rectified: bool = False) -> Camera:
+    """Read a calibration. ``base_from_camera`` and ``table_height`` are optional, in metres.
+
+    With ``rectified``, it is the camera of the images that ROS has already undistorted.
+    """
     try:
-        return camera_from_info(read_yaml(Path(path)))
+        return camera_from_info(read_yaml(Path(path)), rectified)
     except SpatioError as error:
         raise SpatioError(f"{path}: {error}") from error
 
 
-def camera_from_info(content: Any) -> Camera:
+def camera_from_info(content: Any, rectified: bool = False) -> Camera:
     """A camera from the fields of a calibration file or of a ``CameraInfo`` message."""
     info = validate(_CameraInfo, content)
+    if rectified:
+        info = _rectified(info)
     for meant in ("base_from_camera", "table_height"):
         # Other keys are other programs' business, but a misspelt pose must not pass for none.
         close = difflib.get_close_matches(meant, [str(key).lower() for key in content], 1, 0.85)
@@ -97,18 +118,41 @@ def camera_from_info(content: Any) -> Camera:
         _distortion(info),
         pose,
         info.table_height,
+        info.is_fisheye,
     )
     if pose is not None:
         camera.check_sees_table()
     return camera
 
 
+def _rectified(info: _CameraInfo) -> _CameraInfo:
+    """Rectified images have no distortion, and the intrinsics of P where that is filled in."""
+    given = {"projection_matrix": info.projection_matrix or [0] * 12}
+    matrix = np.reshape(validate(_Projection, given).projection_matrix, (3, 4))[:, :3]
+    return info.model_copy(
+        update={
+            "camera_matrix": matrix.ravel().tolist() if matrix.any() else info.camera_matrix,
+            "distortion_model": "",
+            "distortion_coefficients": [],
+            "fisheye_model": False,
+        }
+    )
+
+
 def _distortion(info: _CameraInfo) -> tuple[float, ...]:
     coefficients = tuple(info.distortion_coefficients)
-    if info.distortion_model not in ("plumb_bob", "rational_polynomial", ""):
+    if info.distortion_model not in (*_PINHOLE_MODELS, *_FISHEYE_MODELS):
         raise SpatioError(
-            f"distortion_model {info.distortion_model!r} is not supported. Use plumb_bob or rational_polynomial."
+            f"distortion_model {info.distortion_model!r} is not supported. Use plumb_bob, "
+            "rational_polynomial or equidistant."
         )
+    if info.is_fisheye:
+        # Some drivers pad the four with a zero.
+        if len(coefficients) < 4 or any(coefficients[4:]):
+            raise SpatioError(
+                f"a fisheye lens has 4 distortion_coefficients, not {len(coefficients)}."
+            )
+        return coefficients[:4]
     if len(coefficients) not in (0, 4, 5, 8, 12, 14):
         raise SpatioError(
             f"distortion_coefficients has {len(coefficients)} numbers, where 5 or 8 are expected."
@@ -132,7 +176,7 @@ def save_camera(path: Path, camera: Camera, more: Mapping[str, Any] | None = Non
         "image_width": camera.width,
         "image_height": camera.height,
         "camera_matrix": {"rows": 3, "cols": 3, "data": camera.matrix.ravel().tolist()},
-        "distortion_model": "plumb_bob" if len(distortion) <= 5 else "rational_polynomial",
+        "distortion_model": camera.distortion_model,
         "distortion_coefficients": {"rows": 1, "cols": len(distortion), "data": distortion},
     }
     if (pose := camera.base_from_camera) is not None:

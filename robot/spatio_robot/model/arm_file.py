@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -54,7 +55,7 @@ class _Gripper(_Strict):
 
 class _ArmFile(_Strict):
     format_version: int = Field(1, ge=1, le=1)
-    model: str
+    model: str | None = None
     xacro_arguments: dict[str, str | bool | int | float] = Field(default_factory=dict)
     packages: dict[str, str] = Field(default_factory=dict)
     without_shapes: tuple[str, ...] | bool = False
@@ -70,8 +71,11 @@ class _ArmFile(_Strict):
     workspace: Workspace
 
 
-def load_arm(name: str | Path) -> ArmDescription:
-    """Return "so101", "panda", "ur5e", or the arm that a YAML file describes."""
+def load_arm(name: str | Path, urdf: Callable[[], str] | None = None) -> ArmDescription:
+    """Return "so101", "panda", "ur5e", or the arm that a YAML file describes.
+
+    If the file names no model, ``urdf`` is called for the text of one.
+    """
     if name == SO101.name:
         return SO101
     path = SHIPPED.get(name, Path(name)) if isinstance(name, str) else name
@@ -80,17 +84,17 @@ def load_arm(name: str | Path) -> ArmDescription:
             f"Unknown arm {str(name)!r}. Give so101, {', '.join(SHIPPED)}, or an arm's YAML file."
         )
     try:
-        arm = _describe(path, validate(_ArmFile, read_yaml(path)))
+        arm = _describe(path, validate(_ArmFile, read_yaml(path)), urdf)
         _check(arm)
     except (SpatioError, ValueError) as error:  # MuJoCo's errors are ValueErrors
         raise SpatioError(f"{name}: {' '.join(str(error).split())}") from error
     return arm
 
 
-def _describe(path: Path, entry: _ArmFile) -> ArmDescription:
+def _describe(path: Path, entry: _ArmFile, urdf: Callable[[], str] | None) -> ArmDescription:
     if len(set(entry.joints)) != len(entry.joints):
         raise SpatioError("joints names a joint twice.")
-    mjcf, own_speeds = _assemble(path, entry)
+    mjcf, own_speeds = _assemble(path, entry, urdf)
     speeds = np.minimum(
         _per_joint(entry, "max_speed", entry.max_speed or _MAX_SPEED),
         [own_speeds.get(joint, _MAX_SPEED) for joint in entry.joints],
@@ -120,7 +124,9 @@ def _per_joint(entry: _ArmFile, key: str, value: float | tuple[float, ...]) -> n
     return np.broadcast_to(value, len(entry.joints))
 
 
-def _assemble(path: Path, entry: _ArmFile) -> tuple[str, dict[str, float]]:
+def _assemble(
+    path: Path, entry: _ArmFile, urdf: Callable[[], str] | None
+) -> tuple[str, dict[str, float]]:
     """Return the MJCF of the arm with its gripper, and the joints' top speeds that its files give."""
     gripper = entry.gripper
     if (gripper.model is None) != (gripper.mount is None):
@@ -134,8 +140,13 @@ def _assemble(path: Path, entry: _ArmFile) -> tuple[str, dict[str, float]]:
     }
     reader = ModelReader(packages, arguments, entry.without_shapes)
     files = [reader.read(packages.locate(one, path)) for one in (entry.model, gripper.model) if one]
-    if not files:
-        raise SpatioError("model is empty. Name a URDF, xacro or MJCF file.")
+    if not entry.model:
+        if urdf is None:
+            raise SpatioError(
+                "model is empty. Name a URDF, xacro or MJCF file. Only the ROS nodes can take it "
+                "from robot_description."
+            )
+        files.insert(0, reader.read_urdf(urdf(), path))
     if any(file.has_loops for file in files) and not gripper.mimic:
         raise SpatioError(
             "the model closes a linkage with constraints. Under gripper.mimic, give each of the "

@@ -47,11 +47,11 @@ class ModelFile:
     has_loops: bool = False  # whether constraints other than ``mimics`` close a linkage
 
 
-def _parse(path: Path) -> ElementTree.Element:
+def _parse(content: bytes | str) -> ElementTree.Element:
     """Read XML without namespaces, as ROS does. Makers use prefixes that they never declare."""
     builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
-    parser.Parse(path.read_bytes(), True)
+    parser.Parse(content, True)
     return builder.close()
 
 
@@ -66,13 +66,22 @@ class ModelReader:
     def read(self, path: Path) -> ModelFile:
         check_size(path, MAX_MODEL_BYTES)
         try:
-            root = _parse(path)
+            root = _parse(path.read_bytes())
             if path.suffix == ".xacro" or any("xacro" in element.tag for element in root.iter()):
                 root = self._expand(path)
             return self._from_urdf(path, root) if root.tag == "robot" else self._from_mjcf(path)
         except (OSError, expat.ExpatError, ValueError) as error:
             reason = " ".join(str(error).split())
             raise SpatioError(f"cannot read the model {path}: {reason}") from error
+
+    def read_urdf(self, text: str, near: Path) -> ModelFile:
+        """Read a robot description's text. Its meshes are looked for as if it lay at ``near``."""
+        if len(text) > MAX_MODEL_BYTES:
+            raise SpatioError(f"robot_description is over {MAX_MODEL_BYTES // 10**6} MB.")
+        try:
+            return self._from_urdf(near, _parse(text))
+        except (expat.ExpatError, ValueError) as error:
+            raise SpatioError(f"cannot read robot_description: {error}") from error
 
     def _expand(self, path: Path) -> ElementTree.Element:
         import xacro

@@ -14,21 +14,11 @@ from trajectory_msgs.msg import JointTrajectory
 
 from spatio_robot.errors import SafetyStopError, SpatioError
 from spatio_robot.model.arm import CONTROL_PERIOD, JointState
-from spatio_robot.model.arm_file import load_arm
 from spatio_robot.model.description import ArmDescription
 from spatio_robot.model.kinematics import Kinematics
-from spatio_robot.ros.joint_reader import JointReader
-from spatio_robot.ros.messages import in_order, to_json, to_seconds, to_trajectory
-from spatio_robot.ros.plumbing import (
-    ERROR,
-    LATCHED,
-    NEWEST,
-    Diagnostics,
-    Problem,
-    now,
-    parameter,
-    wall_timer,
-)
+from spatio_robot.ros.messages import in_order, to_json, to_seconds
+from spatio_robot.ros.parameters import parameter
+from spatio_robot.ros.plumbing import ERROR, LATCHED, NEWEST, Diagnostics, Problem, now, wall_timer
 from spatio_robot.safety.supervisor import Supervisor
 
 _TICK = CONTROL_PERIOD / 2
@@ -51,16 +41,30 @@ class GuardedArmNode(Node, ABC):
         """Whether the subclass is moving the arm by itself, and must be left alone meanwhile."""
         return False
 
+    @property
+    def is_sound(self) -> bool:
+        """Whether the latest reading could be used."""
+        return self.measured is not None and not self._fault
+
+    def time(self) -> float:
+        """Return the seconds by which commands are timed."""
+        return time.monotonic()
+
+    def details(self) -> Mapping[str, object]:
+        """Return further entries for ``arm_status`` and the diagnostics."""
+        return {}
+
     def serve(self, arm: ArmDescription) -> None:
         self._kinematics = Kinematics(arm)
         self._timeout = parameter(
             self, "command_timeout", 0.3, "Seconds without a command after which the arm holds."
         )
         self.supervisor: Supervisor | None = None
-        self._measured: JointState | None = None
+        self.measured: JointState | None = None
         self.stop_cause: SafetyStopError | None = None
         self._fault = "Starting."
-        self._announced: tuple[tuple[str, str], float] = ("", ""), 0.0
+        self._announced: dict[str, object] = {}
+        self._announced_at = 0.0
         self._status = self.create_publisher(String, "arm_status", LATCHED)
         self.create_subscription(JointTrajectory, "joint_trajectory", self._on_command, NEWEST)
         self.create_service(Trigger, "estop", self._on_estop)
@@ -70,27 +74,32 @@ class GuardedArmNode(Node, ABC):
 
     def start_afresh(self) -> None:
         """Forget the last command, as when the arm is replaced. An emergency stop stays on."""
-        self.supervisor = self._measured = None
+        self.supervisor = self.measured = None
 
     def _on_command(self, message: JointTrajectory) -> None:
-        if self.supervisor is None or self._measured is None or self._fault:
+        if self.supervisor is None or not self.is_sound:
             return
         try:
             if len(message.points) != 1:
                 raise SpatioError(
                     f"It has {len(message.points)} points. Stream one point a message."
                 )
-            stamp = to_seconds(message.header.stamp)
-            if stamp and abs(now(self) - stamp) > self._timeout:
-                raise SpatioError("Its stamp is not recent. Check the clocks and use_sim_time.")
-            target = in_order(
-                self._kinematics.description.joints,
-                message.joint_names,
-                message.points[0].positions,
-            )
-            self.supervisor.command(target, self._measured.positions, time.monotonic())
+            self.check_stamp(message)
+            self.on_point(message, self.supervisor)
         except SpatioError as error:
             self.supervisor.refuse(f"A command was refused. {error}")
+
+    def check_stamp(self, message: JointTrajectory) -> None:
+        stamp = to_seconds(message.header.stamp)
+        if stamp and abs(now(self) - stamp) > self._timeout:
+            raise SpatioError("Its stamp is not recent. Check the clocks and use_sim_time.")
+
+    def on_point(self, message: JointTrajectory, supervisor: Supervisor) -> None:
+        """Make a streamed point the target. Raises ``SpatioError`` to refuse it."""
+        assert self.measured is not None
+        joints = self._kinematics.description.joints
+        target = in_order(joints, message.joint_names, message.points[0].positions)
+        supervisor.command(target, self.measured.positions, self.time())
 
     def _on_estop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self.stop_cause = SafetyStopError("Emergency stop.")
@@ -111,36 +120,38 @@ class GuardedArmNode(Node, ABC):
     def _tick(self) -> None:
         if not self.busy:
             self._supervise()
-        self._announce()
+        self.announce()
 
     def _supervise(self) -> None:
-        before = self._measured.stamp if self._measured else -np.inf
+        before = self.measured.stamp if self.measured else -np.inf
         try:
-            self._measured, self._fault = self.measure(), ""
+            self.measured, self._fault = self.measure(), ""
         except SpatioError as error:
             self._fault = str(error)
             if isinstance(error, SafetyStopError):
                 self.stop_cause = self.stop_cause or error
             if self.supervisor:
-                self.supervisor.refuse(self._fault)
-        if self._measured:
+                self.supervisor.pause("A fault broke off the last command.")
+        if self.measured:
             self.supervisor = self.supervisor or Supervisor(
-                self._kinematics, self._measured.positions, self._timeout
+                self._kinematics, self.measured.positions, self._timeout
             )
             if self.stop_cause and self.stop_cause is not self.supervisor.guard.stopped:
                 # A reading that is stale must not pull the arm back.
-                stale = self._fault or self._measured.stamp <= before
-                here = self.supervisor.guard.last if stale else self._measured.positions
+                stale = self._fault or self.measured.stamp <= before
+                here = self.supervisor.guard.last if stale else self.measured.positions
                 self.supervisor.stop(self.stop_cause, here)
-            target = self.supervisor.tick(self._measured, time.monotonic())
+            target = self.supervisor.tick(self.measured, self.time())
             self.drive(target, self.supervisor.state == "moving")
             self.stop_cause = self.supervisor.guard.stopped
 
-    def _announce(self) -> None:
-        state = self._state()
-        if state != self._announced[0] or time.monotonic() - self._announced[1] > _STATUS_PERIOD:
-            self._announced = state, time.monotonic()
-            self._status.publish(to_json(now(self), {"state": state[0], "reason": state[1]}))
+    def announce(self) -> None:
+        """Publish ``arm_status`` if it has changed, or is due."""
+        state, reason = self._state()
+        status = {"state": state, "reason": reason, **self.details()}
+        if status != self._announced or time.monotonic() - self._announced_at > _STATUS_PERIOD:
+            self._announced, self._announced_at = status, time.monotonic()
+            self._status.publish(to_json(now(self), status))
 
     def _state(self) -> tuple[str, str]:
         if self.stop_cause:
@@ -151,29 +162,5 @@ class GuardedArmNode(Node, ABC):
 
     def _assess(self) -> tuple[list[Problem], Mapping[str, object]]:
         state, reason = self._state()
-        return [] if state in ("holding", "moving") else [(ERROR, reason)], {"state": state}
-
-
-class ArmNode(GuardedArmNode):
-    """A ros2_control arm, behind a joint trajectory controller that includes the gripper."""
-
-    def __init__(self) -> None:
-        super().__init__("arm")
-        self._arm = load_arm(
-            parameter(self, "arm", "so101", "so101, or a YAML file that describes the arm.")
-        )
-        self._joints = JointReader(self, self._arm.joints)
-        self._controller = self.create_publisher(JointTrajectory, "controller/joint_trajectory", 1)
-        self._sent: np.ndarray | None = None
-        self.serve(self._arm)
-
-    def measure(self) -> JointState:
-        return self._joints.read()
-
-    def drive(self, target: np.ndarray, following: bool) -> None:
-        # The controller keeps its last point, so a hold is sent once, and nothing at start-up.
-        if following or (self._sent is not None and not np.array_equal(target, self._sent)):
-            self._sent = target
-            self._controller.publish(
-                to_trajectory(self._arm.joints, target, 0.0, 2 * CONTROL_PERIOD)
-            )
+        problems = [] if state in ("holding", "moving") else [(ERROR, reason)]
+        return problems, {"state": state, **self.details()}

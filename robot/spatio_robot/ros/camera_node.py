@@ -7,15 +7,16 @@ import threading
 import cv2
 import numpy as np
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from spatio_robot.drivers.webcam import FROZEN
 from spatio_robot.errors import SpatioError
 from spatio_robot.geometry.camera import Camera
 from spatio_robot.geometry.camera_file import load_camera
-from spatio_robot.ros.images import encode_image, to_camera_info
+from spatio_robot.ros.images import compress_image, encode_image, to_camera_info
 from spatio_robot.ros.messages import header
-from spatio_robot.ros.plumbing import ERROR, Diagnostics, now, parameter
+from spatio_robot.ros.parameters import parameter
+from spatio_robot.ros.plumbing import ERROR, Diagnostics, info_topics, now
 from spatio_robot.ros.transforms import StaticTransform
 
 
@@ -24,7 +25,11 @@ class CameraPublisher:
         self._frame = parameter(node, "camera_frame", "camera_optical_frame", "The images' frame.")
         self._base = parameter(node, "base_frame", "base_link", "The arm's base frame.")
         self._images = node.create_publisher(Image, "image", 1)
-        self._infos = node.create_publisher(CameraInfo, "camera_info", 1)
+        topic = self._images.topic_name
+        self._compressed = node.create_publisher(CompressedImage, f"{topic}/compressed", 1)
+        self._infos = [
+            node.create_publisher(CameraInfo, one, 1) for one in info_topics(node, topic)
+        ]
         self._transform = StaticTransform(node)
         self._camera: Camera | None = None
 
@@ -33,8 +38,11 @@ class CameraPublisher:
             self._transform.publish(camera.base_from_camera, self._base, self._frame)
         self._camera = camera
         if camera:
-            self._infos.publish(to_camera_info(camera, header(stamp, self._frame)))
-        self._images.publish(encode_image(image, header(stamp, self._frame)))
+            for publisher in self._infos:
+                publisher.publish(to_camera_info(camera, header(stamp, self._frame)))
+        for publisher, encode in ((self._images, encode_image), (self._compressed, compress_image)):
+            if publisher.get_subscription_count():
+                publisher.publish(encode(image, header(stamp, self._frame)))
 
 
 class CameraNode(Node):

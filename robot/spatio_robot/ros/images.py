@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import array
 
+import cv2
 import numpy as np
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
 from spatio_robot.geometry.camera import Camera
+
+_JPEG_QUALITY = 95
 
 
 def as_bytes(values: np.ndarray) -> array.array[int]:
@@ -31,13 +34,20 @@ def encode_image(pixels: np.ndarray, header: Header) -> Image:
     )
 
 
+def compress_image(rgb: np.ndarray, header: Header) -> CompressedImage:
+    """Return uint8 RGB as a JPEG, labelled as image_transport labels it."""
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
+    return CompressedImage(header=header, format="rgb8; jpeg compressed bgr8", data=as_bytes(jpeg))
+
+
 def to_camera_info(camera: Camera, header: Header) -> CameraInfo:
     return CameraInfo(
         header=header,
         width=camera.width,
         height=camera.height,
-        distortion_model="plumb_bob" if len(camera.distortion) <= 5 else "rational_polynomial",
-        d=[float(value) for value in camera.distortion or (0,) * 5],
+        distortion_model=camera.distortion_model,
+        d=camera.coefficients.astype(float).tolist(),
         k=camera.matrix.ravel().tolist(),
         r=np.eye(3).ravel().tolist(),
         p=np.column_stack([camera.matrix, np.zeros(3)]).ravel().tolist(),

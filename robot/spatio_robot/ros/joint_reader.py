@@ -12,7 +12,10 @@ from sensor_msgs.msg import JointState as JointStateMessage
 from spatio_robot.errors import SpatioError
 from spatio_robot.model.arm import JointState
 from spatio_robot.ros.messages import in_order, to_seconds
-from spatio_robot.ros.plumbing import now, parameter
+from spatio_robot.ros.parameters import parameter
+from spatio_robot.ros.plumbing import now
+
+_MOST_NAMED = 16
 
 
 class JointReader:
@@ -24,21 +27,27 @@ class JointReader:
             node, "joint_timeout", 0.5, "Seconds after which joint readings are stale."
         )
         self._latest: dict[str, tuple[float, float, float]] = {}  # position, stamp, time of arrival
+        self._others: frozenset[str] = frozenset()
         node.create_subscription(
             JointStateMessage, "joint_states", self._receive, qos_profile_sensor_data
         )
 
     def _receive(self, message: JointStateMessage) -> None:
         stamp = to_seconds(message.header.stamp) or now(self._node)
+        if len(self._others) < _MOST_NAMED:
+            self._others |= set(message.name) - set(self._joints)
         for name, position in zip(message.name, message.position, strict=False):
             if name in self._joints:
                 self._latest[name] = position, stamp, time.monotonic()
 
     def read(self) -> JointState:
         """Stamped on the node's clock. Raises, with the cause, if they are missing or stale."""
-        if not self._latest:
-            raise SpatioError(f"No joint_states with {', '.join(self._joints)} yet.")
-        positions, stamps, arrivals = zip(*self._latest.values(), strict=True)
+        if missing := [joint for joint in self._joints if joint not in self._latest]:
+            others = ", ".join(sorted(self._others)[:_MOST_NAMED])
+            hint = f" It has {others}. See the parameter rename_joints." if others else ""
+            raise SpatioError(f"No joint_states with {', '.join(missing)} yet.{hint}")
+        latest = [self._latest[joint] for joint in self._joints]
+        positions, stamps, arrivals = zip(*latest, strict=True)
         if time.monotonic() - min(arrivals) > self._timeout:
             raise SpatioError("joint_states is stale: it has stopped arriving.")
         if abs(now(self._node) - min(stamps)) > self._timeout:
@@ -46,6 +55,6 @@ class JointReader:
                 "joint_states is stale by its stamps. Check the clocks and use_sim_time."
             )
         try:
-            return JointState(in_order(self._joints, list(self._latest), positions), min(stamps))
+            return JointState(in_order(self._joints, self._joints, positions), min(stamps))
         except SpatioError as error:
             raise SpatioError(f"joint_states is unusable. {error}") from error

@@ -1,4 +1,4 @@
-"""Times, joints and JSON, to and from standard messages."""
+"""Times, poses, joints and JSON, to and from standard messages."""
 
 from __future__ import annotations
 
@@ -8,16 +8,21 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
+from geometry_msgs.msg import Point, Quaternion
+from geometry_msgs.msg import Pose as PoseMessage
 from std_msgs.msg import Header, String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from spatio_robot.errors import SpatioError
+from spatio_robot.geometry.frames import Pose
 from spatio_robot.utils.storage import FORMAT_VERSION
 
-_MAX_REQUEST = 4096
+# A planned segment's id starts so. It stands in the frame_id, for which joints have no other use.
+SEGMENT_PREFIX = "segment-"
+MAX_REQUEST = 4096
 
 
-def to_seconds(stamp: Time) -> float:
+def to_seconds(stamp: Time | Duration) -> float:
     return float(stamp.sec + stamp.nanosec / 1e9)
 
 
@@ -27,6 +32,18 @@ def to_stamp(seconds: float) -> Time:
 
 def header(seconds: float, frame: str = "") -> Header:
     return Header(stamp=to_stamp(seconds), frame_id=frame)
+
+
+def to_point(xyz: np.ndarray) -> Point:
+    x, y, z = map(float, xyz)
+    return Point(x=x, y=y, z=z)
+
+
+def to_pose(pose: Pose) -> PoseMessage:
+    x, y, z, w = pose.quaternion_xyzw.tolist()
+    return PoseMessage(
+        position=to_point(pose.translation), orientation=Quaternion(x=x, y=y, z=z, w=w)
+    )
 
 
 def to_json(stamp: float, content: Mapping[str, Any]) -> String:
@@ -48,8 +65,8 @@ def from_json(message: String) -> dict[str, Any]:
 
 def read_request(message: String, default_id: str) -> tuple[str | int, str]:
     """The id and the words of plain text, or of ``{"id": ..., "text": ...}``."""
-    if len(message.data) > _MAX_REQUEST:
-        raise SpatioError(f"The request has over {_MAX_REQUEST} characters.")
+    if len(message.data) > MAX_REQUEST:
+        raise SpatioError(f"The request has over {MAX_REQUEST} characters.")
     if not message.data.lstrip().startswith("{"):
         return default_id, message.data
     content = from_json(message)
@@ -77,7 +94,24 @@ def to_trajectory(
     joints: Sequence[str], target: np.ndarray, stamp: float, duration: float
 ) -> JointTrajectory:
     """One point, to be reached in ``duration``. A zero stamp means "from now"."""
-    point = JointTrajectoryPoint(
-        positions=target.tolist(), time_from_start=Duration(nanosec=int(duration * 1e9))
-    )
-    return JointTrajectory(header=header(stamp), joint_names=list(joints), points=[point])
+    message = to_timed_trajectory(joints, np.array([duration]), target[None])
+    message.header = header(stamp)
+    return message
+
+
+def to_timed_trajectory(
+    joints: Sequence[str],
+    times: np.ndarray,
+    positions: np.ndarray,
+    velocities: np.ndarray | None = None,
+) -> JointTrajectory:
+    """Return (T, joints) points, each to be reached so many seconds after the message arrives."""
+    points = [
+        JointTrajectoryPoint(
+            positions=positions[row].tolist(),
+            velocities=[] if velocities is None else velocities[row].tolist(),
+            time_from_start=Duration(sec=int(seconds), nanosec=int(seconds % 1 * 1e9)),
+        )
+        for row, seconds in enumerate(times)
+    ]
+    return JointTrajectory(joint_names=list(joints), points=points)

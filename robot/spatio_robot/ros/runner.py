@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import signal
 import sys
 
 from spatio_robot.errors import SpatioError
+from spatio_robot.ros.localhost import keep_to_localhost
 
 
 def run_node(target: str) -> None:
@@ -17,6 +19,7 @@ def run_node(target: str) -> None:
         from rclpy.signals import SignalHandlerOptions
     except ImportError as error:
         sys.exit(f"error: ROS 2 is not available ({error}). Source its setup file first.")
+    keep_to_localhost(rclpy.get_rmw_implementation_identifier())
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     module, name = target.split(":")
@@ -25,6 +28,8 @@ def run_node(target: str) -> None:
         # rclpy's own handlers would close the context under a callback that is publishing.
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = getattr(importlib.import_module(module), name)()
+        # A full collection would walk all that start-up has loaded, and stall a control tick.
+        gc.freeze()
         stopping: list[int] = []
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _: stopping.append(received))

@@ -14,7 +14,8 @@ from spatio_robot.errors import OverheatError, SafetyStopError, SpatioError
 from spatio_robot.model.arm import JointState
 from spatio_robot.ros.arm_node import GuardedArmNode
 from spatio_robot.ros.messages import header
-from spatio_robot.ros.plumbing import now, parameter
+from spatio_robot.ros.parameters import parameter
+from spatio_robot.ros.plumbing import now
 from spatio_robot.safety.supervisor import Supervisor
 
 

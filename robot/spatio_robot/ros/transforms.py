@@ -5,19 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import numpy as np
-from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
+from geometry_msgs.msg import Transform, TransformStamped, Vector3
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from spatio_robot.geometry.frames import Pose
-from spatio_robot.ros.messages import header
+from spatio_robot.ros.messages import header, to_pose
+from spatio_robot.ros.optional import tf2_messages
 from spatio_robot.ros.plumbing import LATCHED, now
 
-try:
-    from tf2_msgs.msg import TFMessage
-except ImportError:
-    TFMessage = None
-
+OBJECT_FRAME = "spatio_object_"  # and its id
 _MAX_FRAMES = 10_000
 
 
@@ -29,17 +26,22 @@ class TransformTree:
 
     def listen(self, node: Node) -> None:
         """Follow /tf and /tf_static, where tf2 is installed."""
-        if TFMessage is not None:
+        if tf2_messages:
             static = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
             for topic, quality in (("/tf", 100), ("/tf_static", static)):
                 node.create_subscription(
-                    TFMessage, topic, lambda message: self.add(message.transforms), quality
+                    tf2_messages.TFMessage,
+                    topic,
+                    lambda message: self.add(message.transforms),
+                    quality,
                 )
 
     def add(self, transforms: Iterable[TransformStamped]) -> None:
         for edge in transforms:
             child = edge.child_frame_id.lstrip("/")
-            if child in self._edges or len(self._edges) < _MAX_FRAMES:
+            has_room = child in self._edges or len(self._edges) < _MAX_FRAMES
+            # Objects come and go, and their frames would pile up here.
+            if has_room and OBJECT_FRAME not in child:
                 self._edges[child] = edge
 
     def lookup(self, target: str, source: str) -> Pose | None:
@@ -72,11 +74,9 @@ class TransformTree:
 def to_transform(
     parent_from_child: Pose, parent: str, child: str, stamp: float
 ) -> TransformStamped:
-    translation = Vector3(**dict(zip("xyz", parent_from_child.translation.tolist(), strict=True)))
-    rotation = Quaternion(
-        **dict(zip("xyzw", parent_from_child.quaternion_xyzw.tolist(), strict=True))
-    )
-    transform = Transform(translation=translation, rotation=rotation)
+    pose = to_pose(parent_from_child)
+    translation = Vector3(x=pose.position.x, y=pose.position.y, z=pose.position.z)
+    transform = Transform(translation=translation, rotation=pose.orientation)
     return TransformStamped(header=header(stamp, parent), child_frame_id=child, transform=transform)
 
 
@@ -85,12 +85,14 @@ class StaticTransform:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._publisher = TFMessage and node.create_publisher(TFMessage, "/tf_static", LATCHED)
+        self._publisher = tf2_messages and node.create_publisher(
+            tf2_messages.TFMessage, "/tf_static", LATCHED
+        )
 
     def publish(self, parent_from_child: Pose, parent: str, child: str) -> None:
         if self._publisher:
             self._publisher.publish(
-                TFMessage(
+                tf2_messages.TFMessage(
                     transforms=[to_transform(parent_from_child, parent, child, now(self._node))]
                 )
             )

@@ -38,6 +38,15 @@ class Guard:
     def at_rest(self) -> bool:
         return not self._velocity.any()
 
+    @property
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the most that each joint may be sent to.
+
+        An arm that starts out of its limits may stay or come back, and may go no further out.
+        """
+        lower, upper = self._kinematics.lower, self._kinematics.upper
+        return np.minimum(lower, self.last), np.maximum(upper, self.last)
+
     def admit(self, target: ArrayLike, period: float = CONTROL_PERIOD) -> np.ndarray:
         """What may be sent, ``period`` seconds after the last command. Raises if nothing may."""
         if self.stopped:
@@ -54,6 +63,10 @@ class Guard:
         )
         command = self.last + velocity * period
         self._check_way_to_rest(command, velocity)
+        return self.advance(command, velocity)
+
+    def advance(self, command: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+        """Take up a command that was admitted earlier, as part of a segment, and return it."""
         self.last, self._velocity = command, velocity
         return command.copy()
 
@@ -63,11 +76,14 @@ class Guard:
         self.last = self.last + self._velocity * period
         return self.last.copy()
 
-    def watch(self, state: JointState, commanded: bool = True) -> None:
-        """Raises, and stays stopped, on lasting overload, heat or (if ``commanded``) lag."""
+    def watch(self, state: JointState, commanded: bool = True, delay: float = 0.0) -> None:
+        """Raises, and stays stopped, on lasting overload, heat or (if ``commanded``) lag.
+
+        ``delay`` is the seconds by which the commands may have reached the arm late.
+        """
         try:
             if not self.stopped:
-                self._monitor.check(state, self.last if commanded else state.positions)
+                self._monitor.check(state, self.last if commanded else state.positions, delay)
         except SafetyStopError as error:
             self.stop(error, state.positions)
         if self.stopped:
@@ -115,8 +131,7 @@ class Guard:
 
     def _within_limits(self, goal: np.ndarray) -> np.ndarray:
         lower, upper = self._kinematics.lower, self._kinematics.upper
-        # An arm that starts out of bounds may stay or come back, and may go no further out.
-        least, most = np.minimum(lower, self.last), np.maximum(upper, self.last)
+        least, most = self.bounds
         for joint in np.flatnonzero((goal < least - _ROUNDING) | (goal > most + _ROUNDING)):
             raise UnsafeCommandError(
                 f"{self._arm.joints[joint]} was sent to {goal[joint]:.3f} rad, outside its "

@@ -28,11 +28,12 @@ class Monitor:
         self._commands: deque[tuple[float, np.ndarray]] = deque()
         self._since: dict[tuple[str, int], float] = {}
 
-    def check(self, state: JointState, command: np.ndarray) -> None:
+    def check(self, state: JointState, command: np.ndarray, delay: float = 0.0) -> None:
+        """``delay`` is the seconds by which the commands may have reached the servos late."""
         if self._commands and state.stamp <= self._commands[-1][0]:
             return
         self._commands.append((state.stamp, command))
-        while len(self._commands) > 1 and self._commands[1][0] < state.stamp - _LAG:
+        while len(self._commands) > 1 and self._commands[1][0] < state.stamp - _LAG - delay:
             self._commands.popleft()
         recent = np.array([joints for _, joints in self._commands])
         behind = np.abs(state.positions - state.positions.clip(recent.min(0), recent.max(0)))

@@ -9,14 +9,16 @@ from spatio_robot.errors import SafetyStopError, UnsafeCommandError
 from spatio_robot.model.arm import CONTROL_PERIOD, JointState
 from spatio_robot.model.kinematics import Kinematics
 from spatio_robot.safety.guard import Guard
+from spatio_robot.safety.segments import Segment
 
 _DRIFT = 0.05  # an idle arm this far from its last command was moved by something else
-_SETTLING = 0.5  # seconds after the last command during which the arm may still be on its way
+SETTLING = 0.5  # seconds after the last command during which the arm may still be on its way
 
 
 class Supervisor:
     """``state`` is "holding", "moving", "refused" or "estop", and ``reason`` says why.
 
+    A command is one target, or a whole ``segment`` that runs for as long as it is kept alive.
     Times are in seconds, on one clock that never jumps. Readings keep their own stamps.
     """
 
@@ -25,26 +27,71 @@ class Supervisor:
     ) -> None:
         self.guard, self._timeout = Guard(kinematics, measured), command_timeout
         self._target: ArrayLike | None = None
-        self._commanded_at = self._ticked_at = -np.inf
+        self.segment: Segment | None = None
+        self.delay = 0.0  # the most seconds by which the controller may have started it late
+        self._commanded_at = self._ticked_at = self._started_at = -np.inf
+        self._is_adrift = False  # whether the guard may be wrong about where the arm stands
         self.state, self.reason = "holding", "No command yet."
 
     def command(self, target: ArrayLike, measured: np.ndarray, now: float) -> None:
         if self.guard.stopped:
             return
-        idle = now - self._commanded_at > self._timeout + _SETTLING
-        if idle and np.abs(measured - self.guard.last)[:-1].max() > _DRIFT:
+        if self._is_adrift or now - self._commanded_at > self._timeout + SETTLING:
+            self._catch_up(measured)
+        self._target, self.segment, self._commanded_at = target, None, now
+
+    def plan(self, path: np.ndarray, measured: np.ndarray) -> Segment | None:
+        """Return the segment that the guard admits for (T, joints) targets, or refuse it."""
+        if self.guard.at_rest:
+            self._catch_up(measured)
+        try:
+            return Segment.admitted(self.guard, path, measured)
+        except UnsafeCommandError as error:
+            self.refuse(str(error))
+            return None
+
+    def follow(self, segment: Segment, now: float) -> None:
+        """Take a controller to have started on this segment, from ``plan``."""
+        self._target, self.segment = None, segment
+        self._started_at = self._commanded_at = now
+
+    def elapsed(self, now: float) -> float:
+        return now - self._started_at
+
+    def keep_alive(self, now: float) -> None:
+        self._commanded_at = now
+
+    def is_alive(self, now: float) -> bool:
+        return now - self._commanded_at <= self._timeout
+
+    def drop_segment(self) -> None:
+        """The controller stops the arm in its own way, so the next command starts from a reading."""
+        self.segment, self._is_adrift = None, True
+        if self.state == "moving":
+            self.state, self.reason = "holding", "The motion was broken off."
+
+    def _catch_up(self, measured: np.ndarray) -> None:
+        if np.abs(measured - self.guard.last)[:-1].max() > _DRIFT:
             self.guard.restart_from(measured)
-        self._target, self._commanded_at = target, now
+        self._is_adrift = False
+
+    def _hold(self, state: str, reason: str) -> None:
+        self._target, self.segment, self.state, self.reason = None, None, state, reason
 
     def refuse(self, reason: str) -> None:
-        """Hold, because of a command or a reading that cannot be trusted."""
+        """Hold, because of a command that cannot be trusted."""
         if not self.guard.stopped:
-            self._target, self.state, self.reason = None, "refused", reason
+            self._hold("refused", reason)
+
+    def pause(self, reason: str) -> None:
+        """Hold until the next command, as while the readings cannot be trusted."""
+        if not self.guard.stopped:
+            self._hold("holding", reason)
 
     def stop(self, cause: SafetyStopError, measured: np.ndarray) -> None:
         """Hold here, and ignore all commands until ``reset``."""
         self.guard.stop(cause, measured)
-        self._target, self.state, self.reason = None, "estop", str(cause)
+        self._hold("estop", str(cause))
 
     def reset(self) -> None:
         self.guard.reset()
@@ -54,14 +101,19 @@ class Supervisor:
     def tick(self, state: JointState, now: float) -> np.ndarray:
         """The joint target for this instant."""
         period, self._ticked_at = min(now - self._ticked_at, 2 * CONTROL_PERIOD), now
-        if self._target is not None and now - self._commanded_at > self._timeout:
-            self._target, self.state, self.reason = None, "holding", "Commands have stopped."
+        is_commanded = self._target is not None or self.segment is not None
+        if is_commanded and not self.is_alive(now):
+            self._hold("holding", "Commands have stopped.")
+            is_commanded = False
         try:
             if self.guard.stopped:
                 self.guard.watch_heat(state)
             else:
                 # An idle arm may be limp, or driven by something else.
-                self.guard.watch(state, commanded=self._target is not None)
+                self.guard.watch(state, is_commanded, self.delay if self.segment else 0.0)
+            if self.segment is not None:
+                self.state, self.reason = "moving", "Following commands."
+                return self.guard.advance(*self.segment.at(self.elapsed(now)))
             if self._target is not None and period > 0:
                 command = self.guard.admit(self._target, period)
                 self.state, self.reason = "moving", "Following commands."

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import struct
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -25,6 +27,9 @@ _COLOUR = {
 }
 # The type of a pixel, and metres per unit.
 DEPTH_ENCODINGS = {"32FC1": ("f4", 1.0), "16UC1": ("u2", 0.001), "mono16": ("u2", 0.001)}
+DEPTH_SKEW = 0.05  # the most seconds between a picture and a depth image of one moment
+_SAME_STAMP = 0.002
+_DEPTH_HEADER = struct.Struct("<iff")
 
 
 def _rows(message: Any, pixel_bytes: int) -> np.ndarray:
@@ -65,7 +70,53 @@ def decode_depth(message: Any) -> np.ndarray:
     return np.where(np.isfinite(depth) & (depth > 0), depth, np.float32("nan"))
 
 
-def from_camera_info(message: Any) -> Camera:
+def decode_compressed_depth(message: Any) -> np.ndarray:
+    """Return (H, W) float32 metres, NaN where invalid, from image_transport's compressedDepth PNG."""
+    encoding, data = message.format.partition(";")[0].strip(), bytes(message.data)
+    png = np.frombuffer(data[_DEPTH_HEADER.size :], np.uint8)
+    pixels = cv2.imdecode(png, cv2.IMREAD_UNCHANGED) if len(png) else None
+    if encoding not in DEPTH_ENCODINGS or pixels is None or pixels.dtype != np.uint16:
+        raise SpatioError(f"The depth in {message.format[:60]!r} is not a compressedDepth PNG.")
+    values = np.where(pixels > 0, pixels, np.nan).astype(np.float32)
+    if encoding != "32FC1":
+        return values * np.float32(DEPTH_ENCODINGS[encoding][1])
+    # Floats are stored as quantised inverse depth.
+    _, scale, offset = _DEPTH_HEADER.unpack_from(data)
+    return np.float32(scale) / (values - np.float32(offset))
+
+
+def skew(first: Any, second: Any) -> float:
+    """Return the seconds by which the first message's stamp is later than the second's."""
+    a, b = first.header.stamp, second.header.stamp
+    return float(a.sec - b.sec + (a.nanosec - b.nanosec) / 1e9)
+
+
+def newest_pair(images: Sequence[Any], depths: Sequence[Any]) -> tuple[Any, Any] | None:
+    """Return the newest image that has a depth image of the same moment, and that depth image.
+
+    An image that is newer than every depth image is passed over, as its own may be on its way.
+    """
+    for image in reversed(images):
+        if any(skew(depth, image) > -_SAME_STAMP for depth in depths):
+            gaps = [abs(skew(depth, image)) for depth in depths]
+            if min(gaps) <= DEPTH_SKEW:
+                return image, depths[gaps.index(min(gaps))]
+    return None
+
+
+def is_rectified(topic: str) -> bool:
+    """Return whether an image topic is named as image_proc and the drivers name undistorted ones."""
+    name = topic.removesuffix("/compressed").rpartition("/")[2]
+    return bool({"rect", "rectified"} & set(name.split("_")))
+
+
+def info_beside(topic: str) -> str:
+    """Return the topic on which an image topic's CameraInfo is by convention."""
+    return topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+
+
+def from_camera_info(message: Any, rectified: bool = False) -> Camera:
+    """Return the camera of the raw images, or of the ``rectified`` ones, which P describes."""
     fields = {name: getattr(message, name) for name in ("width", "height", "distortion_model")}
     try:
         if max(message.binning_x, message.binning_y) > 1 or message.roi.width not in (
@@ -73,6 +124,7 @@ def from_camera_info(message: Any) -> Camera:
             message.width,
         ):
             raise SpatioError("binning and regions of interest are not supported.")
-        return camera_from_info({**fields, "k": list(message.k), "d": list(message.d)})
+        matrices = {name: list(getattr(message, name)) for name in "kdp"}
+        return camera_from_info(fields | matrices, rectified)
     except SpatioError as error:
         raise SpatioError(f"CameraInfo: {error}") from error

@@ -10,7 +10,8 @@ from spatio_robot import CONTROL_PERIOD, SpatioError
 from spatio_robot.calibration.file import save_calibration
 from spatio_robot.ros.camera_node import CameraPublisher
 from spatio_robot.ros.messages import to_json
-from spatio_robot.ros.plumbing import LATCHED, now, parameter, wall_timer
+from spatio_robot.ros.parameters import parameter
+from spatio_robot.ros.plumbing import LATCHED, now, wall_timer
 from std_msgs.msg import String
 
 from spatio_sim.demo import demo_episode

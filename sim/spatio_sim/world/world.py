@@ -63,6 +63,11 @@ class World:
         return self.data.qpos[self.kinematics.addresses]
 
     @property
+    def joint_velocities(self) -> np.ndarray:
+        # The arm's joints come first, and each has one position and one velocity.
+        return self.data.qvel[self.kinematics.addresses]
+
+    @property
     def load(self) -> np.ndarray:
         """Each motor's share of its full torque over the last step. A gripper stalls by design, and reads 0."""
         efforts = self.kinematics.efforts

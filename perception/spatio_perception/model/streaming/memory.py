@@ -160,4 +160,4 @@ def _numbers_of(camera: Camera | None) -> tuple[float, ...]:
         return ()
     pose = camera.base_from_camera
     placed = () if pose is None else (*pose.translation, *pose.rotation.flat)
-    return (camera.fx, camera.fy, camera.cx, camera.cy, *camera.distortion, *placed)
+    return (camera.fx, camera.fy, camera.cx, camera.cy, camera.fisheye, *camera.distortion, *placed)

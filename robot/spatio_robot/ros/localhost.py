@@ -1,0 +1,35 @@
+"""Keeping a node off the network when ROS is set to localhost alone.
+
+Fast DDS does not see to that itself. On Humble a profile's own UDP transport stays open. On Jazzy a
+node stops announcing itself, but still answers any machine that names it as a peer.
+"""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+_PROFILES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_LOOPBACK = "share/spatio_robotics/launch/config/dds_loopback.xml"
+
+
+def is_localhost_only() -> bool:
+    """ROS_STATIC_PEERS names machines that are wanted, unless ROS_LOCALHOST_ONLY overrules it."""
+    setting = os.environ.get
+    is_local = setting("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
+    return setting("ROS_LOCALHOST_ONLY") == "1" or (is_local and not setting("ROS_STATIC_PEERS"))
+
+
+def keep_to_localhost(middleware: str) -> None:
+    """Change to the profile that has loopback alone. It must be called before ``rclpy.init``."""
+    if "fastrtps" not in middleware or not is_localhost_only():
+        return
+    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    profile = next(filter(Path.is_file, (Path(prefix, _LOOPBACK) for prefix in prefixes)), None)
+    for name in _PROFILES:
+        os.environ.pop(name, None)
+    if profile:
+        # With any other range, or with ROS_LOCALHOST_ONLY, Jazzy adds an open transport of its own.
+        os.environ.pop("ROS_LOCALHOST_ONLY", None)
+        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
+        os.environ.update(dict.fromkeys(_PROFILES, str(profile)))

@@ -1,0 +1,85 @@
+"""Any described arm in MuJoCo, behind emulated ros2_control controllers. The arm node drives it."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+from rclpy.node import Node
+from spatio_robot import CONTROL_PERIOD, SpatioError, load_arm
+from spatio_robot.ros.arm_parameters import driver_names
+from spatio_robot.ros.optional import control_actions, say_what_is_missing
+from spatio_robot.ros.parameters import parameter
+from spatio_robot.ros.plumbing import wall_timer
+
+from spatio_sim.emulator.trajectory_controller import LateReadings
+from spatio_sim.ros.controllers import EmulatedGripperController, EmulatedTrajectoryController
+from spatio_sim.ros.table import SimulatedTable
+
+_GRIPPERS = ("GripperCommand", "ParallelGripperCommand", "JointTrajectory")
+_STROKE_SECONDS = 0.8
+_LONGEST_STEP = 1.0  # A real controller keeps time, however busy this machine is.
+
+
+class ControlSimulatorNode(Node):
+    """It has no guard, as a real controller has none."""
+
+    def __init__(self) -> None:
+        super().__init__("simulator")
+        arm = load_arm(
+            parameter(self, "arm", "so101", "so101, panda, ur5e, or an arm's YAML file.")
+        )
+        self._names = driver_names(self, arm)
+        topic = parameter(
+            self, "controller", "controller/joint_trajectory", "The arm controller's command topic."
+        )
+        gripper = parameter(
+            self,
+            "gripper",
+            "",
+            "The gripper's action or topic. Empty puts it in the arm's controller.",
+        )
+        kind = parameter(self, "gripper_type", _GRIPPERS[0], f"One of {', '.join(_GRIPPERS)}.")
+        if kind not in _GRIPPERS:
+            raise SpatioError(f"gripper_type must be one of {', '.join(_GRIPPERS)}, not {kind!r}.")
+        from_desired = parameter(
+            self, "interpolate_from_desired_state", False, "As in joint_trajectory_controller."
+        )
+        self._table, self._readings = SimulatedTable(self, arm, self._hold), LateReadings()
+
+        def trajectory_controller(name: str, own: slice) -> EmulatedTrajectoryController:
+            measure = partial(self._measure, own)
+            return EmulatedTrajectoryController(self, name, self._names[own], measure, from_desired)
+
+        self._controllers: list[EmulatedTrajectoryController | EmulatedGripperController] = [
+            trajectory_controller(topic, slice(-1 if gripper else None))
+        ]
+        if gripper and kind != "JointTrajectory" and hasattr(control_actions, kind):
+            speed = abs(arm.gripper.open - arm.gripper.closed) / _STROKE_SECONDS
+            measure = partial(self._measure, slice(-1, None))
+            self._controllers.append(EmulatedGripperController(self, gripper, kind, speed, measure))
+        elif gripper:
+            self._controllers.append(trajectory_controller(gripper, slice(-1, None)))
+        say_what_is_missing(self, control_msgs="actions, so every controller takes a topic")
+        wall_timer(self, CONTROL_PERIOD / 2, self._step)
+
+    def _measure(self, own: slice) -> tuple[float, np.ndarray, np.ndarray]:
+        world = self._table.world
+        return self._table.elapsed, world.joints[own], world.joint_velocities[own]
+
+    def _hold(self) -> None:
+        self._readings = LateReadings()
+        for controller in self._controllers:
+            controller.hold()
+
+    def _command(self, then: float) -> np.ndarray:
+        return np.concatenate([controller.command(then) for controller in self._controllers])
+
+    def _step(self) -> None:
+        table = self._table
+        table.step(self._command, _LONGEST_STEP)
+        table.publish_joints(self._names, self._readings.report(table.world.joints, table.elapsed))
+
+    def destroy_node(self) -> None:
+        self._table.close()
+        super().destroy_node()
