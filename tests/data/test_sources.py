@@ -38,7 +38,8 @@ def test_a_video_gives_evenly_spaced_frames(label, footage, tmp_path):
     assert_shows(label("clip.mp4", "--frames", 3), footage.images, tolerance=2.5)
 
 
-def write_bag(path, footage, plugin):
+def write_bag(path, footage, plugin, name="image_raw"):
+    """A rectified topic comes with the K and the distortion of some other raw picture."""
     store, camera = get_typestore(Stores.ROS2_JAZZY), footage.camera
 
     def make(kind, *fields):
@@ -54,13 +55,15 @@ def write_bag(path, footage, plugin):
             header = make("std_msgs/Header", make("builtin_interfaces/Time", second, 0), "camera")
             matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
             lens = ("plumb_bob", np.zeros(5), matrix.ravel(), np.eye(3).ravel(), np.zeros(12), 0, 0)
+            if "rect" in name:
+                projection = np.column_stack([matrix, np.zeros(3)]).ravel()
+                other = (matrix * [[1.2], [1.2], [1]]).ravel()
+                lens = ("plumb_bob", np.full(5, -0.3), other, lens[3], projection, 0, 0)
             region = make("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
             png = cv2.imencode(".png", image[..., ::-1])[1]
             messages = {
-                "/cam/image_raw": raw(header, image[..., ::-1], "bgr8"),
-                "/cam/image_raw/compressed": make(
-                    "sensor_msgs/CompressedImage", header, "png", png
-                ),
+                f"/cam/{name}": raw(header, image[..., ::-1], "bgr8"),
+                f"/cam/{name}/compressed": make("sensor_msgs/CompressedImage", header, "png", png),
                 "/cam/depth": raw(header, (1000 * depth).round().astype(np.uint16), "16UC1"),
                 "/cam/camera_info": make("sensor_msgs/CameraInfo", header, 240, 320, *lens, region),
             }
@@ -87,6 +90,13 @@ def test_a_bag_gives_pictures_calibration_and_sensor_depth(label, footage, tmp_p
     stored = next(path for path in (tmp_path / "bag").iterdir() if path.suffix != ".yaml")
     stored.write_bytes(stored.read_bytes()[:100_000])
     assert "not a whole, readable ROS 2 bag" in label("bag", "--stream", topic, status=2, out="cut")
+
+
+def test_a_bags_rectified_pictures_are_not_undistorted_again(label, footage, tmp_path):
+    write_bag(tmp_path / "bag", footage, StoragePlugin.SQLITE3, "image_rect_color")
+    dataset = label("bag", "--stream", "/cam/image_rect_color", "--depth-stream", "/cam/depth")
+    assert_shows(dataset, footage.images)
+    assert dataset.labels(1).camera.fx == pytest.approx(footage.camera.fx)
 
 
 def test_a_lerobot_data_set_gives_its_camera(label, footage, tmp_path):

@@ -63,7 +63,7 @@ def test_a_calibration_reads_the_same_however_it_was_saved(tmp_path, content):
         ("image_width: 640", "image_width: 160", "another image size"),
         ("520.", "0", "Calibrate"),
         ("520.", ".nan", "finite"),
-        ("plumb_bob", "equidistant", "equidistant"),
+        ("plumb_bob", "double_sphere", "double_sphere"),
         ("[0.5, 0, 0.4]", "[500, 0, 400]", "metres"),
         ("[0.5, 0, 0.4]", "[0.5, 0, -0.4]", "below the table"),
         ("0.6, 0.8", "0.6, 0.6", "length 1"),
@@ -104,6 +104,27 @@ def test_undistorting_moves_a_dot_to_where_the_pinhole_puts_it():
     np.testing.assert_allclose(centre(ideal), CAMERA.project(point), atol=1)
     np.testing.assert_allclose(centre(CAMERA.distort(ideal)), taken, atol=1)
     np.testing.assert_allclose(CAMERA.distort_pixel(CAMERA.project(point)), taken, atol=1e-6)
+
+
+@pytest.mark.parametrize("marked", ["distortion_model: equidistant", "fisheye_model: 1"])
+def test_a_fisheye_lens_follows_the_equidistant_model(tmp_path, marked):
+    terms = [-0.02, 0.01, -0.016, 0.007]
+    (tmp_path / "fisheye.yaml").write_text(
+        f"width: 640\nheight: 480\nk: [280, 0, 320, 0, 280, 240, 0, 0, 1]\nd: {terms}\n{marked}"
+    )
+    save_camera(tmp_path / "again.yaml", load_camera(tmp_path / "fisheye.yaml"))
+    camera, ray = load_camera(tmp_path / "again.yaml"), np.array([0.8, 0.5])
+    angle = np.arctan(np.linalg.norm(ray))
+    bent = angle * (1 + sum(k * angle ** (2 * n) for n, k in enumerate(terms, 1)))
+    taken, ideal = 280 * bent * ray / np.linalg.norm(ray) + [320, 240], 280 * ray + [320, 240]
+    np.testing.assert_allclose(camera.undistort_pixels(taken), ideal, atol=1e-3)
+    np.testing.assert_allclose(camera.distort_pixel(ideal), taken, atol=1e-3)
+    image = cv2.circle(np.zeros((480, 640), np.uint8), taken.round().astype(int), 3, 255, -1)
+    for picture, place in (
+        (camera.undistort(image), ideal),
+        (camera.distort(camera.undistort(image)), taken),
+    ):
+        np.testing.assert_allclose(np.argwhere(picture > 127).mean(axis=0)[::-1], place, atol=1.5)
 
 
 def test_a_resized_camera_keeps_its_corners():

@@ -66,7 +66,10 @@ def place(stack, options):
         "safety_stops": stops,
         "commands": len(periods),
         "command_period_ms": percentiles,
-        "perception": {pair.key: pair.value for pair in stack.diagnostic("perception", "").values},
+        **{
+            node: {pair.key: pair.value for pair in stack.diagnostic(node, "").values}
+            for node in ("policy", "perception")
+        },
     }
 
 

@@ -19,6 +19,7 @@ from visualization_msgs.msg import MarkerArray
 
 EXAMPLE = str(CONFIG / "example_arm.yaml")
 HAS_ACTIONS = importlib.util.find_spec("control_msgs") is not None
+needs_actions = pytest.mark.skipif(not HAS_ACTIONS, reason="control_msgs has no wheel")
 
 
 def states(stack):
@@ -62,7 +63,7 @@ def test_the_gripper_may_be_in_the_arms_trajectory_controller_or_in_a_second(sta
     assert oracle.is_placed
 
 
-def test_stop_goes_ahead_of_the_queue_and_the_arm_stops_with_either_node(stack):
+def test_stop_goes_ahead_of_the_queue_and_the_arm_stops_when_its_node_ends(stack):
     start_controlled_arm(stack, EXAMPLE, gripper="hand/gripper_cmd")
 
     def under_way():
@@ -151,6 +152,45 @@ def test_a_segment_is_checked_whole_and_runs_only_while_it_is_kept_alive(stack):
     stack.next("arm_status", lambda status: status["segment_state"] == "done")
     stack.travel(0.1)
     np.testing.assert_allclose(commander.joints, turned, atol=0.005)
+
+
+def test_an_emergency_stop_sends_nothing_to_an_arm_that_something_else_has_moved(stack):
+    commander = Commander(stack)
+    stack.start("arm", arm=EXAMPLE)
+    commander.status(lambda status: status["state"] == "holding")
+    commander.plan(commander.joints + np.eye(7)[0] * 0.2, 0.5)
+    stack.next("arm_status", lambda status: status["segment_state"] == "done")
+    commander.point = None
+    stack.next("arm_status", lambda status: status["state"] == "holding")
+    stack.listen("controller/joint_trajectory", JointTrajectory)
+    elsewhere = np.array(commander.arm.ready)
+    other = stack.publisher("controller/joint_trajectory", JointTrajectory)
+    stack.wait_for(lambda: other.get_subscription_count() == 2)
+    other.publish(to_trajectory(commander.arm.joints, elsewhere, 0, 1.0))
+    stack.wait_for(lambda: np.abs(commander.joints - elsewhere).max() < 0.003)
+    assert stack.call("estop").success
+    assert stack.travel(0.3) < 0.002 and len(stack.heard["controller/joint_trajectory"]) == 1
+
+
+@needs_actions
+def test_a_controller_that_aborts_is_left_holding_where_it_is(stack):
+    commander = Commander(stack, gripper="hand/gripper_cmd", path_tolerance=0.01)
+    stack.listen("controller/joint_trajectory", JointTrajectory)
+    stack.start("arm", arm=EXAMPLE, gripper="hand/gripper_cmd")
+    commander.status(
+        lambda status: status["state"] == "holding" and status["interface"] == "action"
+    )
+    commander.plan(commander.joints + np.eye(7)[0] * 1.5, 1)
+    assert "path tolerance" in commander.status(lambda one: one["state"] == "estop")["reason"]
+    assert stack.travel(0.3) < 0.002 and not stack.heard["controller/joint_trajectory"]
+
+
+@needs_actions
+@pytest.mark.thorough
+def test_a_ur_places_with_its_speed_slider_turned_down(stack):
+    oracle = start_controlled_arm(stack, "ur5e", {"speed_scaling": 0.3}, file="ur5e_control.yaml")
+    assert stack.outcome(stack.instruct(PLACE))["state"] == "succeeded", stack.logs()
+    assert oracle.is_placed
 
 
 def test_it_streams_to_a_controller_that_is_set_up_for_it_with_the_model_from_its_topic(

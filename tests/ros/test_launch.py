@@ -39,6 +39,25 @@ def test_sim_launch_carries_out_its_instruction(stack):
     assert_ends_cleanly(stack, 3)
 
 
+@pytest.mark.parametrize("arm", ["panda", "ur5e"])
+def test_sim_launch_puts_another_arm_behind_its_controllers(stack, arm):
+    from std_msgs.msg import String
+
+    stack.listen("sim/truth", String)
+    launch(stack, "sim.launch.py", arm=arm, instruction="put the red cube in the bowl")
+    assert stack.outcome("instruction-1")["state"] == "succeeded", stack.logs()
+    assert stack.next("sim/truth")["objects"][0]["on"] == "bowl"
+    assert_ends_cleanly(stack, 4)
+
+
+def test_arm_launch_knows_a_stock_ur_drivers_names(stack):
+    launch(stack, "arm.launch.py", arm="ur5e", image="front")
+    said = stack.diagnostic("arm", "There is no gripper").message
+    assert "scaled_joint_trajectory_controller" in said and "robotiq_85_left_knuckle_joint" in said
+    stack.diagnostic("perception", "camera is silent")
+    assert_ends_cleanly(stack, 3)
+
+
 def test_sim_launch_passes_its_policy_and_modules_on(stack):
     from std_msgs.msg import String
 

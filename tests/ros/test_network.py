@@ -1,6 +1,7 @@
 """Two machines, as two network namespaces with a cable between them."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,7 +15,7 @@ from std_msgs.msg import String
 LAPTOP, BOX = "10.99.0.1", "10.99.0.2"
 NETWORKED = {
     "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",
-    "FASTRTPS_DEFAULT_PROFILES_FILE": str(CONFIG / "dds_shared_memory.xml"),
+    "FASTRTPS_DEFAULT_PROFILES_FILE": str(CONFIG / "dds_two_machines.xml"),
 }
 
 
@@ -57,36 +58,40 @@ def box():
     box.close()
 
 
+# It prints which of the topics it sees, a while after it has seen the first.
 LISTENER = """
 import rclpy, sys, time
 rclpy.init()
 node = rclpy.create_node("stranger")
-end = time.monotonic() + float(sys.argv[2])
-while time.monotonic() < end and not node.count_publishers(sys.argv[1]):
+while not node.count_publishers(sys.argv[1]):
     rclpy.spin_once(node, timeout_sec=0.1)
-print(node.count_publishers(sys.argv[1]))
+time.sleep(3)
+print(*(topic for topic in sys.argv[1:] if node.count_publishers(topic)))
 """
+SETTINGS = {
+    "open": {},
+    "humble": {"ROS_LOCALHOST_ONLY": "1"},
+    "jazzy": {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"},
+}
 
 
-@pytest.mark.parametrize(
-    ("setting", "is_seen"),
-    [
-        ({}, True),
-        ({"ROS_LOCALHOST_ONLY": "1"}, False),
-        ({"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}, False),
-    ],
-)
-def test_localhost_only_hides_the_arm_even_from_a_machine_that_asks_for_it(
-    box, stack, setting, is_seen
-):
-    stack.start("arm", environment=NETWORKED | setting)
-    stack.diagnostic("arm", "No joint_states")
-    asking = [f"{key}={value}" for key, value in (NETWORKED | {"ROS_STATIC_PEERS": LAPTOP}).items()]
-    listener = [sys.executable, "-c", LISTENER, f"{stack.namespace}/arm_status"]
+def test_localhost_only_hides_the_arm_even_from_a_machine_that_asks_for_it(box, stack, monkeypatch):
+    # Fast DDS also reads a profile of this name from the working folder.
+    shutil.copy(CONFIG / "dds_shared_memory.xml", stack.folder / "DEFAULT_FASTRTPS_PROFILES.xml")
+    monkeypatch.chdir(stack.folder)
+    for name, setting in SETTINGS.items():
+        stack.listen(name, String)
+        stack.start("arm", {"arm_status": name}, environment=NETWORKED | setting)
+        stack.processes[name] = stack.processes.pop("arm")
+        stack.first(name)
+    topics = [f"{stack.namespace}/{name}" for name in SETTINGS]
     seen = subprocess.check_output(
-        [*box.prefix, "env", *asking, *listener, "30" if is_seen else "4"]
+        [*box.prefix, sys.executable, "-c", LISTENER, *topics],
+        env=os.environ | NETWORKED | {"ROS_STATIC_PEERS": LAPTOP},
+        text=True,
+        timeout=60,
     )
-    assert int(seen) == is_seen
+    assert seen.split() == topics[:1]
 
 
 FAST_CLOCK = """
@@ -105,6 +110,20 @@ from std_msgs.msg import Header
 rclpy.init()
 print(wait_for_message(Header, rclpy.create_node("ear"), sys.argv[1], time_to_wait=30)[1].stamp.sec)
 """
+
+
+@pytest.mark.skipif(not shutil.which("ros2"), reason="ros2 is not on the PATH")
+def test_one_launch_command_serves_both_machines(box, stack):
+    pytest.importorskip("tf2_msgs", reason="the camera's pose crosses the link as TF")
+    stack.listen("sim/truth", String)
+    command = ["ros2", "launch", "spatio_robotics", "sim.launch.py", "arm:=ur5e"]
+    command += [f"namespace:={stack.namespace}", "instruction:=put the red cube in the bowl"]
+    stack.run("laptop", [*command, "machine:=arm"], NETWORKED)
+    stack.run("box", [*box.prefix, *command, "machine:=model"], NETWORKED)
+    assert stack.outcome("instruction-1")["state"] == "succeeded", stack.logs()
+    assert stack.next("sim/truth")["objects"][0]["on"] == "bowl"
+    logs = [(stack.folder / f"{name}.log").read_text() for name in ("laptop", "box")]
+    assert [log.count("process started") for log in logs] == [3, 1]
 
 
 def test_the_arm_holds_while_the_link_to_the_model_is_cut_and_then_carries_on(box, stack):

@@ -17,6 +17,7 @@ from spatio_robot import SO101
 from spatio_robot.geometry.camera_file import save_camera
 from spatio_robot.ros import images
 from spatio_robot.ros.messages import header, to_seconds, to_trajectory
+from spatio_robot.ros.optional import spatio_services
 from spatio_robot.utils import image_messages
 from spatio_sim.demo import demo_episode
 from spatio_sim.world.world import World
@@ -55,6 +56,9 @@ def test_perception_names_each_fault_of_its_camera_and_survives(stack, table):
     stack.start("perception", model="tabletop-0.2")
     assert stack.diagnostic("perception", "camera is silent").level == DiagnosticStatus.ERROR
     assert not stack.heard["heartbeat"]
+    if spatio_services:
+        blind = stack.call("find_objects", spatio_services.FindObjects)
+        assert (blind.success, "camera is silent" in blind.message) == (False, True)
 
     camera.messages = {"image": good}
     assert stack.diagnostic("perception", "No CameraInfo").level == DiagnosticStatus.WARN
@@ -85,12 +89,12 @@ def test_perception_publishes_everything_from_a_remapped_distorted_compressed_ca
 ):
     layout, picture, depth = table
     lens = replace(layout.camera, distortion=(-0.25, 0.0, 0.0, 0.0, 0.0))
-    save_camera(tmp_path / "pose.yaml", layout.camera)
+    save_camera(tmp_path / "pose.yaml", lens)
     jpeg = cv2.imencode(".jpg", lens.distort(picture)[..., ::-1])[1]
     camera = FakeCamera(stack)
     camera.messages = {
         "front/image_raw/compressed": CompressedImage(format="jpeg", data=images.as_bytes(jpeg)),
-        "camera_info": images.to_camera_info(lens, Header()),
+        "front/camera_info": images.to_camera_info(lens, Header()),
     }
     kinds = {
         "depth": Image,
@@ -139,6 +143,22 @@ def test_perception_publishes_everything_from_a_remapped_distorted_compressed_ca
         "depth_sensor": images.encode_image(lens.distort(depth), Header()),
     }
     stack.next("depth", lambda message: depth_error(message) < unaided / 2)
+
+    assert not stack.set_parameter("perception", "find", ",".join(["cube"] * 100)).successful
+    assert stack.set_parameter("perception", "find", "the bowl, red cube").successful
+    stack.next("scene", lambda scene: set(scene["matches"]) == {"the bowl", "red cube"})
+    if spatio_services:
+        find, ask = spatio_services.FindObjects, spatio_services.AskQuestion
+        found = stack.call("find_objects", find, find.Request(phrase="the green ball"))
+        assert (found.success, found.header.frame_id, len(found.objects)) == (True, "base_link", 1)
+        centre = found.objects[0].pose.position
+        assert np.linalg.norm(np.subtract([centre.x, centre.y, centre.z], truth)) < 0.008
+        absent = stack.call("find_objects", find, find.Request(phrase="a banana"))
+        assert (absent.success, absent.objects) == (True, [])
+        refused = stack.call("ask_question", ask, ask.Request(question="a" * 5000))
+        assert (refused.success, "characters" in refused.message) == (False, True)
+        question = ask.Request(question="What is the table made of?")
+        assert "wood" in stack.call("ask_question", ask, question).answer.lower()
 
     stack.wait_for(stack.publisher("question", String).get_subscription_count)
     stack.publisher("question", String).publish(

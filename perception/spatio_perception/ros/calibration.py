@@ -86,17 +86,16 @@ class CameraCalibration:
         if apart <= _SAME_LENS:
             return told
         dispute = f"CameraInfo and the calibration file disagree by {np.degrees(apart):.1f} degrees"
-        if not has_same_size:
-            warnings.append(
-                (WARN, f"{dispute}. The file is for another size, so CameraInfo is used.")
+        if abs(info.width * file.height / (info.height * file.width) - 1) > 0.01:
+            raise SpatioError(
+                f"{dispute}, and are for pictures of different shapes. Calibrate again."
             )
-            return told
         if self._is_rectified and not file.is_ideal:
             raise SpatioError(
                 f"{dispute}, so these images were rectified wrongly. Use the raw topic."
             )
         warnings.append((WARN, f"{dispute}. The pose was fitted with the file, so that is used."))
-        return file
+        return file.resized(info.width, info.height)
 
     def _stored(self) -> tuple[Camera, Camera] | tuple[None, None]:
         """Return the file's camera, and that of this topic's images. It is read again when it changes."""

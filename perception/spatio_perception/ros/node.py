@@ -177,6 +177,9 @@ class PerceptionNode(LifecycleNode):
 
     on_shutdown = on_cleanup
 
+    def wind_down(self) -> None:
+        self.on_deactivate()
+
     def destroy_node(self) -> None:
         self.on_cleanup()
         super().destroy_node()

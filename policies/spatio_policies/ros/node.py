@@ -122,7 +122,7 @@ class PolicyNode(Node):
         except Exception as error:  # whoever asked must hear, and the arm must stop
             self.get_logger().error(traceback.format_exc())
             return Outcome("stopped", f"The policy failed: {error!r}.")
-        if arm.is_silent:
+        if arm.is_silent and policy.has_moved:
             # It may have parked. Started again, it must not be sent to the middle of this motion.
             self._policy = None
         return policy.stop(outcome)
@@ -150,12 +150,20 @@ class PolicyNode(Node):
     def _assess(self) -> tuple[list[Problem], Mapping[str, object]]:
         said = self._said
         problems = [(WARN, said.detail)] if said.state == "holding" else []
-        return problems, {"state": said.state, "queued": len(self._requests.waiting)}
+        return problems, {
+            "state": said.state,
+            "queued": len(self._requests.waiting),
+            "moving_ticks": self._arm.moving_ticks,
+            "late_ticks": self._arm.late_ticks,
+        }
 
-    def destroy_node(self) -> None:
+    def wind_down(self) -> None:
         with self._requests.lock:
             self._is_open = False
             self._requests.stop_all(Outcome("cancelled", "The policy node is shutting down."))
             self._requests.lock.notify()
+
+    def destroy_node(self) -> None:
+        self.wind_down()
         self._worker.join()
         super().destroy_node()

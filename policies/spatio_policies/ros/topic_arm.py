@@ -37,8 +37,8 @@ from spatio_policies.interfaces import GiveUpError, Outcome
 from spatio_policies.motion.primitives import TRAVEL
 
 _SILENCE = 1.0  # seconds without arm_status
-_STEP_WAIT = 0.008  # seconds for which a tick waits for the policy's next command
-_SEGMENT_WAIT = 10.0  # seconds for which the arm's node may be behind with a segment
+_MARGIN = 0.02  # seconds before a tick at which the policy's command for it should be ready
+_SEGMENT_WAIT = 30.0  # seconds for which a slowed arm may be behind with a segment
 _SLOWEST_RESUME = 0.3  # rad/s
 _NO_PATH = np.empty((0, 0))
 
@@ -68,7 +68,9 @@ class TopicArm:
         self.status: dict[str, Any] = {}
         self._heard_at = -math.inf
         self._turn = threading.Condition()
-        self._ticks, self._is_stepped = 0, False
+        self._ticks, self._is_stepped, self._returned_at = 0, False, 0.0
+        # The ticks in the midst of a planned motion, and those for which the policy was too late.
+        self._is_mid_motion, self.moving_ticks, self.late_ticks = False, 0, 0
         self._policy: MotionPolicy | None = None
         self._halt: Outcome | None = None
         self._refusal = ""
@@ -90,6 +92,7 @@ class TopicArm:
             self._break_off()
             self._policy, self._halt, self._refusal, self._command = None, None, "", None
             self._segment, self._left, self._is_broken_off = "", _NO_PATH, False
+            self._is_mid_motion = False
 
     def halt(self, outcome: Outcome) -> None:
         """Stop the arm now, even if the policy is thinking. Its next call raises ``GiveUpError``."""
@@ -118,6 +121,7 @@ class TopicArm:
     def send(self, target: np.ndarray) -> None:
         policy = self._policy
         assert policy is not None
+        self._is_mid_motion = policy.ahead is not None and len(policy.ahead) > 0
         # A limp arm takes its first command as the sign to power up, so a look sends none.
         if not policy.has_moved:
             self._pass_tick()
@@ -202,21 +206,24 @@ class TopicArm:
             raise SafetyStopError("The arm's node went silent during the motion.")
 
     def _pass_tick(self, command: np.ndarray | None = None) -> None:
-        """Hand the timer a command, or leave it the last, and return at the tick after."""
+        """Hand the timer a command, or leave it the last, and return in time for the next one."""
+        thinking = time.monotonic() - self._returned_at
         with self._turn:
             self._raise_if_ended()
             self._command = self._command if command is None else command
             ticks, self._is_stepped = self._ticks, True
-            self._turn.notify_all()
             self._turn.wait_for(lambda: self._ticks > ticks or self._halt)
+        # The later the policy reads the arm, the more of this command's effect it sees.
+        time.sleep(max(CONTROL_PERIOD - _MARGIN - thinking, 0))
+        self._returned_at = time.monotonic()
 
     def _tick(self) -> None:
         with self._turn:
-            if self._policy is not None and not self._is_stepped:
-                self._ticks += 1
-                self._turn.notify_all()
-                self._turn.wait_for(lambda: self._is_stepped, _STEP_WAIT)
-            self._is_stepped = False
+            if self._is_mid_motion:
+                self.moving_ticks += 1
+                self.late_ticks += not self._is_stepped
+            self._ticks, self._is_stepped = self._ticks + 1, False
+            self._turn.notify_all()
             if self._command is not None:
                 joints = self._kinematics.description.joints
                 message = to_trajectory(joints, self._command, now(self._node), CONTROL_PERIOD)

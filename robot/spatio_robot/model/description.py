@@ -17,7 +17,7 @@ class Gripper:
     max_width: float  # the widest object that fits, with room to come down around it
     tip_length: float  # from the tool point to the fingertips
     centred: bool = False  # both fingers move, and the tool point lies between them
-    force: float = 20.0  # newtons with which each finger presses, in simulation
+    force: float = 20.0  # newtons with which each finger presses, where that can be set
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ node stops announcing itself, but still answers any machine that names it as a p
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
 
 _PROFILES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
@@ -28,7 +29,13 @@ def keep_to_localhost(middleware: str) -> None:
     profile = next(filter(Path.is_file, (Path(prefix, _LOOPBACK) for prefix in prefixes)), None)
     for name in _PROFILES:
         os.environ.pop(name, None)
-    if profile:
+    # A profile in the working folder would be read last, and win.
+    os.environ["SKIP_DEFAULT_XML_FILE"] = "1"
+    if profile is None:
+        print(
+            f"warning: {_LOOPBACK} is not installed, so peers can reach this node.", file=sys.stderr
+        )
+    else:
         # With any other range, or with ROS_LOCALHOST_ONLY, Jazzy adds an open transport of its own.
         os.environ.pop("ROS_LOCALHOST_ONLY", None)
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"

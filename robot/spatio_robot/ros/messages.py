@@ -30,6 +30,10 @@ def to_stamp(seconds: float) -> Time:
     return Time(sec=int(seconds), nanosec=int(seconds % 1 * 1e9))
 
 
+def to_duration(seconds: float) -> Duration:
+    return Duration(sec=int(seconds), nanosec=int(seconds % 1 * 1e9))
+
+
 def header(seconds: float, frame: str = "") -> Header:
     return Header(stamp=to_stamp(seconds), frame_id=frame)
 
@@ -110,7 +114,7 @@ def to_timed_trajectory(
         JointTrajectoryPoint(
             positions=positions[row].tolist(),
             velocities=[] if velocities is None else velocities[row].tolist(),
-            time_from_start=Duration(sec=int(seconds), nanosec=int(seconds % 1 * 1e9)),
+            time_from_start=to_duration(seconds),
         )
         for row, seconds in enumerate(times)
     ]

@@ -6,13 +6,19 @@ import gc
 import importlib
 import signal
 import sys
+import time
 
 from spatio_robot.errors import SpatioError
 from spatio_robot.ros.localhost import keep_to_localhost
 
+_WINDING_DOWN = 0.3  # seconds
+
 
 def run_node(target: str) -> None:
-    """Spin the node class named as ``module:Class`` until Ctrl+C or SIGTERM."""
+    """Spin the node class named as ``module:Class`` until Ctrl+C or SIGTERM.
+
+    If it has a method ``wind_down``, that is then called, and the node spins for a moment more.
+    """
     try:
         import rclpy
         import rclpy.executors
@@ -37,6 +43,12 @@ def run_node(target: str) -> None:
         executor.add_node(node)
         while not stopping:
             executor.spin_once(timeout_sec=0.1)
+        if wind_down := getattr(node, "wind_down", None):
+            # Goals must be cancelled, and callers answered, while the node can still talk.
+            wind_down()
+            deadline = time.monotonic() + _WINDING_DOWN
+            while time.monotonic() < deadline:
+                executor.spin_once(timeout_sec=0.02)
     except KeyboardInterrupt:
         pass
     except SpatioError as error:
@@ -44,6 +56,7 @@ def run_node(target: str) -> None:
         status = 2
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        gc.unfreeze()
         if node is not None:
             node.destroy_node()
         rclpy.try_shutdown()

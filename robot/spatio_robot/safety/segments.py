@@ -13,7 +13,7 @@ from spatio_robot.safety.guard import Guard
 
 MAX_POINTS = 1800  # a minute
 _ARRIVED = 1e-6
-_LEAD_IN_SPEED = 0.25  # rad/s, from where the arm is read to where it was last sent
+_LEAD_IN_SPEED = 0.25  # the least rad/s from where the arm is read to where it was last sent
 _HOLD_SECONDS = 0.2
 
 
@@ -40,9 +40,10 @@ class Segment:
         end = path[-1].clip(*trial.bounds)
         while np.abs(trial.last - end).max() > _ARRIVED and len(commands) < 2 * MAX_POINTS:
             commands.append(trial.admit(end))
-        # A controller starts from the measured pose, which may have sagged from the last command.
-        sag = np.abs(measured - guard.last)[:-1].max() if guard.at_rest else 0.0
-        lead = max(CONTROL_PERIOD, sag / _LEAD_IN_SPEED)
+        # A controller starts from the measured pose, which sags or trails behind the last command.
+        gap = np.abs(measured - guard.last)[:-1].max()
+        speed = np.abs(commands[0] - guard.last)[:-1].max() / CONTROL_PERIOD
+        lead = max(CONTROL_PERIOD, gap / max(speed, _LEAD_IN_SPEED))
         return cls(np.array([*commands, *_braking(trial)]), lead)
 
     @classmethod

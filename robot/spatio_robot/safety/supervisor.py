@@ -14,6 +14,8 @@ from spatio_robot.safety.segments import Segment
 _DRIFT = 0.05  # an idle arm this far from its last command was moved by something else
 SETTLING = 0.5  # seconds after the last command during which the arm may still be on its way
 
+_REPORTING = 0.15  # seconds by which a controller's report of its progress may be old
+
 
 class Supervisor:
     """``state`` is "holding", "moving", "refused" or "estop", and ``reason`` says why.
@@ -28,7 +30,8 @@ class Supervisor:
         self.guard, self._timeout = Guard(kinematics, measured), command_timeout
         self._target: ArrayLike | None = None
         self.segment: Segment | None = None
-        self.delay = 0.0  # the most seconds by which the controller may have started it late
+        # The seconds by which the controller may have started it late, and has lost since.
+        self._delay = self._slip = 0.0
         self._commanded_at = self._ticked_at = self._started_at = -np.inf
         self._is_adrift = False  # whether the guard may be wrong about where the arm stands
         self.state, self.reason = "holding", "No command yet."
@@ -42,6 +45,8 @@ class Supervisor:
 
     def plan(self, path: np.ndarray, measured: np.ndarray) -> Segment | None:
         """Return the segment that the guard admits for (T, joints) targets, or refuse it."""
+        # With no segment to go on from, something else may have moved the arm by any amount.
+        self._is_adrift |= self.segment is None
         if self.guard.at_rest:
             self._catch_up(measured)
         try:
@@ -54,9 +59,21 @@ class Supervisor:
         """Take a controller to have started on this segment, from ``plan``."""
         self._target, self.segment = None, segment
         self._started_at = self._commanded_at = now
+        self._delay = self._slip = 0.0
+        self._is_adrift = False
+
+    def keep_pace(self, delay: float, progress: float | None, now: float) -> None:
+        """Take note of how the controller is getting on with the segment.
+
+        It started at most ``delay`` seconds late, and says that it is ``progress`` seconds in.
+        """
+        self._delay = delay
+        if progress is not None:
+            self._slip += max(self.elapsed(now) - progress - _REPORTING, 0.0)
 
     def elapsed(self, now: float) -> float:
-        return now - self._started_at
+        """Return how many seconds of the segment have been run."""
+        return now - self._started_at - self._slip
 
     def keep_alive(self, now: float) -> None:
         self._commanded_at = now
@@ -71,7 +88,7 @@ class Supervisor:
             self.state, self.reason = "holding", "The motion was broken off."
 
     def _catch_up(self, measured: np.ndarray) -> None:
-        if np.abs(measured - self.guard.last)[:-1].max() > _DRIFT:
+        if self._is_adrift or np.abs(measured - self.guard.last)[:-1].max() > _DRIFT:
             self.guard.restart_from(measured)
         self._is_adrift = False
 
@@ -110,7 +127,9 @@ class Supervisor:
                 self.guard.watch_heat(state)
             else:
                 # An idle arm may be limp, or driven by something else.
-                self.guard.watch(state, is_commanded, self.delay if self.segment else 0.0)
+                self.guard.watch(
+                    state, is_commanded, self._delay + self._slip if self.segment else 0.0
+                )
             if self.segment is not None:
                 self.state, self.reason = "moving", "Following commands."
                 return self.guard.advance(*self.segment.at(self.elapsed(now)))

@@ -13,10 +13,16 @@ LATENESS = (0.03, 0.05)  # seconds by which readings are late, at least and at m
 
 
 class TrajectoryController:
-    """Each trajectory replaces the last. Unless ``from_desired``, it starts from the measured state."""
+    """Each trajectory replaces the last. Unless ``from_desired``, it starts from the measured state.
 
-    def __init__(self, joints: Sequence[str], start: np.ndarray, from_desired: bool) -> None:
-        self.joints, self.from_desired = list(joints), from_desired
+    ``speed`` is the share of real time at which it runs them, as under a pendant's slider.
+    """
+
+    def __init__(
+        self, joints: Sequence[str], start: np.ndarray, from_desired: bool, speed: float = 1.0
+    ) -> None:
+        self.joints, self.from_desired, self._speed = list(joints), from_desired, speed
+        self._started_at = 0.0
         self._curve: Callable[[float], np.ndarray]
         self.hold(start)
 
@@ -49,14 +55,18 @@ class TrajectoryController:
         if self.from_desired:
             position = self.sample(now)
             velocity = (position - self.sample(now - 1e-3)) / 1e-3
-        knots = now + np.array([0, *times])
+        knots = now + np.array([0, *times]) / self._speed
         values = np.vstack([position, np.array(positions)[:, order]])
         if all(len(one) for one in velocities):
-            slopes = np.vstack([velocity, np.array(velocities)[:, order]])
+            slopes = np.vstack([velocity, self._speed * np.array(velocities)[:, order]])
             self._curve = CubicHermiteSpline(knots, values, slopes)
         else:
             self._curve = make_interp_spline(knots, values, k=1)
-        self.ends_at = float(knots[-1])
+        self._started_at, self.ends_at = now, float(knots[-1])
+
+    def progress(self, now: float) -> float:
+        """Return how many of the trajectory's own seconds have been run."""
+        return (now - self._started_at) * self._speed
 
     def sample(self, now: float) -> np.ndarray:
         """Return the positions that the servos are sent to."""

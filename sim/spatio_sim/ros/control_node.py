@@ -12,7 +12,7 @@ from spatio_robot.ros.optional import control_actions, say_what_is_missing
 from spatio_robot.ros.parameters import parameter
 from spatio_robot.ros.plumbing import wall_timer
 
-from spatio_sim.emulator.trajectory_controller import LateReadings
+from spatio_sim.emulator.trajectory_controller import LateReadings, TrajectoryController
 from spatio_sim.ros.controllers import EmulatedGripperController, EmulatedTrajectoryController
 from spatio_sim.ros.table import SimulatedTable
 
@@ -45,19 +45,28 @@ class ControlSimulatorNode(Node):
         from_desired = parameter(
             self, "interpolate_from_desired_state", False, "As in joint_trajectory_controller."
         )
+        speed = parameter(self, "speed_scaling", 1.0, "The share of full speed, as on a pendant.")
+        path_tolerance = parameter(
+            self, "path_tolerance", 0.2, "Radians off its path at which a goal is aborted."
+        )
         self._table, self._readings = SimulatedTable(self, arm, self._hold), LateReadings()
 
         def trajectory_controller(name: str, own: slice) -> EmulatedTrajectoryController:
             measure = partial(self._measure, own)
-            return EmulatedTrajectoryController(self, name, self._names[own], measure, from_desired)
+            controller = TrajectoryController(self._names[own], measure()[1], from_desired, speed)
+            # The gripper stalls by design.
+            tolerance = path_tolerance if own.stop else np.inf
+            return EmulatedTrajectoryController(self, name, controller, measure, tolerance)
 
         self._controllers: list[EmulatedTrajectoryController | EmulatedGripperController] = [
             trajectory_controller(topic, slice(-1 if gripper else None))
         ]
         if gripper and kind != "JointTrajectory" and hasattr(control_actions, kind):
-            speed = abs(arm.gripper.open - arm.gripper.closed) / _STROKE_SECONDS
+            stroke = abs(arm.gripper.open - arm.gripper.closed) / _STROKE_SECONDS
             measure = partial(self._measure, slice(-1, None))
-            self._controllers.append(EmulatedGripperController(self, gripper, kind, speed, measure))
+            self._controllers.append(
+                EmulatedGripperController(self, gripper, kind, stroke, measure)
+            )
         elif gripper:
             self._controllers.append(trajectory_controller(gripper, slice(-1, None)))
         say_what_is_missing(self, control_msgs="actions, so every controller takes a topic")

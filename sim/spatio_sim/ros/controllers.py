@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,13 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.task import Future
 from spatio_robot import SpatioError
-from spatio_robot.ros.messages import to_seconds
+from spatio_robot.ros.messages import to_duration, to_seconds
 from spatio_robot.ros.optional import control_actions
 from trajectory_msgs.msg import JointTrajectory
 
 from spatio_sim.emulator.trajectory_controller import TrajectoryController
 
+_FEEDBACK_PERIOD = 0.05
 _STALL = 0.3  # seconds for which a gripper stands still before it gives up
 _STILL, _THERE = 0.02, 0.01  # shares of a gripper's top speed, and of what it covers in a second
 
@@ -38,7 +39,7 @@ class _OneGoal:
         on_cancel: Callable[[], None],
     ) -> None:
         self._node, self._kind, self._start, self._stop = node, kind, start, on_cancel
-        self._ending: Future | None = None
+        self.goal: Any = None  # the one that is running
         ActionServer(
             node,
             kind,
@@ -51,9 +52,9 @@ class _OneGoal:
         )
 
     def end(self, succeeded: bool, **result: object) -> None:
-        ending, self._ending = self._ending, None
-        if ending is not None:
-            ending.set_result((succeeded, self._kind.Result(**result)))
+        goal, self.goal = self.goal, None
+        if goal is not None:
+            goal.ending.set_result((succeeded, self._kind.Result(**result)))
 
     def _on_goal(self, request: Any) -> GoalResponse:
         try:
@@ -65,11 +66,11 @@ class _OneGoal:
 
     def _on_accepted(self, goal: Any) -> None:
         self.end(False)
-        goal.ending = self._ending = Future(executor=self._node.executor)
+        goal.ending, self.goal = Future(executor=self._node.executor), goal
         goal.execute()
 
     def _on_cancel(self, goal: Any) -> CancelResponse:
-        if goal.ending is self._ending:
+        if goal is self.goal:
             self._stop()
             self.end(False)
         return CancelResponse.ACCEPT
@@ -89,10 +90,16 @@ class EmulatedTrajectoryController:
     """It offers ``follow_joint_trajectory`` beside its topic, where control_msgs is installed."""
 
     def __init__(
-        self, node: Node, topic: str, joints: Sequence[str], measure: Measure, from_desired: bool
+        self,
+        node: Node,
+        topic: str,
+        controller: TrajectoryController,
+        measure: Measure,
+        path_tolerance: float,
     ) -> None:
-        self._node, self._measure = node, measure
-        self._controller = TrajectoryController(joints, measure()[1], from_desired)
+        """A goal is aborted once a joint is ``path_tolerance`` from where it should be."""
+        self._node, self._measure, self._controller = node, measure, controller
+        self._tolerance, self._reported_at = path_tolerance, 0.0
         reader = node.create_subscription(JointTrajectory, topic, self._on_message, 10)
         name = reader.topic_name.rpartition("/")[0]
         node.create_service(GetParameters, f"{name}/get_parameters", self._on_get_parameters)
@@ -109,9 +116,21 @@ class EmulatedTrajectoryController:
 
     def command(self, then: float) -> np.ndarray:
         """Return where its joints are to be at that time."""
-        if self._goals and then >= self._controller.ends_at:
-            self._goals.end(True)
+        if self._goals and self._goals.goal:
+            self._watch_goal()
         return self._controller.sample(then)
+
+    def _watch_goal(self) -> None:
+        (now, positions, _), controller = self._measure(), self._controller
+        if np.abs(controller.sample(now) - positions).max() > self._tolerance:
+            self.hold()
+            self._goals.end(False, error_code=-4, error_string="The path tolerance was violated.")
+        elif now >= controller.ends_at:
+            self._goals.end(True)
+        elif now - self._reported_at >= _FEEDBACK_PERIOD:
+            self._reported_at, feedback = now, control_actions.FollowJointTrajectory.Feedback()
+            feedback.desired.time_from_start = to_duration(controller.progress(now))
+            self._goals.goal.publish_feedback(feedback)
 
     def _on_message(self, message: JointTrajectory) -> None:
         try:

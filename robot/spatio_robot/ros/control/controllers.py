@@ -9,7 +9,7 @@ from rclpy.node import Node
 
 from spatio_robot.errors import SpatioError
 from spatio_robot.model.description import Gripper
-from spatio_robot.ros.control.gripper import GripperLink, find_gripper
+from spatio_robot.ros.control.gripper import GripperActionLink, GripperLink, find_gripper
 from spatio_robot.ros.control.trajectory import TrajectoryLink
 from spatio_robot.ros.parameters import parameter
 from spatio_robot.ros.plumbing import wall_timer
@@ -64,9 +64,17 @@ class Controllers:
         return "action" if self._arm.uses_action else "topic"
 
     @property
-    def is_moving(self) -> bool:
+    def arm_is_moving(self) -> bool:
+        return self._arm.is_moving
+
+    @property
+    def gripper_is_moving(self) -> bool:
         """Whether a gripper that keeps its own time has yet to finish."""
-        return any(link.is_moving for link in self._links)
+        return isinstance(self._gripper, GripperActionLink) and self._gripper.is_moving
+
+    @property
+    def progress(self) -> float | None:
+        return self._arm.progress
 
     @property
     def delay(self) -> float:

@@ -21,6 +21,7 @@ class _Goal:
     answered_at: float | None = None
     handle: Any = None
     outcome: Any = None  # the response that has its status and result
+    feedback: Any = None
     is_cancelled: bool = False
 
 
@@ -40,6 +41,11 @@ class GoalSender:
         return self._goal is not None and self._goal.outcome is None
 
     @property
+    def feedback(self) -> Any:
+        """The latest feedback of a goal that is running, or None."""
+        return self._goal.feedback if self._goal and self.is_running else None
+
+    @property
     def delay(self) -> float:
         """The seconds that the latest goal took to be answered, or has taken so far."""
         goal = self._goal
@@ -52,12 +58,16 @@ class GoalSender:
             goal.handle, goal.answered_at = answer.result(), time.monotonic()
             if goal.handle.accepted and goal.is_cancelled:
                 goal.handle.cancel_goal_async()
-            elif goal.handle.accepted:
+            if goal.handle.accepted:
+                # Until its result is fetched, rclpy keeps a goal's feedback callback.
                 goal.handle.get_result_async().add_done_callback(
                     lambda ended: setattr(goal, "outcome", ended.result())
                 )
 
-        self._client.send_goal_async(request).add_done_callback(on_answer)
+        def on_feedback(message: Any) -> None:
+            goal.feedback = message.feedback
+
+        self._client.send_goal_async(request, on_feedback).add_done_callback(on_answer)
 
     def cancel(self) -> None:
         """Cancel the latest goal, now or as soon as it is accepted."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -21,7 +20,7 @@ from spatio_robot.ros.plumbing import RELIABLE, now
 from spatio_robot.safety.segments import MAX_POINTS, Segment
 from spatio_robot.safety.supervisor import SETTLING, Supervisor
 
-_FLUSH = 0.2  # seconds for a last message to leave
+_THERE = 0.02  # radians
 
 
 @dataclass
@@ -53,6 +52,8 @@ class ArmNode(GuardedArmNode):
         self._order = _Order("", 0.0, np.empty(0), "dropped")
         self._streamed: np.ndarray | None = None
         self._stopped_at = -np.inf
+        self._is_live = False  # whether a segment was being kept alive at the last tick
+        self._is_closing = False
         self._is_simulated = self.get_parameter("use_sim_time").value
         self.create_subscription(JointTrajectory, "planned_trajectory", self._on_plan, RELIABLE)
         self.serve(self._arm)
@@ -63,6 +64,8 @@ class ArmNode(GuardedArmNode):
         return now(self) if self._is_simulated else super().time()
 
     def measure(self) -> JointState:
+        if self._is_closing:
+            raise SpatioError("The arm's node is shutting down.")
         self._controllers.check()
         problems = self._controllers.problems()
         try:
@@ -124,6 +127,7 @@ class ArmNode(GuardedArmNode):
     def _stop(self, supervisor: Supervisor) -> None:
         if self._order.is_under_way:
             supervisor.drop_segment()
+            self._is_live = False
             self._controllers.stop(Segment.stopping(supervisor.guard))
             self._order.state, self._stopped_at = "dropped", self.time()
 
@@ -143,23 +147,35 @@ class ArmNode(GuardedArmNode):
     def drive(self, target: np.ndarray, following: bool) -> None:
         supervisor, order = self.supervisor, self._order
         assert supervisor is not None
+        was_live, self._is_live = self._is_live, supervisor.segment is not None
         if order.state == "waiting" and self.is_sound:
             self._start(order, supervisor)
-        elif order.is_under_way and supervisor.segment is None:
+        elif supervisor.segment is not None:
+            self._track(order, supervisor, supervisor.segment)
+        elif order.is_under_way:
             self._stop(supervisor)
-        elif order.is_under_way and (segment := supervisor.segment):
-            supervisor.delay = self._controllers.delay
-            elapsed = supervisor.elapsed(self.time()) - supervisor.delay
-            if elapsed >= segment.duration and not self._controllers.is_moving:
-                order.state = "done"
-            elif elapsed >= segment.lead:
-                order.state = "running"
-        elif order.state == "done" and supervisor.guard.stopped:
-            # The controller would go on pressing towards the segment's end.
+        elif was_live and supervisor.guard.stopped:
+            # The controller would go on pressing towards the end of the segment that has just run.
             self._controllers.stop(Segment.stopping(supervisor.guard))
-            order.state = "dropped"
-        elif supervisor.segment is None:
+        else:
             self._stream(target, following)
+
+    def _track(self, order: _Order, supervisor: Supervisor, segment: Segment) -> None:
+        """Follow the controller's way through the segment, which a speed slider may slow."""
+        controllers, moment = self._controllers, self.time()
+        supervisor.keep_pace(controllers.delay, controllers.progress, moment)
+        if not order.is_under_way or self.measured is None:
+            return
+        elapsed = supervisor.elapsed(moment) - controllers.delay
+        # A controller may never give its result, if noise keeps it from seeing the arm at rest.
+        is_there = np.abs(self.measured.positions - segment.positions[-1])[:-1].max() < _THERE
+        has_ended = (
+            is_there or not controllers.arm_is_moving
+        ) and not controllers.gripper_is_moving
+        if elapsed >= segment.duration and has_ended:
+            order.state = "done"
+        elif elapsed >= segment.lead:
+            order.state = "running"
 
     def _stream(self, target: np.ndarray, following: bool) -> None:
         # The controller keeps its last point, so a hold is sent once, and nothing at start-up.
@@ -167,8 +183,5 @@ class ArmNode(GuardedArmNode):
             self._streamed = target
             self._controllers.stream(target)
 
-    def destroy_node(self) -> None:
-        if self.supervisor and self._order.is_under_way:
-            self._stop(self.supervisor)
-            time.sleep(_FLUSH)
-        super().destroy_node()
+    def wind_down(self) -> None:
+        self._is_closing = True

@@ -12,7 +12,7 @@ from spatio_robot.errors import SafetyStopError
 from spatio_robot.model.arm import CONTROL_PERIOD
 from spatio_robot.ros.control.goals import GoalSender
 from spatio_robot.ros.control.settings import ControllerSettings
-from spatio_robot.ros.messages import to_timed_trajectory, to_trajectory
+from spatio_robot.ros.messages import to_seconds, to_timed_trajectory, to_trajectory
 from spatio_robot.ros.optional import control_actions
 from spatio_robot.safety.segments import Segment
 
@@ -23,10 +23,9 @@ class TrajectoryLink:
     Segments go to the ``follow_joint_trajectory`` action beside the topic, where that is offered.
     """
 
-    is_moving = False  # a trajectory ends on time, so nothing need wait for its controller
-
     def __init__(self, node: Node, topic: str, names: Sequence[str], columns: slice) -> None:
         self.names, self._columns = list(names[columns]), columns
+        self._has_given_up = False
         self._publisher = node.create_publisher(JointTrajectory, topic, 1)
         self.topic: str = self._publisher.topic_name
         self.controller = self.topic.rpartition("/")[0]
@@ -44,6 +43,16 @@ class TrajectoryLink:
     @property
     def delay(self) -> float:
         return float(self._goals.delay) if self._goals else 0.0
+
+    @property
+    def is_moving(self) -> bool:
+        return bool(self._goals and self._goals.is_running)
+
+    @property
+    def progress(self) -> float | None:
+        """The seconds of the latest segment that the controller says it has run. Humble's never says."""
+        feedback = self._goals.feedback if self._goals else None
+        return (to_seconds(feedback.desired.time_from_start) or None) if feedback else None
 
     def problem(self) -> str:
         """Return why the controller cannot be driven, or nothing."""
@@ -68,10 +77,12 @@ class TrajectoryLink:
     def check(self) -> None:
         """Raise ``SafetyStopError`` if the controller has given up on the latest segment."""
         if self._goals and (result := self._goals.take_failure()) is not None:
+            self._has_given_up = True
             cause = result.error_string or "Something else may have taken it over."
             raise SafetyStopError(f"{self.controller} broke off the motion. {cause}")
 
     def follow(self, segment: Segment) -> None:
+        self._has_given_up = False
         if self.uses_action:
             goal = control_actions.FollowJointTrajectory.Goal(trajectory=self._message(segment))
             self._goals.send(goal)
@@ -79,11 +90,14 @@ class TrajectoryLink:
             self._publisher.publish(self._message(segment))
 
     def stream(self, target: np.ndarray) -> None:
+        self._has_given_up = False
         message = to_trajectory(self.names, target[self._columns], 0.0, 2 * CONTROL_PERIOD)
         self._publisher.publish(message)
 
     def stop(self, braking: Segment, by_cancelling: bool = True) -> None:
         """Cancel the running goal. If there is none, or not ``by_cancelling``, send ``braking``."""
+        if self._has_given_up:
+            return  # It holds where it is, or follows whoever took it over.
         if by_cancelling and self._goals and self._goals.is_running:
             self._goals.cancel()
             return
