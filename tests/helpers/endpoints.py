@@ -1,4 +1,7 @@
-"""A loopback endpoint that gives the statuses in ``script``, and then its ``content``."""
+"""A loopback endpoint that gives the statuses in ``script``, and then its ``content``.
+
+A status may come with a Retry-After, as a pair. A function ``reply`` gives status and body instead.
+"""
 
 import json
 import threading
@@ -17,10 +20,19 @@ def serve(monkeypatch):
             if status == "slow":
                 time.sleep(0.6)
                 return
+            if isinstance(status, tuple):
+                self.send_response(status[0])
+                self.send_header("Retry-After", status[1])
+                self.end_headers()
+                return
             good = {"choices": [{"message": {"content": httpd.content}}]}
+            if httpd.reply:
+                status, good = httpd.reply(body)
             self.send_response(200 if status == "odd" else status)
             self.end_headers()
-            self.wfile.write(json.dumps(good if status == 200 else f"bad key {KEY}").encode())
+            self.wfile.write(
+                json.dumps(good if status == 200 or httpd.reply else f"bad key {KEY}").encode()
+            )
 
         def log_message(self, *_):
             pass
@@ -28,7 +40,7 @@ def serve(monkeypatch):
     monkeypatch.setenv("SPATIO_API_KEY", KEY)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     httpd = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    httpd.script, httpd.requests, httpd.content = [], [], " B\n"
+    httpd.script, httpd.requests, httpd.content, httpd.reply = [], [], " B\n", None
     httpd.address = f"http://127.0.0.1:{httpd.server_port}/v1#theirs"
     threading.Thread(target=httpd.serve_forever, daemon=True).start()
     yield httpd

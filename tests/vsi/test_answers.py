@@ -1,4 +1,6 @@
 import shutil
+import time
+from email.utils import formatdate
 from fractions import Fraction
 
 import av
@@ -157,6 +159,49 @@ def test_an_endpoints_failure_is_bounded_and_never_shows_the_key(server, script,
     with pytest.raises(SpatioError, match=cause) as error:
         Endpoint(server.address, first_wait=0.01).answer(PICTURES, ["Which?"])
     assert (len(server.requests), KEY in str(error.value)) == (tries, False)
+
+
+def reasoner(needs, shows_thinking=False):
+    """Replies as OpenAI's reasoning models do, or as a server that leaves the thinking in."""
+
+    def reply(body):
+        if "max_tokens" in body:
+            message = "'max_tokens' is not supported. Use 'max_completion_tokens' instead."
+            return 400, {"error": {"message": message, "param": "max_tokens"}}
+        if "temperature" in body:
+            return 400, {"error": {"message": "Unsupported value.", "param": "temperature"}}
+        thought, answer = ("<think>\nA or B", "</think>\nB") if shows_thinking else ("", "B")
+        is_enough = body["max_completion_tokens"] > needs
+        message = {"content": thought + answer * is_enough}
+        return 200, {
+            "choices": [{"message": message, "finish_reason": "stop" if is_enough else "length"}]
+        }
+
+    return reply
+
+
+@pytest.mark.parametrize("shows_thinking", [False, True])
+def test_a_reasoning_endpoint_gets_the_settings_and_the_budget_that_it_needs(
+    server, shows_thinking
+):
+    server.reply, model = reasoner(5000, shows_thinking), Endpoint(server.address)
+    assert model.answer(PICTURES, ["Which?"], 16)[0].text == "B"
+    server.requests.clear()
+    assert (model.answer(PICTURES, ["Which?"], 16)[0].text, len(server.requests)) == ("B", 1)
+    server.reply = reasoner(10**6, shows_thinking)
+    with pytest.raises(SpatioError, match="gave no answer"):
+        model.answer(PICTURES, ["Which?"], 16)
+
+
+def test_retry_after_is_honoured_in_seconds_or_as_a_date(server, monkeypatch):
+    waits = []
+    monkeypatch.setattr("spatio_perception.answering.endpoint.time.sleep", waits.append)
+    server.script = [(429, "90"), (503, formatdate(time.time() + 60, usegmt=True)), (429, "soon")]
+    assert Endpoint(server.address).answer(PICTURES, ["Which?"])[0].text == "B"
+    assert waits == [90, pytest.approx(60, abs=10), 4]
+    server.script = [(429, "3600")]
+    with pytest.raises(SpatioError, match="pause of 3600 s"):
+        Endpoint(server.address).answer(PICTURES, ["Which?"])
 
 
 def test_openais_key_goes_to_no_other_host(server, monkeypatch):

@@ -90,7 +90,11 @@ def test_the_hubs_archives_are_unpacked_as_needed(go, tabletop, tmp_path, monkey
     monkeypatch.setattr("huggingface_hub.constants.HF_HOME", str(tmp_path / "home"))
     assert go(tmp_path / "run", None, limit=4)["debiased"] is not None
     assert [row["pruned"] for row in predictions(tmp_path / "run")] == [True, False, True, False]
-    assert [path.name for path in tmp_path.glob("home/vsibench/*/*")] == ["table00000.mp4"]
+    ours, theirs = tmp_path / "home/spatio/vsibench", tmp_path / "home/vsibench"
+    assert [path.name for path in ours.glob("*/*")] == ["table00000.mp4"] and not theirs.exists()
+
+    ours.rename(theirs)
+    assert go(tmp_path / "again", None, limit=4)["questions"] == 4 and not ours.exists()
 
 
 @pytest.mark.thorough

@@ -64,7 +64,7 @@ def train(
         ),
     ] = 1,
     mixed_precision: Annotated[
-        bool | None, typer.Option(help="bfloat16 autocast. Default: on a GPU.")
+        bool | None, typer.Option(help="bfloat16 autocast. Default: on a GPU that has it.")
     ] = None,
     checkpointing: Annotated[
         bool | None, typer.Option(help="Of gradients. Default: on a GPU.")

@@ -5,8 +5,10 @@ from __future__ import annotations
 import base64
 import io
 import os
+import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,12 +16,16 @@ import numpy as np
 import requests
 from PIL import Image
 from spatio_robot import SpatioError
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
 from spatio_perception.answering.answerer import Answer, check_question
 from spatio_perception.io.visuals import Visuals
 
 TRIES = 4
-_LONGEST_WAIT = 30.0
+_LONGEST_WAIT = 300.0
+_THINKING = (0, 4096, 16384)  # tokens on top of those for the answer
+_THOUGHT = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 _WORTH_RETRYING = (408, 409, 429, 500, 502, 503, 504)
 _LONGEST_SIDE = 1024
 
@@ -49,6 +55,7 @@ class Endpoint:
         if not (self._key.isascii() and self._key.isprintable()):
             raise SpatioError("The API key has a character that cannot be in one.")
         self._timeout, self._first_wait = timeout, first_wait
+        self._budget_key, self._sampling, self._thinking = "max_tokens", {"temperature": 0}, 0
         self.identity: dict[str, object] = {"model": f"{base}#{self._name}"}
 
     def answer(
@@ -67,17 +74,30 @@ class Endpoint:
         return answers
 
     def complete(self, content: str | list[Any], max_new_tokens: int) -> str:
-        messages = [{"role": "user", "content": content}]
-        return self._ask(
-            {
-                "model": self._name,
-                "messages": messages,
-                "temperature": 0,
-                "max_tokens": max_new_tokens,
-            }
-        )
+        """A reasoning model thinks out of the same budget, so that is raised if it leaves no answer."""
+        request = {"model": self._name, "messages": [{"role": "user", "content": content}]}
+        for thinking in (one for one in _THINKING if one >= self._thinking):
+            self._thinking = thinking
+            text, is_cut_off = self._read(self._ask(request, max_new_tokens + thinking))
+            if text or not is_cut_off:
+                return self._without_key(text)
+        raise SpatioError(f"{self._url} thought for {_THINKING[-1]} tokens, and gave no answer.")
 
-    def _ask(self, body: dict[str, Any]) -> str:
+    def _ask(self, request: dict[str, Any], budget: int) -> requests.Response:
+        while True:
+            reply = self._post({**request, **self._sampling, self._budget_key: budget})
+            if reply.status_code == 200:
+                return reply
+            # Reasoning models refuse these two settings by name. That is remembered.
+            if self._budget_key == "max_tokens" and "max_completion_tokens" in reply.text:
+                self._budget_key = "max_completion_tokens"
+            elif self._sampling and "temperature" in reply.text:
+                self._sampling = {}
+            else:
+                raise SpatioError(f"{self._url} refused the request: {self._explain(reply)}.")
+
+    def _post(self, body: dict[str, Any]) -> requests.Response:
+        """Return a reply of status 200 or 400, after as many tries as are worth making."""
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         for attempt in range(1, TRIES + 1):
             wait = self._first_wait * 2 ** (attempt - 1)
@@ -94,20 +114,29 @@ class Endpoint:
             except requests.RequestException as error:
                 problem = f"it cannot be reached ({type(error).__name__})"
             else:
-                if reply.status_code == 200:
-                    return self._without_key(self._content(reply))
-                problem = f"HTTP {reply.status_code}: {self._without_key(reply.text)[:200]!r}"
+                if reply.status_code in (200, 400):
+                    return reply
+                problem = self._explain(reply)
                 if reply.status_code not in _WORTH_RETRYING:
                     break
-                asked = reply.headers.get("Retry-After", "")
-                wait = float(asked) if asked.isdecimal() else wait
+                with suppress(InvalidHeader):
+                    wait = Retry().parse_retry_after(reply.headers.get("Retry-After", ""))
+                if wait > _LONGEST_WAIT:
+                    problem += f", and it asks for a pause of {wait:.0f} s"
+                    break
             if attempt < TRIES:
-                time.sleep(min(wait, _LONGEST_WAIT))
+                time.sleep(wait)
         raise SpatioError(f"{self._url} failed on try {attempt} of at most {TRIES}: {problem}.")
 
-    def _content(self, reply: requests.Response) -> str:
+    def _explain(self, reply: requests.Response) -> str:
+        return f"HTTP {reply.status_code}: {self._without_key(reply.text)[:200]!r}"
+
+    def _read(self, reply: requests.Response) -> tuple[str, bool]:
+        """Return the answer without any thinking before it, and whether the budget ran out."""
         try:
-            return str((reply.json()["choices"][0]["message"]["content"] or "").strip())
+            choice = reply.json()["choices"][0]
+            text = _THOUGHT.sub("", choice["message"]["content"] or "")
+            return text.strip(), choice.get("finish_reason") == "length"
         except (ValueError, LookupError, TypeError, AttributeError):
             raise SpatioError(f"{self._url} did not reply with a chat completion.") from None
 

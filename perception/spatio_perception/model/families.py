@@ -9,6 +9,7 @@ from spatio_perception.model import hub, official
 from spatio_perception.model.backbones.base import Backbone
 from spatio_perception.model.backbones.internvl import InternVL
 from spatio_perception.model.backbones.smolvlm import SmolVLM
+from spatio_perception.model.speed import has_fast_bfloat16
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 # By model_type: the adapter, and the stock class's name. The first SmolVLM is an Idefics3.
@@ -47,7 +48,7 @@ def load_model(
     content = hub.read_config(name)
     family = content.get("model_type")
     adapter, stock = _STOCK.get(str(family), (InternVL, ""))
-    if dtype == "auto" and place.type == "cuda" and torch.cuda.get_device_capability(place)[0] >= 8:
+    if dtype == "auto" and place.type == "cuda" and has_fast_bfloat16(place):
         dtype = "bfloat16"
     if dtype in ("auto", "native") and adapter is InternVL:
         dtype = str(content.get("dtype") or content.get("torch_dtype") or "bfloat16")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,19 +27,30 @@ def _default_is_fastest() -> bool:
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    """Return whether the device is a CPU with instructions for it. Others emulate it slowly."""
+    """Return whether the device has instructions for it. Others, such as GPUs before Ampere, emulate it slowly."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 @contextmanager
 def fast_products() -> Iterator[None]:
-    """Lets torch use oneDNN, which is twice as fast as its default on AMD, and TF32 on a GPU."""
-    before = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision(before if _default_is_fastest() else "medium")
-    try:
+    """Lets torch use oneDNN, which is twice as fast as its default on AMD, and TF32 on a GPU.
+
+    A host program that has chosen with torch's newer ``fp32_precision`` keeps its choice.
+    """
+    with ExitStack() as restore:
+        # torch raises this if the older setting is read after the newer one was made.
+        with suppress(RuntimeError):
+            before = torch.get_float32_matmul_precision()
+            # The older setter overwrites the newer settings too. They came with torch 2.9.
+            for backend in (torch.backends.cuda, torch.backends.mkldnn):
+                matmul: Any = getattr(backend, "matmul", None)
+                if hasattr(matmul, "fp32_precision"):
+                    restore.callback(setattr, matmul, "fp32_precision", matmul.fp32_precision)
+            restore.callback(torch.set_float32_matmul_precision, before)
+            torch.set_float32_matmul_precision(before if _default_is_fastest() else "medium")
         yield
-    finally:
-        torch.set_float32_matmul_precision(before)
 
 
 class _WeightsFirst(TorchFunctionMode):

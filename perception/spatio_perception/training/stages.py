@@ -21,7 +21,7 @@ from spatio_robot.utils.ranks import launched_ranks
 from spatio_perception import checkpoint
 from spatio_perception.data.conversations import open_sets
 from spatio_perception.model.config import OpenConfig
-from spatio_perception.model.speed import fast_products
+from spatio_perception.model.speed import fast_products, has_fast_bfloat16
 from spatio_perception.training import tabletop_run
 from spatio_perception.training.corpus import Corpus
 from spatio_perception.training.open import run as open_run
@@ -89,7 +89,7 @@ def train(
         on_gpu = model.backbone.device.type == "cuda"
         if on_gpu if compute.checkpointing is None else compute.checkpointing:
             held.enter_context(model.backbone.checkpointed())
-        halves = on_gpu and torch.cuda.is_bf16_supported()
+        halves = on_gpu and has_fast_bfloat16(model.backbone.device)
         mixed = halves if compute.mixed_precision is None else compute.mixed_precision
         run: Any = open_run.OpenRun if is_open else tabletop_run.TabletopRun
         reports = run(model, corpus, recipe, out, ranks, start is None, mixed, stages).through()

@@ -28,11 +28,13 @@ class QuestionSet:
 
     def __init__(self, data: Path | None) -> None:
         self._from_hub = data is None
+        self._borrowed: Path | None = None
         if data is None:
             from huggingface_hub.constants import HF_HOME
 
-            # Where lmms-eval unpacks them too, so the two share one copy.
-            self._folder, file = Path(HF_HOME, "vsibench"), _download(QUESTIONS_FILE)
+            # lmms-eval unpacks nothing once its folder exists, so that is only ever read.
+            self._borrowed = Path(HF_HOME, "vsibench")
+            self._folder, file = Path(HF_HOME, "spatio", "vsibench"), _download(QUESTIONS_FILE)
             pruned = _download(_PRUNED_FILE)
         else:
             named = (data / name for name in (QUESTIONS_FILE, "questions.jsonl"))
@@ -50,7 +52,10 @@ class QuestionSet:
         for name in scene:
             if name in ("", ".", "..") or "/" in name or "\0" in name:
                 raise SpatioError(f"{name!r} cannot be the name of a dataset or a scene.")
-        return self._folder / scene[0] / f"{scene[1]}.mp4"
+        own = Path(scene[0], f"{scene[1]}.mp4")
+        if self._borrowed and (self._borrowed / own).exists():
+            return self._borrowed / own
+        return self._folder / own
 
     def unpack(self, rows: Sequence[Question]) -> None:
         """Take from the archives those of these rows' videos that are not in the folder yet."""

@@ -1,0 +1,31 @@
+import subprocess
+import sys
+
+import pytest
+import torch
+from spatio_perception.model.speed import has_fast_bfloat16
+
+# In a process of its own, since torch's settings cannot be made new again.
+HOST = """
+import torch
+from spatio_perception.model import speed
+
+speed._default_is_fastest = lambda: False
+cuda, onednn = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul
+for chosen in ("none", "tf32"):
+    cuda.fp32_precision = chosen
+    with speed.fast_products():
+        print(onednn.fp32_precision, end=" ")
+    print(cuda.fp32_precision, onednn.fp32_precision)
+"""
+
+
+def test_a_host_programs_choice_of_precision_is_kept():
+    said = subprocess.check_output([sys.executable, "-c", HOST], text=True)
+    assert said.splitlines() == ["bf16 none none", "none tf32 none"]
+
+
+@pytest.mark.parametrize(("capability", "is_fast"), [((7, 5), False), ((8, 0), True)])
+def test_a_gpu_has_bfloat16_from_ampere_onwards(monkeypatch, capability, is_fast):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    assert has_fast_bfloat16(torch.device("cuda")) == is_fast
