@@ -8,7 +8,10 @@ import tiny_models
 from PIL import Image
 from spatio_cli.common.marking import MarkWindow
 from spatio_perception.data.capture import capture_frames
+from spatio_perception.data.coco import CocoBoxes
+from spatio_perception.data.footage import Shot
 from spatio_perception.io.images import load_image, save_image
+from spatio_robot import SpatioError
 from transformers import pipeline
 
 
@@ -39,6 +42,47 @@ def test_a_coco_file_labels_the_pictures_that_it_lists(label, footage, tmp_path,
     optical = camera.pose.inverse().apply(ball.position)
     assert np.abs(seen.centre[0] * [320, 240] - 0.5 - camera.project(optical)).max() < 2
     assert seen.extent[0, 0] * 320 / camera.fx * optical[2] == pytest.approx(ball.width, rel=0.2)
+
+
+def coco(tmp_path, entries, pictures, bbox=(10, 10, 30, 30)):
+    """Each entry is 160x120, and has one box that is named after its number."""
+    numbers = range(len(entries))
+    content = {
+        "images": [
+            {"id": n, "file_name": entries[n], "width": 160, "height": 120} for n in numbers
+        ],
+        "categories": [{"id": n, "name": f"thing{n}"} for n in numbers],
+        "annotations": [{"image_id": n, "category_id": n, "bbox": bbox} for n in numbers],
+    }
+    (tmp_path / "coco.json").write_text(json.dumps(content))
+    return CocoBoxes(tmp_path / "coco.json", pictures)
+
+
+@pytest.mark.parametrize(
+    ("entries", "pictures", "owners"),
+    [
+        (["day1/1.png"], ["day1/1.png", "day2/1.png"], [0, None]),
+        (["1.png"], ["day1/1.png", "day2/1.png"], [None, None]),
+        (["1.png", "2.png"], ["day1/2.png"], [1]),
+        (["C:\\all\\day2\\1.png", "./day1/1.png"], ["day1/1.png", "day2/1.png"], [1, 0]),
+        (["a/1.png", "b/1.png"], ["1.png"], [None]),
+    ],
+)
+def test_a_picture_gets_only_the_coco_boxes_that_are_surely_its_own(
+    tmp_path, entries, pictures, owners
+):
+    boxes, image = coco(tmp_path, entries, pictures), np.zeros((240, 320, 3), np.uint8)
+    found = [boxes(Shot(None, name), image) for name in pictures]
+    assert [own and int(own[0].name[-1]) for own in found] == owners
+
+
+def test_coco_boxes_in_another_frame_than_the_pictures_pixels_are_refused(tmp_path, capsys):
+    with pytest.raises(SpatioError, match="160x120, and upright it is 120x160"):
+        coco(tmp_path, ["a.jpg"], ["a.jpg"])(Shot(None, "a.jpg"), np.zeros((160, 120, 3), np.uint8))
+    with pytest.raises(SpatioError, match="runs from 0 to 1"):
+        coco(tmp_path, ["a.jpg"], ["a.jpg"], (0.6, 0.5, 0.2, 0.25))
+    coco(tmp_path, ["a.jpg"], ["a.jpg"], (200, 10, 30, 30))
+    assert "1 COCO boxes cover no pixel" in capsys.readouterr().err
 
 
 def test_marks_follow_a_moving_camera_and_notice_a_cover(label, footage, tmp_path):

@@ -1,6 +1,10 @@
 """Footage written by the real libraries, and labelled by the real command."""
 
+import json
+import shlex
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import av
 import cv2
@@ -8,6 +12,9 @@ import numpy as np
 import pytest
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
+from spatio_perception.data.footage import Choice
+from spatio_perception.data.sources import open_footage
+from spatio_robot import SpatioError
 
 
 def assert_shows(dataset, images, tolerance=1.5):
@@ -97,6 +104,9 @@ def test_a_bags_rectified_pictures_are_not_undistorted_again(label, footage, tmp
     dataset = label("bag", "--stream", "/cam/image_rect_color", "--depth-stream", "/cam/depth")
     assert_shows(dataset, footage.images)
     assert dataset.labels(1).camera.fx == pytest.approx(footage.camera.fx)
+    bent = replace(footage.camera, distortion=(-0.2, 0, 0, 0, 0))
+    with pytest.raises(SpatioError, match="undistort it again"):
+        open_footage(tmp_path / "bag", Choice(3, "/cam/image_rect_color"), bent)
 
 
 def test_a_lerobot_data_set_gives_its_camera(label, footage, tmp_path):
@@ -124,3 +134,20 @@ def test_a_lerobot_data_set_gives_its_camera(label, footage, tmp_path):
 def test_what_is_no_footage_is_named(label, tmp_path, source, cause):
     (tmp_path / "notes.txt").write_text("not a video")
     assert cause in label(source, status=2)
+
+
+def test_a_folders_heic_is_taken_and_its_raw_files_are_named(tmp_path, capsys):
+    shutil.copy(Path(__file__).parents[1] / "perception/turned.heic", tmp_path / "IMG_1.HEIC")
+    (tmp_path / "IMG_2.DNG").write_bytes(b"raw")
+    (shot,) = open_footage(tmp_path, Choice(10)).shots()
+    assert shot.image().shape == (64, 48, 3) and "IMG_2.DNG" in capsys.readouterr().err
+
+
+def test_an_older_lerobot_set_is_given_a_whole_command_to_convert_it(tmp_path):
+    (tmp_path / "my set/meta").mkdir(parents=True)
+    info = {"codebase_version": "v2.1", "features": {"front": {"dtype": "video"}}}
+    (tmp_path / "my set/meta/info.json").write_text(json.dumps(info))
+    with pytest.raises(SpatioError) as error:
+        open_footage(tmp_path / "my set", Choice(10))
+    words = shlex.split(str(error.value).partition(": python ")[2])
+    assert words[-4:] == ["--push-to-hub", "false", "--root", str(tmp_path / "my set")]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -31,6 +33,13 @@ def test_exif_rotation_is_applied(tmp_path):
     exif[0x0112] = 6  # to be turned a quarter clockwise
     Image.fromarray(np.rot90(RGB)).save(tmp_path / "a.png", exif=exif)
     np.testing.assert_array_equal(load_image(tmp_path / "a.png"), RGB)
+
+
+def test_a_phones_heic_is_read_upright():
+    # It stores 64x48 pixels, with a red mark at the top left, to be turned a quarter clockwise.
+    image = load_image(Path(__file__).with_name("turned.heic"))
+    assert image.shape == (64, 48, 3)
+    np.testing.assert_allclose(image[8, 40], [220, 30, 30], atol=10)
 
 
 def test_what_is_transparent_is_not_seen(tmp_path):

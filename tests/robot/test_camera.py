@@ -79,6 +79,58 @@ def test_a_bad_calibration_is_refused_by_cause(tmp_path, old, new, cause):
         load_camera(tmp_path / "camera.yaml")
 
 
+LENS = "[-0.2, 0.05, 0.001, 0]"
+MATRIX = "[[520, 0, 318.5], [0, 525, 241], [0, 0, 1]]"
+KALIBR = f"""\
+cam0:
+  cam_overlaps: []
+  camera_model: pinhole
+  distortion_coeffs: {LENS}
+  distortion_model: radtan
+  intrinsics: [520, 525, 318.5, 241]
+  resolution: [640, 480]
+  rostopic: /cam0/image_raw
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"image_size: [640, 480]\ncameraMatrix: {MATRIX}\ndistCoeffs: [{LENS}]",
+        f"imageSize: {{width: 640, height: 480}}\nmtx: {MATRIX}\ndist: {LENS}\ndistance: 0.5",
+        f"width: 640\nheight: 480\nK: {MATRIX}\ndist_coeffs: [[-0.2], [0.05], [0.001], [0]]",
+        KALIBR,
+    ],
+    ids=range(4),
+)
+def test_other_programs_keys_give_the_same_lens(tmp_path, text):
+    (tmp_path / "camera.yaml").write_text(text)
+    expected = Camera(640, 480, 520, 525, 318.5, 241, (-0.2, 0.05, 0.001, 0))
+    assert load_camera(tmp_path / "camera.yaml") == expected
+    for marked in ("distortion_model: equidistant", "model: OPENCV_FISHEYE", "is_fisheye: true"):
+        (tmp_path / "camera.yaml").write_text(text.replace("radtan", "equidistant") + f"\n{marked}")
+        assert load_camera(tmp_path / "camera.yaml").fisheye
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"width: 640\nheight: 480\nk: {MATRIX}\nk1: -0.2", "'k1' may describe the lens"),
+        (f"width: 640\nheight: 480\nk: {MATRIX}\nlens: {{radial: {LENS}}}", "'radial' may"),
+        (f"width: 640\nheight: 480\nk: {MATRIX}\ndistortion: {{k1: -0.2}}", "must be a list"),
+        (f"width: 640\nheight: 480\nk: {MATRIX}\nd: [0, 0, 0, 0]\ndist: {LENS}", "twice"),
+        (KALIBR + KALIBR.replace("cam0", "cam1"), "2 cameras"),
+        (KALIBR.replace("pinhole", "omni"), "only pinhole"),
+        (KALIBR.replace("radtan", "fov"), "'fov' is not supported"),
+    ],
+    ids=range(7),
+)
+def test_a_lens_that_is_only_partly_understood_is_refused(tmp_path, text, cause):
+    (tmp_path / "camera.yaml").write_text(text)
+    with pytest.raises(SpatioError, match=cause):
+        load_camera(tmp_path / "camera.yaml")
+
+
 def test_a_saved_calibration_reads_back(tmp_path):
     save_camera(tmp_path / "camera.yaml", CAMERA)
     loaded = load_camera(tmp_path / "camera.yaml")

@@ -122,6 +122,29 @@ def test_pixels_that_are_not_square_are_shown_as_a_player_would(tmp_path):
     assert Video(path).read([0]).images[0].shape == (48, 128, 3)
 
 
+@pytest.mark.parametrize("swaps", [False, True])
+@pytest.mark.parametrize("signs", [(1, 1), (1, -1), (-1, 1), (-1, -1)])
+def test_a_video_is_turned_and_mirrored_as_its_header_says(tmp_path, swaps, signs):
+    picture, path = np.zeros((32, 64, 3), np.uint8), tmp_path / "a.mov"
+    picture[:8, :8] = 255
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mjpeg", 10, width=64, height=32, pix_fmt="yuvj420p")
+        container.mux(
+            [*stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")), *stream.encode()]
+        )
+    # QuickTime shows the stored point (x, y) at (x, y) times this.
+    turn = np.diag(signs)[:: -1 if swaps else 1]
+    matrix = np.diag([0, 0, 1 << 30])
+    matrix[:2, :2] = turn << 16
+    content = bytearray(path.read_bytes())
+    start = content.index(b"tkhd") + 44
+    content[start : start + 36] = matrix.astype(">i4").tobytes()
+    path.write_bytes(content)
+    shown = Video(path).read([0]).images[0]
+    mark = np.argwhere(shown[..., 0] > 127).mean(axis=0) - (np.array(shown.shape[:2]) - 1) / 2
+    np.testing.assert_allclose(mark[::-1], np.array([-28, -12]) @ turn, atol=0.5)
+
+
 def test_a_video_that_was_cut_short_is_refused(tmp_path):
     path = write_numbered_video(tmp_path / "a.mp4", "libx264", movflags="faststart")
     path.write_bytes(path.read_bytes()[:-600])

@@ -1,6 +1,8 @@
+import csv
 import json
 
 import numpy as np
+import openpyxl
 import pytest
 from spatio_perception.vsi import parsing, scoring
 from spatio_perception.vsi.questions import Question, read_questions
@@ -116,6 +118,51 @@ def test_a_bad_row_is_named_by_its_line(tmp_path, line, cause):
     (tmp_path / "p").write_text(f"{LINES}\n\n{line}")
     with pytest.raises(SpatioError, match=cause):
         read_questions(tmp_path / "p", answered=True)
+
+
+VLMEVALKIT = [
+    ["index", "video", "question", "candidates", "answer", "question_type", "prediction"],
+    [0, "scannet/scene0_00.mp4", "How far?", "", 1.5, "object_abs_distance", 1.4],
+    [
+        1,
+        "arkitscenes/41069.mp4",
+        "Which, of these?",
+        "['A. café', 'B. bed']",
+        "B",
+        "route_planning",
+        "B.",
+    ],
+    [2, "arkitscenes/41069.mp4", "How many?", "", 3, "object_counting", ""],
+]
+
+
+@pytest.mark.parametrize("suffix", [".tsv", ".csv", ".xlsx", ".json"])
+def test_vlmevalkits_predictions_are_read_in_each_of_its_forms(tmp_path, suffix):
+    path, (names, *rows) = tmp_path / f"a{suffix}", VLMEVALKIT
+    if suffix == ".json":
+        path.write_text(json.dumps([dict(zip(names, one, strict=True)) for one in rows]))
+    elif suffix == ".xlsx":
+        book = openpyxl.Workbook()
+        for one in VLMEVALKIT:
+            book.active.append([None if cell == "" else cell for cell in one])
+        book.save(path)
+    else:
+        with path.open("w", encoding="utf-8-sig", newline="") as file:
+            csv.writer(file, "excel-tab" if suffix == ".tsv" else "excel").writerows(VLMEVALKIT)
+    read = [
+        (q.id, q.scene, q.options, q.ground_truth, q.prediction) for q in read_questions(path, True)
+    ]
+    assert read == [
+        (0, ("scannet", "scene0_00"), None, "1.5", "1.4"),
+        (1, ("arkitscenes", "41069"), ["A. café", "B. bed"], "B", "B."),
+        (2, ("arkitscenes", "41069"), None, "3", ""),
+    ]
+
+
+def test_an_lmms_eval_reply_may_be_nested_twice(tmp_path):
+    document = {key: value for key, value in row("A").items() if key != "prediction"}
+    (tmp_path / "a.jsonl").write_text(json.dumps({"doc": document, "filtered_resps": [["B"]]}))
+    assert read_questions(tmp_path / "a.jsonl", True)[0].prediction == "B"
 
 
 def scenes_of(rights, each=20):

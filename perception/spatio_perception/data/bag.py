@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from spatio_robot import SpatioError
+from spatio_robot import Camera, SpatioError
 from spatio_robot.utils.image_messages import (
     DEPTH_ENCODINGS,
     DEPTH_SKEW,
@@ -51,8 +51,8 @@ def _messages(path: Path, topic: str) -> Iterator[Any]:
             yield reader.deserialize(raw, connection.msgtype)
 
 
-def open_bag(path: Path, choice: Choice) -> Footage:
-    """The calibration is that of the CameraInfo topic beside the pictures', if there is one."""
+def open_bag(path: Path, choice: Choice, camera: Camera | None = None) -> Footage:
+    """With no ``camera``, the calibration is that of the CameraInfo topic beside the pictures', if there is one."""
     with _reading(path) as reader:
         topics = {
             name: (info.msgtype, info.msgcount)
@@ -94,8 +94,13 @@ def open_bag(path: Path, choice: Choice) -> Footage:
                 )
 
     files = sorted(file for file in path.iterdir() if file.is_file()) if path.is_dir() else [path]
-    is_calibrated = info is not None and info.k[0]
-    camera = from_camera_info(info, is_rectified(topic)) if is_calibrated else None
+    if camera is None and info is not None and info.k[0]:
+        camera = from_camera_info(info, is_rectified(topic))
+    elif camera is not None and is_rectified(topic) and not camera.is_ideal:
+        raise SpatioError(
+            f"{topic} is rectified already, and this calibration would undistort it again. Choose the "
+            "raw topic, or give the rectified pictures' calibration."
+        )
     return Footage(file_identity(files, whole=False), shots, len(numbers), topics[topic][1], camera)
 
 

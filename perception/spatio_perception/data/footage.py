@@ -33,6 +33,7 @@ class Footage:
     total: int  # of the source's frames
     camera: Camera | None = None  # if the source holds a calibration
     exchanges: Callable[[], Iterable[Exchange]] | None = None
+    names: Sequence[str] = ()  # of all of a folder's pictures, whether they are taken or not
 
 
 @dataclass(frozen=True)

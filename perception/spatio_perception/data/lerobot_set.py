@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,12 @@ def open_lerobot(folder: Path, choice: Choice) -> Footage:
 
 
 def load_lerobot(folder: Path) -> Any:
+    if read_json(folder / "meta" / "info.json").get("codebase_version") == "v2.1":
+        raise SpatioError(
+            f"{folder} is in LeRobot's older format, v2.1. This converts it once, and keeps the "
+            f"original as {folder.resolve().name}_old: python -m lerobot.scripts.convert_dataset_v21_to_v30 "
+            f"--repo-id local/footage --push-to-hub false --root {shlex.quote(str(folder.resolve()))}"
+        )
     module = import_lerobot("datasets.lerobot_dataset", "lerobot-data")
 
     class OnDisk(module.LeRobotDataset):  # type: ignore[name-defined]

@@ -10,33 +10,47 @@ from pathlib import Path
 
 import numpy as np
 from spatio_robot import Camera, SpatioError
+from spatio_robot.utils.progress import warn
 
 from spatio_perception.data.conversations import open_conversations
 from spatio_perception.data.footage import Choice, Footage, Shot, file_identity
 from spatio_perception.io.images import load_image
 from spatio_perception.io.video import Video
 
-_IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"}
+_IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".heic", ".heif"}
+_OTHER_PICTURES = {
+    ".avif",
+    ".gif",
+    ".jxl",
+    ".dng",
+    ".arw",
+    ".cr2",
+    ".cr3",
+    ".nef",
+    ".orf",
+    ".raf",
+    ".rw2",
+}
 _DECODED_AT_ONCE = 8
 
 
 def open_footage(path: Path, choice: Choice, camera: Camera | None = None) -> Footage:
     """``camera`` takes the place of any calibration in the source."""
-    footage = _open(path, choice)
+    footage = _open(path, choice, camera)
     if not footage.total:
         raise SpatioError(f"{path} holds no pictures.")
     identity = f"{footage.identity} {choice}"
     return replace(footage, identity=identity, camera=camera or footage.camera)
 
 
-def _open(path: Path, choice: Choice) -> Footage:
+def _open(path: Path, choice: Choice, camera: Camera | None) -> Footage:
     suffix = path.suffix.lower()
     if not path.exists():
         raise SpatioError(f"There is nothing at {path}.")
     if (path / "metadata.yaml").is_file() or suffix in (".mcap", ".db3"):
         from spatio_perception.data.bag import open_bag
 
-        return open_bag(path, choice)
+        return open_bag(path, choice, camera)
     if (path / "meta" / "info.json").is_file():
         from spatio_perception.data.lerobot_set import open_lerobot
 
@@ -67,21 +81,21 @@ def _open_images(folder: Path, choice: Choice) -> Footage:
     def order(name: str) -> list[str]:
         return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
-    found = (
-        path.relative_to(folder)
-        for path in folder.rglob("*")
-        if path.suffix.lower() in _IMAGE_SUFFIXES
-    )
+    found = (path.relative_to(folder) for path in folder.rglob("*"))
+    shown = [path for path in found if not any(part.startswith(".") for part in path.parts)]
     names = sorted(
-        (path.as_posix() for path in found if not any(part.startswith(".") for part in path.parts)),
-        key=order,
+        (path.as_posix() for path in shown if path.suffix.lower() in _IMAGE_SUFFIXES), key=order
     )
-    identity = file_identity((folder / name for name in names), whole=False)
-    return choice.of(
-        identity,
+    if unread := sorted(path for path in shown if path.suffix.lower() in _OTHER_PICTURES):
+        warn(
+            f"{len(unread)} pictures, such as {unread[0]}, are left out. Convert them to JPEG or PNG."
+        )
+    footage = choice.of(
+        file_identity((folder / name for name in names), whole=False),
         len(names),
         lambda number: Shot(partial(load_image, folder / names[number]), names[number]),
     )
+    return replace(footage, names=names)
 
 
 def _open_video(path: Path, choice: Choice) -> Footage:

@@ -49,8 +49,8 @@ class TeacherChoice:
             del settings["masks"]  # so that sets which were begun without it resume
         boxes: Any = None
         if self.coco and footage:
-            boxes = CocoBoxes(self.coco)
-            if not any(shot.name and boxes.lists(shot.name) for shot in footage.shots()):
+            boxes = CocoBoxes(self.coco, footage.names)
+            if not any(boxes.lists(shot.name) for shot in footage.shots()):
                 raise SpatioError(
                     f"{self.coco} lists none of these pictures. It goes with an image folder."
                 )

@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+import pi_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 from spatio_robot import SpatioError
 from spatio_robot.utils.storage import atomic_path
 
 MIN_SIDE = 16
 MAX_PIXELS = 64_000_000
+
+pi_heif.register_heif_opener()
 
 
 def load_image(path: Path | str) -> np.ndarray:
@@ -32,8 +35,10 @@ def read_image(source: Path | str | IO[bytes], name: str) -> np.ndarray:
     except Image.DecompressionBombError as error:
         raise SpatioError(f"{name} has over {MAX_PIXELS:,} pixels. Scale it down.") from error
     except UnidentifiedImageError as error:
-        raise SpatioError(f"{name} is not an image that can be read. Use PNG or JPEG.") from error
-    except (OSError, SyntaxError, ValueError) as error:
+        raise SpatioError(
+            f"{name} is not an image that can be read. Use PNG, JPEG or HEIC."
+        ) from error
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         if isinstance(error, OSError) and error.errno:
             raise SpatioError(f"Cannot read {name}: {error.strerror}.") from error
         raise SpatioError(

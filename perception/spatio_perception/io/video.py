@@ -142,4 +142,13 @@ def _to_rgb(frame: Any, pixel_aspect: float) -> np.ndarray:
     scale = min(1.0, _LONGEST_SIDE / max(width, frame.height))
     size = {"width": max(1, round(width * scale)), "height": max(1, round(frame.height * scale))}
     rgb = frame.to_ndarray(format="rgb24", **size)
-    return np.ascontiguousarray(np.rot90(rgb, round(frame.rotation / 90)))
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    return rgb if matrix is None else _displayed(rgb, np.frombuffer(bytes(matrix), np.int32))
+
+
+def _displayed(rgb: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Turn and mirror a frame as its display matrix says. That maps (x, y) to (ax + cy, bx + dy)."""
+    a, b, _, c, d = matrix[:5].tolist()
+    if abs(b) > abs(a):
+        rgb, a, d = rgb.swapaxes(0, 1), c, b
+    return np.ascontiguousarray(rgb[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import math
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator, model_validator
 from spatio_robot import SpatioError
-from spatio_robot.utils.settings_file import decode_text, validate
+from spatio_robot.utils.settings_file import validate
 from spatio_robot.utils.storage import FORMAT_VERSION
 
-MAX_BYTES = 500_000_000
+from spatio_perception.vsi.rows import in_our_columns, read_rows
+
 NUMERIC = (
     "object_counting",
     "object_abs_distance",
@@ -113,12 +112,12 @@ class Question(BaseModel):
 
 
 def read_questions(path: Path, answered: bool = False) -> list[Question]:
-    """From JSON Lines, a JSON array or lmms-eval's sample logs. Errors name the line."""
+    """From JSON Lines, a JSON array, a table, or lmms-eval's logs. Errors name the line or row."""
     questions: list[Question] = []
     seen: dict[int | str, str] = {}
-    for place, row in _rows(path):
+    for place, row in read_rows(path):
         try:
-            row = _unwrapped(row)
+            row = in_our_columns(row)
             question = validate(Question, row)
             if row.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
                 raise SpatioError("it has a later format_version. Upgrade Spatio.")
@@ -135,41 +134,3 @@ def read_questions(path: Path, answered: bool = False) -> list[Question]:
     if not questions:
         raise SpatioError(f"{path} holds no questions.")
     return questions
-
-
-def _rows(path: Path) -> Iterator[tuple[str, Any]]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise SpatioError(f"{path} is over {MAX_BYTES // 10**6} MB, too large for questions.")
-        text = decode_text(path.read_bytes())
-    except OSError as error:
-        raise SpatioError(f"Cannot read {path}: {error.strerror}.") from error
-    # Values are taken one after another, so that any layout of them is read, and keeps its lines.
-    decoder, start, counted, line = json.JSONDecoder(), 0, 0, 1
-    while start < len(text):
-        if text[start].isspace() or text[start] in "[],\ufeff\x1a":
-            start += 1
-            continue
-        line, counted = line + text.count("\n", counted, start), start
-        try:
-            value, start = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            reason = getattr(error, "msg", "it is too large")
-            raise SpatioError(f"{path}, line {line}: this is not valid JSON ({reason}).") from error
-        if isinstance(value, dict) and isinstance(value.get("logs"), list):
-            yield from ((f"log {number}", row) for number, row in enumerate(value["logs"], 1))
-        else:
-            yield f"line {line}", value
-
-
-def _unwrapped(row: Any) -> Any:
-    """lmms-eval logs a question under the name of its metric, or else as ``doc``."""
-    if not isinstance(row, dict) or "question_type" in row:
-        return row
-    inner = (
-        value for value in row.values() if isinstance(value, dict) and "question_type" in value
-    )
-    question, reply = next(inner, row), row.get("filtered_resps")
-    if isinstance(reply, list):
-        reply = next(iter(reply), None)
-    return question if reply is None else {"prediction": reply, **question}

@@ -9,29 +9,20 @@ from typing import Annotated, Any
 
 import numpy as np
 import yaml
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
 
 from spatio_robot.errors import SpatioError
 from spatio_robot.geometry.camera import Camera
+from spatio_robot.geometry.camera_dialects import flat_numbers, standard_keys
 from spatio_robot.geometry.frames import Pose
 from spatio_robot.utils.settings_file import read_yaml, validate
 from spatio_robot.utils.storage import write_text
 
 _MAX_DISTANCE = 10.0
-_PINHOLE_MODELS = ("plumb_bob", "rational_polynomial", "")
-_FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt")
+_MODELS = ("plumb_bob", "rational_polynomial", "equidistant", "")
 
 
-def _numbers(value: Any) -> Any:
-    """A ROS or OpenCV matrix, a list of rows, or x, y, z (and w) by name, as one flat list."""
-    if isinstance(value, dict):
-        return value["data"] if "data" in value else [value[key] for key in "xyzw" if key in value]
-    if isinstance(value, list) and len(value) <= 4 and all(isinstance(row, list) for row in value):
-        return [number for row in value for number in row]
-    return value
-
-
-Numbers = Annotated[list[float], BeforeValidator(_numbers)]
+Numbers = Annotated[list[float], BeforeValidator(flat_numbers)]
 
 
 class _PoseEntry(BaseModel):
@@ -42,29 +33,20 @@ class _PoseEntry(BaseModel):
 
 
 class _CameraInfo(BaseModel):
-    """The second names are those that ``ros2 topic echo`` prints."""
-
     model_config = ConfigDict(allow_inf_nan=False)
 
-    image_width: PositiveInt = Field(validation_alias=AliasChoices("image_width", "width"))
-    image_height: PositiveInt = Field(validation_alias=AliasChoices("image_height", "height"))
-    camera_matrix: Numbers = Field(
-        min_length=9, max_length=9, validation_alias=AliasChoices("camera_matrix", "k", "K")
-    )
+    image_width: PositiveInt
+    image_height: PositiveInt
+    camera_matrix: Numbers = Field(min_length=9, max_length=9)
     distortion_model: str = "plumb_bob"
-    fisheye_model: bool = False  # as OpenCV's calibration sample writes it
-    distortion_coefficients: Numbers = Field(
-        [], validation_alias=AliasChoices("distortion_coefficients", "d", "D")
-    )
-    projection_matrix: Any = Field(
-        None, validation_alias=AliasChoices("projection_matrix", "p", "P")
-    )
+    distortion_coefficients: Numbers = Field(default_factory=list)
+    projection_matrix: Any = None
     base_from_camera: _PoseEntry | None = None
     table_height: float = Field(0.0, gt=-1, lt=1)
 
     @property
     def is_fisheye(self) -> bool:
-        return self.fisheye_model or self.distortion_model in _FISHEYE_MODELS
+        return self.distortion_model == "equidistant"
 
 
 class _Projection(BaseModel):
@@ -86,7 +68,7 @@ def load_camera(path: Path | str, rectified: bool = False) -> Camera:
 
 def camera_from_info(content: Any, rectified: bool = False) -> Camera:
     """A camera from the fields of a calibration file or of a ``CameraInfo`` message."""
-    info = validate(_CameraInfo, content)
+    info = validate(_CameraInfo, standard_keys(content))
     if rectified:
         info = _rectified(info)
     for meant in ("base_from_camera", "table_height"):
@@ -134,14 +116,13 @@ def _rectified(info: _CameraInfo) -> _CameraInfo:
             "camera_matrix": matrix.ravel().tolist() if matrix.any() else info.camera_matrix,
             "distortion_model": "",
             "distortion_coefficients": [],
-            "fisheye_model": False,
         }
     )
 
 
 def _distortion(info: _CameraInfo) -> tuple[float, ...]:
     coefficients = tuple(info.distortion_coefficients)
-    if info.distortion_model not in (*_PINHOLE_MODELS, *_FISHEYE_MODELS):
+    if info.distortion_model not in _MODELS:
         raise SpatioError(
             f"distortion_model {info.distortion_model!r} is not supported. Use plumb_bob, "
             "rational_polynomial or equidistant."

@@ -1,4 +1,4 @@
-"""Progress bars, on standard error so that standard output stays machine-readable."""
+"""Progress bars and warnings, on standard error so that standard output stays machine-readable."""
 
 from __future__ import annotations
 
@@ -12,6 +12,10 @@ from rich.progress import MofNCompleteColumn, Progress
 T = TypeVar("T")
 
 _LOG_PERIOD = 30.0
+
+
+def warn(text: str) -> None:
+    Console(stderr=True, markup=False, highlight=False).print(f"warning: {text}", soft_wrap=True)
 
 
 def track(items: Sequence[T], description: str) -> Iterator[T]:
