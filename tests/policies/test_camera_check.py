@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import binary_dilation
 from scipy.spatial.transform import Rotation
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_policies import SkillsPolicy
-from spatio_robot import Pose
+from spatio_policies.grounding.camera_check import check_camera, match_arm
+from spatio_robot import Pose, load_arm
 from spatio_sim.rendering.renderer import Renderer
 from spatio_sim.rollout import follow_policy
 from spatio_sim.scene_sources import OracleSource
@@ -56,3 +58,18 @@ def test_the_arm_does_not_move_if_the_camera_disagrees_with_its_calibration(chan
     else:
         assert (outcome.code, policy.has_moved) == ("miscalibrated", False)
         assert "calibration" in outcome.reason
+
+
+def test_a_part_of_an_arm_at_the_pictures_edge_is_not_taken_for_another_part():
+    episode = sample_episode("place", np.random.default_rng(100_008), arm=load_arm("ur5e"))
+    world, camera = World(episode.layout), episode.layout.camera
+    with closing(Renderer(world.model)) as renderer:
+        geoms = renderer.segment(world.data, camera.resized(camera.width // 2, camera.height // 2))
+    mask = (geoms >= 0) & (world.model.body_rootid[world.model.geom_bodyid[geoms]] == 1)
+    # The model misses the lower link, and its outline of the upper one is a little too large.
+    mask[int(np.percentile(np.nonzero(mask)[0], 50)) :] = False
+    mask = binary_dilation(mask)
+    scene = replace(OracleSource(world, episode.task).look("", 0), camera=camera, arm_mask=mask)
+    match = match_arm(world.kinematics, scene, world.joints)
+    assert match.shifted > match.overlap + 0.1 and match.stray > 0.01
+    assert check_camera(world.kinematics, scene, world.joints) is None

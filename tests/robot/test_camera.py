@@ -119,16 +119,30 @@ def test_other_programs_keys_give_the_same_lens(tmp_path, text):
         (f"width: 640\nheight: 480\nk: {MATRIX}\nlens: {{radial: {LENS}}}", "'radial' may"),
         (f"width: 640\nheight: 480\nk: {MATRIX}\ndistortion: {{k1: -0.2}}", "must be a list"),
         (f"width: 640\nheight: 480\nk: {MATRIX}\nd: [0, 0, 0, 0]\ndist: {LENS}", "twice"),
+        (
+            f"width: 640\nheight: 480\nk: {MATRIX}\ndistortion_coefficients: []\ndist: {LENS}",
+            "twice",
+        ),
+        (f"width: 640\nheight: 480\nk: {MATRIX}\nd: {{data: []}}\nk1: -0.2", "'k1' may"),
+        (ROS_FILE + "is_fisheye: true", "marks a fisheye"),
         (KALIBR + KALIBR.replace("cam0", "cam1"), "2 cameras"),
         (KALIBR.replace("pinhole", "omni"), "only pinhole"),
         (KALIBR.replace("radtan", "fov"), "'fov' is not supported"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_lens_that_is_only_partly_understood_is_refused(tmp_path, text, cause):
     (tmp_path / "camera.yaml").write_text(text)
     with pytest.raises(SpatioError, match=cause):
         load_camera(tmp_path / "camera.yaml")
+
+
+def test_notes_that_only_sound_like_a_lens_are_other_programs_business(tmp_path):
+    (tmp_path / "camera.yaml").write_text(ROS_FILE + "camera_model: USB fisheye 170")
+    assert load_camera(tmp_path / "camera.yaml") == CAMERA
+    notes = "distortion: none\ndist_to_table: 0.5\nboard: {marker_dist: 0.02}"
+    (tmp_path / "camera.yaml").write_text(f"width: 640\nheight: 480\nk: {MATRIX}\n{notes}")
+    assert load_camera(tmp_path / "camera.yaml").is_ideal
 
 
 def test_a_saved_calibration_reads_back(tmp_path):

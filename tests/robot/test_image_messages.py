@@ -34,6 +34,7 @@ def test_rectified_images_go_with_p_and_no_distortion():
         ("/camera/color/image_rect_raw", True),
         ("/zed/rgb/rect/image", True),
         ("/cam/image_raw", False),
+        ("/rect_cam/image_raw", False),
         ("/rectory/image_corrected", False),
     ],
 )

@@ -189,7 +189,18 @@ def test_a_controller_that_aborts_is_left_holding_where_it_is(stack):
 @pytest.mark.thorough
 def test_a_ur_places_with_its_speed_slider_turned_down(stack):
     oracle = start_controlled_arm(stack, "ur5e", {"speed_scaling": 0.3}, file="ur5e_control.yaml")
-    assert stack.outcome(stack.instruct(PLACE))["state"] == "succeeded", stack.logs()
+    stack.listen("planned_trajectory", JointTrajectory)
+    request = stack.instruct(PLACE)
+    stack.status(request, "running", words="carrying")
+    route = np.array([point.positions for point in stack.heard["planned_trajectory"][-1].points])
+    oracle.is_blind = True
+    stack.status(request, "holding", words="heartbeat has stopped")
+    assert stack.travel(0.3) < 0.005
+    stack.heard["planned_trajectory"].clear()
+    oracle.is_blind = False
+    for point in stack.first("planned_trajectory", lambda plan: plan.points).points:
+        assert np.abs(route - point.positions).max(axis=1).min() < 0.05
+    assert stack.outcome(request)["state"] == "succeeded", stack.logs()
     assert oracle.is_placed
 
 

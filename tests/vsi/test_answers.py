@@ -216,6 +216,11 @@ def test_a_reasoning_endpoint_gets_the_settings_and_the_budget_that_it_needs(
         model.answer(PICTURES, ["Which?"], 16)
 
 
+def test_thinking_whose_opening_tag_was_in_the_prompt_is_no_part_of_the_answer(server):
+    server.content = "A or B?\n</think>\n\nB"
+    assert Endpoint(server.address).answer(PICTURES, ["Which?"])[0].text == "B"
+
+
 def test_retry_after_is_honoured_in_seconds_or_as_a_date(server, monkeypatch):
     waits = []
     monkeypatch.setattr("spatio_perception.answering.endpoint.time.sleep", waits.append)

@@ -159,6 +159,15 @@ def test_vlmevalkits_predictions_are_read_in_each_of_its_forms(tmp_path, suffix)
     ]
 
 
+def test_a_table_from_pandas_keeps_its_options_and_its_own_ids(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "index,id,dataset,scene_name,question_type,question,options,answer\n"
+        """0,17,scannet,s,route_planning,Which?,"['A. left' ""B. Jo's""]",A\n"""
+    )
+    (read,) = read_questions(tmp_path / "a.csv")
+    assert (read.id, read.scene, read.options) == (17, ("scannet", "s"), ["A. left", "B. Jo's"])
+
+
 def test_an_lmms_eval_reply_may_be_nested_twice(tmp_path):
     document = {key: value for key, value in row("A").items() if key != "prediction"}
     (tmp_path / "a.jsonl").write_text(json.dumps({"doc": document, "filtered_resps": [["B"]]}))

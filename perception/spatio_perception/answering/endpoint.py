@@ -25,7 +25,8 @@ from spatio_perception.io.visuals import Visuals
 TRIES = 4
 _LONGEST_WAIT = 300.0
 _THINKING = (0, 4096, 16384)  # tokens on top of those for the answer
-_THOUGHT = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+# Some chat templates put the opening tag in the prompt.
+_THOUGHT = re.compile(r"\A.*?</think>|\A\s*<think>.*", re.DOTALL)
 _WORTH_RETRYING = (408, 409, 429, 500, 502, 503, 504)
 _LONGEST_SIDE = 1024
 
@@ -84,15 +85,17 @@ class Endpoint:
         raise SpatioError(f"{self._url} thought for {_THINKING[-1]} tokens, and gave no answer.")
 
     def _ask(self, request: dict[str, Any], budget: int) -> requests.Response:
+        budget_key, sampling = self._budget_key, self._sampling
         while True:
-            reply = self._post({**request, **self._sampling, self._budget_key: budget})
+            reply = self._post({**request, **sampling, budget_key: budget})
             if reply.status_code == 200:
+                self._budget_key, self._sampling = budget_key, sampling
                 return reply
-            # Reasoning models refuse these two settings by name. That is remembered.
-            if self._budget_key == "max_tokens" and "max_completion_tokens" in reply.text:
-                self._budget_key = "max_completion_tokens"
-            elif self._sampling and "temperature" in reply.text:
-                self._sampling = {}
+            # Reasoning models refuse these two settings by name.
+            if budget_key == "max_tokens" and "max_completion_tokens" in reply.text:
+                budget_key = "max_completion_tokens"
+            elif sampling and "temperature" in reply.text:
+                sampling = {}
             else:
                 raise SpatioError(f"{self._url} refused the request: {self._explain(reply)}.")
 

@@ -103,17 +103,16 @@ def _pairs(pictures: Sequence[str], entries: Collection[str]) -> dict[str, str]:
 def _entries_by_file(content: _File) -> dict[str, _Entry]:
     entries = {image.id: _Entry(image, []) for image in content.images}
     names, empty = {category.id: category.name for category in content.categories}, []
+    if 0 < max((max(one.bbox) for one in content.annotations), default=0) <= 1:
+        raise SpatioError(
+            "every bbox runs from 0 to 1. Give left, top, width and height in pixels."
+        )
     for number, annotation in enumerate(content.annotations):
         if annotation.image_id not in entries or annotation.category_id not in names:
             raise SpatioError(
                 f"annotation {number} names an image or a category that is not listed."
             )
         (image, boxes), (x, y, width, height) = entries[annotation.image_id], annotation.bbox
-        if min(width, height) > 0 and max(annotation.bbox) <= 1:
-            raise SpatioError(
-                f"the bbox of annotation {number} runs from 0 to 1. Give left, top, width and "
-                "height in pixels."
-            )
         corners = np.array([[x, y], [x + width, y + height]]) / [image.width, image.height]
         corners, name = corners.clip(0, 1), names[annotation.category_id]
         split_name(name)

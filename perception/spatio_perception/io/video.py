@@ -142,7 +142,10 @@ def _to_rgb(frame: Any, pixel_aspect: float) -> np.ndarray:
     scale = min(1.0, _LONGEST_SIDE / max(width, frame.height))
     size = {"width": max(1, round(width * scale)), "height": max(1, round(frame.height * scale))}
     rgb = frame.to_ndarray(format="rgb24", **size)
-    matrix = frame.side_data.get("DISPLAYMATRIX")
+    try:
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+    except ValueError:  # PyAV lists no side data if it does not know one kind of it
+        return np.ascontiguousarray(np.rot90(rgb, round(frame.rotation / 90)))
     return rgb if matrix is None else _displayed(rgb, np.frombuffer(bytes(matrix), np.int32))
 
 

@@ -6,8 +6,10 @@ import ast
 import csv
 import io
 import json
+import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -17,7 +19,8 @@ from spatio_robot.utils.settings_file import decode_text
 MAX_BYTES = 500_000_000
 _DELIMITERS = {".tsv": "\t", ".csv": ","}
 _VLMEVALKIT = {"index": "id", "candidates": "options", "answer": "ground_truth"}
-_LONGEST_OPTIONS = 100_000
+_LONGEST_OPTIONS = 10_000
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 Rows = Iterator[tuple[str, Any]]
 
@@ -101,18 +104,22 @@ def in_our_columns(row: Any) -> Any:
     if "question_type" not in row:
         return _from_lmms_eval(row)
     if "ground_truth" not in row and "answer" in row:
-        video = PurePosixPath(str(row.get("video", "")))
-        row = {_VLMEVALKIT.get(key, key): value for key, value in row.items()}
-        row = {"dataset": video.parent.name, "scene_name": video.stem, **row}
+        renamed = {_VLMEVALKIT[key]: row[key] for key in _VLMEVALKIT if key in row}
+        if video := row.get("video"):
+            path = PurePosixPath(str(video))
+            renamed |= {"dataset": path.parent.name, "scene_name": path.stem}
+        row = renamed | row
     if isinstance(options := row.get("options"), str) and options.strip():
-        # A table holds a list as Python prints it.
-        try:
-            row = {**row, "options": ast.literal_eval(options.strip()[:_LONGEST_OPTIONS])}
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError) as error:
-            raise SpatioError(
-                "its options are not a list such as ['A. left', 'B. right']."
-            ) from error
+        row = {**row, "options": _listed(options.strip())}
     return row
+
+
+def _listed(text: str) -> list[str]:
+    """A table holds a list as Python prints it, or as NumPy does, which leaves out the commas."""
+    if len(text) <= _LONGEST_OPTIONS and re.fullmatch(r"\[[\s,]*\]", _QUOTED.sub("", text)):
+        with suppress(ValueError, SyntaxError):
+            return [ast.literal_eval(one) for one in _QUOTED.findall(text)]
+    raise SpatioError("its options are not a list such as ['A. left', 'B. right'].")
 
 
 def _from_lmms_eval(row: dict[str, Any]) -> dict[str, Any]:

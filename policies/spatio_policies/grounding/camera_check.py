@@ -22,6 +22,8 @@ _SHIFT_GAIN, _MIRROR_GAIN = 0.04, 0.08  # in overlap, that an explanation must b
 _ROLL, _ROLL_GAIN, _CLOSE_MATCH = np.radians(2.5), 0.007, 0.85
 _TWISTS = np.radians([-24, -12, -5, 5, 12, 24])
 _PARTLY_SEEN, _LEAST_STRAY, _MOST_STRAY = 0.8, 0.01, 0.3
+# An arm that is mostly out of the picture shows no turn, and one part of it can pass for another.
+_MOSTLY_IN_VIEW, _OTHER_PART, _SLIVER_STRAY = 0.4, np.radians(5), 0.1
 _SUBPIXELS = 16
 
 
@@ -36,6 +38,7 @@ class ArmMatch(NamedTuple):
     roll_gain: float  # the overlap that turning the picture by 2.5 degrees adds
     twisted: float  # the best overlap with the arm's base turned about the vertical
     stray: float  # the lesser of the two outlines' shares that lie outside the other
+    in_view: float  # the share of the calibration's outline that lies in the picture
 
 
 def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMatch | None:
@@ -87,6 +90,7 @@ def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMa
         float(max(turned) - unturned),
         twisted,
         stray,
+        float(drawn.sum() / max(outline.sum(), 1)),
     )
 
 
@@ -117,7 +121,9 @@ def check_camera(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Ou
             "The camera and its calibration disagree: the picture is mirrored or upside down. "
             "Turn that off in the camera's settings.",
         )
-    if match.overlap < _PARTLY_SEEN and match.stray < _LEAST_STRAY:
+    is_in_view = match.in_view > _MOSTLY_IN_VIEW
+    may_stray = _LEAST_STRAY if is_in_view or match.angle < _OTHER_PART else _SLIVER_STRAY
+    if match.overlap < _PARTLY_SEEN and match.stray < may_stray:
         return None  # The model has missed a part of the arm, and the rest is where it should be.
     is_far = match.angle > _ANGLE or match.distance > _DISTANCE
     if is_far and match.shifted > max(_MATCH, match.overlap + _SHIFT_GAIN):
@@ -128,7 +134,7 @@ def check_camera(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Ou
             "Has the camera moved? Calibrate it again.",
         )
     if (
-        (match.roll_gain > _ROLL_GAIN and match.shifted > _CLOSE_MATCH)
+        (match.roll_gain > _ROLL_GAIN and match.shifted > _CLOSE_MATCH and is_in_view)
         or match.twisted > max(_MATCH, match.overlap + _SHIFT_GAIN)
         or match.stray > _MOST_STRAY
     ):

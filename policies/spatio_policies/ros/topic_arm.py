@@ -38,7 +38,9 @@ from spatio_policies.motion.primitives import TRAVEL
 
 _SILENCE = 1.0  # seconds without arm_status
 _MARGIN = 0.02  # seconds before a tick at which the policy's command for it should be ready
-_SEGMENT_WAIT = 30.0  # seconds for which a slowed arm may be behind with a segment
+_SEGMENT_WAIT = 30.0  # seconds for which an arm may stand still in a segment
+_UNDER_WAY = 9  # control periods by which a moving arm's command may be ahead of its reading
+_MOVED = 0.01  # radians
 _SLOWEST_RESUME = 0.3  # rad/s
 _NO_PATH = np.empty((0, 0))
 
@@ -76,7 +78,7 @@ class TopicArm:
         self._refusal = ""
         self._command: np.ndarray | None = None
         self._segment = ""  # the id of the one that the command belongs to
-        self._left = _NO_PATH  # the policy's commands that are still to come in it
+        self._whole = self._left = _NO_PATH  # its commands, and those that are still to come
         self._is_broken_off = False
 
     @property
@@ -151,17 +153,29 @@ class TopicArm:
     def _start(self, path: np.ndarray) -> None:
         """Send a segment, and wait until the arm is on its way."""
         while True:
-            planned = self._resumed(path) if self._is_broken_off else path
+            whole = np.vstack([*self._still_to_cover(), *path])
+            planned = self._resumed(whole) if self._is_broken_off else whole
             times = CONTROL_PERIOD * np.arange(1, len(planned) + 1)
             plan = to_timed_trajectory(self._kinematics.description.joints, times, planned)
             with self._turn:
                 self._raise_if_ended()
                 self._segment, self._is_broken_off = f"{SEGMENT_PREFIX}{uuid.uuid4().hex}", False
-                self._command, self._left = path[0], path
+                self._command, self._whole, self._left = path[0], whole, path
                 plan.header = header(now(self._node), self._segment)
                 self._plans.publish(plan)
             if self._reaches("running", "done"):
                 return
+
+    def _still_to_cover(self) -> np.ndarray:
+        """Return the commands that the policy has passed and a slowed arm has not.
+
+        Without them, the arm would leave its route for a straight line to the policy's next command.
+        """
+        passed = self._whole[: len(self._whole) - len(self._left)]
+        if not self._segment or self._segment_state == "done" or not len(passed):
+            return _NO_PATH
+        nearest = int(np.abs(passed - self.read().positions)[:, :-1].max(axis=1).argmin())
+        return passed[nearest + (1 if self._is_broken_off else _UNDER_WAY) :]
 
     def _resumed(self, path: np.ndarray) -> np.ndarray:
         """Return the rest of a motion, timed afresh for an arm that has stopped on the way."""
@@ -178,14 +192,17 @@ class TopicArm:
 
     def _reaches(self, *states: str) -> bool:
         """Wait for the segment to get to one of these states. Return False if it is broken off."""
-        for _ in range(round(_SEGMENT_WAIT / CONTROL_PERIOD)):
+        stood, since = None, time.monotonic()
+        while time.monotonic() - since < _SEGMENT_WAIT:
             if self._segment_state in states:
                 return True
             self._is_broken_off |= self._segment_state == "dropped"
             self._pass_tick()
-            self.read()
+            here = self.read().positions
             if self._is_broken_off:
                 return False
+            if stood is None or np.abs(here - stood).max() > _MOVED:
+                stood, since = here, time.monotonic()
         raise SafetyStopError("The arm's node did not get through a planned motion.")
 
     def _break_off(self) -> None:

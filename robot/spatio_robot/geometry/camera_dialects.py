@@ -21,8 +21,9 @@ _SPELLINGS = {
     "projection_matrix": ("projectionmatrix", "p"),
 }
 _KEY_OF = {spelling: key for key, spellings in _SPELLINGS.items() for spelling in spellings}
-_LENS_KEY = re.compile(r"distort|dist(?!ance)|coef|radial|tangential|^[kp]\d$|^xi$")
-_FISHEYE = re.compile(r"fisheye|equidistant|kannala", re.IGNORECASE)
+_LENS_KEY = re.compile(r"distort|radial|tangential|^[kp]\d$|^xi$")
+_LENS_LIST = re.compile(r"dist(?!ance)|coef")
+_FISHEYE = re.compile(r"(opencv|cv)?(fisheye|equidistant|kannalabrandt\d?)")
 _KALIBR_CAMERA = re.compile(r"cam\d+")
 
 
@@ -41,10 +42,16 @@ def standard_keys(content: Any) -> Any:
         return content
     content = _from_kalibr(content)
     standard: dict[Any, Any] = {}
-    # A key of ROS's own comes first, and is believed if another spelling disagrees.
+    # A key of ROS's own comes first. Another spelling only fills in for it.
     for key in sorted(content, key=lambda key: key not in _SPELLINGS):
-        name = _KEY_OF.get(_plain(key), key)
-        if standard.setdefault(name, content[key]) != content[key] and name not in content:
+        name, value = _KEY_OF.get(_plain(key), key), content[key]
+        if name == "distortion_coefficients" and key != name and not isinstance(value, list | dict):
+            name = key
+        known = standard.setdefault(name, value)
+        is_in_doubt = name not in content or (
+            name == "distortion_coefficients" and not _has_numbers(known)
+        )
+        if is_in_doubt and _has_numbers(value) and flat_numbers(known) != flat_numbers(value):
             raise SpatioError(f"it gives {name} twice, and {str(key)[:40]!r} disagrees. Keep one.")
     size = standard.pop("image_size", None)
     if isinstance(size, dict) and {"width", "height"} <= set(size):
@@ -55,12 +62,14 @@ def standard_keys(content: Any) -> Any:
     coefficients = standard.get("distortion_coefficients")
     if isinstance(coefficients, dict) and "data" not in coefficients:
         raise SpatioError("distortion_coefficients must be a list: k1, k2, p1, p2, k3.")
-    if not coefficients and (key := next(_lens_keys(standard), None)):
+    if not _has_numbers(coefficients) and (key := next(_lens_keys(standard), None)):
         raise SpatioError(
             f"{key[:40]!r} may describe the lens, and is not understood. Give the lens as "
             "distortion_coefficients: [k1, k2, p1, p2, k3]."
         )
-    if any(_marks_fisheye(key, value) for key, value in standard.items()):
+    if mark := next((key for key, one in standard.items() if _marks_fisheye(key, one)), None):
+        if (model := standard.get("distortion_model")) and not _marks_fisheye("model", model):
+            raise SpatioError(f"{mark} marks a fisheye, and distortion_model does not. Keep one.")
         standard["distortion_model"] = "equidistant"
     return standard
 
@@ -71,14 +80,15 @@ def _plain(key: Any) -> str:
 
 def _marks_fisheye(key: Any, value: Any) -> bool:
     if isinstance(value, str):
-        return _plain(key).endswith(("model", "type")) and bool(_FISHEYE.search(value))
+        return _plain(key).endswith(("model", "type")) and bool(_FISHEYE.fullmatch(_plain(value)))
     return "fisheye" in _plain(key) and value in (True, 1)
 
 
 def _lens_keys(content: dict[Any, Any]) -> Iterator[str]:
     """Yield the keys, at any depth, that sound like a lens's and hold numbers other than zero."""
     for key, value in content.items():
-        if _LENS_KEY.search(_plain(key)) and _has_numbers(value):
+        is_list = isinstance(value, list | dict) and _LENS_LIST.search(_plain(key))
+        if (is_list or _LENS_KEY.search(_plain(key))) and _has_numbers(value):
             yield str(key)
         elif isinstance(value, dict):
             yield from _lens_keys(value)

@@ -39,6 +39,11 @@ class Guard:
         return not self._velocity.any()
 
     @property
+    def velocity(self) -> np.ndarray:
+        """That of the last command, in radians a second."""
+        return self._velocity.copy()
+
+    @property
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """The least and the most that each joint may be sent to.
 

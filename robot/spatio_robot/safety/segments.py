@@ -40,18 +40,21 @@ class Segment:
         end = path[-1].clip(*trial.bounds)
         while np.abs(trial.last - end).max() > _ARRIVED and len(commands) < 2 * MAX_POINTS:
             commands.append(trial.admit(end))
-        # A controller starts from the measured pose, which sags or trails behind the last command.
-        gap = np.abs(measured - guard.last)[:-1].max()
-        speed = np.abs(commands[0] - guard.last)[:-1].max() / CONTROL_PERIOD
-        lead = max(CONTROL_PERIOD, gap / max(speed, _LEAD_IN_SPEED))
-        return cls(np.array([*commands, *_braking(trial)]), lead)
+        return cls._led_in([*commands, *_braking(trial)], guard, measured)
 
     @classmethod
-    def stopping(cls, guard: Guard) -> Segment:
+    def stopping(cls, guard: Guard, measured: np.ndarray) -> Segment:
         """Return the quickest way to a standstill. The guard is left as it was."""
         if guard.at_rest:
             return cls(guard.last[None], _HOLD_SECONDS)
-        return cls(np.array(_braking(copy.copy(guard))), CONTROL_PERIOD)
+        return cls._led_in(_braking(copy.copy(guard)), guard, measured)
+
+    @classmethod
+    def _led_in(cls, commands: list[np.ndarray], guard: Guard, measured: np.ndarray) -> Segment:
+        """A controller starts from the measured pose, which sags or trails behind the last command."""
+        gap = np.abs(measured - guard.last)[:-1].max()
+        speed = np.abs(guard.velocity[:-1]).max()
+        return cls(np.array(commands), max(CONTROL_PERIOD, gap / max(speed, _LEAD_IN_SPEED)))
 
     @property
     def times(self) -> np.ndarray:

@@ -30,7 +30,7 @@ class Supervisor:
         self.guard, self._timeout = Guard(kinematics, measured), command_timeout
         self._target: ArrayLike | None = None
         self.segment: Segment | None = None
-        # The seconds by which the controller may have started it late, and has lost since.
+        # The seconds by which the controller may trail the guard, and has lost by being slowed.
         self._delay = self._slip = 0.0
         self._commanded_at = self._ticked_at = self._started_at = -np.inf
         self._is_adrift = False  # whether the guard may be wrong about where the arm stands
@@ -70,6 +70,9 @@ class Supervisor:
         self._delay = delay
         if progress is not None:
             self._slip += max(self.elapsed(now) - progress - _REPORTING, 0.0)
+            # The guard is ahead of a slowed controller by so much of the plan, which takes longer.
+            slowness = (now - self._started_at) / max(progress, 1e-3)
+            self._delay += min(self._slip, _REPORTING * slowness)
 
     def elapsed(self, now: float) -> float:
         """Return how many seconds of the segment have been run."""
@@ -127,9 +130,7 @@ class Supervisor:
                 self.guard.watch_heat(state)
             else:
                 # An idle arm may be limp, or driven by something else.
-                self.guard.watch(
-                    state, is_commanded, self._delay + self._slip if self.segment else 0.0
-                )
+                self.guard.watch(state, is_commanded, self._delay if self.segment else 0.0)
             if self.segment is not None:
                 self.state, self.reason = "moving", "Following commands."
                 return self.guard.advance(*self.segment.at(self.elapsed(now)))

@@ -106,8 +106,8 @@ def newest_pair(images: Sequence[Any], depths: Sequence[Any]) -> tuple[Any, Any]
 
 def is_rectified(topic: str) -> bool:
     """Return whether an image topic is named as image_proc and the drivers name undistorted ones."""
-    last = topic.removesuffix("/compressed").split("/")[-2:]
-    return bool({"rect", "rectified"} & set("_".join(last).split("_")))
+    *folders, name = topic.removesuffix("/compressed").split("/")
+    return bool({"rect", "rectified"} & {*folders[-1:], *name.split("_")})
 
 
 def info_beside(topic: str) -> str:

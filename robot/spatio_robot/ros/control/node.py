@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ from spatio_robot.safety.segments import MAX_POINTS, Segment
 from spatio_robot.safety.supervisor import SETTLING, Supervisor
 
 _THERE = 0.02  # radians
+_FLUSH = 0.2  # seconds for a last message to leave
 
 
 @dataclass
@@ -128,8 +130,12 @@ class ArmNode(GuardedArmNode):
         if self._order.is_under_way:
             supervisor.drop_segment()
             self._is_live = False
-            self._controllers.stop(Segment.stopping(supervisor.guard))
+            self._brake(supervisor)
             self._order.state, self._stopped_at = "dropped", self.time()
+
+    def _brake(self, supervisor: Supervisor) -> None:
+        assert self.measured is not None
+        self._controllers.stop(Segment.stopping(supervisor.guard, self.measured.positions))
 
     def on_point(self, message: JointTrajectory, supervisor: Supervisor) -> None:
         order = self._order
@@ -156,7 +162,7 @@ class ArmNode(GuardedArmNode):
             self._stop(supervisor)
         elif was_live and supervisor.guard.stopped:
             # The controller would go on pressing towards the end of the segment that has just run.
-            self._controllers.stop(Segment.stopping(supervisor.guard))
+            self._brake(supervisor)
         else:
             self._stream(target, following)
 
@@ -185,3 +191,10 @@ class ArmNode(GuardedArmNode):
 
     def wind_down(self) -> None:
         self._is_closing = True
+
+    def destroy_node(self) -> None:
+        # After a crash nothing has wound down, and the controller would run on unwatched.
+        if self.supervisor and self._order.is_under_way:
+            self._stop(self.supervisor)
+            time.sleep(_FLUSH)
+        super().destroy_node()

@@ -25,7 +25,7 @@ class TrajectoryLink:
 
     def __init__(self, node: Node, topic: str, names: Sequence[str], columns: slice) -> None:
         self.names, self._columns = list(names[columns]), columns
-        self._has_given_up = False
+        self._has_given_up = self._reports_progress = False
         self._publisher = node.create_publisher(JointTrajectory, topic, 1)
         self.topic: str = self._publisher.topic_name
         self.controller = self.topic.rpartition("/")[0]
@@ -52,7 +52,9 @@ class TrajectoryLink:
     def progress(self) -> float | None:
         """The seconds of the latest segment that the controller says it has run. Humble's never says."""
         feedback = self._goals.feedback if self._goals else None
-        return (to_seconds(feedback.desired.time_from_start) or None) if feedback else None
+        seconds = to_seconds(feedback.desired.time_from_start) if feedback else None
+        self._reports_progress |= bool(seconds)
+        return seconds if self._reports_progress else None
 
     def problem(self) -> str:
         """Return why the controller cannot be driven, or nothing."""
