@@ -48,7 +48,11 @@ def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMa
     seen = scene.arm_mask.astype(np.float32)
     height, width = seen.shape
     camera, border = scene.camera.resized(width, height), round(_SEARCH * width)
-    shapes, camera_from_base = kinematics.hulls(joints), camera.pose.inverse()
+    # A base's shape may reach into the table, where no camera sees it.
+    shapes = [
+        hull.clip(min=[-np.inf, -np.inf, scene.table_height]) for hull in kinematics.hulls(joints)
+    ]
+    camera_from_base = camera.pose.inverse()
     hulls = [camera_from_base.apply(hull) for hull in shapes]
     outline = _silhouette(hulls, camera, border)
 

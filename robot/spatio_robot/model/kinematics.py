@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from functools import cached_property
 from typing import NamedTuple
 
@@ -212,7 +213,10 @@ class Kinematics:
 
     @cached_property
     def _corners(self) -> list[np.ndarray]:
-        ball = np.vstack([np.eye(3), -np.eye(3)])
+        directions = np.array(
+            [one for one in itertools.product(range(-2, 3), repeat=3) if any(one)]
+        )
+        ball = directions / np.linalg.norm(directions, axis=1, keepdims=True)
         hulls = (hull_points(self._model, geom) for geom in range(self._model.ngeom))
         return [
             (points[:, None] + radius * ball).reshape(-1, 3) if radius else points
