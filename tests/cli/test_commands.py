@@ -71,6 +71,7 @@ def test_the_demo_succeeds_and_its_picture_can_be_perceived(spatio, tmp_path):
     assert abs(np.median(np.asarray(cloud.points)[:, 2])) < 0.005
 
 
+@pytest.mark.thorough
 def test_a_refused_demo_exits_1_with_the_reason(spatio):
     done = spatio(
         "demo",
@@ -86,6 +87,7 @@ def test_a_refused_demo_exits_1_with_the_reason(spatio):
     assert "mug" in result["reason"]
 
 
+@pytest.mark.thorough
 def test_a_benchmark_prints_only_its_json(spatio, tmp_path):
     done = spatio(
         "bench", "sim", "--task", "stack", "--policy", "oracle", "--episodes", 2, "--json"
@@ -95,6 +97,7 @@ def test_a_benchmark_prints_only_its_json(spatio, tmp_path):
     assert (tmp_path / result["report"]).exists()
 
 
+@pytest.mark.thorough
 def test_doctor_passes_here(spatio):
     done = spatio("doctor", "--json")
     assert [check for check in json.loads(done.stdout)["checks"] if not check["ok"]] == []
@@ -132,6 +135,7 @@ def test_bad_input_gets_one_clear_error(spatio, tmp_path, arguments, cause):
     assert not list(tmp_path.glob("runs/*"))
 
 
+@pytest.mark.thorough
 def test_no_network_for_the_first_download_is_explained(spatio, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -98,6 +98,7 @@ def test_a_real_photograph_is_unfamiliar(shipped, name):
 
 
 @pytest.mark.parametrize("count", [2, pytest.param(50, marks=pytest.mark.thorough)])
+@pytest.mark.thorough
 def test_renders_are_familiar_only_within_the_training_ranges(shipped, count):
     def familiar(layout, dimming=1):
         with closing(World(layout)) as world:

@@ -51,6 +51,7 @@ def lift(scene, pilot=None):
     ("module", "doubt"),
     [("geometric_conformal", "uncertain"), ("class_similarity_conformal", "ambiguous")],
 )
+@pytest.mark.thorough
 def test_a_conformal_set_lets_a_clear_view_through_but_not_at_any_confidence(
     module, doubt, plugged
 ):

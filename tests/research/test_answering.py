@@ -31,6 +31,7 @@ def ask(perceiver, image, *questions, longest=8):
     return perceiver.answerer("module").answer(Visuals([image]), questions, longest)
 
 
+@pytest.mark.thorough
 def test_an_answer_with_many_modes_is_withheld(plugged, image):
     sure, unsure = ask(
         plugged(uncertainty="continuation_modes:samples=6,limit=0.3,beta=16"), image, COUNT, FAR
@@ -39,6 +40,7 @@ def test_an_answer_with_many_modes_is_withheld(plugged, image):
     assert sum(mode["mass"] for mode in unsure.details["modes"]) == pytest.approx(1)
 
 
+@pytest.mark.thorough
 def test_a_question_is_deferred_at_a_low_price_and_stays_local_if_the_remote_fails(
     plugged, image, server, tmp_path
 ):
@@ -53,6 +55,7 @@ def test_a_question_is_deferred_at_a_low_price_and_stays_local_if_the_remote_fai
     assert failed.text == local.text and "HTTP 400" in failed.details["remote_error"]
 
 
+@pytest.mark.thorough
 def test_the_hypotheses_spread_over_an_uncertain_distance(plugged, image):
     count, far = ask(plugged(adapter="lora_mcl"), image, COUNT, FAR)
     assert (
@@ -107,6 +110,7 @@ def test_skipped_layers_do_not_run_and_it_still_counts(shipped, plugged, image):
     assert answer.text == "1" and len(ran) == 28 and ran >= {*range(8), 29}
 
 
+@pytest.mark.thorough
 def test_an_endpoints_kernel_is_opt_in_repaired_and_then_run(
     tiny_model, image, server, command, monkeypatch
 ):

@@ -23,6 +23,7 @@ def test_a_place_episode_succeeds_on_simulated_time_and_ctrl_c_is_clean(stack):
     assert "Traceback" not in stack.logs()
 
 
+@pytest.mark.thorough
 def test_the_arm_holds_when_perception_dies_and_carries_on_when_it_is_back(stack):
     stack.listen("joint_states", JointState)
     stack.start_simulation(model="tabletop-0.2")

@@ -25,6 +25,7 @@ def test_wilson_intervals_match_the_formula():
     assert wilson_interval(0, 10) == pytest.approx([0, 0.2775], abs=1e-4)
 
 
+@pytest.mark.thorough
 def test_results_do_not_depend_on_order_a_kill_or_batching(shipped, tmp_path):
     whole = bench_episodes("lift", "skills", range(3), shipped, tmp_path / "whole", batch=3)
     bench_episodes("lift", "skills", range(2, 3), shipped, tmp_path / "parts")
@@ -71,6 +72,7 @@ def test_perception_beats_its_trivial_baselines(shipped, tmp_path):
         assert row["interval"][0] <= row["ours"] <= row["interval"][1]
 
 
+@pytest.mark.thorough
 def test_the_speed_rows_count_what_they_time(tiny_model):
     perceiver = Perceiver.load(tiny_model, "cpu")
     watch = perceiving_speed.Stopwatch(perceiver)

@@ -63,6 +63,7 @@ def test_the_scene_answerer_measures_and_declines_what_it_cannot(shipped, table)
     assert declined.text.startswith("I cannot measure that")
 
 
+@pytest.mark.thorough
 def test_the_module_speaks_only_on_what_it_was_taught(shipped, table):
     auto, counting = shipped.answerer(), "How many cubes are there?"
     taught, general = auto.answer(Visuals([table[1]]), [counting, "What is in this picture?"], 4)

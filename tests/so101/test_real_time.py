@@ -127,6 +127,7 @@ def test_a_missing_camera_is_named(tmp_path):
         Webcam.open(str(tmp_path / "video9"))
 
 
+@pytest.mark.thorough
 def test_a_rehearsed_dry_run_shows_its_plan(spatio, tmp_path):
     done = spatio(
         "arm", "run", "put the green ball on the plate", "--rehearse", "--dry-run", "--json"

@@ -89,6 +89,7 @@ def test_a_stream_encodes_what_changed_in_both_encoders(trained):
     np.testing.assert_allclose(seen.raw_depth, perceiver.perceive(image).raw_depth, rtol=0.05)
 
 
+@pytest.mark.thorough
 def test_adapting_needs_no_names(trained, tmp_path, monkeypatch):
     monkeypatch.setattr("spatio_perception.detection.choice.DEFAULT_DETECTOR", "spatiolm")
     owner = Owner(0)
