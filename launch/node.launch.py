@@ -105,12 +105,12 @@ def start(context):
     if is_localhost_only():
         profile = CONFIG / "dds_loopback.xml"  # for RViz. Spatio's nodes see to it themselves.
     profile = os.path.expanduser(profile or CONFIG / "dds_shared_memory.xml")  # noqa: PTH111
-    # One file and not both: where two give a parameter different types, ROS ignores one unsaid.
     # A controller that is named alone has the gripper too, so it is not the stock one.
     is_stock = given.get("arm") in ("panda", "ur5e") and (
         "gripper" in given or "controller" not in given
     )
     own = f"{given['arm']}_control.yaml" if is_stock else "spatio.yaml"
+    # One file and not both: where two give a parameter different types, ROS ignores one unsaid.
     file = Path(given.get("params_file", CONFIG / own)).expanduser()
     common = {
         "namespace": given.get("namespace"),

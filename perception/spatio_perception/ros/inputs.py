@@ -136,7 +136,7 @@ class CameraInputs:
                 decode = decode_depth if isinstance(depth, Image) else decode_compressed_depth
                 frame.sensor_depth = check_registered(decode(depth), *frame.image.shape[1::-1])
             elif has_depth:
-                raise SpatioError(f"No stamp of its is within {DEPTH_SKEW:g} s of a picture's.")
+                raise SpatioError(f"Its stamps are over {DEPTH_SKEW:g} s from the pictures'.")
         except SpatioError as error:
             frame.warnings.append((WARN, f"The depth sensor is ignored. {error}"))
         return frame

@@ -14,7 +14,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 from spatio_robot import SpatioError
-from spatio_robot.ros.messages import MAX_REQUEST, header, read_request, to_json
+from spatio_robot.ros.messages import MAX_REQUEST, REQUEST_TOO_LONG, header, read_request, to_json
 from spatio_robot.ros.optional import spatio_services
 from spatio_robot.ros.plumbing import RELIABLE, now
 from std_msgs.msg import String
@@ -63,7 +63,7 @@ class Queries:
         elif len(waiting) >= _MOST_WAITING:
             query.reply({"error": "Too many questions are waiting."})
         elif len(query.text) > MAX_REQUEST:
-            query.reply({"error": f"The request has over {MAX_REQUEST} characters."})
+            query.reply({"error": REQUEST_TOO_LONG})
         else:
             waiting.append(query)
 

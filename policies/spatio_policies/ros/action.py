@@ -9,11 +9,11 @@ from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
-from spatio_robot.ros.messages import MAX_REQUEST
+from spatio_robot.ros.messages import MAX_REQUEST, REQUEST_TOO_LONG
 from spatio_robot.ros.optional import spatio_actions
 
 from spatio_policies.interfaces import Outcome
-from spatio_policies.ros.requests import Progress, Request, Requests
+from spatio_policies.ros.requests import NEVER_BEGUN, Progress, Request, Requests
 
 
 class InstructionAction:
@@ -42,10 +42,9 @@ class InstructionAction:
         request = Request(_id_of(goal), text[:MAX_REQUEST], partial(self._tell, goal, ended))
         self._goals[_id_of(goal)] = request
         if goal.is_cancel_requested:
-            self._requests.end(request, Outcome("cancelled", "Cancelled before it began."))
+            self._requests.end(request, NEVER_BEGUN)
         elif len(text) > MAX_REQUEST:
-            reason = f"The request has over {MAX_REQUEST} characters."
-            self._requests.end(request, Outcome("rejected", reason))
+            self._requests.end(request, Outcome("rejected", REQUEST_TOO_LONG))
         else:
             self._requests.add(request)
         outcome: Outcome = await ended

@@ -25,6 +25,7 @@ from spatio_policies.interfaces import STOPPED, Outcome
 _MOST_WAITING = 16
 _HISTORY = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 CANCELLED = Outcome("cancelled", "Cancelled. The arm holds where it is.")
+NEVER_BEGUN = Outcome("cancelled", "Cancelled before it began.")
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Requests:
                 self._halt(CANCELLED)
             elif request in self.waiting:
                 self.waiting.remove(request)
-                self.end(request, Outcome("cancelled", "Cancelled before it began."))
+                self.end(request, NEVER_BEGUN)
 
     def stop_all(self, outcome: Outcome) -> None:
         with self.lock:

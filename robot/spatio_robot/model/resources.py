@@ -18,6 +18,11 @@ _PIP_FOLDERS = ("cmeel.prefix/share", ".")
 _IN_THE_EXTRA = ("example-robot-data", "airo_models")
 
 
+def ament_prefixes() -> list[str]:
+    """Return the folders of the sourced ROS installs, in the order in which they are searched."""
+    return list(filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)))
+
+
 @dataclass(frozen=True)
 class Packages:
     """Where ROS packages are. ``named`` maps a package to its folder, and comes first."""
@@ -29,11 +34,10 @@ class Packages:
         if name in self.named:
             return self.named[name]
         around = near.resolve().parents
-        prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
         folders = [
             *(folder for folder in around if _declares(folder, name)),
             *(folder / name for folder in around[:4]),
-            *(Path(prefix, "share", name) for prefix in prefixes),
+            *(Path(prefix, "share", name) for prefix in ament_prefixes()),
             *(Path(entry, own, name) for entry in sys.path for own in _PIP_FOLDERS),
         ]
         if found := next((folder for folder in folders if folder.is_dir()), None):

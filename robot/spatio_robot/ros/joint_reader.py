@@ -34,7 +34,8 @@ class JointReader:
 
     def _receive(self, message: JointStateMessage) -> None:
         stamp = to_seconds(message.header.stamp) or now(self._node)
-        if len(self._others) < _MOST_NAMED:
+        # The other names serve only to explain a missing joint.
+        if len(self._latest) < len(self._joints) and len(self._others) < _MOST_NAMED:
             self._others |= set(message.name) - set(self._joints)
         for name, position in zip(message.name, message.position, strict=False):
             if name in self._joints:

@@ -10,6 +10,8 @@ import os
 import sys
 from pathlib import Path
 
+from spatio_robot.model.resources import ament_prefixes
+
 _PROFILES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _LOOPBACK = "share/spatio_robotics/launch/config/dds_loopback.xml"
 
@@ -25,8 +27,8 @@ def keep_to_localhost(middleware: str) -> None:
     """Change to the profile that has loopback alone. It must be called before ``rclpy.init``."""
     if "fastrtps" not in middleware or not is_localhost_only():
         return
-    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-    profile = next(filter(Path.is_file, (Path(prefix, _LOOPBACK) for prefix in prefixes)), None)
+    places = (Path(prefix, _LOOPBACK) for prefix in ament_prefixes())
+    profile = next(filter(Path.is_file, places), None)
     for name in _PROFILES:
         os.environ.pop(name, None)
     # A profile in the working folder would be read last, and win.

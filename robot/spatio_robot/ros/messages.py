@@ -20,6 +20,7 @@ from spatio_robot.utils.storage import FORMAT_VERSION
 # A planned segment's id starts so. It stands in the frame_id, for which joints have no other use.
 SEGMENT_PREFIX = "segment-"
 MAX_REQUEST = 4096
+REQUEST_TOO_LONG = f"The request has over {MAX_REQUEST} characters."
 
 
 def to_seconds(stamp: Time | Duration) -> float:
@@ -70,7 +71,7 @@ def from_json(message: String) -> dict[str, Any]:
 def read_request(message: String, default_id: str) -> tuple[str | int, str]:
     """The id and the words of plain text, or of ``{"id": ..., "text": ...}``."""
     if len(message.data) > MAX_REQUEST:
-        raise SpatioError(f"The request has over {MAX_REQUEST} characters.")
+        raise SpatioError(REQUEST_TOO_LONG)
     if not message.data.lstrip().startswith("{"):
         return default_id, message.data
     content = from_json(message)
