@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Without cached bytecode, each process spends ten seconds compiling torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-thorough test-install test-ros test-metaworld bench-ros check format setup setup-dev setup-metaworld clean
+.PHONY: demo test test-thorough test-install test-ros test-metaworld bench-ros check format setup setup-dev setup-metaworld setup-libero test-libero clean
 
 demo: setup  # make demo ARGS='"pick up the green ball" --viewer'
 	@$(BIN)/spatio demo $(ARGS)
@@ -25,6 +25,9 @@ test-ros: setup-dev
 
 test-metaworld: setup-metaworld
 	.venv-metaworld/bin/pytest tests/learned/test_metaworld.py $(ARGS)
+
+test-libero: setup-libero
+	.venv-libero/bin/pytest tests/sim/test_libero.py $(ARGS)
 
 bench-ros: setup  # make bench-ros ARGS=place, or memory
 	@$(PYTHON) scripts/bootstrap.py --ros
@@ -49,5 +52,8 @@ setup-dev:
 setup-metaworld:
 	@$(PYTHON) scripts/bootstrap.py --metaworld
 
+setup-libero:
+	@$(PYTHON) scripts/bootstrap.py --libero
+
 clean:
-	rm -rf .venv .venv-ros .venv-metaworld .tools
+	rm -rf .venv .venv-ros .venv-metaworld .venv-libero .tools

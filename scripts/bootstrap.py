@@ -1,7 +1,7 @@
 """Build ``.venv`` and install the system libraries. Runs on Python 3.6 or later, with no packages.
 
-``--dev`` adds what the tests need. ``--ros`` and ``--metaworld`` build ``.venv-ros`` and
-``.venv-metaworld``. Where everything is in place already, this returns at once.
+``--dev`` adds what the tests need. ``--ros``, ``--metaworld`` and ``--libero`` each build an
+environment of that name, such as ``.venv-ros``. Where everything is in place already, this returns at once.
 """
 
 import ctypes
@@ -13,11 +13,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV, ROS_VENV, TOOLS = ROOT / ".venv", ROOT / ".venv-ros", ROOT / ".tools"
-METAWORLD_VENV = ROOT / ".venv-metaworld"
+BENCHMARKS = ("metaworld", "libero")  # each is an extra that needs an older MuJoCo
 ROS_WHEELS = ROOT / "tests" / "ros" / "requirements.txt"
 INTERFACES = ROOT / "ros" / "spatio_interfaces"
 PINS = ROOT / "constraints.txt"
@@ -209,14 +210,14 @@ def install_core(uv):
     install_project(uv, "arms,lerobot,lerobot-data,research")
 
 
-def install_metaworld(uv):
-    """With the tested versions, but for those that Meta-World pins otherwise."""
-    python = VENV / "bin" / "python"
-    succeeds(uv, "venv", "--quiet", "--allow-existing", "--python", python, METAWORLD_VENV)
-    pins = METAWORLD_VENV / PINS.name
+def install_benchmark(name, uv):
+    """Install the tested versions, but for those that the benchmark pins otherwise."""
+    python, venv = VENV / "bin" / "python", ROOT / f".venv-{name}"
+    succeeds(uv, "venv", "--quiet", "--allow-existing", "--python", python, venv)
+    pins = venv / PINS.name
     lines = PINS.read_text().splitlines(keepends=True)
     pins.write_text("".join(line for line in lines if not line.startswith(("mujoco", "mink"))))
-    install_project(uv, "metaworld,dev", METAWORLD_VENV, pins)
+    install_project(uv, f"{name},dev", venv, pins)
 
 
 def unless_current(venv, name, inputs, install):
@@ -244,8 +245,9 @@ def main():
         unless_current(
             VENV, "dev", project, lambda uv: install_project(uv, "dev,labelling,lmms-eval,viz")
         )
-    if "--metaworld" in sys.argv:
-        unless_current(METAWORLD_VENV, "metaworld", project, install_metaworld)
+    for name in BENCHMARKS:
+        if f"--{name}" in sys.argv:
+            unless_current(ROOT / f".venv-{name}", name, project, partial(install_benchmark, name))
     if "--ros" in sys.argv:
         unless_current(ROS_VENV, "ros", [ROS_WHEELS, PINS], install_ros)
         sources = sorted(path for path in INTERFACES.rglob("*") if path.is_file())

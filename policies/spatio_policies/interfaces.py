@@ -10,8 +10,9 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
-from spatio_robot import JointState
+from spatio_robot import Camera, JointState, SpatioError
 
+MAX_CAMERAS = 16
 LATENCY = 0.5  # seconds that the model is taken to need, where time stands still while it runs
 
 
@@ -80,6 +81,32 @@ class WatchingSceneSource(SceneSource, Protocol):
 
     def glance(self, instruction: str) -> Scene | None:
         """A scene that was not given before, if one is ready. It never waits, as the arm is moving."""
+
+
+class CarriedSource(SceneSource, Protocol):
+    """A camera on the arm. Its scenes are in the base frame, by the joints at each picture's time."""
+
+    @property
+    def camera(self) -> Camera:
+        """Its calibration, which has a ``mount``."""
+
+
+@dataclass(frozen=True)
+class CameraRig:
+    """Several cameras, or one on the arm. The skills fuse their scenes, and aim the first carried one.
+
+    Left and right are as the first fixed camera sees them, or else as seen from the arm's base.
+    """
+
+    fixed: Sequence[SceneSource] = ()
+    carried: Sequence[CarriedSource] = ()
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.fixed) + len(self.carried) <= MAX_CAMERAS:
+            raise SpatioError(f"Give from 1 to {MAX_CAMERAS} cameras.")
+
+
+Eyes = SceneSource | CameraRig
 
 
 class Asker(Protocol):

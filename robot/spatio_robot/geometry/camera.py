@@ -15,12 +15,21 @@ _NEAR_BASE = 1.0  # metres
 
 
 @dataclass(frozen=True)
+class Mount:
+    """Where a camera rides on the arm. ``link`` is a link's name, or "tool" for the tool frame."""
+
+    link: str
+    link_from_camera: Pose
+
+
+@dataclass(frozen=True)
 class Camera:
     """Intrinsics in pixels and, where known, the optical frame's pose in the arm's base frame.
 
     ``distortion`` holds OpenCV's coefficients (k1, k2, p1, p2, k3, ...), or for a ``fisheye`` lens
     those of its equidistant model (k1 to k4). ``project`` and ``rays`` work in the ideal image that
     ``undistort`` returns. ``table_height`` is the z of the table's top in the base frame, in metres.
+    A camera with a ``mount`` moves with the arm, and ``Kinematics.placed`` gives it its pose.
     """
 
     width: int
@@ -33,6 +42,7 @@ class Camera:
     base_from_camera: Pose | None = None
     table_height: float = 0.0
     fisheye: bool = False
+    mount: Mount | None = None
 
     @classmethod
     def from_field_of_view(

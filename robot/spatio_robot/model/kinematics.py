@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spatio_robot.errors import SpatioError
+from spatio_robot.geometry.camera import Camera
 from spatio_robot.geometry.frames import Pose, frozen_array
 from spatio_robot.model.description import ArmDescription
 from spatio_robot.model.jaw import Jaw
@@ -180,6 +183,27 @@ class Kinematics:
         """``base_from_tool``."""
         self._pose(joints)
         return Pose(self._data.site_xmat[self._tool], self._data.site_xpos[self._tool])
+
+    def link_pose(self, link: str, joints: ArrayLike) -> Pose:
+        """Return ``base_from_link``, for a link's name or for "tool"."""
+        if link == TOOL_SITE:
+            return self.tool_pose(joints)
+        body = mujoco.mj_name2id(self._model, mujoco.mjtObj.mjOBJ_BODY, link)
+        if body < 0:
+            names = (self._model.body(one).name for one in range(1, self._model.nbody))
+            raise SpatioError(
+                f"A camera is fixed to the link {link!r}, which this arm lacks. Its links are "
+                f"{', '.join(filter(None, names))} and {TOOL_SITE}."
+            )
+        self._pose(joints)
+        return Pose(self._data.xmat[body], self._data.xpos[body])
+
+    def placed(self, camera: Camera, joints: ArrayLike) -> Camera:
+        """Return a camera on the arm with the pose that these joints give it. A fixed one stays."""
+        if (mount := camera.mount) is None:
+            return camera
+        pose = self.link_pose(mount.link, joints) @ mount.link_from_camera
+        return replace(camera, base_from_camera=pose)
 
     def tool_poses(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (N, 3) positions and (N, 3, 3) rotations of the tool in N poses."""
