@@ -45,6 +45,8 @@ class SceneObject:
     mask: np.ndarray | None = None  # (h, w) booleans, stretched over the box
     points: np.ndarray | None = None  # (N, 3) on the surface that the camera sees
     appearance: np.ndarray | None = None  # a unit vector that changes little when it is moved
+    # How well it fits each name that was asked for, from 0 to 1, whether it is a match or not.
+    fits: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", max(self.length, self.width))

@@ -111,7 +111,8 @@ class World:
         """Flawless RGB and true depth, from the robot's camera unless another is given."""
         if self._renderer is None:
             self._renderer = Renderer(self.model)
-        return self._renderer.render(self.data, camera or self.layout.camera)
+        placed = self.kinematics.placed(camera or self.layout.camera, self.joints)
+        return self._renderer.render(self.data, placed)
 
     def expose(self, rgb: np.ndarray) -> np.ndarray:
         """Add the camera's blur and noise, which depend on the layout and the time alone."""
@@ -120,13 +121,13 @@ class World:
             rgb = (rgb * np.float32(self.layout.light)).astype(np.uint8)
         return self._sensor.expose(rgb, rng)
 
-    def photograph(self) -> np.ndarray:
-        """What the robot's camera delivers: (H, W, 3) uint8 RGB."""
-        return self.expose(self.render()[0])
+    def photograph(self, camera: Camera | None = None) -> np.ndarray:
+        """Return what the robot's camera, or another, delivers: (H, W, 3) uint8 RGB."""
+        return self.expose(self.render(camera)[0])
 
-    def capture(self) -> tuple[np.ndarray, np.ndarray]:
+    def capture(self, camera: Camera | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Return what a depth camera delivers: RGB, and (H, W) metres with noise and holes."""
-        rgb, depth = self.render()
+        rgb, depth = self.render(camera)
         rng = np.random.default_rng([self.layout.style or 0, round(self.time * 1000), 1])
         return self.expose(rgb), sense_depth(depth, rng)
 
