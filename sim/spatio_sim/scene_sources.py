@@ -42,10 +42,14 @@ class CameraSource:
         camera: Camera,
         features: Sequence[str] = (),
         spent_ahead: float = 0.0,
+        place: Callable[[Camera], Camera] = lambda camera: camera,
     ) -> None:
-        """``spent_ahead`` is the seconds that went into the first picture before it was asked for."""
-        self._features, self._owed = features, spent_ahead
-        self._perceiver, self._photograph, self._camera = perceiver, photograph, camera
+        """``spent_ahead`` is the seconds that went into the first picture before it was asked for.
+
+        For a camera on the arm, ``place`` returns it with the pose that the joints give it now.
+        """
+        self._features, self._owed, self._place = features, spent_ahead, place
+        self._perceiver, self._photograph, self.camera = perceiver, photograph, camera
         self.looks: list[Perception] = []
         self.seconds = 0.0  # that the model took over the last
 
@@ -56,7 +60,7 @@ class CameraSource:
         self.looks.append(
             self._perceiver.perceive(
                 image,
-                self._camera,
+                self._place(self.camera),
                 instruction=instruction,
                 sensor_depth=depth,
                 stamp=since,
