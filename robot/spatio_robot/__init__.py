@@ -2,7 +2,7 @@
 
 from spatio_robot.compat import Module
 from spatio_robot.errors import SafetyStopError, SpatioError, UnsafeCommandError
-from spatio_robot.geometry.camera import Camera
+from spatio_robot.geometry.camera import Camera, Mount
 from spatio_robot.geometry.camera_file import load_camera
 from spatio_robot.geometry.frames import Pose
 from spatio_robot.model.arm import CONTROL_PERIOD, Arm, JointState
@@ -23,6 +23,7 @@ __all__ = [
     "JointState",
     "Kinematics",
     "Module",
+    "Mount",
     "PluginSpec",
     "Plugins",
     "Pose",

@@ -12,13 +12,15 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
 
 from spatio_robot.errors import SpatioError
-from spatio_robot.geometry.camera import Camera
+from spatio_robot.geometry.camera import Camera, Mount
 from spatio_robot.geometry.camera_dialects import flat_numbers, standard_keys
 from spatio_robot.geometry.frames import Pose
 from spatio_robot.utils.settings_file import read_yaml, validate
 from spatio_robot.utils.storage import write_text
 
-_MAX_DISTANCE = 10.0
+# Metres. A pose that is farther from its frame than this was given in another unit.
+_MAX_DISTANCE = {"base_from_camera": 10.0, "link_from_camera": 1.0}
+_OWN_KEYS = ("base_from_camera", "link_from_camera", "table_height")
 _MODELS = ("plumb_bob", "rational_polynomial", "equidistant", "")
 
 
@@ -42,6 +44,8 @@ class _CameraInfo(BaseModel):
     distortion_coefficients: Numbers = Field(default_factory=list)
     projection_matrix: Any = None
     base_from_camera: _PoseEntry | None = None
+    link: str | None = Field(None, min_length=1, max_length=200)
+    link_from_camera: _PoseEntry | None = None
     table_height: float = Field(0.0, gt=-1, lt=1)
 
     @property
@@ -56,8 +60,9 @@ class _Projection(BaseModel):
 
 
 def load_camera(path: Path | str, rectified: bool = False) -> Camera:
-    """Read a calibration. ``base_from_camera`` and ``table_height`` are optional, in metres.
+    """Read a calibration. The camera's pose and ``table_height`` are optional, in metres.
 
+    The pose is ``base_from_camera``, or ``link`` and ``link_from_camera`` for a camera on the arm.
     With ``rectified``, it is the camera of the images that ROS has already undistorted.
     """
     try:
@@ -71,11 +76,7 @@ def camera_from_info(content: Any, rectified: bool = False) -> Camera:
     info = validate(_CameraInfo, standard_keys(content))
     if rectified:
         info = _rectified(info)
-    for meant in ("base_from_camera", "table_height"):
-        # Other keys are other programs' business, but a misspelt pose must not pass for none.
-        close = difflib.get_close_matches(meant, [str(key).lower() for key in content], 1, 0.85)
-        if close and meant not in content:
-            raise SpatioError(f"there is a key like {close[0]!r}. Did you mean {meant}?")
+    _check_spelling(content)
     fx, _, cx, _, fy, cy, *last_row = info.camera_matrix
     if fx <= 0 or fy <= 0 or last_row != [0, 0, 1]:
         raise SpatioError(
@@ -85,7 +86,8 @@ def camera_from_info(content: Any, rectified: bool = False) -> Camera:
         raise SpatioError(
             "camera_matrix puts the centre outside the image, so it is for another image size."
         )
-    pose = _pose(info.base_from_camera) if info.base_from_camera else None
+    mount = _mount(info)
+    pose = _pose("base_from_camera", info.base_from_camera) if info.base_from_camera else None
     if pose is not None and pose.translation[2] <= info.table_height:
         raise SpatioError(
             "base_from_camera puts the camera below the table. Is it the inverse transform?"
@@ -101,10 +103,36 @@ def camera_from_info(content: Any, rectified: bool = False) -> Camera:
         pose,
         info.table_height,
         info.is_fisheye,
+        mount,
     )
     if pose is not None:
         camera.check_sees_table()
     return camera
+
+
+def _check_spelling(content: Mapping[Any, Any]) -> None:
+    """Other keys are other programs' business, but a misspelt pose must not pass for none."""
+    for key in (str(key).lower() for key in content if key not in _OWN_KEYS):
+        close = difflib.get_close_matches(key, _OWN_KEYS, 1, 0.85)
+        if close and close[0] not in content:
+            raise SpatioError(f"there is a key like {key!r}. Did you mean {close[0]}?")
+
+
+def _mount(info: _CameraInfo) -> Mount | None:
+    if info.link is None and info.link_from_camera is None:
+        return None
+    if info.base_from_camera is not None:
+        raise SpatioError(
+            "a camera has base_from_camera if it stands still, or link and link_from_camera if it "
+            "rides on the arm. Keep one of the two."
+        )
+    if info.link is None:
+        raise SpatioError(
+            "link_from_camera needs link, the name of the link that carries the camera."
+        )
+    if info.link_from_camera is None:
+        raise SpatioError("link needs link_from_camera, the camera's pose in that link's frame.")
+    return Mount(info.link, _pose("link_from_camera", info.link_from_camera))
 
 
 def _rectified(info: _CameraInfo) -> _CameraInfo:
@@ -141,14 +169,21 @@ def _distortion(info: _CameraInfo) -> tuple[float, ...]:
     return coefficients
 
 
-def _pose(entry: _PoseEntry) -> Pose:
+def _pose(key: str, entry: _PoseEntry) -> Pose:
     if abs(np.linalg.norm(entry.quaternion_xyzw) - 1) > 0.01:
-        raise SpatioError("base_from_camera.quaternion_xyzw must have length 1.")
-    if np.linalg.norm(entry.translation) > _MAX_DISTANCE:
+        raise SpatioError(f"{key}.quaternion_xyzw must have length 1.")
+    if np.linalg.norm(entry.translation) > _MAX_DISTANCE[key]:
         raise SpatioError(
-            f"base_from_camera.translation is over {_MAX_DISTANCE:.0f} m away. Give it in metres."
+            f"{key}.translation is over {_MAX_DISTANCE[key]:.0f} m away. Give it in metres."
         )
     return Pose.from_quaternion(entry.translation, entry.quaternion_xyzw)
+
+
+def _entry(pose: Pose) -> dict[str, list[float]]:
+    return {
+        "translation": pose.translation.tolist(),
+        "quaternion_xyzw": pose.quaternion_xyzw.tolist(),
+    }
 
 
 def save_camera(path: Path, camera: Camera, more: Mapping[str, Any] | None = None) -> None:
@@ -160,11 +195,12 @@ def save_camera(path: Path, camera: Camera, more: Mapping[str, Any] | None = Non
         "distortion_model": camera.distortion_model,
         "distortion_coefficients": {"rows": 1, "cols": len(distortion), "data": distortion},
     }
-    if (pose := camera.base_from_camera) is not None:
-        content["base_from_camera"] = {
-            "translation": pose.translation.tolist(),
-            "quaternion_xyzw": pose.quaternion_xyzw.tolist(),
-        }
+    # A camera on the arm may also have a pose in the base frame, which holds for one moment only.
+    if (mount := camera.mount) is not None:
+        content |= {"link": mount.link, "link_from_camera": _entry(mount.link_from_camera)}
+    elif camera.base_from_camera is not None:
+        content["base_from_camera"] = _entry(camera.base_from_camera)
+    if mount is not None or camera.base_from_camera is not None:
         content["table_height"] = camera.table_height
     text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None)
     write_text(path, text + (yaml.safe_dump(dict(more), sort_keys=False) if more else ""))
