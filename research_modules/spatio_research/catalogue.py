@@ -8,14 +8,18 @@ from spatio_robot import PluginSpec
 def _module(
     name: str, kind: str, summary: str, fits: bool = False, **uses: tuple[str, str]
 ) -> PluginSpec:
-    """Each keyword is a flag, with the slot and the class in this method's file of plug-ins."""
-    plugins, evaluation = (f"spatio_research.{part}.{name}" for part in ("plugins", "evaluations"))
+    """Each keyword is a flag, with the slot and the class in this method's ``plugin.py``."""
+    plugin, evaluation = (
+        f"spatio_research.methods.{name}.{part}" for part in ("plugin", "evaluation")
+    )
+    # A data tool fills no slot. Its plug-in is the command that weighs a training set.
+    fitter = evaluation if uses else plugin
     return PluginSpec(
         kind,
         summary,
-        {flag: (slot, f"{plugins}:{builder}") for flag, (slot, builder) in uses.items()},
+        {flag: (slot, f"{plugin}:{builder}") for flag, (slot, builder) in uses.items()},
         f"{evaluation}:evaluate",
-        f"{evaluation}:fit" if fits else None,
+        f"{fitter}:fit" if fits else None,
     )
 
 

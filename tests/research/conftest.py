@@ -1,4 +1,6 @@
+import numpy as np
 import pytest
+import torch
 from spatio_perception import Perceiver
 from spatio_perception.slots import ANSWERING, SEEING
 from spatio_robot import Plugins
@@ -15,3 +17,9 @@ def plugged(shipped):
     yield plug_in
     shipped.model.adaptations.close()
     shipped.model.alterations.clear()
+
+
+@pytest.fixture
+def rng():
+    torch.manual_seed(0)
+    return np.random.default_rng(0)

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import torch
 from spatio_perception import Perceiver, Visuals
+from spatio_research.common.probing import Probe
 from spatio_research.fits import Fit
-from spatio_research.plugins.continuation_modes import UNSURE
-from spatio_research.plugins.fg_ttl import Learner
-from spatio_research.probing import Probe
+from spatio_research.methods.continuation_modes.plugin import UNSURE
+from spatio_research.methods.fg_ttl.plugin import Learner
 from spatio_robot import Plugins, SpatioError
 from spatio_sim.datasets.tabletop.generate import generate_tabletop
 from spatio_sim.demo import demo_episode
@@ -114,8 +114,8 @@ def test_skipped_layers_do_not_run_and_it_still_counts(shipped, plugged, image):
 def test_an_endpoints_kernel_is_opt_in_repaired_and_then_run(
     tiny_model, image, server, command, monkeypatch
 ):
-    from spatio_research.audits import kernelcraft
-    from spatio_research.plugins import kernelcraft as plugin
+    from spatio_research.methods.kernelcraft import algorithm as kernelcraft
+    from spatio_research.methods.kernelcraft import plugin
 
     tasks = plugin.tasks_of
     monkeypatch.setattr(
@@ -144,7 +144,7 @@ def test_an_endpoints_kernel_is_opt_in_repaired_and_then_run(
 
 
 def test_our_own_variants_are_verified_and_the_inexact_ones_lose(tiny_model):
-    from spatio_research.plugins.kernelcraft import search
+    from spatio_research.methods.kernelcraft.plugin import search
 
     outcomes = search(Perceiver.load(tiny_model, "cpu").model).values()
     wrong = {

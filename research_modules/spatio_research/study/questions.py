@@ -20,7 +20,7 @@ from spatio_sim.tasks.hard import harden
 from spatio_sim.world.catalogue import COLOURS
 from spatio_sim.world.world import World
 
-from spatio_research.probing import Probe
+from spatio_research.common.probing import Probe
 
 LONGEST_ANSWER = 8
 FIRST_UNSEEN = 10_000  # the quizzes from this number on are never fitted on

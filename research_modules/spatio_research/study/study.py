@@ -13,7 +13,7 @@ from spatio_robot import SO101, Kinematics
 from spatio_robot.utils.ranks import ALONE, Ranks
 from spatio_sim.benchmarks.records import Record, collect
 
-from spatio_research.remotes import REMOTES, load_remote
+from spatio_research.common.remotes import REMOTES, load_remote
 from spatio_research.study.courses import Trial, record_first_look
 from spatio_research.study.questions import record_answers, record_local_answers
 from spatio_research.study.tables import Table, record_table

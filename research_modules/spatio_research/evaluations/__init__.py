@@ -1,1 +1,0 @@
-"""Fitting each method, and measuring it beside its baselines."""

@@ -1,0 +1,1 @@
+"""Rank the grasp presets for a task."""

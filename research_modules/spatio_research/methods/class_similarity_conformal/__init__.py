@@ -1,0 +1,1 @@
+"""A calibrated set of identities for each object."""

@@ -1,0 +1,1 @@
+"""Keep the local answer, or pay for another."""

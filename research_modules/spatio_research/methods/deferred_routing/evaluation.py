@@ -1,0 +1,129 @@
+"""Quality against cost, beside routing at random, by confidence and by the question's topic."""
+
+from __future__ import annotations
+
+import numpy as np
+from spatio_perception.scene.serialization import array_from_json
+
+from spatio_research.common.remotes import REMOTES
+from spatio_research.fits import Fit, weights_of
+from spatio_research.methods.deferred_routing import algorithm as method
+from spatio_research.methods.deferred_routing.plugin import HIDDEN, NAME
+from spatio_research.study.plots import plot
+from spatio_research.study.rows import Row, beside, compare, first_against_rest
+from spatio_research.study.study import Study
+
+_FOLDS = 5
+
+
+class _Requests:
+    def __init__(self, study: Study, remotes: str) -> None:
+        self.remotes, local = remotes.split("+"), study.answers("local")
+        self.states = np.concatenate([array_from_json(record["states"]) for record in local])
+        self.quality, self.confidence, self.topics = (
+            np.concatenate([record[key] for record in local])
+            for key in ("marks", "confidences", "topics")
+        )
+        self.tables = np.array([record["seed"] for record in local for _ in record["marks"]])
+        others = [study.answers(name) for name in self.remotes]
+        marks = [np.concatenate([record["marks"] for record in own]) for own in others]
+        self.gaps = np.column_stack(marks) - self.quality[:, None]
+        # Seconds a question, when a picture's questions are asked together. An endpoint takes no CPU.
+        self.local_cost, *costs = (
+            sum(record["seconds"] for record in own) / len(self.tables) for own in (local, *others)
+        )
+        self.costs = np.array(costs)
+
+    def scorer(self, chosen: np.ndarray) -> method.Scorer:
+        held_out = self.tables[chosen] % 7 == self.tables[chosen][0] % 7
+        return method.train_scorer(
+            self.states[chosen], self.gaps[chosen], held_out, HIDDEN, rate=1e-3
+        )
+
+    def outcome(self, routes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each request's quality and cost. The local pass is always paid for."""
+        deferred = routes != method.LOCAL
+        gains = self.gaps[np.arange(len(routes)), routes]
+        return self.quality + deferred * gains, self.local_cost + deferred * self.costs[routes]
+
+
+def fit(study: Study, remotes: str = "+".join(REMOTES), costs: str = "") -> Fit:
+    """``remotes`` and their ``costs`` have "+" between. The default costs are measured seconds."""
+    requests = _Requests(study, remotes)
+    prices = (
+        np.array(costs.split("+"), float).reshape(len(requests.remotes))
+        if costs
+        else requests.costs
+    )
+    scorer = requests.scorer(np.ones(len(requests.tables), bool))
+    return Fit(
+        NAME, study.model, {"costs": prices, **weights_of(scorer)}, {"remotes": requests.remotes}
+    )
+
+
+def evaluate(study: Study, remotes: str = "+".join(REMOTES)) -> list[Row]:
+    """Each table is scored by a router that was trained on the other folds."""
+    requests = _Requests(study, remotes)
+    gaps, groups = requests.gaps, requests.tables
+    scores = {name: np.zeros_like(gaps) for name in ("ours", "topic alone", "confidence", "random")}
+    for fold in np.unique(groups % _FOLDS):
+        test = groups % _FOLDS == fold
+        scores["ours"][test] = requests.scorer(~test).predict(requests.states[test])
+        for topic in set(requests.topics):
+            own = requests.topics == topic
+            scores["topic alone"][own & test] = gaps[own & ~test].sum(0) / max(
+                1, (own & ~test).sum()
+            )
+        best = np.arange(gaps.shape[1]) == gaps[~test].mean(0).argmax()
+        scores["confidence"][test] = np.where(best, 1e-6 - requests.confidence[test, None], -1)
+        scores["random"][test] = np.where(
+            best, np.random.default_rng(fold).random((test.sum(), 1)), -1
+        )
+    scores["true gaps (oracle)"] = gaps
+
+    def at(own: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+        price = method.price_for_budget(own, requests.costs, share)
+        return requests.outcome(method.decide(own, requests.costs, price))
+
+    rows = []
+    for share in (0.1, 0.25, 0.5):
+        quality = {name: at(own, share)[0] for name, own in scores.items()}
+        rows += first_against_rest(
+            f"quality, deferring up to {share:.0%}", quality, "%", True, groups=groups
+        )
+    always = {"always local": requests.quality}
+    always |= {
+        f"always {name}": requests.quality + gap
+        for name, gap in zip(requests.remotes, gaps.T, strict=True)
+    }
+    rows += compare(
+        "quality, deferring up to 25%",
+        at(scores["ours"], 0.25)[0],
+        always,
+        "%",
+        True,
+        groups=groups,
+    )
+    for column, name in enumerate(requests.remotes):
+        if gaps[:, column].sum() <= 0:
+            continue
+        pairs = beside({key: own[:, column] for key, own in scores.items()}, gaps[:, column])
+        rows += first_against_rest(
+            f"deferral AUC, {name}",
+            pairs,
+            "",
+            True,
+            lambda own: method.deferral_auc(*own.T),
+            groups,
+        )
+    curves = {
+        name: np.array([np.mean(at(own, share), axis=1) for share in np.linspace(0, 1, 41)])
+        for name, own in scores.items()
+    }
+    plot(
+        study.folder / "results" / f"{NAME}.png",
+        {name: curve[:, ::-1] * [1, 100] for name, curve in curves.items()},
+        "seconds a question, the local pass included",
+        "quality, %",
+    )
+    return rows

@@ -1,0 +1,1 @@
+"""Layer angles, and which layers to skip."""

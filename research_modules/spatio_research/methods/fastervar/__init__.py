@@ -1,0 +1,1 @@
+"""Cheaper fine stages in the depth head."""

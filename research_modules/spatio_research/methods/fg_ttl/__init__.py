@@ -1,0 +1,1 @@
+"""Learn from its own answers, without labels."""

@@ -1,0 +1,1 @@
+"""A calibrated 3D region round each object."""

@@ -1,0 +1,1 @@
+"""The fastest verified kernels for the hot operations."""

@@ -1,0 +1,1 @@
+"""Several distinct routes, or answers, from low-rank hypotheses."""

@@ -1,0 +1,1 @@
+"""The next grasp's chance, from recent attempts."""

@@ -1,0 +1,94 @@
+"""Declining a grasp that recent attempts say is unlikely to work."""
+
+from __future__ import annotations
+
+from collections import deque
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import BaseModel, Field, FiniteFloat
+from scipy.special import expit
+from spatio_perception import Scene
+from spatio_policies.grounding.goals import Goal
+from spatio_robot.utils.settings_file import read_settings
+from spatio_robot.utils.storage import write_document
+
+from spatio_research.common.situations import MEASURES, measures
+from spatio_research.fits import Fit, Fitted
+from spatio_research.methods.mamba_icl.algorithm import GatedPredictor, Prompts
+
+NAME = "mamba_icl"
+MEMORY = 20
+WIDTH = len(MEASURES) + 2
+_DOUBT_SIZE = 4.0
+
+
+class _Attempt(BaseModel):
+    measures: Annotated[
+        list[FiniteFloat], Field(min_length=len(MEASURES), max_length=len(MEASURES))
+    ]
+    worked: bool
+    doubt: Annotated[float, Field(ge=0, le=1)]
+
+
+class _Log(BaseModel):
+    attempts: list[_Attempt]
+
+
+def to_inputs(
+    values: np.ndarray, doubts: np.ndarray, mean: np.ndarray, scale: np.ndarray
+) -> torch.Tensor:
+    """Standardised measures, a constant, and the sign that the result was badly seen."""
+    standard = ((values - mean) / scale).clip(-3, 3) / 2
+    extras = np.stack([np.ones_like(doubts), _DOUBT_SIZE * doubts], axis=-1)
+    return torch.tensor(np.concatenate([standard, extras], axis=-1), dtype=torch.float32)
+
+
+class RecentAttempts(Fitted):
+    """It objects below a chance of ``least``. A ``log`` file carries its memory from run to run."""
+
+    def __init__(
+        self,
+        least: Annotated[float, Field(ge=0, le=1)] = 0.5,
+        log: Path | None = None,
+        fit: Path | Fit | None = None,
+    ) -> None:
+        super().__init__(NAME, fit)
+        self._model, self._least, self._log = GatedPredictor(WIDTH), least, log
+        self.fit.restore(self._model)
+        self._attempts = deque(
+            read_settings(_Log, log).attempts if log and log.exists() else (), MEMORY
+        )
+
+    @torch.no_grad()
+    def chance(self, goal: Goal, scene: Scene) -> float | None:
+        """None with nothing to go on."""
+        self.check(scene.model)
+        if not self._attempts:
+            return None
+        arrays = self.fit.arrays
+        values = np.array(
+            [*(past.measures for past in self._attempts), measures(goal.object, scene)]
+        )
+        doubts = np.array([*(past.doubt for past in self._attempts), 0.0])
+        inputs = to_inputs(values, doubts, arrays["mean"], arrays["scale"])[None]
+        labels = torch.tensor([[2.0 * past.worked - 1 for past in self._attempts]])
+        output = float(self._model(Prompts(inputs[:, :-1], labels, inputs[:, -1])))
+        return float(expit(arrays["logistic"] @ [output, 1]))
+
+    def objection(self, goal: Goal, scene: Scene) -> str | None:
+        chance = self.chance(goal, scene)
+        if chance is None or chance >= self._least:
+            return None
+        return (
+            f"By the last {len(self._attempts)} attempts, this grasp has a chance of {chance:.0%}."
+        )
+
+    def observe(self, goal: Goal, scene: Scene, worked: bool, doubt: float) -> None:
+        self._attempts.append(
+            _Attempt(measures=measures(goal.object, scene).tolist(), worked=worked, doubt=doubt)
+        )
+        if self._log:
+            write_document(self._log, _Log(attempts=list(self._attempts)).model_dump())

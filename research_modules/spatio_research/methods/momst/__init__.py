@@ -1,0 +1,1 @@
+"""A route refined for clearance, length and goal error."""

@@ -1,0 +1,1 @@
+"""Clusters of unlabelled frames, for balanced sampling."""

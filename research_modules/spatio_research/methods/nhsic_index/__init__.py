@@ -1,0 +1,1 @@
+"""One difficulty index over several kinds of failure."""

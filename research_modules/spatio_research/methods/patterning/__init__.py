@@ -1,0 +1,1 @@
+"""Training weights that remove a shortcut."""

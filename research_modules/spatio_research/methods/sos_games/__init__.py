@@ -1,0 +1,1 @@
+"""A certified rule for retrying a grasp."""

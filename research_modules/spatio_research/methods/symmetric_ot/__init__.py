@@ -1,0 +1,1 @@
+"""Objects to places, at the least travel."""

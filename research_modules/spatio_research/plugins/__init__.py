@@ -1,1 +1,0 @@
-"""Each method, made to fit its slot in the product."""

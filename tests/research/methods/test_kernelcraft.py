@@ -1,0 +1,76 @@
+import pytest
+import torch
+from pytest import approx
+from spatio_research.fits import Fit
+from spatio_research.methods.kernelcraft import algorithm as kernelcraft
+from spatio_research.methods.kernelcraft import kernels
+from spatio_research.methods.kernelcraft.algorithm import Candidate, Task
+from spatio_research.methods.kernelcraft.plugin import VerifiedKernels
+from spatio_robot import SpatioError
+
+
+def softmax():
+    return lambda x: x.softmax(-1)
+
+
+def large_values(shape):
+    return [1000 + torch.randn(shape)]
+
+
+SOFTMAX = Task(
+    "softmax", softmax, softmax, large_values, [(size,) for size in (8, 16, 20, 64, 100)]
+)
+
+
+def written(expression):
+    return Candidate(expression, f"import torch\ndef bind():\n    return lambda x: {expression}")
+
+
+def test_an_overflow_and_an_unwritten_tail_are_caught():
+    norm = kernels.rms_norm(torch.ones(2), torch.tensor(0))(torch.tensor([3.0, 4]))
+    assert norm == approx([0.84853, 1.13137], abs=1e-5)
+    assert kernelcraft.verify(SOFTMAX, written("x.exp() / x.exp().sum()"), None).stage == "compare"
+    blocks = "x.softmax(-1).where(torch.arange(len(x)) < len(x) // 8 * 8, torch.nan)"
+    feedback = kernelcraft.verify(SOFTMAX, written(blocks), None)
+    assert (feedback.matching, feedback.first_bad[0], kernelcraft.Outcome([feedback]).solved()) == (
+        0.8,
+        16,
+        3,
+    )
+    assert kernelcraft.success_rate([5, 2, 4, 5, 3, 3, 5, 4, 2, 4, None, None]) == 37 / 50
+
+
+@pytest.mark.parametrize(("budget", "first", "speedup"), [(15, 3, 1.25), (2, None, None)])
+def test_the_loop_repairs_and_keeps_the_fastest_that_is_right(budget, first, speedup):
+    script = [written(own) for own in ("x +", "x", "x.softmax(0)", "x.softmax(-1)")]
+    clock = iter([200] * 5 + [80] * 5 + [100])
+    outcome = kernelcraft.craft(
+        SOFTMAX,
+        lambda _, history: next(iter(script[len(history) :]), None),
+        budget,
+        lambda _: next(clock),
+        kernelcraft.verify,
+    )
+    assert [one.stage for one in outcome.history[:2]] == ["compile", "compare"]
+    assert (outcome.first_success, outcome.speedup) == (first, speedup)
+
+
+def test_a_kernel_that_knows_the_test_inputs_by_heart_does_not_win():
+    known = {
+        shape[0]: kernelcraft.draw(SOFTMAX, shape, 0)[0].softmax(-1).tolist()
+        for shape in SOFTMAX.shapes
+    }
+    cheat = written(f"torch.tensor({known}[len(x)])")
+    outcome = kernelcraft.craft(SOFTMAX, lambda *_: cheat, 1, check=kernelcraft.verify)
+    assert (outcome.first_success, outcome.winner) == (1, None)
+
+
+def test_a_fit_of_release_0_2_still_finds_its_kernels_and_no_others(tmp_path):
+    def stored(kernel):
+        notes = {"winners": {"gelu": [f"spatio_research.audits.kernels:{kernel}", None]}}
+        Fit("kernelcraft", None, {}, notes).save(tmp_path / "fit")
+        return VerifiedKernels(tmp_path / "fit")
+
+    assert stored("gelu_by_sigmoid").chosen["gelu"].load() is kernels.gelu_by_sigmoid
+    with pytest.raises(SpatioError, match="run_code=true"):
+        stored("torch.save")
