@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy.stats import DegenerateDataWarning, bootstrap
+from sklearn.metrics import roc_auc_score
 from spatio_sim.benchmarks.statistics import wilson_interval
 
 Row = dict[str, Any]
 Statistic = Callable[[np.ndarray], float]
 _RESAMPLES = 400
+FEWEST = 5  # independent samples for a verdict. Fewer would often agree by chance.
 
 
 def compare(
@@ -26,16 +29,17 @@ def compare(
     """A row for each baseline. Each has a sample to a row, and the same samples as ours.
 
     Samples of one group, such as a table's objects, are resampled together. For the unit "%" the
-    statistic is a share.
+    statistic is a share. The verdict is "n/a" with fewer than ``FEWEST`` groups.
     """
     ours = np.asarray(ours, float)
     scale = 100 if unit == "%" else 1
-    draws = _draws(np.arange(len(ours)) if groups is None else np.asarray(groups))
+    owners = np.arange(len(ours)) if groups is None else np.asarray(groups)
+    members = [np.flatnonzero(owners == owner) for owner in np.unique(owners)]
 
     def measure(samples: np.ndarray) -> tuple[float | None, list[float] | None, np.ndarray]:
         with np.errstate(all="ignore"):
             value = scale * statistic(samples) if len(samples) else np.nan
-            spread = scale * np.array([statistic(samples[draw]) for draw in draws])
+            spread = scale * _resampled(samples, members, statistic)
         interval = _interval(spread)
         if (
             unit == "%"
@@ -54,6 +58,7 @@ def compare(
         with np.errstate(invalid="ignore"):
             lead = _interval((spread - their_spread) * (1 if higher_is_better else -1)) or [0, 0]
         verdict = "wins" if lead[0] > 0 else "loses" if lead[1] < 0 else "ties"
+        is_judged = value is not None and theirs is not None and len(members) >= FEWEST
         rows.append(
             {
                 "name": name,
@@ -65,18 +70,27 @@ def compare(
                 "interval": interval,
                 "baseline_interval": their_interval,
                 "count": len(ours),
-                "verdict": "n/a" if value is None or theirs is None else verdict,
+                "verdict": verdict if is_judged else "n/a",
             }
         )
     return rows
 
 
-def _draws(groups: np.ndarray) -> list[np.ndarray]:
-    if not len(groups):
-        return []
-    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
-    chosen = np.random.default_rng(0).integers(len(members), size=(_RESAMPLES, len(members)))
-    return [np.concatenate([members[index] for index in draw]) for draw in chosen]
+def _resampled(samples: np.ndarray, members: list[np.ndarray], statistic: Statistic) -> np.ndarray:
+    """Return the statistic of each resample of the groups. One seed keeps two methods paired."""
+    if len(members) < 2:
+        return np.zeros(0)
+    with warnings.catch_warnings():
+        # A resample may have no statistic, such as an AUROC with one class. It is left out later.
+        warnings.simplefilter("ignore", DegenerateDataWarning)
+        return bootstrap(
+            [np.arange(len(members))],
+            lambda chosen: statistic(samples[np.concatenate([members[at] for at in chosen])]),
+            n_resamples=_RESAMPLES,
+            vectorized=False,
+            method="percentile",
+            random_state=np.random.default_rng(0),
+        ).bootstrap_distribution
 
 
 def _interval(spread: np.ndarray) -> list[float] | None:
@@ -86,12 +100,8 @@ def _interval(spread: np.ndarray) -> list[float] | None:
 
 def auroc(pairs: np.ndarray) -> float:
     """Of (N, 2) scores and labels. NaN with one class."""
-    positive = pairs[:, 1] > 0.5
-    count = positive.sum()
-    if count in (0, len(pairs)):
-        return np.nan
-    wins = rankdata(pairs[:, 0])[positive].sum() - count * (count + 1) / 2
-    return float(wins / count / (len(pairs) - count))
+    scores, positive = pairs[:, 0], pairs[:, 1] > 0.5
+    return float(roc_auc_score(positive, scores)) if 0 < positive.mean() < 1 else np.nan
 
 
 def ratio(pairs: np.ndarray) -> float:

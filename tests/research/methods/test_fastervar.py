@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import torch
-from pytest import approx
 from sklearn.decomposition import PCA
 from spatio_research.methods.fastervar import algorithm as fastervar
 from torch import nn
@@ -13,32 +12,6 @@ def test_the_energy_rank_is_pcas(share, rank):
     tokens = np.linalg.qr(noise - noise.mean(0))[0] * [4, 2, 1, 0.5] + 3
     assert fastervar.energy_rank(torch.tensor(tokens), share) == rank
     assert PCA(share, svd_solver="full").fit(tokens).n_components_ == rank
-
-
-def test_the_projection_keeps_the_gram_matrix_and_rows_are_drawn_by_energy():
-    torch.manual_seed(0)
-    ratios = (0.01678, 0.13648, 0.21039, 0.25028, 0.25588, 0.19788, 0.15700, 0.19090)
-    assert [fastervar.stored_rank(own, 1600) for own in ratios] == [
-        27,
-        219,
-        337,
-        401,
-        410,
-        317,
-        252,
-        306,
-    ]
-    drawn = torch.cat(
-        [fastervar.draw_rows(torch.diag(torch.arange(1.0, 4)), 1) for _ in range(3000)]
-    )
-    assert drawn.bincount() / 3000 == approx([1 / 14, 4 / 14, 9 / 14], abs=0.03)
-    tokens, grams = torch.randn(16, 2), []
-    for _ in range(2000):
-        restored = fastervar.approximate_block(
-            lambda rows: grams.append(rows.T @ rows) or rows, tokens, torch.full((4, 2), 7.0), 5
-        )
-    assert torch.stack(grams).mean(0) == approx(tokens.T @ tokens, abs=1)
-    assert (restored == 7).all(1).sum() == 11
 
 
 @torch.no_grad()

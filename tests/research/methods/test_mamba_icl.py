@@ -13,7 +13,12 @@ def test_gates_halve_at_each_step_back_and_the_stream_agrees(rng):
     for parameter in model.parameters():
         parameter.normal_()
     prompts = mamba.Prompts(*(torch.randn(shape).double() for shape in ((8, 6, 5), (8, 6), (8, 5))))
-    assert model.stream(prompts) == approx(model(prompts), abs=1e-10)
+    state = torch.zeros(8, 6).double()
+    tokens = [torch.cat([prompts.inputs[:, at], prompts.labels[:, at, None]], 1) for at in range(6)]
+    for token in [*tokens, query := torch.nn.functional.pad(prompts.query, (0, 1))]:
+        gate = (token @ model.gate).sigmoid()[:, None]
+        state = (1 - gate) * state + gate * token[:, -1:] * (token @ model.keys.T)
+    assert (state * (query @ model.queries.T)).sum(1) == approx(model(prompts), abs=1e-10)
 
 
 def patterned_prompts(count, corrupt, random_labels=False):

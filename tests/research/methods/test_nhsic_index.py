@@ -25,7 +25,6 @@ def test_nhsic_of_two_values_is_a_squared_correlation():
     assert index.outcome_weights(np.array([0.4, 0.1, 0.01])) == approx(
         [0.662404, 0.936781, 1.400815], abs=1e-6
     )
-    assert index.shared_cut(np.arange(6.0), np.array([first]).T, np.ones(1)) == 2
 
 
 def test_the_index_rises_with_the_code_that_causes_failure(rng):

@@ -62,10 +62,10 @@ class ClassSets:
             self.distances, self.penalty, conformal_threshold(scores, alpha, groups), self.base
         )
 
-    def __call__(self, probabilities: np.ndarray, never_empty: bool = True) -> np.ndarray:
-        """(cases, classes) whether each is in the set."""
+    def __call__(self, probabilities: np.ndarray) -> np.ndarray:
+        """(cases, classes) whether each is in the set. The top class always is."""
         sets = self.scores(probabilities) <= self.threshold
-        sets[np.arange(len(sets)), probabilities.argmax(1)] |= never_empty
+        sets[np.arange(len(sets)), probabilities.argmax(1)] = True
         return sets
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
 import numpy as np
+from pydantic import Field
 from spatio_perception.scene.serialization import array_from_json
 
 from spatio_research.common.remotes import REMOTES
@@ -14,10 +17,12 @@ from spatio_research.study.rows import Row, beside, compare, first_against_rest
 from spatio_research.study.study import Study
 
 _FOLDS = 5
+Ranking = Annotated[float, Field(ge=0, le=100)]  # the weight of the pairwise loss
 
 
 class _Requests:
-    def __init__(self, study: Study, remotes: str) -> None:
+    def __init__(self, study: Study, remotes: str, ranking: float) -> None:
+        self._ranking = ranking
         self.remotes, local = remotes.split("+"), study.answers("local")
         self.states = np.concatenate([array_from_json(record["states"]) for record in local])
         self.quality, self.confidence, self.topics = (
@@ -37,7 +42,7 @@ class _Requests:
     def scorer(self, chosen: np.ndarray) -> method.Scorer:
         held_out = self.tables[chosen] % 7 == self.tables[chosen][0] % 7
         return method.train_scorer(
-            self.states[chosen], self.gaps[chosen], held_out, HIDDEN, rate=1e-3
+            self.states[chosen], self.gaps[chosen], held_out, HIDDEN, self._ranking, rate=1e-3
         )
 
     def outcome(self, routes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -47,9 +52,11 @@ class _Requests:
         return self.quality + deferred * gains, self.local_cost + deferred * self.costs[routes]
 
 
-def fit(study: Study, remotes: str = "+".join(REMOTES), costs: str = "") -> Fit:
+def fit(
+    study: Study, remotes: str = "+".join(REMOTES), costs: str = "", ranking: Ranking = 0.0
+) -> Fit:
     """``remotes`` and their ``costs`` have "+" between. The default costs are measured seconds."""
-    requests = _Requests(study, remotes)
+    requests = _Requests(study, remotes, ranking)
     prices = (
         np.array(costs.split("+"), float).reshape(len(requests.remotes))
         if costs
@@ -61,9 +68,9 @@ def fit(study: Study, remotes: str = "+".join(REMOTES), costs: str = "") -> Fit:
     )
 
 
-def evaluate(study: Study, remotes: str = "+".join(REMOTES)) -> list[Row]:
+def evaluate(study: Study, remotes: str = "+".join(REMOTES), ranking: Ranking = 0.0) -> list[Row]:
     """Each table is scored by a router that was trained on the other folds."""
-    requests = _Requests(study, remotes)
+    requests = _Requests(study, remotes, ranking)
     gaps, groups = requests.gaps, requests.tables
     scores = {name: np.zeros_like(gaps) for name in ("ours", "topic alone", "confidence", "random")}
     for fold in np.unique(groups % _FOLDS):

@@ -1,7 +1,7 @@
 """FasterVAR (arXiv 2512.16483): keep a pyramid's coarse stages, and approximate its fine ones.
 
-The first four functions are the paper's, for blocks of tokens. Its random projection mixes
-positions, which a convolution cannot use, so ``partial_stage`` is our own form for those.
+The rank by energy is the paper's. Its random projection of tokens mixes positions, which a
+convolution cannot use, so ``partial_stage`` is our own form.
 """
 
 from __future__ import annotations
@@ -21,23 +21,6 @@ def energy_rank(tokens: Tensor, share: float = 0.96) -> int:
     """The fewest singular values of centred (M, d) tokens that hold this share of their energy."""
     energy = torch.linalg.svdvals(tokens - tokens.mean(0)).square()
     return min(len(energy), int((energy.cumsum(0) < share * energy.sum()).sum()) + 1)
-
-
-def stored_rank(ratio: float, tokens: int) -> int:
-    return min(tokens, math.floor(ratio * tokens) + 1)
-
-
-def draw_rows(tokens: Tensor, count: int) -> Tensor:
-    """Without replacement, in proportion to their squared norms."""
-    return torch.multinomial(tokens.square().sum(1) + 1e-30, count)
-
-
-def approximate_block(block: Block, tokens: Tensor, coarser: Tensor, rank: int) -> Tensor:
-    """Runs the block on ``rank`` mixtures of a square's tokens. The rest is its last, coarser, output."""
-    outputs = block(torch.randn(rank, len(tokens)).to(tokens) / rank**0.5 @ tokens)
-    grid = coarser.T.unflatten(1, (math.isqrt(len(coarser)), -1))
-    restored = functional.interpolate(grid[None], math.isqrt(len(tokens)), mode="area")
-    return restored[0].flatten(1).T.index_copy(0, draw_rows(tokens, rank), outputs)
 
 
 def partial_stage(block: Block, features: Tensor, share: float, tile: int, radius: int) -> Tensor:

@@ -49,7 +49,9 @@ def fit(
         name: [[one.candidate.name, one.stage, one.message] for one in own.history]
         for name, own in outcomes.items()
     }
-    return Fit(plugin.NAME, None, {}, {"winners": plugin.winners(outcomes), "tries": tries})
+    firsts = {name: own.first_success for name, own in outcomes.items()}
+    notes = {"winners": plugin.winners(outcomes), "tries": tries, "first_success": firsts}
+    return Fit(plugin.NAME, None, {}, notes)
 
 
 def _is_caught(task: Task, fault: str) -> bool:

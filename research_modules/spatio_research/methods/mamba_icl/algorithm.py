@@ -47,15 +47,6 @@ class GatedPredictor(nn.Module):
         likeness = (tokens @ (tokens[:, -1] @ self.queries.T @ self.keys)[..., None])[..., 0]
         return (weights * tokens[..., -1] * likeness).sum(1)
 
-    def stream(self, prompts: Prompts) -> Tensor:
-        """The same, a token at a time, as a state-space model computes it."""
-        tokens = self._tokens(prompts)
-        state = torch.zeros_like(tokens[:, 0])
-        for token in tokens.unbind(1):
-            gate = (token @ self.gate).sigmoid()[:, None]
-            state = (1 - gate) * state + gate * token[:, -1:] * (token @ self.keys.T)
-        return (state * (tokens[:, -1] @ self.queries.T)).sum(1)
-
 
 def train_predictor(
     model: GatedPredictor,

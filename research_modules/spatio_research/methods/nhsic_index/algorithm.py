@@ -48,17 +48,6 @@ def rank_one_share(outcomes: np.ndarray, weights: np.ndarray) -> float:
     return float(energy[0] / energy.sum())
 
 
-def shared_cut(scores: np.ndarray, outcomes: np.ndarray, weights: np.ndarray) -> float:
-    """The score above which cases differ most, by weighted squared correlation with the outcomes."""
-    order = np.argsort(scores)
-    centred, below = outcomes[order] - outcomes.mean(0), np.arange(1, len(scores))
-    spread = (below * (1 - below / len(scores)))[:, None] * np.square(centred).sum(0).clip(
-        min=1e-12
-    )
-    merit = (centred.cumsum(0)[:-1] ** 2 / spread) @ weights
-    return float(scores[order][np.argmax(np.where(np.diff(scores[order]) > 0, merit, -1))])
-
-
 class SetEncoder(nn.Module):
     sign: Tensor
 
@@ -128,7 +117,6 @@ def fit_index(
     validation: Cases,
     codes: int,
     epochs: int = 10,
-    against_anchor: bool = True,
     seed: int = 0,
 ) -> Index:
     """Outcome 0 is the anchor, which higher scores make likelier."""
@@ -155,10 +143,7 @@ def fit_index(
     active, alone = training[1].float().std(0).numpy() > 0, np.eye(count)
     if not active.any():
         raise ValueError("every outcome has one class, so there is nothing to order")
-    dependences = [
-        train(alone[t], alone[0 if against_anchor else t])[1] if active[t] else 0
-        for t in range(count)
-    ]
+    dependences = [train(alone[t], alone[0])[1] if active[t] else 0 for t in range(count)]
     weights = outcome_weights(np.array(dependences), active)
     encoder = train(weights, weights)[0]
     with torch.no_grad():
