@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
-from spatio_robot import Camera, Pose, SpatioError
+from spatio_robot import Camera, Mount, Pose, SpatioError
 
 from spatio_perception.scene.plans import TaskPlan
 from spatio_perception.scene.world import Intent, Scene, SceneObject
@@ -49,7 +49,7 @@ def scene_to_json(scene: Scene) -> dict[str, Any]:
         "intent": scene.intent and asdict(scene.intent),
         "objects": [_object_to_json(thing) for thing in scene.objects],
         "matches": {
-            phrase: [_match_to_json(thing) for thing in things]
+            phrase: [_object_to_json(thing) for thing in things]
             for phrase, things in scene.matches.items()
         },
         "obstacles": scene.obstacles.round(3).tolist(),
@@ -62,19 +62,41 @@ def _camera_to_json(camera: Camera) -> dict[str, Any]:
     return {
         "size": [camera.width, camera.height],
         "intrinsics": [camera.fx, camera.fy, camera.cx, camera.cy],
-        "translation": camera.pose.translation.tolist(),
-        "quaternion_xyzw": camera.pose.quaternion_xyzw.tolist(),
+        **_pose_to_json(camera.pose),
+        "mount": camera.mount and _mount_to_json(camera.mount),
     }
 
 
-def _camera_from_json(content: Mapping[str, Any]) -> Camera:
-    pose = Pose.from_quaternion(
-        _finite(content["translation"], 3), _finite(content["quaternion_xyzw"], 4)
-    )
+def _camera_from_json(content: Mapping[str, Any], table_height: float) -> Camera:
     (width, height), (fx, fy, cx, cy) = content["size"], _finite(content["intrinsics"], 4)
     if min(width, height, fx, fy) <= 0:
         raise ValueError("the camera's size or focal length is not positive")
-    return Camera(int(width), int(height), fx, fy, cx, cy, (), pose)
+    pose = _pose_from_json(content)
+    mount = None if content.get("mount") is None else _mount_from_json(content["mount"])
+    return Camera(int(width), int(height), fx, fy, cx, cy, (), pose, table_height, mount=mount)
+
+
+def _mount_to_json(mount: Mount) -> dict[str, Any]:
+    return {"link": mount.link, "link_from_camera": _pose_to_json(mount.link_from_camera)}
+
+
+def _mount_from_json(content: Mapping[str, Any]) -> Mount:
+    if not (content["link"] and isinstance(content["link"], str)):
+        raise ValueError("the camera's link is not a name")
+    return Mount(content["link"], _pose_from_json(content["link_from_camera"]))
+
+
+def _pose_to_json(pose: Pose) -> dict[str, Any]:
+    return {
+        "translation": pose.translation.tolist(),
+        "quaternion_xyzw": pose.quaternion_xyzw.tolist(),
+    }
+
+
+def _pose_from_json(content: Mapping[str, Any]) -> Pose:
+    return Pose.from_quaternion(
+        _finite(content["translation"], 3), _finite(content["quaternion_xyzw"], 4)
+    )
 
 
 def _mask_to_json(mask: np.ndarray) -> dict[str, Any]:
@@ -110,13 +132,9 @@ def _object_to_json(thing: SceneObject) -> dict[str, Any]:
         "size": thing.size.tolist(),
         "box": None if thing.box is None else thing.box.tolist(),
         "appearance": None if thing.appearance is None else thing.appearance.round(3).tolist(),
+        "points": None if thing.points is None else thing.points.astype(float).round(4).tolist(),
+        "fits": {name: float(fit) for name, fit in thing.fits.items()},
     }
-
-
-def _match_to_json(thing: SceneObject) -> dict[str, Any]:
-    """A match may be grasped, which takes its points."""
-    points = None if thing.points is None else thing.points.round(4).tolist()
-    return {**_object_to_json(thing), "points": points}
 
 
 def scene_from_json(content: Mapping[str, Any]) -> Scene:
@@ -145,7 +163,7 @@ def scene_from_json(content: Mapping[str, Any]) -> Scene:
             str(content.get("model", "")),
             tuple(map(str, content.get("ambiguous", ()))),
             str(content.get("doubt", "")),
-            _camera_from_json(content["camera"]) if content.get("camera") else None,
+            _camera_from_json(content["camera"], table_height) if content.get("camera") else None,
             _mask_from_json(content["arm_mask"]) if content.get("arm_mask") else None,
             _finite(content.get("error", Scene.error)).item(),
         )
@@ -206,6 +224,7 @@ def _object_from_json(content: Mapping[str, Any]) -> SceneObject:
         box=optional("box", 4),
         points=optional("points", -1, 3),
         appearance=optional("appearance", -1),
+        fits={name: _finite(fit).item() for name, fit in content.get("fits", {}).items()},
     )
 
 
