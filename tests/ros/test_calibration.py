@@ -31,7 +31,7 @@ def camera_from(stack, tmp_path):
             def attempt():
                 stack.publisher("front/camera_info", CameraInfo).publish(info)
                 rclpy.spin_once(node, timeout_sec=0.05)
-                camera = calibration.camera("lens", warnings := [])
+                camera = calibration.camera(Header(frame_id="lens"), warnings := [])
                 said = " ".join(text for _, text in warnings)
                 return "No CameraInfo" not in said and (camera, said)
 

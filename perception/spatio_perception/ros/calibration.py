@@ -1,4 +1,4 @@
-"""A ROS camera's lens and pose, from ``CameraInfo``, TF and a calibration file."""
+"""A ROS camera's lens and pose, from ``CameraInfo``, its placement and a calibration file."""
 
 from __future__ import annotations
 
@@ -9,10 +9,13 @@ import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
 from spatio_robot import Camera, Pose, SpatioError, load_camera
+from spatio_robot.ros.messages import to_seconds
 from spatio_robot.ros.parameters import Setting, parameter
 from spatio_robot.ros.plumbing import NEWEST, WARN, Problem, info_topics
-from spatio_robot.ros.transforms import TransformTree
 from spatio_robot.utils.image_messages import from_camera_info, is_rectified
+from std_msgs.msg import Header
+
+from spatio_perception.ros.placement import CameraPlacement
 
 _SAME_LENS = 0.003  # radians between two lenses' rays through one pixel: 1.5 mm at half a metre
 _SAME_POSE = 1e-3  # metres, and radians
@@ -20,7 +23,8 @@ _SAME_POSE = 1e-3  # metres, and radians
 
 class CameraCalibration:
     def __init__(self, node: Node, image_topic: str) -> None:
-        self.base_frame = parameter(node, "base_frame", "base_link", "The arm's base frame.")
+        self._placement = CameraPlacement(node)
+        self.base_frame = self._placement.base_frame
         kind = parameter(
             node, "image_kind", "auto", "raw, rectified, or auto to go by the topic's name."
         )
@@ -31,8 +35,6 @@ class CameraCalibration:
             node, "calibration", "", "A camera_info YAML, for what TF and camera_info do not give."
         )
         self._loaded: tuple[tuple[Path, int], Camera, Camera] | None = None
-        self._tree = TransformTree()
-        self._tree.listen(node)
         self._infos: dict[str, CameraInfo | None] = dict.fromkeys(info_topics(node, image_topic))
         for topic in self._infos:
             node.create_subscription(
@@ -42,13 +44,11 @@ class CameraCalibration:
                 NEWEST,
             )
 
-    def camera(self, frame_id: str, warnings: list[Problem]) -> Camera | None:
-        """Return the camera of the images in this frame, and add to ``warnings``."""
+    def camera(self, picture: Header, warnings: list[Problem]) -> Camera | None:
+        """Return the camera as it was for the picture with this header, and add to ``warnings``."""
         raw, stored = self._stored()
-        # No camera sits at the base's origin, so an image in that frame is mislabelled.
-        is_own_frame = frame_id.lstrip("/") not in ("", self.base_frame)
-        pose = self._tree.lookup(self.base_frame, frame_id) if is_own_frame else None
-        fitted = stored.base_from_camera if stored else None
+        pose, mount = self._placement.locate(picture.frame_id, to_seconds(picture.stamp), stored)
+        fitted = stored and (pose if stored.mount else stored.base_from_camera)
         info = next(filter(None, self._infos.values()), None)
         if info is None or info.k[0] == 0:
             topic = next(iter(self._infos))
@@ -58,17 +58,17 @@ class CameraCalibration:
             if stored is None:
                 return None
             camera = stored
-        elif raw and fitted and (pose is None or _is_same_pose(pose, fitted)):
+        elif raw and fitted and pose and _is_same_pose(pose, fitted):
             camera = self._reconciled(info, raw, warnings)
         else:
             camera = from_camera_info(info, self._is_rectified)
-        if (pose := pose or fitted) is None:
+        if pose is None:
             where = f"the camera's pose in {self.base_frame}"
             warnings.append((WARN, f"Neither TF nor a calibration file gives {where}."))
-        camera = replace(
-            camera, base_from_camera=pose, table_height=stored.table_height if stored else 0.0
-        )
-        if pose is not None:
+        height = stored.table_height if stored else 0.0
+        camera = replace(camera, base_from_camera=pose, table_height=height, mount=mount)
+        # An arm may well turn its camera away from the table.
+        if pose is not None and mount is None:
             camera.check_sees_table()
         return camera
 

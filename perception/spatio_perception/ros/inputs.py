@@ -130,7 +130,7 @@ class CameraInputs:
                 pass
             self.arrived.clear()
         frame = self._decoded(image)
-        frame.camera = self.calibration.camera(frame.header.frame_id, frame.warnings)
+        frame.camera = self.calibration.camera(frame.header, frame.warnings)
         try:
             if depth is not None:
                 decode = decode_depth if isinstance(depth, Image) else decode_compressed_depth

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 
 from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
 from spatio_robot import Plugins, SpatioError
+from spatio_robot.ros.history import NoReadingError
 from spatio_robot.ros.messages import from_json, header, read_request, to_seconds
 from spatio_robot.ros.optional import say_what_is_missing
 from spatio_robot.ros.parameters import Setting, module_parameters, parameter
@@ -36,6 +37,7 @@ from spatio_perception.parsing.choice import load_parser
 from spatio_perception.perceiver import Perceiver
 from spatio_perception.ros.inputs import CameraInputs
 from spatio_perception.ros.outputs import Outputs
+from spatio_perception.ros.placement import MovingError
 from spatio_perception.ros.queries import Queries, Query
 from spatio_perception.scene.features import check_features
 from spatio_perception.scene.world import Scene
@@ -124,7 +126,8 @@ class PerceptionNode(LifecycleNode):
         self._stopping = threading.Event()
         self._instruction: tuple[object, str | None, list[str]] = (None, None, [])
         self._numbers = itertools.count(1)
-        self._problems: list[Problem] = []
+        self._problems: list[Problem] = []  # of the last pass
+        self._unplaced: list[Problem] = []  # why the last picture got no pass
         self._load_error, self._trimmed_at = "", 0.0
         self._busy_since: float | None = None
         self._passes: deque[tuple[float, float, float]] = deque(
@@ -222,9 +225,14 @@ class PerceptionNode(LifecycleNode):
                         eyes = perceiver.stream(reuses)
                     self._perceive(eyes, taken, *request)
             except Exception as error:  # one bad frame must not end the thread
-                self._problems = [(ERROR, self._explain(error))]
+                why = self._explain(error)
+                # A moving camera keeps its heartbeat, or the arm that carries it could never move.
+                if isinstance(error, MovingError | NoReadingError):
+                    self._unplaced = [(WARN if isinstance(error, MovingError) else ERROR, why)]
+                else:
+                    self._problems = [(ERROR, why)]
                 for search in taken:
-                    search.reply({"error": self._problems[0][1]})
+                    search.reply({"error": why})
         self._busy_since = None
 
     def _explain(self, error: Exception) -> str:
@@ -243,6 +251,7 @@ class PerceptionNode(LifecycleNode):
     ) -> None:
         started = time.monotonic()
         frame = self._inputs.newest()
+        self._unplaced = []
         stamp = to_seconds(frame.header.stamp)
         seen = perceiver.perceive(
             frame.image,
@@ -283,7 +292,7 @@ class PerceptionNode(LifecycleNode):
         try:
             frame, kind = self._inputs.newest_image(), self._answerer.value
             calibration = self._inputs.calibration
-            camera = calibration.camera(frame.header.frame_id, []) if kind == "scene" else None
+            camera = calibration.camera(frame.header, []) if kind == "scene" else None
             (reply,) = perceiver.answerer(kind, camera).answer(
                 Visuals([frame.image]), [question.text.strip()], _ANSWER_TOKENS
             )
@@ -303,7 +312,7 @@ class PerceptionNode(LifecycleNode):
         since, timeout = self._busy_since, self._pass_timeout.value
         if since is not None and time.monotonic() - since > timeout:
             return [(ERROR, f"The model has been stuck for over {timeout:g} s.")]
-        return self._inputs.silence() or self._problems
+        return self._inputs.silence() or self._unplaced + self._problems
 
     def _beat(self) -> None:
         """The heartbeat says that it can see, not merely that it lives."""

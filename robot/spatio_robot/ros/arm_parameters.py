@@ -19,15 +19,21 @@ _REMINDER = 5.0  # seconds between warnings
 
 def read_arm(node: Node) -> tuple[ArmDescription, list[str]]:
     """Return the arm, and the names that its joints have in ``joint_states`` and the controllers."""
-    name = parameter(node, "arm", "so101", "so101, panda, ur5e, or an arm's YAML file.")
-    arm = load_arm(name, partial(_wait_for_description, node))
-    return arm, driver_names(node, arm)
+    arm = load_arm(arm_name(node), partial(_wait_for_description, node))
+    return arm, driver_names(arm, renamings(node))
 
 
-def driver_names(node: Node, arm: ArmDescription) -> list[str]:
-    pairs = parameter(
+def arm_name(node: Node) -> str:
+    return parameter(node, "arm", "so101", "so101, panda, ur5e, or an arm's YAML file.")
+
+
+def renamings(node: Node) -> str:
+    return parameter(
         node, "rename_joints", "", "The driver's names for joints, as OURS=THEIRS,OURS=THEIRS."
     )
+
+
+def driver_names(arm: ArmDescription, pairs: str) -> list[str]:
     names = {joint: joint for joint in arm.joints}
     for pair in filter(str.strip, pairs.split(",")):
         ours, _, theirs = (part.strip() for part in pair.partition("="))

@@ -13,29 +13,42 @@ from spatio_robot.drivers.webcam import FROZEN
 from spatio_robot.errors import SpatioError
 from spatio_robot.geometry.camera import Camera
 from spatio_robot.geometry.camera_file import load_camera
+from spatio_robot.model.kinematics import TOOL_SITE
+from spatio_robot.ros.camera_names import FIXED, WRIST, topic_of
 from spatio_robot.ros.images import compress_image, encode_image, to_camera_info
 from spatio_robot.ros.messages import header
 from spatio_robot.ros.parameters import parameter
 from spatio_robot.ros.plumbing import ERROR, Diagnostics, info_topics, now
 from spatio_robot.ros.transforms import StaticTransform
 
+_FRAME = "camera_optical_frame"
+WRIST_FRAME = f"{WRIST}_{_FRAME}"
+
+
+def frame_parameters(node: Node) -> tuple[str, str]:
+    """Declare and return the images' frame and the arm's base frame."""
+    return (
+        parameter(node, "camera_frame", _FRAME, "The images' frame."),
+        parameter(node, "base_frame", "base_link", "The arm's base frame."),
+    )
+
 
 class CameraPublisher:
-    def __init__(self, node: Node) -> None:
-        self._frame = parameter(node, "camera_frame", "camera_optical_frame", "The images' frame.")
-        self._base = parameter(node, "base_frame", "base_link", "The arm's base frame.")
-        self._images = node.create_publisher(Image, "image", 1)
+    def __init__(self, node: Node, frame: str, base: str, name: str = FIXED) -> None:
+        self._frame, self._base = frame, base
+        self._images = node.create_publisher(Image, topic_of(name, "image"), 1)
         topic = self._images.topic_name
         self._compressed = node.create_publisher(CompressedImage, f"{topic}/compressed", 1)
         self._infos = [
-            node.create_publisher(CameraInfo, one, 1) for one in info_topics(node, topic)
+            node.create_publisher(CameraInfo, one, 1)
+            for one in info_topics(node, topic, topic_of(name, "camera_info"))
         ]
         self._transform = StaticTransform(node)
         self._camera: Camera | None = None
 
     def publish(self, image: np.ndarray, camera: Camera | None, stamp: float) -> None:
-        if camera and camera != self._camera and camera.base_from_camera:
-            self._transform.publish(camera.base_from_camera, self._base, self._frame)
+        if camera and camera != self._camera:
+            self._publish_pose(camera)
         self._camera = camera
         if camera:
             for publisher in self._infos:
@@ -43,6 +56,14 @@ class CameraPublisher:
         for publisher, encode in ((self._images, encode_image), (self._compressed, compress_image)):
             if publisher.get_subscription_count():
                 publisher.publish(encode(image, header(stamp, self._frame)))
+
+    def _publish_pose(self, camera: Camera) -> None:
+        if mount := camera.mount:
+            # The tool frame is Spatio's own. A frame of that name in TF would be another.
+            if mount.link != TOOL_SITE:
+                self._transform.publish(mount.link_from_camera, mount.link, self._frame)
+        elif camera.base_from_camera:
+            self._transform.publish(camera.base_from_camera, self._base, self._frame)
 
 
 class CameraNode(Node):
@@ -58,7 +79,10 @@ class CameraNode(Node):
             self, "calibration", "", "A camera_info YAML. It also sets the image size."
         )
         self._camera = load_camera(calibration) if calibration else None
-        self._publisher = CameraPublisher(self)
+        frame, base = frame_parameters(self)
+        if frame == _FRAME and self._camera and self._camera.mount:
+            frame = WRIST_FRAME  # All namespaces share TF, where a fixed camera has the default.
+        self._publisher = CameraPublisher(self, frame, base)
         self._problem = ""
         Diagnostics(
             self,

@@ -25,13 +25,13 @@ def now(node: Node) -> float:
     return float(node.get_clock().now().nanoseconds) / 1e9
 
 
-def info_topics(node: Node, image_topic: str) -> list[str]:
+def info_topics(node: Node, image_topic: str, name: str = "camera_info") -> list[str]:
     """Return where an image topic's CameraInfo may be, the likeliest first.
 
-    That is beside the image, wherever it is remapped to, unless ``camera_info`` is remapped too.
+    That is beside the image, wherever it is remapped to, unless the topic ``name`` is remapped too.
     """
-    own = node.resolve_topic_name("camera_info")
-    is_remapped = own != node.resolve_topic_name("camera_info", only_expand=True)
+    own = node.resolve_topic_name(name)
+    is_remapped = own != node.resolve_topic_name(name, only_expand=True)
     return [own] if is_remapped else list(dict.fromkeys([info_beside(image_topic), own]))
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from rclpy.node import Node
 from spatio_robot import CONTROL_PERIOD, SpatioError, load_arm
-from spatio_robot.ros.arm_parameters import driver_names
+from spatio_robot.ros.arm_parameters import arm_name, driver_names, renamings
 from spatio_robot.ros.optional import control_actions, say_what_is_missing
 from spatio_robot.ros.parameters import parameter
 from spatio_robot.ros.plumbing import wall_timer
@@ -26,10 +26,8 @@ class ControlSimulatorNode(Node):
 
     def __init__(self) -> None:
         super().__init__("simulator")
-        arm = load_arm(
-            parameter(self, "arm", "so101", "so101, panda, ur5e, or an arm's YAML file.")
-        )
-        self._names = driver_names(self, arm)
+        arm = load_arm(arm_name(self))
+        self._names = driver_names(arm, renamings(self))
         topic = parameter(
             self, "controller", "controller/joint_trajectory", "The arm controller's command topic."
         )

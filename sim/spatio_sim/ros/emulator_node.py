@@ -1,4 +1,4 @@
-"""The emulated SO-101 and its camera in real time, for rehearsing ``arm.launch.py``."""
+"""The emulated SO-101 and its cameras in real time, for rehearsing ``arm.launch.py``."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from pathlib import Path
 from rclpy.node import Node
 from spatio_robot import CONTROL_PERIOD, SpatioError
 from spatio_robot.calibration.file import save_calibration
-from spatio_robot.ros.camera_node import CameraPublisher
+from spatio_robot.geometry.camera_file import save_camera
+from spatio_robot.ros.camera_names import WRIST
 from spatio_robot.ros.messages import to_json
 from spatio_robot.ros.parameters import parameter
 from spatio_robot.ros.plumbing import LATCHED, now, wall_timer
@@ -17,7 +18,7 @@ from std_msgs.msg import String
 from spatio_sim.demo import demo_episode
 from spatio_sim.emulator.rig import FRAME_PERIOD, Rig
 from spatio_sim.emulator.servos import TORQUE_ENABLE
-from spatio_sim.ros.painter import Painter
+from spatio_sim.ros.painter import Painter, camera_publishers, simulated_camera
 from spatio_sim.tasks.judges import describe_objects
 
 _LONGEST_STEP = 0.1
@@ -25,7 +26,10 @@ _PARKING_SECONDS = 12.0
 
 
 class EmulatorNode(Node):
-    """It makes ``port``, ``ranges.json`` and ``calibration.yaml`` in its folder, for the driver."""
+    """It makes ``port``, ``ranges.json`` and ``calibration.yaml`` in its folder, for the driver.
+
+    With a wrist camera, it makes ``wrist_calibration.yaml`` too.
+    """
 
     def __init__(self) -> None:
         super().__init__("emulator")
@@ -36,10 +40,14 @@ class EmulatorNode(Node):
         self._folder = Path(folder)
         if not (folder and self._folder.is_dir()) or any(self._folder.iterdir()):
             raise SpatioError(f"The parameter folder must name an empty folder, not {folder!r}.")
+        cameras = camera_publishers(self)
         self._rig = Rig(demo_episode(None, None, objects or None, 0).layout)
         save_calibration(self._folder / "calibration.yaml", self._rig.true_calibration())
         (self._folder / "ranges.json").symlink_to(self._rig.ranges_file)
-        self._painter = Painter(self._rig.world, CameraPublisher(self))
+        if WRIST in cameras:
+            wrist = simulated_camera(self._rig.world.layout, WRIST)
+            save_camera(self._folder / "wrist_calibration.yaml", wrist)
+        self._painter = Painter(self._rig.world, cameras)
         (self._folder / "port").symlink_to(self._rig.line.port)
         self._truth = self.create_publisher(String, "sim/truth", LATCHED)
         self._stepped_at = now(self)
@@ -65,6 +73,6 @@ class EmulatorNode(Node):
         time.sleep(0.5)
         self._painter.close()
         self._rig.close()
-        for name in ("port", "ranges.json", "calibration.yaml"):
+        for name in ("port", "ranges.json", "calibration.yaml", "wrist_calibration.yaml"):
             (self._folder / name).unlink(missing_ok=True)
         super().destroy_node()

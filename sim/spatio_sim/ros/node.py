@@ -1,4 +1,4 @@
-"""The simulator node: MuJoCo in real time, as an SO-101 and a camera."""
+"""The simulator node: MuJoCo in real time, as an SO-101 and its cameras."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A simulated camera that does not hold up the physics."""
+"""Simulated cameras that do not hold up the physics."""
 
 from __future__ import annotations
 
@@ -6,12 +6,30 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import mujoco
 import numpy as np
-from spatio_robot.ros.camera_node import CameraPublisher
+from rclpy.node import Node
+from spatio_robot import Camera, Kinematics, SpatioError
+from spatio_robot.ros.camera_names import FIXED, WRIST, camera_names
+from spatio_robot.ros.camera_node import WRIST_FRAME, CameraPublisher, frame_parameters
 
+from spatio_sim.world.layout import Layout
 from spatio_sim.world.world import World
+from spatio_sim.world.wrist import wrist_camera
 
 # A process has one OpenGL context, which stays with the thread that first used it.
 _THREAD = ThreadPoolExecutor(1)
+
+
+def camera_publishers(node: Node) -> dict[str, CameraPublisher]:
+    """Return a publisher for each camera that the parameter ``cameras`` names."""
+    names, (frame, base) = camera_names(node), frame_parameters(node)
+    frames = {FIXED: frame, WRIST: WRIST_FRAME}
+    if unknown := [name for name in names if name not in frames]:
+        raise SpatioError(f"No camera {unknown[0]!r} is simulated. Choose fixed, wrist or both.")
+    return {name: CameraPublisher(node, frames[name], base, name) for name in names}
+
+
+def simulated_camera(layout: Layout, name: str) -> Camera:
+    return wrist_camera(layout.arm) if name == WRIST else layout.camera
 
 
 class Painter:
@@ -20,9 +38,14 @@ class Painter:
     So a copy of the world is drawn, on the one thread that may use OpenGL.
     """
 
-    def __init__(self, world: World, camera: CameraPublisher) -> None:
-        self._world, self._camera = world, camera
-        self._copy = World(world.layout)
+    def __init__(self, world: World, publishers: dict[str, CameraPublisher]) -> None:
+        self._world, self._copy = world, World(world.layout)
+        self._cameras = [
+            (simulated_camera(world.layout, name), publisher)
+            for name, publisher in publishers.items()
+        ]
+        # The thread that draws needs its own, since posing an arm writes to its kinematics.
+        self._copy.kinematics = Kinematics(world.layout.arm)
         self._painting: Future[object] = _THREAD.submit(self._copy.photograph)
         self._painting.result()
 
@@ -36,7 +59,8 @@ class Painter:
     def _paint(self, qpos: np.ndarray, time: float, stamp: float) -> None:
         self._copy.data.qpos[:], self._copy.data.time = qpos, time
         mujoco.mj_forward(self._copy.model, self._copy.data)
-        self._camera.publish(self._copy.photograph(), self._copy.layout.camera, stamp)
+        for camera, publisher in self._cameras:
+            publisher.publish(self._copy.photograph(camera), camera, stamp)
 
     def close(self) -> None:
         _THREAD.submit(self._copy.close).result()

@@ -1,4 +1,4 @@
-"""The simulated table that a simulator node runs in real time, with its camera and its truth."""
+"""The simulated table that a simulator node runs in real time, with its cameras and its truth."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from spatio_robot import CONTROL_PERIOD, ArmDescription, SpatioError
 from spatio_robot.geometry.camera_file import save_camera
-from spatio_robot.ros.camera_node import CameraPublisher
+from spatio_robot.ros.camera_names import FIXED, WRIST
 from spatio_robot.ros.messages import header, to_json, to_stamp
 from spatio_robot.ros.parameters import parameter
 from spatio_robot.ros.plumbing import LATCHED, now, wall_timer
@@ -21,7 +21,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from spatio_sim.demo import demo_episode
-from spatio_sim.ros.painter import Painter
+from spatio_sim.ros.painter import Painter, camera_publishers, simulated_camera
 from spatio_sim.tasks.judges import describe_objects
 from spatio_sim.world.world import World
 
@@ -41,20 +41,23 @@ class SimulatedTable:
             node, "objects", "", 'What is on the studio\'s table, such as "red cube,bowl".'
         )
         self._seed = parameter(node, "seed", 0, "The first episode's seed.")
-        self._calibration = parameter(
-            node,
-            "calibration",
-            "",
-            "Where to write the camera's calibration. It must be a new file.",
-        )
+        files = {
+            name: parameter(
+                node, key, "", f"Where to write the {name} camera's calibration, as a new file."
+            )
+            for name, key in ((FIXED, "calibration"), (WRIST, "wrist_calibration"))
+        }
+        self._files = {name: Path(file) for name, file in files.items() if file}
         camera_rate = parameter(node, "camera_rate", 5.0, "Images a second.")
         if self._seed < 0:
             raise SpatioError(f"The parameter seed must be 0 or more, not {self._seed}.")
-        if self._calibration and Path(self._calibration).exists():
+        if taken := next(filter(Path.exists, self._files.values()), None):
             raise SpatioError(
-                f"{self._calibration} exists, and the simulator would overwrite it. Name a new file."
+                f"{taken} exists, and the simulator would overwrite it. Name a new file."
             )
-        self._camera = CameraPublisher(node)
+        if len({file.resolve() for file in self._files.values()}) < len(self._files):
+            raise SpatioError("calibration and wrist_calibration must name different files.")
+        self._cameras = camera_publishers(node)
         self._joint_states = node.create_publisher(JointState, "joint_states", 1)
         self._truth = node.create_publisher(String, "sim/truth", LATCHED)
         simulated = node.get_parameter("use_sim_time").value
@@ -70,10 +73,10 @@ class SimulatedTable:
         )
         layout = self._episode.layout
         self.world = World(layout)
-        self._painter = Painter(self.world, self._camera)
+        self._painter = Painter(self.world, self._cameras)
         self._stepped_at = time.monotonic()
-        if self._calibration:
-            save_camera(Path(self._calibration), layout.camera)
+        for name, file in self._files.items():
+            save_camera(file, simulated_camera(layout, name))
         names = ", ".join(item.name for item in layout.items)
         self._node.get_logger().info(f"On the table: {names}")
 
@@ -120,5 +123,5 @@ class SimulatedTable:
 
     def close(self) -> None:
         self._painter.close()
-        if self._calibration:
-            Path(self._calibration).unlink(missing_ok=True)
+        for file in self._files.values():
+            file.unlink(missing_ok=True)
