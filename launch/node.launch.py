@@ -4,6 +4,7 @@
 """
 
 import os
+import re
 from pathlib import Path
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
@@ -16,6 +17,7 @@ from launch import LaunchDescription
 CONFIG = Path(__file__).resolve().parent / "config"
 DDS_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
+SIMULATED = ("task", "objects", "seed", "cameras", "calibration", "wrist_calibration")
 # The launch arguments that are parameters of each node, and the topics that arguments remap.
 PARAMETERS = {
     "perception": (
@@ -28,11 +30,13 @@ PARAMETERS = {
         "router",
         "adapter",
         "compressed",
+        "arm",
     ),
     "policy": (
         "instruction",
         "policy",
         "arm",
+        "cameras",
         "allow_unfamiliar",
         "uncertainty",
         "router",
@@ -40,10 +44,10 @@ PARAMETERS = {
     ),
     "arm": ("arm", "controller", "gripper"),
     "so101": ("port", "id", "calibration"),
-    "emulator": ("folder", "objects"),
+    "emulator": ("folder", "objects", "cameras"),
     "camera": ("calibration", "webcam"),
-    "simulator": ("task", "objects", "seed", "calibration"),
-    "control_simulator": ("task", "objects", "seed", "calibration", "arm", "controller", "gripper"),
+    "simulator": SIMULATED,
+    "control_simulator": (*SIMULATED, "arm", "controller", "gripper"),
 }
 NAMES = {"so101": "arm", "control_simulator": "simulator"}
 TOPICS = {
@@ -55,6 +59,9 @@ TOPICS = {
 }
 DEFAULT_CONTROLLER = ("controller/joint_trajectory", "joint_trajectory_controller/joint_trajectory")
 FILES = ("params_file", "dds_profile")
+# Each camera has these arguments of its own: "image" for the fixed one, and "NAME_image" for others.
+PER_CAMERA = ("calibration", "webcam", "image", "camera_info", "depth_sensor")
+ARM_TOPICS = ("joint_states", "robot_description")
 
 
 def parameter(key, text):
@@ -74,8 +81,75 @@ def is_localhost_only():
     return setting("ROS_LOCALHOST_ONLY") == "1" or (is_local and not setting("ROS_STATIC_PEERS"))
 
 
+def camera_names(text):
+    words = [word.strip() for word in text.split(",")]
+    names = [name for word in words for name in (("fixed", "wrist") if word == "both" else (word,))]
+    is_valid = all(re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,63}", name) for name in names)
+    if not is_valid or len(set(names)) < len(names):
+        raise ValueError(
+            f"cameras:={text} must be fixed, wrist, both, or different names with commas between."
+        )
+    return names
+
+
+def check_cameras(given, names):
+    """Refuse an argument of a camera that is not among them, which would do nothing."""
+    for key in PER_CAMERA:
+        if f"wrist_{key}" in given and "wrist" not in names:
+            raise ValueError(f"wrist_{key} needs cameras:=wrist or cameras:=both.")
+        if key in given and "fixed" not in names and f"{names[0]}_{key}" not in given:
+            raise ValueError(f"{key} is the fixed camera's. Give {names[0]}_{key} in its place.")
+
+
+def for_camera(given, name):
+    """Return the arguments of one camera's nodes. All but the fixed one's are a namespace down."""
+    if name == "fixed":
+        return given
+    above = f"/{given.get('namespace', '').strip('/')}".rstrip("/")
+    own = {key: value for key, value in given.items() if key not in PER_CAMERA}
+    own |= {key: given[f"{name}_{key}"] for key in PER_CAMERA if f"{name}_{key}" in given}
+    own = {key: key for key in ARM_TOPICS} | own
+    # A relative topic means the same whichever camera it is given for.
+    topics = {key: own[key] for key in TOPICS if key in own and not own[key].startswith("/")}
+    own |= {key: f"{above}/{topic}" for key, topic in topics.items()}
+    return own | {"namespace": f"{above}/{name}"}
+
+
 def start(context):
     given = {key: value for key, value in context.launch_configurations.items() if value != ""}
+    names = camera_names(given.get("cameras", "fixed"))
+    check_cameras(given, names)
+    if given["node"] == "so101" and "calibration" not in given and "wrist_calibration" in given:
+        given["calibration"] = given["wrist_calibration"]  # It has the joints' offsets too.
+    if given["node"] not in ("camera", "perception"):
+        return start_node(given)
+    cameras = [for_camera(given, name) for name in names]
+    if given["node"] == "camera":
+        cameras = with_webcams(names, cameras)
+    return [
+        action
+        for number, own in enumerate(cameras)
+        for action in start_node(own | {"rviz": ""} if number else own, len(cameras))
+    ]
+
+
+def with_webcams(names, cameras):
+    """Return the cameras that have no driver of their own. A lone one is the first webcam."""
+    started = {name: own for name, own in zip(names, cameras, strict=True) if "image" not in own}
+    for name, own in started.items():
+        if "webcam" not in own and name != "fixed" and len(names) > 1:
+            raise ValueError(f"Give {name}_webcam:=DEVICE, or {name}_image:=TOPIC.")
+    webcams = [own.get("webcam", "0") for own in started.values()]
+    devices = [os.path.realpath(f"/dev/video{one}" if one.isdigit() else one) for one in webcams]
+    if len(set(devices)) < len(devices):
+        raise ValueError(
+            "Two cameras have the same webcam. The fixed one's default is /dev/video0."
+        )
+    return list(started.values())
+
+
+def start_node(given, alike=1):
+    """``alike`` is how many nodes of its kind are started."""
     for key in FILES:
         if key in given and not Path(given[key]).expanduser().is_file():
             raise FileNotFoundError(f"{key}:={given[key]} is not a file.")
@@ -95,6 +169,9 @@ def start(context):
         for key in (*PARAMETERS[name], "use_sim_time")
         if key in given
     }
+    if name == "perception" and alike > 1 and "params_file" not in given:
+        # Models that each took all the cores would slow one another far more than by sharing them.
+        overrides["threads"] = max(1, (len(os.sched_getaffinity(0)) - 1) // alike)
     profile = (
         given.get("dds_profile")
         or os.environ.get(DDS_VARIABLES[0])
@@ -150,6 +227,7 @@ def start(context):
 def generate_launch_description():
     arguments = {
         "namespace": "The nodes' namespace.",
+        "cameras": "fixed, wrist, both, or cameras' names with commas between. Default: fixed.",
         "params_file": "A parameter file, in place of config/spatio.yaml, which has the defaults.",
         "machine": "On two machines: model on the one that runs perception, and arm on the other.",
         "use_sim_time": "true to follow /clock.",

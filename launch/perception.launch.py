@@ -1,4 +1,4 @@
-"""The model on any camera's topics."""
+"""The model on any camera's topics, with a node for each camera."""
 
 from pathlib import Path
 
@@ -12,6 +12,12 @@ ARGUMENTS = {
     "compressed": "true to read the compressed topics alone. machine:=model sets it.",
     "depth_sensor": "A depth camera's topic, aligned to the colour image.",
     "calibration": "A camera_info YAML, for what TF and CameraInfo do not give.",
+    "wrist_image": "The wrist camera's Image topic. Default: wrist/image.",
+    "wrist_camera_info": "Its CameraInfo topic. Default: the one beside the image.",
+    "wrist_depth_sensor": "Its depth topic, aligned to the colour image.",
+    "wrist_calibration": "Its camera_info YAML, with link and link_from_camera unless TF has its pose.",
+    "arm": "The arm that carries a camera: so101, panda, ur5e, or an arm's file. Default: so101.",
+    "joint_states": "That arm's JointState topic.",
     "find": "Phrases to look for, with commas between.",
     "model": "A checkpoint's folder or hub id, or tabletop-0.2. Default: the everyday weights.",
     "detector": "Where boxes and masks come from, such as spatiolm or owlvit+sam.",

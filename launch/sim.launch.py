@@ -1,4 +1,4 @@
-"""The whole loop, with MuJoCo in real time as the arm and the camera."""
+"""The whole loop, with MuJoCo in real time as the arm and its cameras."""
 
 import tempfile
 import uuid
@@ -15,6 +15,7 @@ ARGUMENTS = {
     "planner": "Modules, each as NAME[:key=value,...], with semicolons between.",
     "arm": "panda, ur5e or an arm's file, behind emulated controllers. Default: the SO-101.",
     "gripper": "The name of that arm's gripper controller, if it is to have one of its own.",
+    "cameras": "fixed, wrist or both. Default: fixed.",
     "objects": 'What is on the table, such as "red cube,bowl".',
     "task": "A task of spatio bench sim, such as place, for that benchmark's tables.",
     "seed": "The first episode's seed.",
@@ -28,10 +29,16 @@ def node(name):
 def start_nodes(context):
     settings = context.launch_configurations
     settings["allow_unfamiliar"] = "true"  # nothing real can be hurt
+    if settings["cameras"] not in ("", "fixed", "wrist", "both"):
+        raise ValueError(f"cameras:={settings['cameras']} must be fixed, wrist or both.")
+    has_wrist = settings["cameras"] in ("wrist", "both")
     if not settings.get("machine"):
-        # The simulator writes its camera's calibration here, for perception where tf2 is absent.
-        name = f"spatio-camera-{uuid.uuid4().hex}.yaml"
-        settings["calibration"] = str(Path(tempfile.gettempdir()) / name)
+        # The simulator writes its cameras' calibrations here, for perception.
+        for key in ("calibration", "wrist_calibration")[: 1 + has_wrist]:
+            name = f"spatio-camera-{uuid.uuid4().hex}.yaml"
+            settings[key] = str(Path(tempfile.gettempdir()) / name)
+    elif has_wrist:
+        raise ValueError("A simulated wrist camera needs the model on the same machine.")
     arm = ["control_simulator", "arm"] if settings["arm"] else ["simulator"]
     return [node(name) for name in (*arm, "policy")]
 

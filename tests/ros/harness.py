@@ -71,14 +71,19 @@ class Stack:
     def start(
         self, name, remap=None, prefix=(), environment=None, file="spatio.yaml", **parameters
     ):
-        """``prefix`` is a command that runs the node, and ``file`` one of the shipped ones."""
+        """``prefix`` is a command that runs the node, and ``file`` one of the shipped ones.
+
+        A name such as "wrist/perception" starts the node in that camera's namespace.
+        """
+        namespace, _, kind = f"{self.namespace}/{name}".rpartition("/")
+        name = name.replace("/", "-")
         overrides = self.folder / f"{name}.yaml"
-        own = f"{self.namespace}/{NODE_NAMES.get(name, name)}"
+        own = f"{namespace}/{NODE_NAMES.get(kind, kind)}"
         overrides.write_text(
             yaml.safe_dump({own: {"ros__parameters": {"use_sim_time": False, **parameters}}})
         )
-        command = [*prefix, PREFIX / "lib/spatio_robotics" / f"{name}_node", "--ros-args"]
-        command += ["-r", f"__ns:={self.namespace}"]
+        command = [*prefix, PREFIX / "lib/spatio_robotics" / f"{kind}_node", "--ros-args"]
+        command += ["-r", f"__ns:={namespace}"]
         command += ["--params-file", CONFIG / file, "--params-file", overrides]
         command += [word for old, new in (remap or {}).items() for word in ("-r", f"{old}:={new}")]
         self.run(name, command, environment)

@@ -113,3 +113,61 @@ def test_arm_launch_starts_a_webcam_unless_it_is_given_a_topic(stack, tmp_path, 
     stack.diagnostic("perception", "camera is silent")
     stack.wait_for(lambda: stack.node.count_publishers(f"{stack.namespace}/mine/joint_trajectory"))
     assert_ends_cleanly(stack, 4 if camera == "webcam" else 3)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("file", "arguments", "processes"),
+    [
+        ("sim.launch.py", {"cameras": "both"}, 4),
+        ("sim.launch.py", {"cameras": "wrist", "arm": "ur5e", "use_sim_time": "true"}, 4),
+        ("arm.launch.py", {"cameras": "wrist", "rehearse": "true"}, 4),
+    ],
+)
+def test_a_simulated_wrist_camera_gets_its_joints_and_its_calibration(
+    stack, file, arguments, processes
+):
+    from std_msgs.msg import String
+
+    for topic in ("scene", "wrist/scene"):
+        stack.listen(topic, String)
+    launch(stack, file, model="tabletop-0.2", **arguments)
+    assert stack.first("wrist/scene", timeout=300)["camera"]["mount"]["link"] == "tool"
+    if arguments["cameras"] == "both":
+        assert stack.first("scene")["camera"]["mount"] is None
+    assert_ends_cleanly(stack, processes)
+
+
+@pytest.mark.thorough
+def test_arm_launch_gives_each_camera_its_own_source(stack, tmp_path):
+    launch(
+        stack,
+        "arm.launch.py",
+        arm="ur5e",
+        model="tabletop-0.2",
+        cameras="both,side",
+        image="front",
+        wrist_webcam=tmp_path / "unplugged",
+        side_image="left/image_raw",
+    )
+    stack.diagnostic("wrist/camera", "unplugged gives no images")
+    for node, topic in (("", "front"), ("wrist/", "wrist/image"), ("side/", "left/image_raw")):
+        stack.diagnostic(f"{node}perception", f"no image on {stack.namespace}/{topic} ")
+    stack.wait_for(lambda: stack.node.count_subscribers(f"{stack.namespace}/side/heartbeat"))
+    assert_ends_cleanly(stack, 6)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"cameras": "both"}, "Give wrist_webcam"),
+        ({"cameras": "both", "wrist_webcam": "0"}, "the same webcam"),
+        ({"wrist_calibration": "wrist.yaml"}, "needs cameras:=wrist"),
+        ({"cameras": "wrist", "calibration": "wrist.yaml"}, "Give wrist_calibration"),
+        ({"cameras": "wrist,"}, "must be fixed, wrist, both"),
+    ],
+)
+def test_arm_launch_refuses_cameras_that_do_not_add_up(stack, arguments, words):
+    launch(stack, "arm.launch.py", arm="ur5e", **arguments)
+    assert stack.processes.pop("launch").wait(60) != 0
+    assert words in stack.logs() and "process started" not in stack.logs(), stack.logs()

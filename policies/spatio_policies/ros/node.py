@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from rclpy.node import Node
-from spatio_robot import Kinematics, Plugins, SpatioError
+from spatio_robot import CONTROL_PERIOD, Kinematics, Plugins, SpatioError
 from spatio_robot.ros.arm_parameters import read_arm
 from spatio_robot.ros.optional import say_what_is_missing, spatio_actions
 from spatio_robot.ros.parameters import Setting, module_parameters, parameter
@@ -20,12 +20,12 @@ from spatio_robot.safety.supervisor import SETTLING
 from std_msgs.msg import String
 
 from spatio_policies.executor.executor import SkillsPolicy
-from spatio_policies.interfaces import GiveUpError, Outcome
+from spatio_policies.interfaces import Eyes, GiveUpError, Outcome
 from spatio_policies.ros.action import InstructionAction
 from spatio_policies.ros.markers import PlanMarkers
 from spatio_policies.ros.requests import Progress, Request, Requests
 from spatio_policies.ros.topic_arm import TopicArm
-from spatio_policies.ros.topic_source import TopicSource
+from spatio_policies.ros.topic_cameras import TopicCameras
 from spatio_policies.runtime.factory import PolicyFactory
 from spatio_policies.runtime.loop import run_policy
 from spatio_policies.slots import ACTING
@@ -59,12 +59,12 @@ class PolicyNode(Node):
         chosen = module_parameters(self, ACTING.__contains__, "uncertainty", "router", "planner")
         self._pilot = self._pilot.plug_in(Plugins(self._pilot.slots, **chosen))
         self._pilot.check_arm(self._kinematics)
-        self._eyes = TopicSource(self)
+        self._cameras = TopicCameras(self)
         self._arm = TopicArm(
             self,
             self._kinematics,
             names,
-            self._eyes.check_heartbeat,
+            self._cameras.check_heartbeats,
             partial(self._note, "holding"),
         )
         self._markers = PlanMarkers(self, self._kinematics)
@@ -74,7 +74,8 @@ class PolicyNode(Node):
         say_what_is_missing(self, spatio_interfaces="the execute_instruction action")
         Diagnostics(self, self._assess)
 
-        self._policy: SkillsPolicy | None = None
+        self._policy: SkillsPolicy | None = None  # the last to start
+        self._is_started = False  # whether that is the running instruction's
         self._progressed_at, self._said, self._is_open = 0.0, _IDLE, True
         if first := parameter(self, "instruction", "", "An instruction to carry out at start-up."):
             self._requests.on_instruction(String(data=first))
@@ -106,18 +107,22 @@ class PolicyNode(Node):
         pilot, arm, before = self._pilot, self._arm, self._policy
         if pilot.head and (problem := arm.status.get("cannot_stream")):
             return Outcome("impossible", f"A learned policy streams its commands. {problem}")
+        self._progressed_at, self._is_started = time.monotonic(), False
         try:
-            policy = self._policy = pilot.start(
-                self._kinematics, self._eyes, request.text, before, not self._allow_unfamiliar.value
-            )
-            self._progressed_at = time.monotonic()
-            self._eyes.attend_to(request.id, request.text, pilot.features, pilot.choose_model())
+            self._cameras.attend_to(request.id, request.text, pilot.features, pilot.choose_model())
+            eyes, only_familiar = self._wait_for_eyes(), not self._allow_unfamiliar.value
+            policy = pilot.start(self._kinematics, eyes, request.text, before, only_familiar)
+            self._policy, self._is_started = policy, True
             arm.follow(policy)
             try:
                 outcome = run_policy(policy, arm, None, math.inf, partial(self._on_tick, policy))
             except GiveUpError as error:
                 outcome = error.outcome
-        except SpatioError as error:  # a module's fault, which waiting would not mend
+        except GiveUpError as error:
+            return error.outcome
+        except (
+            SpatioError
+        ) as error:  # a module's or a calibration's fault, which waiting would not mend
             return Outcome("impossible", str(error))
         except Exception as error:  # whoever asked must hear, and the arm must stop
             self.get_logger().error(traceback.format_exc())
@@ -127,9 +132,17 @@ class PolicyNode(Node):
             self._policy = None
         return policy.stop(outcome)
 
+    def _wait_for_eyes(self) -> Eyes:
+        while True:
+            self._arm.read()  # It holds while a camera is silent, and hears a cancellation.
+            if (eyes := self._cameras.eyes(self._kinematics)) is not None:
+                return eyes
+            self._note("running", f"looking: {self._cameras.take_waiting()}")
+            time.sleep(CONTROL_PERIOD)
+
     def _on_tick(self, policy: SkillsPolicy) -> None:
         self._markers.show(policy.latest_plan)
-        if waiting := self._eyes.waiting_because:
+        if waiting := self._cameras.take_waiting():
             self._note("running", f"{policy.activity}: {waiting}")
         else:
             self._progressed_at = time.monotonic()
@@ -140,10 +153,12 @@ class PolicyNode(Node):
         if time.monotonic() - self._progressed_at > (patience := self._patience.value):
             reason = f"Gave up after holding still for {patience:g} s. {detail}"
             raise GiveUpError(Outcome("timeout", reason))
-        policy, request = self._policy, self._requests.running
-        assert policy is not None and request is not None
-        steps = tuple(step.in_words() for step in policy.task.steps) if policy.task else ()
-        if (progress := Progress(state, detail, steps, policy.steps_finished)) != self._said:
+        policy, request, progress = self._policy, self._requests.running, Progress(state, detail)
+        assert request is not None
+        if self._is_started and policy and policy.task:
+            steps = tuple(step.in_words() for step in policy.task.steps)
+            progress = Progress(state, detail, steps, policy.steps_finished)
+        if progress != self._said:
             self._said = progress
             self._requests.report(request, progress)
 

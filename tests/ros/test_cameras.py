@@ -1,0 +1,111 @@
+"""Several cameras, and one on the arm, from the simulator to the policy."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import rclpy
+from oracle import OBJECTS, PLACE, Oracle
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import CameraInfo, Image, JointState
+from spatio_policies.ros.topic_cameras import TopicCameras
+from spatio_robot import SpatioError, load_camera
+from spatio_robot.utils.image_messages import decode_colour
+from spatio_sim.demo import demo_episode
+from spatio_sim.world.world import World
+from std_msgs.msg import String
+from trajectory_msgs.msg import JointTrajectory
+
+
+def start_with_oracles(stack, cameras, *names):
+    stack.listen("joint_states", JointState)
+    file = str(stack.folder / "wrist.yaml")
+    stack.start(
+        "simulator", cameras=cameras, objects=OBJECTS, camera_rate=2.0, wrist_calibration=file
+    )
+    stack.start("policy", cameras=cameras)
+    return [Oracle(stack, "so101", name) for name in names]
+
+
+def test_the_arm_does_not_move_on_a_camera_that_is_silent_or_has_no_mount(stack):
+    for topic, kind in (("wrist/image", Image), ("wrist/camera_info", CameraInfo)):
+        stack.listen(topic, kind)
+    stack.listen("camera_info", CameraInfo)
+    _, wrist = start_with_oracles(stack, "both", "fixed", "wrist")
+
+    picture, camera = stack.first("wrist/image"), load_camera(stack.folder / "wrist.yaml")
+    with closing(World(demo_episode(None, None, OBJECTS, 0).layout)) as world:
+        assert np.abs(decode_colour(picture).astype(int) - world.photograph(camera)).mean() < 5
+        for topic, lens in (("wrist/camera_info", camera), ("camera_info", world.layout.camera)):
+            stack.first(topic)
+            assert {info.k[0] for info in list(stack.heard[topic])} == {lens.fx}
+
+    wrist.camera = replace(wrist.camera, mount=None, base_from_camera=world.layout.camera.pose)
+    stack.listen("joint_trajectory", JointTrajectory)
+    stack.listen("wrist/scene", String)
+    stack.first("wrist/scene", lambda scene: not scene["camera"]["mount"])
+    outcome = stack.outcome(stack.instruct(PLACE))
+    assert (outcome["outcome"], "not known to be on the arm" in outcome["detail"]) == (
+        "impossible",
+        True,
+    )
+
+    wrist.is_blind = True
+    assert stack.set_parameter("policy", "give_up_after", 0.5).successful
+    assert stack.travel(0.6) < 0.005
+    outcome = stack.outcome(stack.instruct(PLACE))
+    assert outcome["outcome"] == "timeout"
+    assert "Camera 'wrist': Perception's heartbeat has stopped" in outcome["detail"]
+    assert not stack.heard["joint_trajectory"]
+
+
+@pytest.mark.parametrize("cameras", ["", "both,wrist", "a/b", ",".join("abcdefghijklmnopq")])
+def test_a_bad_list_of_cameras_is_refused(stack, cameras):
+    node = rclpy.create_node("eyes", parameter_overrides=[Parameter("cameras", value=cameras)])
+    with pytest.raises(SpatioError, match=r"^cameras "):
+        TopicCameras(node)
+    node.destroy_node()
+
+
+@pytest.mark.thorough
+def test_a_wrist_camera_alone_places_and_the_arm_holds_while_it_is_silent(stack):
+    (wrist,) = start_with_oracles(stack, "wrist", "wrist")
+    request = stack.instruct(PLACE)
+    stack.status(request, "running", words="carrying")
+    wrist.is_blind = True
+    stack.status(request, "holding", words="Camera 'wrist': Perception's heartbeat has stopped")
+    assert stack.travel(1) < 0.005
+    wrist.is_blind = False
+    assert (stack.outcome(request)["state"], wrist.is_placed) == ("succeeded", True), stack.logs()
+    assert not stack.node.count_publishers(f"{stack.namespace}/image")
+
+
+@pytest.mark.thorough
+def test_the_default_model_picks_with_both_cameras(stack):
+    for topic in ("sim/truth", "wrist/scene"):
+        stack.listen(topic, String)
+    files = {key: str(stack.folder / f"{key}-file.yaml") for key in ("fixed", "wrist")}
+    stack.start(
+        "simulator",
+        cameras="both",
+        objects=OBJECTS,
+        camera_rate=2.0,
+        calibration=files["fixed"],
+        wrist_calibration=files["wrist"],
+    )
+    stack.start("perception", calibration=files["fixed"])
+    joints = {"joint_states": f"{stack.namespace}/joint_states"}
+    stack.start("wrist/perception", joints, calibration=files["wrist"])
+    stack.start("policy", cameras="both", allow_unfamiliar=True, max_scene_age=60.0)
+    stack.first("wrist/scene", timeout=300)
+    before = np.array(stack.next("sim/truth")["objects"][0]["position"])
+
+    outcome = stack.outcome(stack.instruct("pick up the red cube"))
+    assert outcome["state"] == "succeeded", stack.logs()
+    assert stack.next("sim/truth")["objects"][0]["position"][2] > before[2] + 0.03
+    scenes = list(stack.heard["wrist/scene"])
+    assert {scene["camera"]["mount"]["link"] for scene in scenes} == {"tool"}
+    seen = [thing["position"] for scene in scenes for thing in scene["objects"]]
+    assert np.linalg.norm(np.subtract(seen, before), axis=1).min() < 0.02
+    assert "The camera is moving" in (stack.folder / "wrist-perception.log").read_text()
