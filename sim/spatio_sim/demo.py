@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from spatio_perception import Perceiver
+from spatio_perception import Perceiver, Perception
 from spatio_perception.io.images import save_image
 from spatio_perception.language.intents import plan_of
 from spatio_perception.language.text import clean_instruction
@@ -25,7 +25,7 @@ from spatio_robot.utils.storage import unused_paths, write_document
 from spatio_sim.rendering.video import write_video
 from spatio_sim.rendering.viewer import live_viewer
 from spatio_sim.rollout import Rollout, follow_policy
-from spatio_sim.scene_sources import CameraSource, TimedSource, camera_of
+from spatio_sim.scene_sources import CameraSource, camera_of, check_cameras, eyes_of, wrist_source
 from spatio_sim.tasks.hard import harden
 from spatio_sim.tasks.judges import Task, support_of
 from spatio_sim.tasks.tasks import WITH_LIBRARY, Episode, choose_pair, pose_task, sample_episode
@@ -118,13 +118,23 @@ class Demo:
         log: RerunLog | None = None,
         sensor: str = "rgb",
         say: Callable[[str], None] = lambda _: None,
+        cameras: str = "fixed",
     ) -> None:
         self._pilot, self._log, self._say = pilot or PolicyFactory(), log, say
+        check_cameras(cameras, self._pilot.head is None)
         self._pilot.pair_with(perceiver.fingerprint)
         self._held = ExitStack()
         self.world = world = self._held.enter_context(closing(World(layout)))
-        picture = camera_of(world, sensor)
-        self._eyes = CameraSource(perceiver.stream(), picture, layout.camera, self._pilot.features)
+        self._cameras, self._looks, self._sources = cameras, list[Perception](), []
+        if cameras != "wrist":
+            picture, features = camera_of(world, sensor), self._pilot.features
+            self._sources.append(
+                CameraSource(
+                    perceiver.stream(), picture, layout.camera, features, looks=self._looks
+                )
+            )
+        if cameras != "fixed":
+            self._sources.append(wrist_source(world, perceiver.stream(), sensor, self._looks))
         self._show = self._held.enter_context(live_viewer(world)) if viewer else lambda: None
         self._guard = Guard(world.kinematics, world.joints)
         self._policy: SkillsPolicy | None = None
@@ -141,10 +151,11 @@ class Demo:
         asks: bool = False,
     ) -> dict[str, Any]:
         """Carry it out and film it. With no ``task``, what the policy took it to mean is judged."""
-        world, looks = self.world, self._eyes.looks
+        world, looks = self.world, self._looks
         looks.clear()
         with unused_paths(out, "demo", _SUFFIXES) as files:
-            first = world.photograph()
+            camera = world.kinematics.placed(self._sources[0].camera, world.joints)
+            first = world.photograph(camera)
             rollout = self._run(instruction, console, asks)
             outcome = rollout.outcome
             is_claimed, reason = outcome.code in ("done", "unverified"), outcome.reason
@@ -167,22 +178,25 @@ class Demo:
                 "steps_done": list(outcome.steps_done),
                 "understood": _understood(world, rollout, plan),
                 "objects": [item.name for item in world.layout.items],
+                "cameras": self._cameras,
                 **{name: str(path) for name, path in files.items()},
             }
             with world.rewound(world.data.qpos):
                 write_video(
                     files["video"], world, rollout.snapshots, looks, instruction, success, reason
                 )
-            save_image(files["image"], looks[0].image if looks else first)
-            save_camera(files["camera"], world.layout.camera)
+            if seen := next((look for look in looks if _is_from(look, camera)), None):
+                first, camera = seen.image, seen.camera if camera.mount else camera
+            save_image(files["image"], first)
+            # With the pose that it had then, a wrist camera's picture can be read without the arm.
+            save_camera(files["camera"], replace(camera, mount=None))
             write_document(files["result"], result)
         return result
 
     def _run(self, instruction: str, console: Console | None, asks: bool) -> Rollout:
         world, log, logged, announced = self.world, self._log, 0, False
-        source = TimedSource(self._eyes, world)
         policy = self._policy = self._pilot.start(
-            world.kinematics, source, instruction, self._policy
+            world.kinematics, eyes_of(self._sources, world), instruction, self._policy
         )
         policy.asker = console if asks else None
 
@@ -193,9 +207,9 @@ class Demo:
                 announced = True
                 self._say(policy.task.in_words())
             if log:
-                for look in self._eyes.looks[logged:]:
+                for look in self._looks[logged:]:
                     log.saw(look)
-                logged = len(self._eyes.looks)
+                logged = len(self._looks)
                 log.moved(policy)
             if console and console.wants_stop():
                 policy.stop()
@@ -203,6 +217,10 @@ class Demo:
         # A new instruction is the person's leave to go on after a safety stop.
         self._guard.reset()
         return follow_policy(world, policy, on_tick, self._guard)
+
+
+def _is_from(look: Perception, camera: Camera) -> bool:
+    return (look.camera.mount is None) == (camera.mount is None)
 
 
 def _understood(world: World, rollout: Rollout, plan: TaskPlan) -> dict[str, str | None]:

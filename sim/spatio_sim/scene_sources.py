@@ -5,26 +5,37 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from spatio_perception import Intent, Perceiver, Perception, Scene, SceneObject
 from spatio_perception.language.intents import intent_of
 from spatio_perception.scene.world import BASE_FRAME
-from spatio_policies.interfaces import LATENCY
+from spatio_policies.interfaces import LATENCY, CameraRig, Eyes
 from spatio_robot import Camera, Pose, SpatioError
 
 from spatio_sim.tasks.chore_judge import ChoresTask
 from spatio_sim.tasks.judges import SortTask, Task
 from spatio_sim.world.world import World
+from spatio_sim.world.wrist import wrist_camera
 
 Picture = np.ndarray | tuple[np.ndarray, np.ndarray]  # RGB alone, or with a sensor's depth
 SENSORS = ("rgb", "rgbd")
+CAMERAS = ("fixed", "wrist", "both")
 _SPACING = 0.008  # metres between the true points on clutter
 
 
-def camera_of(world: World, sensor: str) -> Callable[[], Picture]:
+def camera_of(world: World, sensor: str, camera: Camera | None = None) -> Callable[[], Picture]:
+    """Return a way to take a picture with the world's fixed camera, or another."""
     check_sensor(sensor)
-    return world.capture if sensor == "rgbd" else world.photograph
+    return partial(world.capture if sensor == "rgbd" else world.photograph, camera)
+
+
+def check_cameras(cameras: str, is_for_skills: bool = True) -> None:
+    if cameras not in CAMERAS:
+        raise SpatioError(f"Unknown cameras {cameras!r}. Choose from {', '.join(CAMERAS)}.")
+    if cameras != "fixed" and not is_for_skills:
+        raise SpatioError(f"--cameras {cameras} is for --policy skills alone.")
 
 
 def check_sensor(sensor: str) -> None:
@@ -43,14 +54,16 @@ class CameraSource:
         features: Sequence[str] = (),
         spent_ahead: float = 0.0,
         place: Callable[[Camera], Camera] = lambda camera: camera,
+        looks: list[Perception] | None = None,
     ) -> None:
         """``spent_ahead`` is the seconds that went into the first picture before it was asked for.
 
         For a camera on the arm, ``place`` returns it with the pose that the joints give it now.
+        Cameras that are given one list of ``looks`` all add to it, in the order of their pictures.
         """
         self._features, self._owed, self._place = features, spent_ahead, place
         self._perceiver, self._photograph, self.camera = perceiver, photograph, camera
-        self.looks: list[Perception] = []
+        self.looks = [] if looks is None else looks
         self.seconds = 0.0  # that the model took over the last
 
     def look(self, instruction: str, since: float) -> Scene:
@@ -135,6 +148,34 @@ class TimedSource:
             return None
         self._coming = None
         return scene
+
+
+class _TimedCamera(TimedSource):
+    def __init__(self, eyes: CameraSource, world: World) -> None:
+        super().__init__(eyes, world)
+        self.camera = eyes.camera
+
+
+def wrist_source(
+    world: World, perceiver: Perceiver, sensor: str, looks: list[Perception]
+) -> CameraSource:
+    """Return the camera beside the gripper. ``perceiver`` is a stream of its own."""
+    camera = wrist_camera(world.layout.arm)
+    return CameraSource(
+        perceiver,
+        camera_of(world, sensor, camera),
+        camera,
+        place=lambda mounted: world.kinematics.placed(mounted, world.joints),
+        looks=looks,
+    )
+
+
+def eyes_of(sources: Sequence[CameraSource], world: World) -> Eyes:
+    """Return what a policy looks through: one fixed camera as it is, and else a rig."""
+    timed = [_TimedCamera(source, world) for source in sources]
+    fixed = [one for one in timed if one.camera.mount is None]
+    carried = [one for one in timed if one.camera.mount is not None]
+    return CameraRig(fixed, carried) if carried or len(fixed) > 1 else fixed[0]
 
 
 def _true_obstacles(world: World) -> np.ndarray:

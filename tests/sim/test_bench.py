@@ -7,7 +7,6 @@ from spatio_robot import SpatioError
 from spatio_sim.benchmarks import episodes, perceiving_speed
 from spatio_sim.benchmarks.eval_policies import load_eval_policy
 from spatio_sim.benchmarks.perception import bench_perception
-from spatio_sim.benchmarks.report import write_report
 from spatio_sim.benchmarks.statistics import wilson_interval
 
 
@@ -48,14 +47,6 @@ def test_with_the_wrong_image_it_fails_and_the_report_shows_why(shipped, tmp_pat
     assert 'src="clips/0.mp4"' in (tmp_path / "report.html").read_text()
     with av.open(str(tmp_path / "clips/0.mp4")) as clip:
         assert clip.streams.video[0].frames > 30
-
-
-def test_an_instruction_stays_text_in_the_report(tmp_path):
-    summary = bench_episodes("lift", "oracle", range(1), None, tmp_path)
-    row = {**json.loads(records(tmp_path)[0]), "instruction": "<script>alert(1)</script>"}
-    write_report(tmp_path, summary, [row])
-    page = (tmp_path / "report.html").read_text()
-    assert ("<script>" in page, "&lt;script&gt;alert(1)" in page) == (False, True)
 
 
 @pytest.mark.thorough

@@ -13,6 +13,7 @@ from spatio_cli.common.options import (
     TASKS,
     Adapter,
     ArmName,
+    Cameras,
     Detector,
     Device,
     Dtype,
@@ -45,6 +46,7 @@ Out = Annotated[Path | None, typer.Option(help="The folder for the results. The 
 Batch = Annotated[
     int, typer.Option(min=1, max=64, help="Episodes whose first pictures share a pass.")
 ]
+Clips = Annotated[int, typer.Option(min=0, help="How many failures to film.")]
 Phrasing = Annotated[
     str, typer.Option(help="Sentence templates: held-out, or validation for tuning.")
 ]
@@ -62,6 +64,7 @@ def sim(
     episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 50,
     arm: ArmName = "so101",
     sensor: Sensor = "rgb",
+    cameras: Cameras = "fixed",
     library: LibraryFolder = None,
     split: Split = None,
     seed: Seed = 0,
@@ -73,7 +76,7 @@ def sim(
     router: Router = None,
     planner: PlannerName = None,
     adapter: Adapter = None,
-    clips: Annotated[int, typer.Option(min=0, help="How many failures to film.")] = 5,
+    clips: Clips = 5,
     stream: Stream = True,
     batch: Batch = 4,
     model: Model = None,
@@ -98,7 +101,7 @@ def sim(
             "adapter": adapter,
         }
         evaluated = load_eval_policy(
-            policy, load, ranks.device(device), chosen, stream, load_arm(arm), sensor
+            policy, load, ranks.device(device), chosen, stream, load_arm(arm), sensor, cameras
         )
         seeds = range(seed, seed + episodes)
         summary = bench_episodes(
@@ -114,8 +117,7 @@ def sim(
             if summary[key] is not None
         ).capitalize(),
         f"The arm took {summary['mean_seconds']:.1f} s on average.",
-        *([f"{rate:.1f} episodes a minute."] if (rate := summary["episodes_per_minute"]) else []),
-        f"Report: {summary['report']}",
+        *closing_lines(summary),
     ]
     report(summary, as_json, lines)
 
@@ -168,15 +170,22 @@ def metaworld(
 ) -> None:
     """Score a learned policy on five Meta-World tasks, by Meta-World's own success signal."""
     with shared_work(model, device, dtype) as (ranks, load):
-        from spatio_sim.benchmarks.metaworld.bench import bench_metaworld
+        from spatio_sim.benchmarks.metaworld.bench import MetaWorldBenchmark
         from spatio_sim.benchmarks.metaworld.tasks import SENTENCES
+        from spatio_sim.benchmarks.runner import run_benchmark
 
-        seeds = range(seed, seed + episodes)
-        summary = bench_metaworld(task or list(SENTENCES), policy, seeds, load, out, ranks)
+        benchmark = MetaWorldBenchmark(task or list(SENTENCES), policy, load)
+        summary = run_benchmark(benchmark, range(seed, seed + episodes), out, ranks=ranks)
     rows = [
         [name, success_text(row)] for name, row in {**summary["tasks"], "mean": summary}.items()
     ]
-    report(summary, as_json, [*table(rows), f"MuJoCo {summary['mujoco']}"])
+    report(summary, as_json, [*table(rows), f"MuJoCo {summary['mujoco']}", *closing_lines(summary)])
+
+
+def closing_lines(summary: dict[str, Any]) -> list[str]:
+    rate = summary["episodes_per_minute"]
+    speed = [f"{rate:.1f} episodes a minute."] if rate else []
+    return [*summary["notes"], *speed, f"Report: {summary['report']}"]
 
 
 def success_text(summary: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from spatio_cli.common.options import (
     TASKS,
     Adapter,
     ArmName,
+    Cameras,
     Detector,
     Device,
     Dtype,
@@ -51,6 +52,7 @@ def demo(
     split: Split = None,
     arm: ArmName = "so101",
     sensor: Sensor = "rgb",
+    cameras: Cameras = "fixed",
     place: Table = "random",
     seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="The folder for the video.")] = Path("runs"),
@@ -81,7 +83,7 @@ def demo(
         from spatio_sim.demo import EVERYDAY_INSTRUCTION, EVERYDAY_OBJECTS, Demo, demo_episode
         from spatio_sim.rendering.opengl import choose_backend
         from spatio_sim.rendering.viewer import check_display
-        from spatio_sim.scene_sources import check_sensor
+        from spatio_sim.scene_sources import check_cameras, check_sensor
         from spatio_sim.world.arms import kinematics_of
         from spatio_sim.world.objects.library import open_library
 
@@ -91,6 +93,7 @@ def demo(
         pilot, plugins = plugged_in(
             policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
         )
+        check_cameras(cameras, pilot.head is None)
         model = pilot.choose_model(model, plugins)
         is_open = isinstance(read_config(locate(model)), OpenConfig)
         if is_open and place == "random" and (instruction, task, objects, own) == (None,) * 4:
@@ -107,7 +110,9 @@ def demo(
         say("Loading the model (the first run downloads 2.8 GB) ...")
         perceiver = Perceiver.load(model, device, dtype, detector).plug_in(plugins)
         log, console = held.enter_context(open_log()), open_console(interactive, None)
-        table = Demo(episode.layout, perceiver.use_parser(reader), viewer, pilot, log, sensor, say)
+        table = Demo(
+            episode.layout, perceiver.use_parser(reader), viewer, pilot, log, sensor, say, cameras
+        )
         held.enter_context(closing(table))
         results = []
         if typed or task or not interactive:

@@ -44,6 +44,9 @@ Interactive = Annotated[
 ]
 ArmName = Annotated[str, typer.Option("--arm", help="so101, panda, ur5e, or an arm's YAML file.")]
 Sensor = Annotated[str, typer.Option(help="rgb, or rgbd for a simulated depth camera.")]
+Cameras = Annotated[
+    str, typer.Option(help="fixed, wrist (a simulated camera beside the gripper), or both.")
+]
 LibraryFolder = Annotated[
     Path | None, typer.Option("--library", help="A folder of your own OBJ, STL or MJCF objects.")
 ]

@@ -1,11 +1,9 @@
-"""The task benchmark. An episode depends on its seed alone."""
+"""The benchmark of our own tasks. An episode depends on its seed alone."""
 
 from __future__ import annotations
 
 import hashlib
-import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -17,8 +15,13 @@ from spatio_robot.utils.ranks import ALONE, Ranks
 
 from spatio_sim.benchmarks import records
 from spatio_sim.benchmarks.eval_policies import Entry, EvalPolicy, Trial
-from spatio_sim.benchmarks.report import write_report
-from spatio_sim.benchmarks.statistics import wilson_interval
+from spatio_sim.benchmarks.runner import (
+    Benchmark,
+    ClipOf,
+    cause_of,
+    is_false_success,
+    run_benchmark,
+)
 from spatio_sim.rendering.video import write_video
 from spatio_sim.rollout import Rollout, follow_policy
 from spatio_sim.tasks.chore_judge import ChoresTask
@@ -47,61 +50,74 @@ def bench_episodes(
     library: Library | None = None,
 ) -> dict[str, Any]:
     """Run or resume. The first ``clips`` failures are filmed."""
-    check_settings(task, phrasing, table, library)
-    arm = evaluated.arm
-    settings = {
-        "job": "bench sim",
-        "task": task,
-        "policy": evaluated.name,
-        "phrasing": phrasing,
-        "table": table,
-        "model": evaluated.model,
-        **({"modules": evaluated.modules} if evaluated.modules else {}),
-        **({"stream": True} if evaluated.stream else {}),
-        **({"arm": f"{arm.name}-{_digest(arm, arm.mjcf)}"} if arm != SO101 else {}),
-        **({"sensor": evaluated.sensor} if evaluated.sensor != "rgb" else {}),
-        **({"library": _identity(library)} if library else {}),
-    }
-    folder = out or records.default_folder(f"bench-{task}-{evaluated.name}", settings)
+    benchmark = TableBenchmark(task, evaluated, phrasing, table, batch, library)
+    return run_benchmark(benchmark, seeds, out, clips, ranks)
 
-    def clip_of(seed: int) -> Path | None:
-        film = len(list(folder.glob("clips/[0-9]*.mp4"))) < clips
-        return folder / "clips" / f"{seed}.mp4" if film else None
 
-    ran: list[int] = []
-    planning: list[float] = []
+class TableBenchmark(Benchmark):
+    """One of our tasks. A seed gives the same table and sentence, whatever the policy and cameras."""
 
-    def run(some: Sequence[int]) -> Iterator[records.Record]:
-        ran.extend(some)
-        size = evaluated.image_size
-        episodes = {
-            seed: sample_episode(
-                task, np.random.default_rng(seed), phrasing, size, table, arm, library
-            )
-            for seed in some
+    def __init__(
+        self,
+        task: str,
+        evaluated: EvalPolicy,
+        phrasing: str,
+        table: str,
+        batch: int,
+        library: Library | None,
+    ) -> None:
+        check_settings(task, phrasing, table, library)
+        arm, cameras = evaluated.arm, evaluated.cameras
+        self.name, self.tasks, self.batch = f"bench-{task}-{evaluated.name}", [task], batch
+        self.title = f"{task}, with the {evaluated.name} policy"
+        self.notes = [f"Cameras: {cameras}."] if evaluated.model else []
+        # Defaults are left out, so that folders from before a setting existed still resume.
+        self.settings = {
+            "job": "bench sim",
+            "task": task,
+            "policy": evaluated.name,
+            "phrasing": phrasing,
+            "table": table,
+            "model": evaluated.model,
+            **({"modules": evaluated.modules} if evaluated.modules else {}),
+            **({"stream": True} if evaluated.stream else {}),
+            **({"arm": f"{arm.name}-{_digest(arm, arm.mjcf)}"} if arm != SO101 else {}),
+            **({"sensor": evaluated.sensor} if evaluated.sensor != "rgb" else {}),
+            **({"cameras": cameras} if cameras != "fixed" else {}),
+            **({"library": _identity(library)} if library else {}),
         }
-        return run_episodes(episodes, evaluated, clip_of, planning)
+        self._evaluated, self._planning = evaluated, list[float]()
+        self._sample = lambda seed: sample_episode(
+            task, np.random.default_rng(seed), phrasing, evaluated.image_size, table, arm, library
+        )
 
-    with ranks.job_folder(folder, settings):
-        label, started = f"{task} ({evaluated.name})", time.monotonic()
-        rows = records.collect_batches(folder / "episodes.jsonl", seeds, run, batch, label, ranks)
-        rate = 60 * len(ranks.gather(ran)) / (time.monotonic() - started)
-        times = ranks.gather(planning)
-        results = {
-            **records.success_of(rows),
-            "failures": dict(
-                Counter(row["cause"] for row in rows if not row["success"]).most_common()
+    def play(self, task: str, seeds: Sequence[int], clip_of: ClipOf) -> Iterator[records.Record]:
+        episodes = {seed: self._sample(seed) for seed in seeds}
+        for record in run_episodes(episodes, self._evaluated, clip_of, self._planning):
+            yield {**record, "cameras": self._evaluated.cameras}
+
+    def summarize(
+        self, rows: Mapping[str, Sequence[records.Record]], ranks: Ranks
+    ) -> records.Record:
+        (own,), times = rows.values(), ranks.gather(self._planning)
+        # Older records lack some keys.
+        return {
+            "cameras": self._evaluated.cameras,
+            "attempted": sum(row.get("attempted", True) for row in own),
+            **records.rate_of("disturbed", [row["disturbed"] for row in own if "disturbed" in row]),
+            **records.rate_of(
+                "safety_stop", [row["outcome"] in ("stopped", "unsafe") for row in own]
             ),
-            "attempted": sum(row.get("attempted", True) for row in rows),
-            **_rates(rows),
-            "mean_seconds": float(np.mean([row["seconds"] for row in rows])),
-            "episodes_per_minute": rate or None,
+            **records.rate_of("false_success", [is_false_success(row) for row in own]),
+            "mean_seconds": float(np.mean([row["seconds"] for row in own])),
             "median_planning_seconds": float(np.median(times)) if times else None,
-            "report": str(folder / "report.html"),
         }
-        summary = records.write_summary(folder, results, settings, seeds)
-        write_report(folder, summary, rows)
-    return summary
+
+    def records_file(self, task: str) -> str:
+        return "episodes.jsonl"
+
+    def clip_file(self, task: str, seed: int) -> str:
+        return f"{seed}.mp4"
 
 
 def _digest(*values: object) -> str:
@@ -113,24 +129,10 @@ def _identity(library: Library) -> str:
     return f"{library.folder.resolve().name}-{library.split or 'all'}-{_digest(entries)}"
 
 
-def _rates(rows: Sequence[records.Record]) -> dict[str, Any]:
-    """Return the shares of episodes that went wrong in each way. Older records lack some of them."""
-    flags = {
-        "disturbed": [row["disturbed"] for row in rows if "disturbed" in row],
-        "safety_stop": [row["outcome"] in ("stopped", "unsafe") for row in rows],
-        "false_success": [row["outcome"] == "done" and not row["success"] for row in rows],
-    }
-    rates: dict[str, Any] = {}
-    for name, each in flags.items():
-        rates[f"{name}_rate"] = sum(each) / len(each) if each else None
-        rates[f"{name}_interval"] = wilson_interval(sum(each), len(each)) if each else None
-    return rates
-
-
 def run_episodes(
     episodes: Mapping[int, Episode],
     evaluated: EvalPolicy,
-    clip_of: Callable[[int], Path | None] = lambda _: None,
+    clip_of: ClipOf = lambda _: None,
     planning: list[float] | None = None,
 ) -> Iterator[records.Record]:
     """One batch, by seed. ``clip_of`` says where to film a seed if it fails.
@@ -194,6 +196,4 @@ def _cause(task: Task, rollout: Rollout, world: World) -> str:
         task.destination,
     ):
         return "wrong_destination"
-    return (
-        "unnoticed_miss" if rollout.outcome.code in ("done", "unverified") else rollout.outcome.code
-    )
+    return cause_of(rollout.outcome.code)

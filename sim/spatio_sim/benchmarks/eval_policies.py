@@ -14,6 +14,7 @@ import numpy as np
 from spatio_perception import Perceiver, Perception
 from spatio_perception.slots import SEEING
 from spatio_policies import Outcome, Policy, PolicyFactory
+from spatio_policies.interfaces import Eyes
 from spatio_robot import CONTROL_PERIOD, SO101, ArmDescription, JointState, Plugins, SpatioError
 
 from spatio_sim.envs import MAX_STEPS, SETTLED_STEPS
@@ -23,7 +24,10 @@ from spatio_sim.scene_sources import (
     Picture,
     TimedSource,
     camera_of,
+    check_cameras,
     check_sensor,
+    eyes_of,
+    wrist_source,
 )
 from spatio_sim.tasks.tasks import Episode
 from spatio_sim.world.arms import kinematics_of, with_arm
@@ -53,6 +57,7 @@ class EvalPolicy:
     stream: bool = False
     arm: ArmDescription = SO101
     sensor: str = "rgb"
+    cameras: str = "fixed"
 
 
 def load_eval_policy(
@@ -63,6 +68,7 @@ def load_eval_policy(
     stream: bool = True,
     arm: ArmDescription = SO101,
     sensor: str = "rgb",
+    cameras: str = "fixed",
 ) -> EvalPolicy:
     """Besides a pilot's names: "oracle", "wrong-image" and a LeRobot checkpoint's folder.
 
@@ -70,6 +76,7 @@ def load_eval_policy(
     """
     chosen = chosen or {}
     check_sensor(sensor)
+    check_cameras(cameras, policy == "skills")
     if sensor != "rgb" and policy not in ("skills", "learned"):
         raise SpatioError(f"--sensor {sensor} is for the skills and the shipped learned policy.")
     if (Path(policy) / "config.json").is_file():
@@ -94,34 +101,45 @@ def load_eval_policy(
     if perceiver:
         pilot.pair_with(perceiver.fingerprint)
 
-    def start(trial: Trial, eyes: CameraSource | OracleSource) -> Policy:
+    def start(trial: Trial, eyes: Eyes) -> Policy:
         # What a module learns in one episode must not reach the next.
         fresh = replace(pilot, advisers=copy.deepcopy(pilot.advisers))
-        timed = TimedSource(eyes, trial.world)
-        return fresh.start(trial.world.kinematics, timed, trial.episode.instruction)
+        return fresh.start(trial.world.kinematics, eyes, trial.episode.instruction)
 
     def with_truth(trial: Trial) -> Entry:
         assert trial.episode.task is not None
-        return Entry(start(trial, OracleSource(trial.world, trial.episode.task)), [])
+        truth = OracleSource(trial.world, trial.episode.task)
+        return Entry(start(trial, TimedSource(truth, trial.world)), [])
+
+    def with_cameras(trial: Trial, model: Perceiver, fixed: CameraSource | None) -> Entry:
+        sources, looks = ([fixed], fixed.looks) if fixed else ([], [])
+        if cameras != "fixed":
+            sources.append(wrist_source(trial.world, model.stream(stream), sensor, looks))
+        return Entry(start(trial, eyes_of(sources, trial.world)), looks)
+
+    def fixed_sources(trials: Sequence[Trial], model: Perceiver) -> Iterator[CameraSource]:
+        """Their first pictures go through the model together."""
+        photographs = [
+            _elsewhere(episode, seed) if is_control else camera_of(world, sensor)
+            for episode, seed, world in trials
+        ]
+        firsts = [photograph() for photograph in photographs]
+        started = time.perf_counter()
+        ready = model.read_ahead(
+            [one[0] if isinstance(one, tuple) else one for one in firsts], stream
+        )
+        each = (time.perf_counter() - started) / len(trials)
+        for trial, photograph, first, own in zip(trials, photographs, firsts, ready, strict=True):
+            pictures, camera = _starting_with(first, photograph), trial.episode.layout.camera
+            yield CameraSource(own, pictures, camera, pilot.features, each)
 
     def enter(trials: Sequence[Trial]) -> list[Entry]:
         if perceiver is None:
             return [with_truth(trial) for trial in trials]
-        cameras = [
-            _elsewhere(episode, seed) if is_control else camera_of(world, sensor)
-            for episode, seed, world in trials
-        ]
-        firsts, entries = [photograph() for photograph in cameras], []
-        started = time.perf_counter()
-        ready = perceiver.read_ahead(
-            [one[0] if isinstance(one, tuple) else one for one in firsts], stream
-        )
-        each = (time.perf_counter() - started) / len(trials)
-        for trial, photograph, first, own in zip(trials, cameras, firsts, ready, strict=True):
-            pictures, camera = _starting_with(first, photograph), trial.episode.layout.camera
-            eyes = CameraSource(own, pictures, camera, pilot.features, each)
-            entries.append(Entry(start(trial, eyes), eyes.looks))
-        return entries
+        if cameras == "wrist":
+            return [with_cameras(trial, perceiver, None) for trial in trials]
+        pairs = zip(trials, fixed_sources(trials, perceiver), strict=True)
+        return [with_cameras(trial, perceiver, fixed) for trial, fixed in pairs]
 
     name = policy if is_control else pilot.identity
     return EvalPolicy(
@@ -132,6 +150,7 @@ def load_eval_policy(
         stream=stream and perceiver is not None,
         arm=arm,
         sensor=sensor,
+        cameras=cameras,
     )
 
 

@@ -6,7 +6,7 @@ import hashlib
 import itertools
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,32 +48,70 @@ def collect_batches(
     description: str,
     ranks: Ranks = ALONE,
 ) -> list[Record]:
-    """The record of each seed, from the file where it has one and from ``run`` where not.
+    """``collect_tasks``, for one file."""
+    return collect_tasks({"": path}, seeds, lambda _, some: run(some), batch, description, ranks)[
+        ""
+    ]
+
+
+def collect_tasks(
+    files: Mapping[str, Path],
+    seeds: Sequence[int],
+    run: Callable[[str, Sequence[int]], Iterable[Record]],
+    batch: int,
+    description: str,
+    ranks: Ranks = ALONE,
+) -> dict[str, list[Record]]:
+    """Return each task's record of each seed, from its file where it has one and else from ``run``.
 
     Other ranks write files of their own, which the first merges at the end or at the next start.
     """
-    shards = f".{path.stem}.rank*{path.suffix}"
-    found = (
-        [read_records(file) for file in (path, *path.parent.glob(shards))] if ranks.is_first else []
+    stored = [
+        (task, record)
+        for task, path in files.items()
+        if ranks.is_first
+        for file in (path, *path.parent.glob(_shard(path, "*").name))
+        for record in read_records(file).values()
+    ]
+    records: dict[str, dict[int, Record]] = {task: {} for task in files}
+    for task, record in ranks.gather(stored):
+        records[task][record["seed"]] = record
+    missing = ranks.share(
+        [(task, seed) for task in files for seed in seeds if seed not in records[task]]
     )
-    records = {seed: record for part in ranks.gather(found) for seed, record in part.items()}
-    own = path if ranks.is_first else path.with_name(shards.replace("*", str(ranks.index)))
-    missing, fresh = ranks.share([seed for seed in seeds if seed not in records]), []
-    own.parent.mkdir(parents=True, exist_ok=True)
-    with own.open("a", encoding="utf-8") as file:
-        batches = (missing[start : start + batch] for start in range(0, len(missing), batch))
-        results = itertools.chain.from_iterable(map(run, batches))
-        for seed, result in zip(track(missing, description), results, strict=True):
-            line = json.dumps({"format_version": FORMAT_VERSION, "seed": seed, **result})
+
+    def results() -> Iterator[Record]:
+        for task, group in itertools.groupby(missing, key=lambda episode: episode[0]):
+            own = [seed for _, seed in group]
+            for start in range(0, len(own), batch):
+                yield from run(task, own[start : start + batch])
+
+    fresh = []
+    for (task, seed), result in zip(track(missing, description), results(), strict=True):
+        path = files[task] if ranks.is_first else _shard(files[task], str(ranks.index))
+        line = json.dumps({"format_version": FORMAT_VERSION, "seed": seed, **result})
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a", encoding="utf-8") as file:
             file.write(line + "\n")
-            file.flush()
-            fresh.append(json.loads(line))
-    records |= {record["seed"]: record for record in ranks.gather(fresh)}
-    if ranks.is_first and (ranks.count > 1 or len(found) > 1):
+        fresh.append((task, json.loads(line)))
+    for task, record in ranks.gather(fresh):
+        records[task][record["seed"]] = record
+    if ranks.is_first:
+        for task, path in files.items():
+            _merge(path, records[task], ranks)
+    return {task: [own[seed] for seed in seeds] for task, own in records.items()}
+
+
+def _shard(path: Path, rank: str) -> Path:
+    return path.with_name(f".{path.stem}.rank{rank}{path.suffix}")
+
+
+def _merge(path: Path, records: Mapping[int, Record], ranks: Ranks) -> None:
+    shards = list(path.parent.glob(_shard(path, "*").name))
+    if ranks.count > 1 or shards:
         write_text(path, "".join(json.dumps(records[seed]) + "\n" for seed in sorted(records)))
-        for shard in path.parent.glob(shards):
+        for shard in shards:
             shard.unlink()
-    return [records[seed] for seed in seeds]
 
 
 def success_of(rows: Sequence[Record]) -> Record:
@@ -82,6 +120,14 @@ def success_of(rows: Sequence[Record]) -> Record:
         "episodes": len(rows),
         "success_rate": successes / len(rows),
         "interval": wilson_interval(successes, len(rows)),
+    }
+
+
+def rate_of(name: str, flags: Sequence[bool]) -> Record:
+    """Return ``NAME_rate`` and ``NAME_interval``, which are None if there are no flags."""
+    return {
+        f"{name}_rate": sum(flags) / len(flags) if flags else None,
+        f"{name}_interval": wilson_interval(sum(flags), len(flags)) if flags else None,
     }
 
 

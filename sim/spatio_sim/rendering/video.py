@@ -1,4 +1,4 @@
-"""Replaying a roll-out as an MP4: the scene, and what the model made of its latest look."""
+"""Replaying a roll-out as an MP4: the scene, and what the model made of each camera's latest look."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def write_video(
         0.85,
         Pose(_SPECTATOR.rotation, scale * _SPECTATOR.translation),
     )
-    backdrop = functools.lru_cache(1)(lambda look: _backdrop(instruction, look))
+    backdrop = functools.lru_cache(1)(lambda latest: _backdrop(instruction, latest))
 
     def frames() -> Iterator[Image.Image]:
         drawn = np.full_like(shown[0].qpos, np.inf)
@@ -59,8 +59,8 @@ def write_video(
             if np.abs(snapshot.qpos - drawn).max() > _UNSEEN:
                 picture, drawn = Image.fromarray(world.render(spectator)[0]), snapshot.qpos
                 scene = picture.resize(_SCENE[2:], Image.Resampling.BILINEAR)
-            taken = [look for look in looks if look.scene.stamp <= snapshot.time]
-            frame = backdrop(taken[-1] if taken else None).copy()
+            taken = {_title(look): look for look in looks if look.scene.stamp <= snapshot.time}
+            frame = backdrop(tuple(taken[title] for title in sorted(taken))).copy()
             frame.paste(scene, _SCENE[:2])
             corner = (_SCENE[0] + 12, _SCENE[1] + _SCENE[3] - 46)
             if snapshot.activity == "finished":
@@ -72,26 +72,29 @@ def write_video(
     encode_video(path, map(np.asarray, frames()), _SIZE, FPS)
 
 
-def _backdrop(instruction: str, look: Perception | None) -> Image.Image:
+def _title(look: Perception) -> str:
+    return "Wrist camera" if look.camera.mount else "Camera"
+
+
+def _backdrop(instruction: str, latest: Sequence[Perception]) -> Image.Image:
+    """A second camera takes the place of the first one's depth."""
     frame = Image.new("RGB", _SIZE, _BACKGROUND)
     draw = ImageDraw.Draw(frame)
     draw.text(
         (20, 38), _shortened(f"\u201c{instruction}\u201d", 30, 1100), _INK, font(30), anchor="lm"
     )
     draw.text((_SIZE[0] - 20, 38), "Spatio", _FAINT, font(24), anchor="rm")
-    if look is None:
-        _label(frame, _CAMERA[:2], "No camera: true poses", 16, _FAINT)
+    if not latest:
+        _label(frame, _CAMERA[:2], "No camera picture", 16, _FAINT)
         return frame
-    fitted = ImageOps.contain(Image.fromarray(look.image), _CAMERA[2:]).size
-    panels = (
-        (
-            _CAMERA,
-            draw_overlay(look, (2 * fitted[0], 2 * fitted[1])),
-            f"Camera, last look ({look.scene.stamp:.1f} s)",
-        ),
-        (_DEPTH, draw_depth(look.depth), "Predicted depth"),
-    )
-    for (left, top, *size), picture, title in panels:
+    panels = []
+    for look in latest:
+        fitted = ImageOps.contain(Image.fromarray(look.image), _CAMERA[2:]).size
+        overlay = draw_overlay(look, (2 * fitted[0], 2 * fitted[1]))
+        panels.append((overlay, f"{_title(look)}, last look ({look.scene.stamp:.1f} s)"))
+    if len(latest) == 1:
+        panels.append((draw_depth(latest[0].depth), "Predicted depth"))
+    for (left, top, *size), (picture, title) in zip((_CAMERA, _DEPTH), panels, strict=True):
         panel = ImageOps.pad(
             Image.fromarray(picture),
             (size[0], size[1]),
