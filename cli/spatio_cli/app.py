@@ -13,6 +13,7 @@ from spatio_cli.commands import (
     ask,
     bench,
     bench_answers,
+    bench_libero,
     bench_photos,
     bench_speed,
     calibrate,
@@ -68,6 +69,7 @@ def build_app() -> typer.Typer:
         bench.arm,
         bench.camera,
         bench.metaworld,
+        bench_libero.libero,
         bench_speed.speed,
     ):
         benchmarks.command()(measure)
