@@ -44,6 +44,22 @@ class TerminalOperator:
     def unload_card(self, wait: Callable[[], None]) -> None:
         self._ask("Take hold of the card. The gripper will open, and then the arm will fold.", wait)
 
+    def fix_board(self) -> None:
+        self._ask(
+            "Tape the board flat to the table, with its middle 28 cm ahead of the arm's base and "
+            "its sentence towards the arm. Clear everything else away."
+        )
+
+    def touch_board(self) -> None:
+        self._ask(
+            'The arm is limp. Find the black square above the word "Print". By hand, point the '
+            "gripper straight down, stand its fixed fingertip on that square's lower left corner "
+            "and its moving one on the lower right, and hold it there."
+        )
+
+    def fold_arm(self) -> None:
+        self._ask("Fold the arm as it was, and keep away from it, as it will now move.")
+
     def _ask(self, request: str, wait: Callable[[], None] = lambda: time.sleep(0.03)) -> None:
         # An earlier key press must not set the arm off.
         termios.tcflush(sys.stdin, termios.TCIFLUSH)

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from spatio_robot.errors import SpatioError
 from spatio_robot.geometry.camera import Camera
 from spatio_robot.geometry.camera_file import camera_from_info, save_camera
+from spatio_robot.model.kinematics import Kinematics
 from spatio_robot.model.so101 import SO101
 from spatio_robot.utils.settings_file import read_yaml, validate
 from spatio_robot.utils.storage import FORMAT_VERSION
@@ -40,10 +41,13 @@ def load_calibration(path: Path | str) -> Calibration:
     try:
         content = read_yaml(Path(path))
         camera = camera_from_info(content)
-        if camera.base_from_camera is None or "joint_offsets" not in content:
+        if not (camera.base_from_camera or camera.mount) or "joint_offsets" not in content:
             raise SpatioError(
-                "an arm needs base_from_camera and joint_offsets. Run spatio arm calibrate-camera."
+                "an arm needs base_from_camera or link_from_camera, and joint_offsets. "
+                "Run spatio arm calibrate-camera."
             )
+        if camera.mount:
+            Kinematics(SO101).placed(camera, SO101.ready)  # refuses a link that the arm lacks
         keys = validate(_ArmKeys, content)
         for joint, offset in keys.joint_offsets.items():
             if joint not in SO101.joints:

@@ -22,12 +22,12 @@ from spatio_robot.geometry.frames import Pose
 from spatio_robot.model.kinematics import Kinematics
 
 MIN_POSES = 12
-MAX_RESIDUAL = 0.004  # metres, at the marker
+MAX_RESIDUAL = 0.004  # metres, at the sheet
 MAX_TABLE_HEIGHT = 0.05
 _CARD_THICKNESS = 0.001
-_PIXEL_NOISE = 0.5  # per 640 of the image's width
+PIXEL_NOISE = 0.5  # per 640 of the image's width
 _MARKER_DOUBT = 0.01  # the share by which its apparent size may be off
-_JOINT_PLAY = 0.006  # radians by which a joint may differ from its reading, pose by pose
+JOINT_PLAY = 0.006  # radians by which a joint may differ from its reading, pose by pose
 # The unknowns: the camera (6), four offsets, the card's slide, turn and apparent growth (4), and
 # the board's place, turn and height (4). Then the play of each joint in each pose.
 _CAMERA, _OFFSETS, _CARD, _BOARD = slice(0, 6), slice(6, 10), slice(10, 14), slice(14, 18)
@@ -36,7 +36,7 @@ _SHARED, _ARM = 18, 5
 
 @dataclass(frozen=True)
 class Fit:
-    camera: Camera  # with its pose and the table's height
+    camera: Camera  # with its pose or mount, and the table's height
     joint_offsets: tuple[float, ...]
     residual: float  # root mean square, in metres across the line of sight
 
@@ -49,7 +49,8 @@ def tool_from_card(slide: Sequence[float] = (0, 0), turn: float = 0.0, face: int
     return Pose(rotation, place)
 
 
-def _pose(vector: np.ndarray) -> Pose:
+def pose_of(vector: np.ndarray) -> Pose:
+    """Return the pose of a rotation vector followed by a translation."""
     return Pose(cv2.Rodrigues(vector[:3])[0], vector[3:])
 
 
@@ -69,7 +70,7 @@ class _Problem:
         self._kinematics, self._lens, self._readings = kinematics, lens, readings
         self._markers, self._board = markers, board
         self._seen = [lens.undistort_pixels(sighting.pixels) for sighting in (*markers, board)]
-        self._noise = _PIXEL_NOISE * lens.width / 640
+        self._noise = PIXEL_NOISE * lens.width / 640
 
     def marker_corners(self, unknowns: np.ndarray, face: int) -> np.ndarray:
         """(poses, 4, 3) in the base frame."""
@@ -84,11 +85,11 @@ class _Problem:
     def errors(self, unknowns: np.ndarray, face: int) -> np.ndarray:
         """In standard deviations: the markers' pixels, the board's, and the joints' play."""
         x, y, turn, height = unknowns[_BOARD]
-        board = _pose(np.array([0, 0, turn, x, y, height])).apply(self._board.points)
+        board = pose_of(np.array([0, 0, turn, x, y, height])).apply(self._board.points)
         points = np.concatenate([*self.marker_corners(unknowns, face), board])
-        pixels = self._lens.project(_pose(unknowns[_CAMERA]).apply(points))
+        pixels = self._lens.project(pose_of(unknowns[_CAMERA]).apply(points))
         misses = (pixels - np.concatenate(self._seen)).ravel()
-        priors = unknowns[_CARD][-1:] / _MARKER_DOUBT, unknowns[_SHARED:] / _JOINT_PLAY
+        priors = unknowns[_CARD][-1:] / _MARKER_DOUBT, unknowns[_SHARED:] / JOINT_PLAY
         return np.concatenate([misses / self._noise, *priors])
 
     def first_guess(self, roll: float, face: int) -> np.ndarray:
@@ -102,14 +103,14 @@ class _Problem:
             flags=cv2.SOLVEPNP_SQPNP,
         )
         unknowns[_CAMERA] = [*rotation.ravel(), *translation.ravel()]
-        board = _pose(unknowns[_CAMERA]).inverse() @ self._board.camera_from_sheet(self._lens)
+        board = pose_of(unknowns[_CAMERA]).inverse() @ self._board.camera_from_sheet(self._lens)
         x, y, z = board.translation
         unknowns[_BOARD] = x, y, np.arctan2(board.rotation[1, 0], board.rotation[0, 0]), z
         return unknowns
 
     def residual(self, unknowns: np.ndarray, face: int) -> float:
         """Without the fitted play, which the arm will have again when it works."""
-        corners = _pose(unknowns[_CAMERA]).apply(self.marker_corners(unknowns[:_SHARED], face))
+        corners = pose_of(unknowns[_CAMERA]).apply(self.marker_corners(unknowns[:_SHARED], face))
         seen = self._lens.rays(np.array(self._seen[:-1])) * corners[..., 2:]
         return float(np.sqrt(np.square(seen - corners).sum(-1).mean()))
 
@@ -146,19 +147,20 @@ def fit_hand_eye(
     ).x
     camera = replace(
         lens,
-        base_from_camera=_pose(unknowns[_CAMERA]).inverse(),
+        base_from_camera=pose_of(unknowns[_CAMERA]).inverse(),
         table_height=float(unknowns[_BOARD][-1]),
     )
     fit = Fit(camera, tuple(_offsets(unknowns).tolist()), problem.residual(unknowns, face))
-    _check(fit, kinematics.description.joints)
+    check_fit(fit, kinematics.description.joints, "Did the card slip or bend, or the camera move?")
     return fit
 
 
-def _check(fit: Fit, joints: Sequence[str]) -> None:
+def check_fit(fit: Fit, joints: Sequence[str], suspicion: str) -> None:
+    """Refuse a poor or implausible fit. ``suspicion`` says what may cause a large residual."""
     if not fit.residual <= MAX_RESIDUAL:
         raise PoorFitError(
             f"The fit is poor: its residual is {1000 * fit.residual:.1f} mm, and at most "
-            f"{1000 * MAX_RESIDUAL:.0f} will do. Did the card slip or bend, or the camera move?"
+            f"{1000 * MAX_RESIDUAL:.0f} will do. {suspicion}"
         )
     for joint, offset in zip(joints, fit.joint_offsets, strict=True):
         if abs(offset) > offset_limit(joint):

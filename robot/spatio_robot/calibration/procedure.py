@@ -1,4 +1,4 @@
-"""The steps of a calibration, with a person (or the emulator) to handle the sheets."""
+"""The steps of calibrating a fixed camera, with a person (or the emulator) to handle the sheets."""
 
 from __future__ import annotations
 
@@ -12,14 +12,15 @@ import numpy as np
 from spatio_robot.calibration.file import Calibration
 from spatio_robot.calibration.hand_eye import fit_hand_eye
 from spatio_robot.calibration.lens import fit_lens
+from spatio_robot.calibration.posing import Poser
 from spatio_robot.calibration.sheets import Sighting, find_board, find_marker
 from spatio_robot.drivers.so101.driver import SO101Arm
-from spatio_robot.drivers.so101.session import Session, driving
+from spatio_robot.drivers.so101.session import driving
 from spatio_robot.drivers.webcam import Webcam
-from spatio_robot.errors import PoorFitError, SafetyStopError, SpatioError
+from spatio_robot.errors import PoorFitError, SafetyStopError
 from spatio_robot.geometry.camera import Camera
 from spatio_robot.model.kinematics import Kinematics
-from spatio_robot.safety.parking import PARKING_SPEED, follow, plan_path, way_up
+from spatio_robot.safety.parking import way_up
 from spatio_robot.utils.progress import track
 
 VIEWS = 15
@@ -74,10 +75,10 @@ def calibrate(
     board = _steady_board(arm, webcam, [])
     operator.clear_table()
     with driving(arm) as session:
-        readings, markers = _watch_card(arm, session, webcam, operator)
+        readings, markers = _watch_card(Poser(arm, session), webcam, operator)
     if not session.parked:
         raise SafetyStopError(session.ending)
-    lens = replace(lens, base_from_camera=None)
+    lens = replace(lens, base_from_camera=None, mount=None)
     fit = fit_hand_eye(arm.kinematics, lens, readings, markers, board)
     calibration = Calibration(fit.camera, fit.joint_offsets, arm.ranges_fingerprint)
     return Result(calibration, lens_residual, fit.residual, len(markers))
@@ -115,23 +116,11 @@ def _shift(one: Sighting, other: Sighting) -> float:
 
 
 def _watch_card(
-    arm: SO101Arm, session: Session, webcam: Webcam, operator: Operator
+    poser: Poser, webcam: Webcam, operator: Operator
 ) -> tuple[list[np.ndarray], list[Sighting]]:
-    kinematics, guard = arm.kinematics, session.guard
-
-    def go(*waypoints: np.ndarray) -> None:
-        path = plan_path(kinematics, guard.last, waypoints, PARKING_SPEED)
-        if path is None:
-            raise SpatioError("The arm has no safe way on from this pose. Fold it, and try again.")
-        follow(arm, guard, path, session.check_signals)
-
-    def wait() -> None:
-        guard.watch(arm.read())
-        arm.send(guard.brake())
-        session.check_signals()
-
+    kinematics, go, wait = poser.arm.kinematics, poser.go, poser.wait
     gripping = np.append(_LOADING[:-1], kinematics.lower[-1])
-    go(*way_up(kinematics, guard.last), _LOADING)
+    go(*way_up(kinematics, poser.session.guard.last), _LOADING)
     operator.load_card(wait)
     go(gripping)
     readings, markers = [], []
@@ -140,7 +129,7 @@ def _watch_card(
         for _ in range(6):
             wait()
         if marker := find_marker(webcam.capture().image):
-            readings.append(arm.read().positions)
+            readings.append(poser.arm.read().positions)
             markers.append(marker)
     go(gripping)
     operator.unload_card(wait)

@@ -24,10 +24,12 @@ MARGIN = 0.01  # of white round a pattern
 TAB = 0.025  # the blank end of the card, below the marker's margin
 # From the marker's centre down the card to the middle of the gripper's pads.
 GRIP_DISTANCE = _MARKER / 2 + MARGIN + TAB / 2
+# The board's corner above the first word of its sentence.
+TOUCHED_CORNER = (-_SQUARES[0] * _SQUARE / 2, -_SQUARES[1] * _SQUARE / 2, 0.0)
 
 _DICTIONARY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
 _BOARD = cv2.aruco.CharucoBoard(_SQUARES, _SQUARE, 0.75 * _SQUARE, _DICTIONARY)
-_MIN_CORNERS = 10
+MIN_CORNERS = 10
 _WORKING_WIDTH = 1100
 _PAGE = (0.27, 0.21)  # fits both A4 and US Letter
 
@@ -91,7 +93,7 @@ def find_board(image: np.ndarray) -> Sighting | None:
     lenient = cv2.aruco.CharucoParameters()
     lenient.minMarkers, lenient.tryRefineMarkers = 1, True
     corners, ids, _, _ = cv2.aruco.CharucoDetector(_BOARD, lenient, _settings()).detectBoard(grey)
-    if ids is None or len(ids) < _MIN_CORNERS or _BOARD.checkCharucoCornersCollinear(ids):
+    if ids is None or len(ids) < MIN_CORNERS or _BOARD.checkCharucoCornersCollinear(ids):
         return None
     centre = np.array([*_SQUARES, 0]) * _SQUARE / 2
     points = (np.array(_BOARD.getChessboardCorners())[ids.ravel().astype(int)] - centre) * [

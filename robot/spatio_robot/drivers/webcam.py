@@ -21,10 +21,16 @@ class Picture(NamedTuple):
     stamp: float  # it was taken no earlier than this
 
 
-class Webcam:
-    """``device`` is any connected LeRobot camera."""
+def device_of(name: str) -> Path:
+    """Return the device behind a camera's path or index, so that two names for one compare equal."""
+    return Path(f"/dev/video{int(name)}" if name.isdecimal() else name).resolve()
 
-    def __init__(self, device: Any, clock: Clock | None = None) -> None:
+
+class Webcam:
+    """``device`` is any connected LeRobot camera, and ``name`` is what errors call it."""
+
+    def __init__(self, device: Any, clock: Clock | None = None, name: str = "") -> None:
+        self._title = f"The camera {name}".strip()
         self._device, self._clock = device, clock or Clock()
         self._picture = Picture(self._latest(), -np.inf)
         self._changed_at = self._polled_at = self._clock.now()
@@ -47,14 +53,14 @@ class Webcam:
         if size and size != (device.width, device.height):
             device.disconnect()
             device = connect(width=size[0], height=size[1])
-        return cls(device)
+        return cls(device, name=name)
 
     def _latest(self) -> np.ndarray:
         try:
             return self._device.read_latest(max_age_ms=round(1000 * FROZEN))
         except (OSError, RuntimeError) as error:
             raise SafetyStopError(
-                "The camera is frozen: it has stopped sending pictures."
+                f"{self._title} is frozen: it has stopped sending pictures."
             ) from error
 
     def poll(self) -> Picture:
@@ -63,7 +69,7 @@ class Webcam:
         if image is not self._picture.image and not np.array_equal(image, self._picture.image):
             self._picture, self._changed_at = Picture(image, self._polled_at - _LATENCY), now
         elif now - self._changed_at > FROZEN:
-            raise SafetyStopError("The camera is frozen: it keeps sending the same picture.")
+            raise SafetyStopError(f"{self._title} is frozen: it keeps sending the same picture.")
         self._polled_at = now
         return self._picture
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -42,7 +42,8 @@ class Camera:
     base_from_camera: Pose | None = None
     table_height: float = 0.0
     fisheye: bool = False
-    mount: Mount | None = None
+    # Stored jobs know their camera by its repr, which must stay as it was.
+    mount: Mount | None = field(default=None, repr=False)
 
     @classmethod
     def from_field_of_view(
@@ -77,6 +78,8 @@ class Camera:
     @property
     def pose(self) -> Pose:
         """``base_from_camera``, for callers that cannot do without it."""
+        if self.base_from_camera is None and self.mount:
+            raise SpatioError("The camera rides on the arm, so its pose is unknown without joints.")
         if self.base_from_camera is None:
             raise SpatioError(
                 "The camera's pose is unknown: add base_from_camera to its calibration."

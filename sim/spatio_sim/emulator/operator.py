@@ -1,4 +1,4 @@
-"""The person's part in a rehearsed calibration: holding the board, and loading the card."""
+"""The person's part in a rehearsed calibration: handling the board, the card and the limp arm."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from spatio_sim.world.layout import Layout, Sheet
 
 _OUT_OF_SIGHT = Pose(np.eye(3), np.array([0, 0, -5.0]))
 _BOARD, _CARD = 0, 1
+_TOUCH_SLIP, _TOUCH_TURN = 0.001, np.radians(2)  # standard deviations
 
 
 def calibration_layout(layout: Layout) -> Layout:
@@ -34,7 +35,8 @@ class EmulatedOperator:
     def __init__(self, rig: Rig, rng: np.random.Generator) -> None:
         self._rig, self._rng, self._views = rig, rng, itertools.count()
         self.tool_from_card: Pose | None = None
-        rig.camera.oversampling = 2
+        self._board, self._folded = _OUT_OF_SIGHT, rig.world.joints
+        (rig.wrist_camera or rig.camera).oversampling = 2
         rig.on_step = self._carry_card
 
     def _place(self, sheet: int, pose: Pose) -> None:
@@ -81,6 +83,27 @@ class EmulatedOperator:
     def unload_card(self, wait: Callable[[], None]) -> None:
         self.tool_from_card = None
         self._place(_CARD, _OUT_OF_SIGHT)
+
+    def fix_board(self) -> None:
+        x, y, turn = self._rng.uniform([0.26, -0.02, -1.7], [0.3, 0.02, -1.45])
+        self._board = Pose(Rotation.from_euler("z", turn).as_matrix(), np.array([x, y, 5e-4]))
+        self._place(_BOARD, self._board)
+
+    def touch_board(self) -> None:
+        """The fingertips miss their corners as a careful person's would."""
+        kinematics, rng = self._rig.world.kinematics, self._rng
+        arm, turn = kinematics.description, rng.normal(0, _TOUCH_TURN)
+        place = [*rng.normal(0, _TOUCH_SLIP, 2), arm.gripper.tip_length]
+        tool = self._board @ Pose(
+            Rotation.from_euler("z", turn).as_matrix(), np.add(sheets.TOUCHED_CORNER, place)
+        )
+        start = kinematics.facing(kinematics.bearing(tool.translation), arm.ready)
+        joints = kinematics.solve(tool, start)
+        assert joints is not None
+        self._rig.pose_by_hand(joints)
+
+    def fold_arm(self) -> None:
+        self._rig.pose_by_hand(self._folded)
 
     def _carry_card(self) -> None:
         if self.tool_from_card is not None:

@@ -1,4 +1,4 @@
-"""A whole emulated set-up: the arm on its port, a webcam, and their clock."""
+"""A whole emulated set-up: the arm on its port, its webcams, and their clock."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from spatio_robot import SO101, Camera
 from spatio_robot.calibration.file import Calibration
+from spatio_robot.model.camera_body import with_camera_body
 from spatio_robot.utils.clock import Clock
 
 from spatio_sim.emulator.line import Line
@@ -29,18 +30,26 @@ class Rig(Clock):
     """Its time is the simulator's, which passes only while a driver sleeps on this clock.
 
     With ``real_time`` a sleep takes real time too. ``ranges_file`` is its LeRobot calibration.
+    ``camera`` is the layout's fixed one. Given a ``wrist`` camera, the arm carries ``wrist_camera``.
     """
 
     def __init__(
-        self, layout: Layout, flaws: Flaws | None = None, seed: int = 0, real_time: bool = False
+        self,
+        layout: Layout,
+        flaws: Flaws | None = None,
+        seed: int = 0,
+        real_time: bool = False,
+        wrist: Camera | None = None,
     ) -> None:
         assert SO101.rest is not None
         self.flaws, self._real_time = flaws or Flaws(), real_time
-        self.world = World(replace(layout, joints=(_ASIDE, *SO101.rest[1:])))
+        arm = with_camera_body(layout.arm, wrist.mount) if wrist and wrist.mount else layout.arm
+        self.world = World(replace(layout, arm=arm, joints=(_ASIDE, *SO101.rest[1:])))
         self.servos = Servos(self.world, self.flaws)
         self.servos.run(_SETTLING)
         self.line = Line(self.servos, lambda: self.world.time, seed)
-        self.camera = EmulatedCamera(self)
+        self.camera = EmulatedCamera(self, layout.camera)
+        self.wrist_camera = wrist and EmulatedCamera(self, wrist)
         self.on_step: Callable[[], None] = lambda: None
         self._folder = tempfile.TemporaryDirectory(prefix="spatio-rehearsal-")
         self.ranges_file = Path(self._folder.name, "rehearsal.json")
@@ -50,6 +59,14 @@ class Rig(Clock):
     def true_calibration(self) -> Calibration:
         """What a flawless ``spatio arm calibrate-camera`` would find."""
         return Calibration(self.world.layout.camera, self.flaws.offsets)
+
+    def pose_by_hand(self, joints: np.ndarray) -> None:
+        """Put the limp arm in a pose, from which it falls as soon as time passes."""
+        world = self.world
+        with self.line.lock:
+            world.data.qpos[world.kinematics.addresses] = joints
+            world.data.qvel[world.kinematics.addresses] = 0
+            self.servos.run(world.model.opt.timestep)
 
     def now(self) -> float:
         with self.line.lock:
@@ -76,10 +93,10 @@ class Rig(Clock):
 
 
 class EmulatedCamera:
-    """Has what Spatio uses of a LeRobot camera. It shows the layout's lens, distortion included."""
+    """Has what Spatio uses of a LeRobot camera. It shows its ``lens``, distortion included."""
 
-    def __init__(self, rig: Rig) -> None:
-        self._rig = rig
+    def __init__(self, rig: Rig, lens: Camera) -> None:
+        self._rig, self.lens = rig, lens
         self._frame, self._taken_at = np.empty(0), -np.inf
         self.frozen = False
         self.oversampling = 1  # above 1, edges are smooth to a fraction of a pixel
@@ -87,7 +104,7 @@ class EmulatedCamera:
     def read_latest(self, max_age_ms: int = 500) -> np.ndarray:
         world = self._rig.world
         if not self.frozen and world.time - self._taken_at >= FRAME_PERIOD:
-            self._frame, self._taken_at = self._photograph(world, world.layout.camera), world.time
+            self._frame, self._taken_at = self._photograph(world, self.lens), world.time
         return self._frame
 
     def _photograph(self, world: World, lens: Camera) -> np.ndarray:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,10 @@ from spatio_robot.drivers.so101.bus import ServoBus
 from spatio_robot.drivers.so101.extra import import_lerobot
 from spatio_robot.drivers.so101.ranges import Units, fingerprint, read_ranges
 from spatio_robot.errors import SafetyStopError, SpatioError
+from spatio_robot.geometry.camera import Camera, Mount
 from spatio_robot.model.arm import CONTROL_PERIOD, JointState
+from spatio_robot.model.camera_body import with_camera_body
+from spatio_robot.model.description import ArmDescription
 from spatio_robot.model.kinematics import Kinematics
 from spatio_robot.model.so101 import SO101
 from spatio_robot.utils.clock import Clock
@@ -20,6 +25,7 @@ from spatio_robot.utils.clock import Clock
 SILENCE = 0.35  # seconds without a good reading after which the arm counts as gone
 _MODEL_NUMBER = 777
 _STRAY = 150  # ticks that a joint may read outside its calibrated range
+_REST_ROLLS = (0.0, 0.8, -0.8, 1.6, -1.6)  # radians, the preferred first
 _MULTI_TURN = 16  # the bit of the Phase register
 # LeRobot's protection for the gripper. It trips at 25 % of full torque, so grip just below that.
 _GRIPPER = {
@@ -38,6 +44,17 @@ def ranges_file(name: str) -> Path:
     return Path(folder, "robots", "so_follower", f"{name}.json")
 
 
+def _carrying(mounts: Collection[Mount]) -> ArmDescription:
+    """Return the arm with its cameras' bodies. It folds with its wrist rolled to make room for them."""
+    if not mounts:
+        return SO101
+    arm = reduce(with_camera_body, mounts, SO101)
+    assert arm.rest is not None
+    kinematics, (*folded, _, jaw) = Kinematics(arm), arm.rest
+    rests = [(*folded, roll, jaw) for roll in _REST_ROLLS]
+    return replace(arm, rest=min(rests, key=lambda rest: kinematics.extent(rest).overlap))
+
+
 class SO101Arm:
     """Connecting only reads. Nothing is written to the servos before ``engage``.
 
@@ -51,8 +68,12 @@ class SO101Arm:
         name: str,
         calibration: Calibration | None = None,
         clock: Clock | None = None,
+        cameras: Sequence[Camera] = (),
     ) -> None:
-        """``name`` is the arm's LeRobot id. ``calibration`` gives joint offsets and the table."""
+        """``name`` is the arm's LeRobot id. ``calibration`` gives joint offsets and the table.
+
+        If its camera or any of the other ``cameras`` rides on the arm, that collides as a link does.
+        """
         self.clock, self._ranges_file = clock or Clock(), ranges_file(name)
         self._ranges = read_ranges(self._ranges_file)
         self.ranges_fingerprint = fingerprint(self._ranges)
@@ -64,9 +85,11 @@ class SO101Arm:
         offsets = calibration.joint_offsets if calibration else (0.0,) * len(SO101.joints)
         self._units = Units(self._ranges, offsets)
         table = calibration.camera.table_height if calibration else 0.0
+        cameras = [calibration.camera, *cameras] if calibration else cameras
+        mounts = dict.fromkeys(camera.mount for camera in cameras if camera.mount)
         self.kinematics = Kinematics(
             replace(
-                SO101,
+                _carrying(mounts),
                 limits=self._units.limits,
                 workspace=replace(SO101.workspace, table_height=table),
             )
