@@ -31,7 +31,7 @@ from spatio_perception.scene.obstacles import find_obstacles
 from spatio_perception.scene.perception import Perception
 from spatio_perception.scene.plans import Referent, TaskPlan
 from spatio_perception.scene.relations import by_place
-from spatio_perception.scene.selection import select
+from spatio_perception.scene.selection import with_phrases
 from spatio_perception.scene.tracking import ObjectTracker
 from spatio_perception.scene.world import BASE_FRAME, OPTICAL_FRAME, Scene, SceneObject, closest
 
@@ -199,7 +199,7 @@ class Perceiver:
         phrases: dict[str, Phrase | None] = {name: self._name(name) for name in names}
         phrases |= {query: self._phrase(query) for query in find if query not in {*placed, *names}}
         seen = self.ground(image, camera, phrases, sensor_depth, features, instruction)
-        scene, arrays = _with_phrases(seen.scene, wholes, seen.camera), dict(seen.scene.features)
+        scene, arrays = with_phrases(seen.scene, wholes, seen.camera), dict(seen.scene.features)
         if instruction is not None:
             unknown = [name for name in names if (own := self._name(name)) and not own.known]
             scene = replace(scene, intent=intent_of(instruction, plan, unknown))
@@ -244,6 +244,11 @@ class Perceiver:
                 text: self._matches(seen, phrase) if phrase else ()
                 for text, phrase in phrases.items()
             }
+            fits = {
+                text: self._observer.rate(seen, phrase)
+                for text, phrase in phrases.items()
+                if phrase and phrase.relation == "none"
+            }
             ambiguous = tuple(
                 text
                 for text, phrase in phrases.items()
@@ -254,7 +259,10 @@ class Perceiver:
         scene = Scene(
             0.0,
             BASE_FRAME if posed else OPTICAL_FRAME,
-            seen.objects,
+            tuple(
+                replace(thing, fits={text: float(own[row]) for text, own in fits.items()})
+                for row, thing in enumerate(seen.objects)
+            ),
             matches,
             find_obstacles(seen.depth, camera, seen.objects)
             if posed and seen.aligned
@@ -344,18 +352,3 @@ def _placed(query: str) -> Referent | None:
     except DeclinedError:
         return None
     return referent if referent.selectors else None
-
-
-def _with_phrases(scene: Scene, wholes: Mapping[str, Referent], camera: Camera) -> Scene:
-    """Return a scene that has matches for names with those for whole phrases too."""
-    found = {
-        text: select(one, scene, camera)
-        for text, one in wholes.items()
-        if text not in scene.matches
-    }
-    matches = {
-        text: () if selection.unclear not in (None, wholes[text]) else selection.things
-        for text, selection in found.items()
-    }
-    unclear = tuple(text for text, selection in found.items() if selection.unclear)
-    return replace(scene, matches={**scene.matches, **matches}, ambiguous=scene.ambiguous + unclear)

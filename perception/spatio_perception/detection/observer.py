@@ -55,5 +55,8 @@ class Observer(Protocol):
     def read_name(self, name: str) -> Phrase | None:
         """Return what it makes of a name such as "the red mug", or None if it cannot read that."""
 
+    def rate(self, observation: Observation, phrase: Phrase) -> np.ndarray:
+        """Return how well each object fits the phrase's name, from 0 to 1. From 0.5 it is a match."""
+
     def match(self, observation: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
         """Return the objects that fit the phrase's name, wherever they are, best first."""

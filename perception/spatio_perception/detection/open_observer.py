@@ -18,7 +18,7 @@ from spatio_perception.detection.contents import contents_of, emptied
 from spatio_perception.detection.detectors import Detections, Detectors
 from spatio_perception.detection.finder import Findings, find_objects
 from spatio_perception.detection.masks import Segment
-from spatio_perception.detection.naming import Looks, Namer
+from spatio_perception.detection.naming import Looks, Name, Namer
 from spatio_perception.detection.observer import Observation
 from spatio_perception.geometry.solids import Solid
 from spatio_perception.language.names import open_name
@@ -202,11 +202,18 @@ class OpenObserver:
     def read_name(self, name: str) -> Phrase:
         return open_name(name)
 
+    def _read(self, phrase: Phrase) -> Name:
+        return self._namer.read(phrase.name, is_generic=bool(phrase.kind[-2] > 0.5))
+
+    def rate(self, observation: Observation, phrase: Phrase) -> np.ndarray:
+        if not phrase.known:
+            return np.zeros(len(observation.objects))
+        return self._namer.fits(self._read(phrase), observation.instances)
+
     def match(self, observation: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
         if not phrase.known:
             return ()
-        name = self._namer.read(phrase.name, is_generic=bool(phrase.kind[-2] > 0.5))
-        fits = self._namer.fits(name, observation.instances)
+        name, fits = self._read(phrase), self.rate(observation, phrase)
         return tuple(
             replace(
                 thing,

@@ -9,11 +9,11 @@ import numpy as np
 from spatio_robot import Camera
 
 from spatio_perception.geometry.cloud import WORK_RADIUS, depth_to_cloud
-from spatio_perception.geometry.solids import covers
 from spatio_perception.scene.world import SceneObject
 
 _OBSTACLE_HEIGHT = 0.015
 _VOXEL = 0.01
+_BEYOND = 0.25  # metres past the farthest object, up to which obstacles are kept
 _OBSTACLE_SIDE = 320  # the most pixels that they are found in
 
 
@@ -25,17 +25,14 @@ def find_obstacles(depth: np.ndarray, camera: Camera, objects: Sequence[SceneObj
     jump = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 0.08 * depth
     cloud = depth_to_cloud(depth, camera).select_by_index(np.flatnonzero(~jump))
     points = camera.pose.apply(np.asarray(cloud.voxel_down_sample(_VOXEL).points))
+    reach = max([WORK_RADIUS, *(np.linalg.norm(one.position[:2]) + _BEYOND for one in objects)])
     keep = (points[:, 2] > camera.table_height + _OBSTACLE_HEIGHT) & (
-        np.linalg.norm(points[:, :2], axis=1) < WORK_RADIUS
+        np.linalg.norm(points[:, :2], axis=1) < reach
     )
     for thing in objects:
-        beside = (
-            np.linalg.norm(points[:, :2] - thing.position[:2], axis=1)
-            > 0.71 * thing.length + _VOXEL
-        )
         if thing.mask is not None:  # then its depth ends where it does, and its box is tight
-            beside = ~covers(
-                thing.position, thing.size + 3 * _VOXEL, thing.yaw, bool(thing.round), points
-            )
-        keep &= beside | (points[:, 2] > thing.top + 2 * _VOXEL)
+            keep &= ~thing.holds(points)
+            continue
+        across = np.linalg.norm(points[:, :2] - thing.position[:2], axis=1)
+        keep &= (across > 0.71 * thing.length + _VOXEL) | (points[:, 2] > thing.top + 2 * _VOXEL)
     return points[keep][np.lexsort(points[keep].T)]

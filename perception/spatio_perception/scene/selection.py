@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +74,21 @@ def select(
         )
     things = closest(things) if referent.kind == "the" else alike(things)
     return Selection(things, referent if referent.kind == "the" and len(things) > 1 else None)
+
+
+def with_phrases(scene: Scene, wholes: Mapping[str, Referent], camera: Camera | None) -> Scene:
+    """Return a scene that has matches for names with those for whole phrases too."""
+    found = {
+        text: select(one, scene, camera)
+        for text, one in wholes.items()
+        if text not in scene.matches
+    }
+    matches = {
+        text: () if selection.unclear not in (None, wholes[text]) else selection.things
+        for text, selection in found.items()
+    }
+    unclear = tuple(text for text, selection in found.items() if selection.unclear)
+    return replace(scene, matches={**scene.matches, **matches}, ambiguous=scene.ambiguous + unclear)
 
 
 def _is_a_choice(selector: Selector) -> bool:

@@ -83,6 +83,12 @@ class SceneObject:
         is_disc = bool(self.round) or self.length < _SQUARE * self.width
         return bool(covers(self.position, scale * self.size, self.yaw, is_disc, point))
 
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """Return whether each of (N, 3) points is within about 2 cm of its box, or under it."""
+        grown = self.size + 0.03
+        over = covers(self.position, grown, self.yaw, bool(self.round), points)
+        return over & (points[:, 2] <= self.top + 0.02)
+
     def distance_to(self, point: np.ndarray) -> float:
         """Across the table, from its centre."""
         return float(np.linalg.norm(self.position[:2] - point[:2]))

@@ -20,7 +20,7 @@ from spatio_policies.grounding.binding import absent
 from spatio_policies.grounding.goals import Goal, other_objects
 from spatio_policies.grounding.memory import is_seen_at
 from spatio_policies.grounding.self_filter import without_arm
-from spatio_policies.interfaces import Outcome, SceneSource
+from spatio_policies.interfaces import Eyes, Outcome
 from spatio_policies.motion.primitives import Motion, StrainError
 from spatio_policies.skills.base import Plan
 from spatio_policies.skills.targets import is_in_place
@@ -42,7 +42,7 @@ class SkillsPolicy(Mover):
     def __init__(
         self,
         kinematics: Kinematics,
-        eyes: SceneSource,
+        eyes: Eyes,
         instruction: str,
         after: SkillsPolicy | None = None,
         only_familiar: bool = False,
@@ -128,6 +128,7 @@ class SkillsPolicy(Mover):
             return scene, None
         looked_again = False
         while True:
+            scene = yield from self._settle_names(agenda.plan.referents, scene)
             rehearsed = agenda.copy()
             result = yield from self._rehearse(rehearsed, self._known(scene), self._arm.command)
             if not isinstance(result, Outcome) or result.code == "done":

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import itertools
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from spatio_perception import Scene, SceneObject
-from spatio_perception.scene.plans import TaskPlan
+from spatio_perception.scene.plans import Referent, TaskPlan
 from spatio_perception.scene.tracking import look_alike
 from spatio_robot import Kinematics
 
 from spatio_policies.executor.agenda import Agenda
 from spatio_policies.executor.doubts import doubt_about
 from spatio_policies.executor.stepping import MotionPolicy
+from spatio_policies.grounding.closer_look import doubtfully_named
 from spatio_policies.grounding.goals import Goal, other_objects, support_of
 from spatio_policies.grounding.looking import Looker
 from spatio_policies.grounding.memory import is_seen_at, labelled_as
@@ -22,7 +24,7 @@ from spatio_policies.grounding.occlusion import on_the_table
 from spatio_policies.grounding.postconditions import sightings
 from spatio_policies.grounding.surroundings import Surroundings
 from spatio_policies.grounding.watching import AT_REST, MOVED, sighting, spoils, with_moved
-from spatio_policies.interfaces import Asker, Outcome, SceneSource
+from spatio_policies.interfaces import Asker, Eyes, Outcome
 from spatio_policies.motion.approach import ApproachPath
 from spatio_policies.motion.primitives import Ending, Motion, MotionPrimitives
 from spatio_policies.skills import load_skill
@@ -32,6 +34,7 @@ from spatio_policies.slots import PolicyPlugins
 
 ATTEMPTS = 3
 _FOLLOWS, _LOOKS_TO_REST = 4, 20  # in one attempt, and for a moving thing to stop
+_CLOSER_LOOKS = 3  # to settle the names of one step
 _LOOKS_APART = 0.1  # seconds
 _OVERLOAD, _WEIGHING_ERROR = 1.25, 0.06  # times the payload, and kilograms on top, to be refused
 WORTH_ANOTHER_LOOK = ("absent", "uncertain", "ambiguous")
@@ -43,7 +46,7 @@ class Mover(MotionPolicy):
     def __init__(
         self,
         kinematics: Kinematics,
-        eyes: SceneSource,
+        eyes: Eyes,
         instruction: str,
         after: Mover | None,
         only_familiar: bool,
@@ -114,7 +117,12 @@ class Mover(MotionPolicy):
         """Choose the next move's objects. That may take another look, or a question."""
         agenda, looked_again = self._agenda, False
         while True:
+            scene = yield from self._settle_names(agenda.step.referents if agenda.step else (), scene)
             goal = self._choose(scene := self._known(scene), agenda)
+            # From RGB, one view leaves a place in doubt along its rays.
+            is_unsure = isinstance(goal, Goal) and scene.error >= Scene.error
+            if is_unsure and (closer := (yield from self._looker.look_closer([goal.object]))):
+                goal = self._choose(scene := self._known(closer), agenda)
             if isinstance(goal, Goal) and agenda.memory.held and not goal.is_held:
                 yield from self._arm.finish_earlier_work()
                 agenda.memory.held, scene = None, (yield from self._looker.look())
@@ -124,6 +132,16 @@ class Mover(MotionPolicy):
                 scene, looked_again = (yield from self._looker.look_past_the_arm()), True
             elif not (yield from self._ask(agenda, scene)):
                 return goal, scene
+
+    def _settle_names(self, referents: Sequence[Referent], scene: Scene) -> Motion[Scene]:
+        """Take closer looks, if a camera is on the arm, until no name is in doubt."""
+        unbound = [one for one in referents if not self._agenda.bindings.is_bound(one)]
+        for _ in range(_CLOSER_LOOKS):
+            closer = yield from self._looker.look_closer(doubtfully_named(unbound, scene))
+            if closer is None:
+                break
+            scene = closer
+        return scene
 
     def _ask(self, agenda: Agenda, scene: Scene) -> Motion[bool]:
         """Ask about the phrase that this agenda found unclear. Return whether that settled it."""

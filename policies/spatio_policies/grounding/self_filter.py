@@ -39,13 +39,15 @@ def standing_obstacles(kinematics: Kinematics, scene: Scene, joints: np.ndarray)
     return points[cKDTree(points).query_ball_point(points, _FOOT, return_length=True) > _NEIGHBOURS]
 
 
-def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Scene:
+def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray, least: float = 0) -> Scene:
     """Return the scene without parts of the arm, which stood at ``joints``, that passed for objects.
 
     They stand where its base does, or else hang in the air beside it and no phrase asks for them.
+    A thing whose confidence is below ``least`` goes too.
     """
     spheres, (low, high) = kinematics.collision_spheres(joints), _base_box(kinematics, joints)
     asked = [one for found in scene.matches.values() for one in found]
+    faint = [one for one in scene.objects if one.confidence < least]
 
     def is_arm(thing: SceneObject) -> bool:
         gap = (np.linalg.norm(spheres - thing.position, axis=1) - kinematics.collision_radii).min()
@@ -59,7 +61,11 @@ def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Sce
         return bool(in_base) or ((hangs or at_base) and not any(map(thing.is_same, asked)))
 
     def others(things: tuple[SceneObject, ...]) -> tuple[SceneObject, ...]:
-        return tuple(thing for thing in things if not (is_arm(thing) or _is_a_part(thing, scene)))
+        return tuple(
+            thing
+            for thing in things
+            if not (is_arm(thing) or _is_a_part(thing, scene) or any(map(thing.is_same, faint)))
+        )
 
     matches = {phrase: others(found) for phrase, found in scene.matches.items()}
     ambiguous = tuple(

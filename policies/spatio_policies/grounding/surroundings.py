@@ -81,6 +81,11 @@ class Surroundings:
             return None
         return find_route(checker, start, goal)
 
+    def has_room_at(self, joints: np.ndarray) -> bool:
+        """Return whether the empty arm would keep its distance from everything in this pose."""
+        checker = self._world().checker()
+        return checker.admits(joints, checker.needs(True))
+
     def is_clear(self, waypoints: np.ndarray) -> bool:
         """Return whether (N, joints) waypoints miss every obstacle but what they start in."""
         checker = self._world().checker()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
 from spatio_perception import Scene, SceneObject
 from spatio_perception.scene.relations import rests_on
 
@@ -29,6 +30,19 @@ def sighting(thing: SceneObject, planned_in: Scene, later: Scene) -> SceneObject
         and not any(one.covers(seen.position) and not one.covers(thing.position) for one in others)
     )
     return seen if in_plain_view else None
+
+
+def as_known(later: Scene, view: Scene, fused: Scene) -> Scene:
+    """Return one camera's later scene, in which what has not moved is as all cameras saw it.
+
+    ``view`` is what that camera gave to ``fused``.
+    """
+
+    def known(thing: SceneObject) -> SceneObject:
+        stayed = any(np.linalg.norm(one.position - thing.position) < MOVED for one in view.objects)
+        return next(filter(thing.is_same, fused.objects), thing) if stayed else thing
+
+    return replace(later, objects=tuple(map(known, later.objects)))
 
 
 def spoils(later: Scene, seen: SceneObject, destination: SceneObject | None) -> bool:

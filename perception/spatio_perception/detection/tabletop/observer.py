@@ -91,6 +91,9 @@ class TabletopObserver:
         unknown = (np.eye(len(known) + 2)[-1] for known in (config.kinds, config.colours))
         return Phrase(name, next(unknown), next(unknown), name=name)
 
+    def rate(self, observation: Observation, phrase: Phrase) -> np.ndarray:
+        return np.array([instance.fit(phrase) for instance in observation.instances])
+
     def match(self, observation: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
         config = self._model.config
         fitting = {
