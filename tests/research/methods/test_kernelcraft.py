@@ -5,6 +5,7 @@ from spatio_research.fits import Fit
 from spatio_research.methods.kernelcraft import algorithm as kernelcraft
 from spatio_research.methods.kernelcraft import kernels
 from spatio_research.methods.kernelcraft.algorithm import Candidate, Task
+from spatio_research.methods.kernelcraft.evaluation import faults_caught
 from spatio_research.methods.kernelcraft.plugin import VerifiedKernels
 from spatio_robot import SpatioError
 
@@ -74,3 +75,10 @@ def test_a_fit_of_release_0_2_still_finds_its_kernels_and_no_others(tmp_path):
     assert stored("gelu_by_sigmoid").chosen["gelu"].load() is kernels.gelu_by_sigmoid
     with pytest.raises(SpatioError, match="run_code=true"):
         stored("torch.save")
+
+
+def test_the_usual_check_is_run_and_misses_only_the_fault_that_needs_an_awkward_shape():
+    shapes = [(1, 64, 256), (1, 7, 20)]
+    task = Task("gelu", kernels.gelu, kernels.gelu, lambda shape: [torch.randn(shape)], shapes)
+    (row,) = faults_caught([task])
+    assert (row["ours"], row["baseline"], row["verdict"]) == (100, 80, "ties")

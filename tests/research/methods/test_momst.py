@@ -1,9 +1,11 @@
 import functools
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 from pytest import approx
 from spatio_research.methods.momst import algorithm as momst
+from spatio_research.methods.momst.plugin import RefinedRoutes
 
 
 def test_the_memory_contrasts_its_better_and_worse_halves():
@@ -34,3 +36,24 @@ def test_the_search_ends_on_the_enumerated_front():
         np.random.default_rng(0)
     )
     assert elites and 2 not in np.ravel(elites)
+
+
+def test_a_memory_with_no_worse_half_gives_no_guidance():
+    memory = momst.Memory(np.ones(2))
+    for symbol in range(3):
+        memory.add((symbol,), np.array([0.5, 0]))
+        assert not memory.contrast(0, 20).any()
+
+
+def test_guided_routes_come_near_the_best_whatever_the_scale_of_the_weights():
+    def search(scale):
+        @functools.cache
+        def rewards(sequence):
+            return np.full(3, 1 - np.abs(np.subtract(sequence, 13)).mean() / 20)
+
+        problem = SimpleNamespace(prior=lambda _: np.zeros((5, 20)), rewards=rewards)
+        best = RefinedRoutes(3 * scale, scale, scale).search(problem)[0]
+        return best, rewards(best)[0], rewards.cache_info().currsize
+
+    best, reward, tried = search(1)
+    assert reward > 0.9 and tried > 50 and search(16) == (best, reward, tried)

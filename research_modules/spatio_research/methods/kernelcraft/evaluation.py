@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 
@@ -15,7 +16,6 @@ from spatio_research.fits import Fit
 from spatio_research.methods.kernelcraft import kernels, plugin
 from spatio_research.methods.kernelcraft.algorithm import (
     Candidate,
-    Outcome,
     Task,
     draw,
     success_rate,
@@ -25,6 +25,7 @@ from spatio_research.study.frames import FIRST_TEST_FRAME, frames
 from spatio_research.study.rows import Row, compare, first_against_rest
 from spatio_research.study.study import Study
 
+_FRAMES = 16
 # Each spoils the right output, y, as a careless kernel might.
 _FAULTS = (
     "torch.nn.functional.pad(y[..., : y.shape[-1] // 8 * 8], (0, y.shape[-1] % 8))",
@@ -51,15 +52,36 @@ def fit(
     }
     firsts = {name: own.first_success for name, own in outcomes.items()}
     notes = {"winners": plugin.winners(outcomes), "tries": tries, "first_success": firsts}
-    return Fit(plugin.NAME, None, {}, notes)
+    solved = success_rate([own.solved() for own in outcomes.values()])
+    return Fit(plugin.NAME, None, {}, {**notes, "shapes_solved": solved})
 
 
-def _is_caught(task: Task, fault: str) -> bool:
+def _planted(task: Task, fault: str) -> Candidate:
     source = (
         f"import torch\nfrom {kernels.__name__} import {task.name}\n"
         f"def bind(*weights):\n    return lambda x: (lambda y: {fault})({task.name}(*weights)(x))"
     )
-    return verify(task, Candidate("planted", source), None).stage in ("run", "compare")
+    return Candidate("planted", source)
+
+
+def _fails_a_unit_test(task: Task, candidate: Candidate) -> bool:
+    """Run the usual check: ``assert_close`` with plain PyTorch, on a normal input of the main shape."""
+    given, *weights = draw(task, task.shapes[0], 0)
+    given = torch.randn(given.shape, generator=torch.Generator().manual_seed(0)).to(given)
+    try:
+        torch.testing.assert_close(
+            candidate.load()(*weights)(given), task.baseline(*weights)(given)
+        )
+    except AssertionError:
+        return True
+    return False
+
+
+def faults_caught(tasks: Sequence[Task]) -> list[Row]:
+    planted = [(task, _planted(task, fault)) for task in tasks for fault in _FAULTS]
+    ours = [verify(*pair, None).stage in ("run", "compare") for pair in planted]
+    usual = {"one assert_close": [_fails_a_unit_test(*pair) for pair in planted]}
+    return compare("planted faults caught", ours, usual, "%", True)
 
 
 @torch.no_grad()
@@ -81,36 +103,26 @@ def evaluate(study: Study) -> list[Row]:
         rows += compare(
             f"{task.name}, median", ours, {"plain PyTorch": plain}, "ms", False, np.median
         )
-    (frame,) = frames(FIRST_TEST_FRAME, 1)
+    unseen = frames(FIRST_TEST_FRAME, study.count(_FRAMES))
     forms = {
         "ours": plugin.winners(outcomes),
         "plain PyTorch": {},
         "the fastest, unchecked": unchecked,
     }
-    passes, drift = {name: list[float]() for name in forms}, {}
-    look = partial(model.look, frame.image, frame.layout.camera)
+    looks = [partial(model.look, frame.image, frame.layout.camera) for frame in unseen]
+    passes, depths = {name: list[float]() for name in forms}, {}
     for _ in range(study.count(4)):
         for name, chosen in forms.items():
             with plugin.running_on(model, chosen):
-                passes[name] += interleaved({name: look}, 4)[name].tolist()
-                drift[name] = look().depth
-    exact = drift.pop("plain PyTorch")
-    caught = [_is_caught(task, fault) for task in tasks for fault in _FAULTS]
-    solved, plainly = (
-        [success_rate([Outcome(own.history[:tries]).solved() for own in outcomes.values()])]
-        for tries in (None, 1)
-    )
+                passes[name] += interleaved({name: looks[0]}, 4)[name].tolist()
+    for name, chosen in forms.items():
+        with plugin.running_on(model, chosen):
+            depths[name] = np.array([look().depth for look in looks])
+    exact = depths.pop("plain PyTorch")
+    changes = {name: 1000 * np.abs(own - exact).max((1, 2)) for name, own in depths.items()}
     return [
         *rows,
         *first_against_rest("whole pass, median", passes, "ms", False, np.median),
-        *first_against_rest(
-            "largest change in depth",
-            {k: [1000 * np.abs(v - exact).max()] for k, v in drift.items()},
-            "mm",
-            False,
-        ),
-        *compare(
-            "planted faults caught", caught, {"no verification": np.zeros(len(caught))}, "%", True
-        ),
-        *compare("shapes solved", solved, {"plain PyTorch": plainly}, "share", True),
+        *first_against_rest("a frame's largest change in depth", changes, "mm", False),
+        *faults_caught(tasks),
     ]

@@ -62,10 +62,12 @@ class Memory:
         ranks = normalised_ranks(np.array(list(self.items.values())))
         for weight, own in zip(self._weights, ranks.T, strict=True):
             middle, logs = np.median(own), []
+            # With no worse half, whatever was tried would look good, and nothing else be drawn.
+            if not (own < middle).any():
+                continue
             for group in (own >= middle, own < middle):
                 counts = np.bincount(present[group], 1 + np.abs(own - middle)[group], symbols)
-                shares = counts / counts.sum() if group.any() else np.full(symbols, 1 / symbols)
-                logs.append(np.log(shares.clip(min=1e-8)))
+                logs.append(np.log((counts / counts.sum()).clip(min=1e-8)))
             total += weight * (logs[0] - logs[1]).clip(-10, 10)
         return total
 

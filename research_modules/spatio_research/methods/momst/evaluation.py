@@ -1,4 +1,4 @@
-"""Routes round perceived obstacles, beside other searches that may try as many."""
+"""Routes round perceived obstacles, beside other searches that may try as many as either loop."""
 
 from __future__ import annotations
 
@@ -51,7 +51,8 @@ def _record(trial: Trial) -> Record:
     for name, search in searches.items():
         problem = RouteProblem(trial.course)
         returned = search(problem)
-        budget = budget or len(problem.tried)
+        if isinstance(returned, list):
+            budget = max(budget, len(problem.tried))
         ranked: list[Symbols] = sorted(
             problem.tried, key=lambda one: -problem.tried[one] @ ours.weights
         )
@@ -61,6 +62,8 @@ def _record(trial: Trial) -> Record:
             hypervolume(np.array(list(problem.tried.values()))),
             float(problem.tried[ranked[0]].min()),
             trial.succeeds(waypoints),
+            float(problem.tried[ranked[0]] @ ours.weights),
+            len(problem.tried),
         ]
     plain = trial.succeeds(trial.course.first_clear(Arcs().propose(trial.course)))
     return {"results": results, "plain": plain}
@@ -68,7 +71,7 @@ def _record(trial: Trial) -> Record:
 
 def evaluate(study: Study) -> list[Row]:
     trials = study.trials("test")
-    records = study.records("routes", len(trials), lambda number: _record(trials[number]))
+    records = study.records("route-searches", len(trials), lambda number: _record(trials[number]))
 
     def column(index: int) -> dict[str, list[float]]:
         names = records[0]["results"]
@@ -79,4 +82,6 @@ def evaluate(study: Study) -> list[Row]:
         *first_against_rest("carried without a touch", success, "%", True),
         *first_against_rest("hypervolume", column(0), "", True),
         *first_against_rest("the chosen route's worst reward", column(1), "", True),
+        *first_against_rest("the chosen route's weighted reward", column(3), "", True),
+        *first_against_rest("routes checked", column(4), "routes", False),
     ]

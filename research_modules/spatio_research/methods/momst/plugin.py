@@ -63,8 +63,9 @@ class RefinedRoutes:
         rounds: Annotated[int, Field(ge=1, le=200)] = 8,
         guidance: Weight = 0.2,
     ) -> None:
-        self.weights, self._rounds = np.array([clearance, length, goal]), rounds
-        self._guidance = guidance
+        # The weights multiply the guidance. As shares, they only say which reward matters most.
+        self.weights = np.array([clearance, length, goal]) / (clearance + length + goal or 1)
+        self._rounds, self._guidance = rounds, guidance
 
     def search(self, problem: RouteProblem) -> list[Symbols]:
         return Search(

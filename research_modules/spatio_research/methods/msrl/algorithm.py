@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _BATCH = 200
+_FIRST_GAIN = 0.05  # times PyTorch's usual size for a layer's first weights
 
 
 def self_representation(scores: Tensor, own: Tensor, other: Tensor, dropout: float = 0.0) -> Tensor:
@@ -39,6 +40,11 @@ class ViewHead(nn.Module):
     def __init__(self, width: int, clusters: int, attend: bool) -> None:
         super().__init__()
         self.linear = nn.utils.parametrizations.weight_norm(nn.Linear(width, clusters))
+        # Confident first guesses would be their own pseudo-labels, and a random split would stay.
+        # From nearly uniform ones, the directions that the views share grow first.
+        with torch.no_grad():
+            self.linear.parametrizations["weight"].original0.mul_(_FIRST_GAIN)  # type: ignore[operator]
+            self.linear.bias.zero_()
         self.vectors = nn.Parameter(nn.init.xavier_uniform_(torch.empty(2, clusters)))
         self._attend = attend
 

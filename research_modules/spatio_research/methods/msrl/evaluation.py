@@ -11,6 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import scale
 
 from spatio_research.methods.msrl.algorithm import cluster
+from spatio_research.methods.msrl.plugin import BALANCE
 from spatio_research.study.rows import Row, first_against_rest
 from spatio_research.study.study import Study
 
@@ -44,9 +45,9 @@ def evaluate(study: Study) -> list[Row]:
         return lambda seed: KMeans(count, n_init=3, random_state=seed).fit_predict(view)
 
     ways: dict[str, Callable[[int], np.ndarray]] = {
-        "ours": lambda seed: cluster([patch, close_up], count, steps=steps, seed=seed),
+        "ours": lambda seed: cluster([patch, close_up], count, BALANCE, steps, seed=seed),
         "no attention": lambda seed: cluster(
-            [patch, close_up], count, steps=steps, attend=False, seed=seed
+            [patch, close_up], count, BALANCE, steps, attend=False, seed=seed
         ),
         "k-means, both views": means(np.hstack([patch, close_up])),
         "k-means, encoder": means(patch),

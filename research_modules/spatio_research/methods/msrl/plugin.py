@@ -18,13 +18,15 @@ from spatio_research.common.training_sets import DATA, sights, weigh_frames
 from spatio_research.methods.msrl.algorithm import cluster
 from spatio_research.study.study import Study
 
+BALANCE = 2.0  # below the paper's 5, since a robot's clusters are seldom of one size
+
 
 def fit(
     study: Study,
     data: Path = DATA,
     of: Literal["frames", "crops"] = "frames",
     clusters: Annotated[int, Field(ge=2, le=100)] = 8,
-    balance: Annotated[float, Field(ge=0, le=100)] = 2.0,
+    balance: Annotated[float, Field(ge=0, le=100)] = BALANCE,
     encoder: str = "",
 ) -> FrameWeights:
     """The views are the frozen encoder, our heads, and any DINOv2 ``encoder``. No label is read."""
