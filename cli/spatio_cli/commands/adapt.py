@@ -21,6 +21,7 @@ from spatio_cli.commands.labelling import (
     Threshold,
     label_lines,
 )
+from spatio_cli.common.cameras import check_fixed
 from spatio_cli.common.options import TABLETOP, Device, Dtype, Effort, Json, Model, Seed
 from spatio_cli.common.output import report, say, table, working
 
@@ -142,6 +143,7 @@ def _real_table(
     from spatio_robot.drivers.webcam import Webcam
 
     camera = load_camera(calibration)
+    check_fixed(camera, calibration, "adapting")
 
     def capture(folder: Path) -> None:
         if is_captured(folder, frames):

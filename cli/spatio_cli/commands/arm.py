@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from spatio_cli.common.cameras import check_webcams
 from spatio_cli.common.loading import open_console, parser_of, plugged_in, rerun_opener
 from spatio_cli.common.options import (
     PROMPT,
@@ -33,7 +34,7 @@ from spatio_cli.common.output import report, say, table, working
 if TYPE_CHECKING:
     from spatio_policies.runtime.hardware import Report
 
-CALIBRATION = Path("calibration.yaml")
+CALIBRATION, WEBCAM = Path("calibration.yaml"), "/dev/video0"
 
 Port = Annotated[str | None, typer.Option(help="The arm's serial port, such as /dev/ttyACM0.")]
 Name = Annotated[
@@ -43,6 +44,17 @@ WebcamName = Annotated[str, typer.Option("--webcam", help="The camera's path or 
 CalibrationFile = Annotated[
     Path | None,
     typer.Option("--calibration", help=f"From calibrate-camera. Default: {CALIBRATION}."),
+]
+WebcamNames = Annotated[
+    list[str] | None,
+    typer.Option("--webcam", help=f"A camera's path or index. Repeatable. Default: {WEBCAM}."),
+]
+CalibrationFiles = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--calibration",
+        help=f"From calibrate-camera: one for each camera, in order. Default: {CALIBRATION}.",
+    ),
 ]
 Rehearse = Annotated[
     bool, typer.Option("--rehearse", help="Use the emulated arm and camera, and no hardware.")
@@ -66,8 +78,8 @@ def run(
     interactive: Interactive = False,
     port: Port = None,
     name: Name = None,
-    webcam: WebcamName = "/dev/video0",
-    calibration: CalibrationFile = None,
+    webcams: WebcamNames = None,
+    calibrations: CalibrationFiles = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Look and show the plan, and move nothing.")
     ] = False,
@@ -104,7 +116,7 @@ def run(
         from spatio_perception.language.text import clean_instruction
         from spatio_policies.runtime.hardware import ArmRun
         from spatio_robot import SpatioError
-        from spatio_robot.calibration.file import load_calibration
+        from spatio_robot.calibration.cameras import for_the_arm, load_calibrations
         from spatio_robot.drivers.so101.driver import SO101Arm
         from spatio_robot.drivers.webcam import Webcam
 
@@ -115,6 +127,9 @@ def run(
             clean_instruction(instruction)
         elif not interactive:
             raise SpatioError("Give an instruction, or --interactive.")
+        webcams, files = webcams or [WEBCAM], calibrations or ([] if rehearse else [CALIBRATION])
+        check_webcams(None if rehearse else webcams, files)
+        known = load_calibrations(files)
         reader, patience = parser_of(parser), None if rehearse else 0.0
         pilot, plugins = plugged_in(
             policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
@@ -123,29 +138,33 @@ def run(
         out.mkdir(parents=True, exist_ok=True)
         if rehearse:
             from spatio_sim.demo import demo_episode
-            from spatio_sim.emulator.rehearsal import connected, flawed
+            from spatio_sim.emulator.rehearsal import connected_to_all, flawed, flawed_wrist
             from spatio_sim.emulator.rig import Rig
             from spatio_sim.world.objects.library import open_library
 
             own = open_library(library, split)
             episode = demo_episode(instruction, None, objects, seed, place, own)
             layout, flaws = flawed(episode.layout, seed)
-            rig = devices.enter_context(closing(Rig(layout, flaws)))
-            known = load_calibration(calibration) if calibration else rig.true_calibration()
-            arm, camera = devices.enter_context(connected(rig, known))
+            wrist = flawed_wrist(seed) if any(one.camera.mount for one in known) else None
+            rig = devices.enter_context(closing(Rig(layout, flaws, wrist=wrist)))
+            known = known or [rig.true_calibration()]
+            arm, opened = devices.enter_context(connected_to_all(rig, known))
         else:
-            known = load_calibration(calibration or CALIBRATION)
-            arm = devices.enter_context(closing(SO101Arm(port, name, known)))
-            size = known.camera.width, known.camera.height
-            camera = devices.enter_context(closing(Webcam.open(webcam, size)))
+            cameras = [one.camera for one in known]
+            arm = SO101Arm(port, name, for_the_arm(known), cameras=cameras)
+            devices.enter_context(closing(arm))
+            opened = [
+                (devices.enter_context(closing(Webcam.open(one, (lens.width, lens.height)))), lens)
+                for one, lens in zip(webcams, cameras, strict=True)
+            ]
+        first, *others = opened
         say("Loading the model ...")
         perceiver = Perceiver.load(pilot.choose_model(model, plugins), device, dtype, detector)
         console = open_console(interactive, patience)
         driven = ArmRun(
             perceiver.plug_in(plugins).use_parser(reader),
             arm,
-            camera,
-            known.camera,
+            *first,
             dry_run=dry_run,
             allow_unfamiliar=allow_unfamiliar,
             patience=patience,
@@ -154,6 +173,7 @@ def run(
             log=devices.enter_context(open_log()),
             console=console,
             asks=interactive,
+            more_cameras=others,
         )
         devices.enter_context(driven)
         reports = [driven.follow(instruction)] if instruction else []
@@ -204,18 +224,22 @@ def _result(done: Report, out: Path, emulated: bool) -> dict[str, Any]:
 
 
 def park(
-    port: Port = None, name: Name = None, calibration: CalibrationFile = None, as_json: Json = False
+    port: Port = None,
+    name: Name = None,
+    calibrations: CalibrationFiles = None,
+    as_json: Json = False,
 ) -> None:
     """Fold the arm and release it, as after a safety stop."""
     with working():
-        from spatio_robot.calibration.file import load_calibration
+        from spatio_robot.calibration.cameras import for_the_arm, load_calibrations
         from spatio_robot.drivers.so101.driver import SO101Arm
         from spatio_robot.drivers.so101.session import driving
 
         port, name = check_target(port, name, False)
-        path = calibration or CALIBRATION
-        known = load_calibration(path) if calibration or path.exists() else None
-        with closing(SO101Arm(port, name, known)) as arm, driving(arm) as session:
+        known = load_calibrations(calibrations or [CALIBRATION] * CALIBRATION.exists())
+        cameras = [one.camera for one in known]
+        arm = SO101Arm(port, name, for_the_arm(known) if known else None, cameras=cameras)
+        with closing(arm), driving(arm) as session:
             say("Parking ...")
     report({"success": session.parked, "arm": session.ending}, as_json, [session.ending])
     raise typer.Exit(0 if session.parked else 1)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from spatio_cli.common.cameras import camera_without_arm
 from spatio_cli.common.options import (
     Adapter,
     AnyModel,
@@ -58,7 +59,7 @@ def ask(
         from spatio_perception.answering.files import open_media
         from spatio_perception.io.video import Video, check_sampling
         from spatio_perception.slots import ANSWERING
-        from spatio_robot import Plugins, load_camera
+        from spatio_robot import Plugins
 
         check_question(question)
         check_sampling(sampler, frames)
@@ -69,7 +70,7 @@ def ask(
             dtype,
             not no_spatial,
             kind=kind,
-            camera=load_camera(camera) if camera else None,
+            camera=camera_without_arm(camera),
             plugins=Plugins(ANSWERING, uncertainty=uncertainty, router=router, adapter=adapter),
         )
         if isinstance(media, Video):

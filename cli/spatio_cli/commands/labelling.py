@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from spatio_cli.common.cameras import camera_without_arm
 from spatio_cli.common.options import Device, Json
 from spatio_cli.common.output import report, say, working
 
@@ -96,13 +97,12 @@ def label(
         from spatio_perception.data.preview import write_preview
         from spatio_perception.data.sources import open_footage
         from spatio_perception.data.teacher_choice import TeacherChoice
-        from spatio_robot import load_camera
         from spatio_robot.utils.ranks import launched_ranks
 
         from spatio_cli.common.marking import complete_marks
 
         footage = open_footage(
-            source, Choice(frames, stream, depth_stream), load_camera(camera) if camera else None
+            source, Choice(frames, stream, depth_stream), camera_without_arm(camera)
         )
         if (boxes := complete_marks(marks or [], footage)) != (marks or []):
             say("To resume, give: " + " ".join(f"--mark {mark!r}" for mark in boxes))

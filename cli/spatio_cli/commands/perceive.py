@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from spatio_cli.common.cameras import camera_without_arm
 from spatio_cli.common.options import Detector, Device, Dtype, Json, Model
 from spatio_cli.common.output import report, working
 
@@ -39,11 +40,10 @@ def perceive(
         from spatio_perception import Perceiver
         from spatio_perception.export import check_images, perceive_file
         from spatio_perception.language.text import clean_text
-        from spatio_robot import load_camera
 
         for phrase in find or ():
             clean_text(phrase)
-        calibration = load_camera(camera) if camera else None
+        calibration = camera_without_arm(camera)
         check_images(images, calibration, depth or ())
         out.mkdir(parents=True, exist_ok=True)
         perceiver = Perceiver.load(model, device, dtype, detector)

@@ -13,20 +13,34 @@ from spatio_cli.common.options import ArmName, Detector, Device, Dtype, Json, Mo
 from spatio_cli.common.output import report, working
 
 if TYPE_CHECKING:
+    import numpy as np
     from spatio_perception import Perception, SceneObject
     from spatio_perception.scene.plans import Referent
     from spatio_policies.runtime.preview import Preview
+    from spatio_robot import Camera, Kinematics
+
+_PAST_LIMITS = 0.25  # by which a limp joint may read outside its range
 
 
 def plan(
     image: Annotated[Path, typer.Argument(help="A photograph of the table.")],
     instruction: Annotated[str, typer.Argument(help='Such as "put the banana in the bowl".')],
-    camera: Annotated[Path, typer.Option(help="A ROS camera_info YAML, with base_from_camera.")],
+    camera: Annotated[
+        Path,
+        typer.Option(help="A ROS camera_info YAML, with base_from_camera or link_from_camera."),
+    ],
     depth: Annotated[
         Path | None,
         typer.Option(help="A depth sensor's 16-bit PNG in millimetres, or float .npy in metres."),
     ] = None,
     arm: ArmName = "so101",
+    joints: Annotated[
+        str | None,
+        typer.Option(
+            help="The arm's joints in the photograph, in radians and with commas between them. "
+            "A camera on the arm needs them. Default: its home pose."
+        ),
+    ] = None,
     allow_unfamiliar: Annotated[
         bool, typer.Option("--allow-unfamiliar", help="Plan even if the geometry is in doubt.")
     ] = False,
@@ -40,7 +54,6 @@ def plan(
 ) -> None:
     """Draw the masks, the grasp and the path for an instruction on a photograph. It needs no arm."""
     with working():
-        import numpy as np
         from spatio_perception import Perceiver, load_image
         from spatio_perception.export import check_images
         from spatio_perception.io.depth_files import load_depth
@@ -48,13 +61,25 @@ def plan(
         from spatio_perception.language.text import clean_instruction
         from spatio_policies import SkillsPolicy
         from spatio_policies.runtime.preview import StillSource, preview
-        from spatio_robot import Kinematics, load_camera
+        from spatio_robot import Kinematics, SpatioError, load_camera
         from spatio_robot.model.arm_file import load_arm
+        from spatio_robot.model.camera_body import with_camera_body
         from spatio_robot.utils.storage import unused_paths
 
         clean_instruction(instruction)
         reader = parser_of(parser)
-        calibration, kinematics = load_camera(camera), Kinematics(load_arm(arm))
+        calibration, description = load_camera(camera), load_arm(arm)
+        if calibration.mount:
+            if joints is None:
+                raise SpatioError(
+                    f"{camera} is of a camera on the arm. Give --joints, as they were in the picture."
+                )
+            description = with_camera_body(description, calibration.mount)
+        kinematics = Kinematics(description)
+        pose = _read_joints(joints, kinematics)
+        calibration = kinematics.placed(calibration, pose)
+        if calibration.mount:
+            _check_view(calibration)
         check_images([image], calibration)
         picture = load_image(image)
         sensor = load_depth(depth, picture, calibration) if depth else None
@@ -64,8 +89,7 @@ def plan(
             picture, calibration, instruction=instruction, sensor_depth=sensor
         )
         policy = SkillsPolicy(kinematics, StillSource(seen.scene), instruction)
-        home = np.array(kinematics.description.home)
-        planned = preview(policy, kinematics, seen.scene, home, allow_unfamiliar)
+        planned = preview(policy, kinematics, seen.scene, pose, allow_unfamiliar)
         with unused_paths(out, image.stem, {"overlay": ".plan.png"}) as files:
             save_image(files["overlay"], planned.draw(seen))
         steps = _steps(seen, planned)
@@ -85,6 +109,38 @@ def plan(
     ]
     report(result, as_json, [planned.outcome.reason, *lines, f"Overlay: {files['overlay']}"])
     raise typer.Exit(0 if planned.outcome.code in ("planned", "done") else 1)
+
+
+def _read_joints(text: str | None, kinematics: Kinematics) -> np.ndarray:
+    import numpy as np
+    from spatio_robot import SpatioError
+
+    arm = kinematics.description
+    try:
+        joints = np.array(arm.home if text is None else text.strip("[]() ").split(","), float)
+    except ValueError:
+        joints = np.empty(0)
+    if len(joints) != len(arm.joints):
+        raise SpatioError(
+            f"--joints takes {len(arm.joints)} numbers with commas between them: "
+            f"{', '.join(arm.joints)}."
+        )
+    for name, value, lower, upper in zip(
+        arm.joints, joints, kinematics.lower, kinematics.upper, strict=True
+    ):
+        if not lower - _PAST_LIMITS <= value <= upper + _PAST_LIMITS:
+            raise SpatioError(
+                f"--joints puts {name} at {value:g}, outside its range of {lower:.2f} to "
+                f"{upper:.2f}. Give radians."
+            )
+    return joints
+
+
+def _check_view(camera: Camera) -> None:
+    from spatio_robot import SpatioError
+
+    if camera.pose.translation[2] <= camera.table_height:
+        raise SpatioError("--joints puts the camera below the table.")
 
 
 def _steps(seen: Perception, planned: Preview) -> list[dict[str, Any]]:

@@ -10,6 +10,7 @@ import typer
 
 from spatio_cli.commands.arm import CALIBRATION, CalibrationFile, Name, Port, WebcamName
 from spatio_cli.commands.policy import DEMONSTRATIONS
+from spatio_cli.common.cameras import check_fixed
 from spatio_cli.common.options import Json, Seed
 from spatio_cli.common.output import report, working
 
@@ -63,6 +64,7 @@ def record(
                     "The leader's port is the follower's. Opening it would drop the arm."
                 )
             known = load_calibration(calibration or CALIBRATION)
+            check_fixed(known.camera, calibration or CALIBRATION, "recording")
             arm = devices.enter_context(closing(SO101Arm(port, name, known)))
             leader = Leader(leader_port, leader_id, known.joint_offsets)
             teacher = TerminalTeacher(devices.enter_context(closing(leader)).read)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from types import TracebackType
 from typing import Any
 
-from spatio_perception import Perceiver, Perception
+import numpy as np
+from spatio_perception import Perceiver, Perception, Scene
+from spatio_perception.language.intents import plan_of
 from spatio_perception.language.stopping import is_stop
+from spatio_perception.scene.fusion import fuse
 from spatio_robot import CONTROL_PERIOD, Camera, SafetyStopError
 from spatio_robot.drivers.so101.driver import SO101Arm
 from spatio_robot.drivers.so101.session import Session, driving
@@ -20,15 +23,17 @@ from spatio_robot.safety.parking import hold
 from spatio_policies.executor.executor import HALTED, SkillsPolicy
 from spatio_policies.executor.mover import WORTH_ANOTHER_LOOK
 from spatio_policies.grounding.camera_check import check_camera
+from spatio_policies.grounding.goals import NO_TABLE, unfamiliar
 from spatio_policies.interfaces import STOPPED, Outcome
 from spatio_policies.runtime.console import Console
 from spatio_policies.runtime.factory import PolicyFactory
 from spatio_policies.runtime.loop import run_policy
 from spatio_policies.runtime.preview import Preview, preview
 from spatio_policies.runtime.rerun_log import RerunLog
-from spatio_policies.runtime.webcam_source import WebcamSource
+from spatio_policies.runtime.webcams import Webcams
 
 _TIME_LIMIT = 180.0  # seconds for each move
+_POSE_BY_HAND = "A dry run moves nothing, so hold the arm by hand where its camera sees the table."
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,8 @@ class Report:
 class ArmRun:
     """Nothing is written to the arm until a look gives reason to move. It is then held until ``finish``.
 
-    "Stop" on the ``console`` stops it. If the run ``asks``, questions go there too.
+    "Stop" on the ``console`` stops it. If the run ``asks``, questions go there too. Any camera may
+    ride on the arm. Reports show the first fixed one, if there is one.
     """
 
     perceiver: Perceiver
@@ -58,6 +64,7 @@ class ArmRun:
     log: RerunLog | None = None
     console: Console | None = None
     asks: bool = False
+    more_cameras: Sequence[tuple[Webcam, Camera]] = ()
 
     def __post_init__(self) -> None:
         self._pilot = self.pilot or PolicyFactory()
@@ -67,11 +74,9 @@ class ArmRun:
         self._policy: SkillsPolicy | None = None
         self._first_look: Perception | None = None
         self._is_told_to_stop = self._has_ended = self._was_holding = False
-        features = self._pilot.features
-        source = WebcamSource(
-            self.perceiver, self.webcam, self.camera, self.patience, features, self._saw
-        )
-        self._eyes = self._held.enter_context(closing(source))
+        cameras, features = [(self.webcam, self.camera), *self.more_cameras], self._pilot.features
+        webcams = Webcams(self.perceiver, self.arm, cameras, self.patience, features, self._saw)
+        self._webcams = self._held.enter_context(closing(webcams))
 
     def __enter__(self) -> ArmRun:
         return self
@@ -95,15 +100,17 @@ class ArmRun:
             hold(self.arm, session.guard, SafetyStopError(str(error)))
         self._held.__exit__(kind, error, trace)
 
-    def _saw(self, seen: Perception) -> None:
-        self._first_look = self._first_look or seen
+    def _saw(self, seen: Perception, number: int) -> None:
+        if number == 0:
+            self._first_look = self._first_look or seen
         if self.log:
-            self.log.saw(seen)
+            self.log.saw(seen, number)
 
     def follow(self, instruction: str) -> Report:
         """Carry out one instruction, and leave the arm as that ends, perhaps holding something."""
+        kinematics, eyes = self.arm.kinematics, self._webcams.eyes
         policy = self._pilot.start(
-            self.arm.kinematics, self._eyes, instruction, self._policy, not self.allow_unfamiliar
+            kinematics, eyes, instruction, self._policy, not self.allow_unfamiliar
         )
         policy.asker = self.console if self.asks else None
         was_told, self._is_told_to_stop, planned = self._is_told_to_stop, is_stop(instruction), None
@@ -113,6 +120,9 @@ class ArmRun:
             if not self._is_worth_moving(first):
                 return first
             self._session, planned = self._held.enter_context(driving(self.arm)), first.preview
+            if not self._webcams.fixed:
+                # What a folded arm's camera saw is not what it will act on.
+                previous, self._first_look, planned = first.first_look, None, None
         else:
             self._first_look = None
         self._policy = policy
@@ -128,17 +138,28 @@ class ArmRun:
         return Report(outcome, seen, planned or Preview(outcome), "The arm holds where it is.")
 
     def _look_first(self, instruction: str, policy: SkillsPolicy) -> Report:
-        kinematics, (image, stamp) = self.arm.kinematics, self.webcam.capture()
-        self._first_look = None
-        self._saw(
-            seen := self.perceiver.perceive(
-                image, self.camera, instruction=instruction, stamp=stamp
-            )
-        )
+        """Check and plan from the fixed cameras, or else from a carried one. The arm is not moved."""
+        kinematics, self._first_look = self.arm.kinematics, None
+        seen, *others = looks = [
+            self.perceiver.perceive(image, camera, instruction=instruction, stamp=stamp)
+            for (image, stamp), camera in self._webcams.capture()[: len(self._webcams.fixed) or 1]
+        ]
+        for number, look in enumerate(looks):
+            self._saw(look, number)
         joints = self.arm.read().positions
-        first = preview(policy, kinematics, seen.scene, joints, self.allow_unfamiliar)
+        scene = fuse([look.scene for look in looks])
+        first = preview(policy, kinematics, scene, joints, self.allow_unfamiliar)
         if self._is_told_to_stop:
             first = Preview(HALTED)
+        elif not self._webcams.fixed:
+            if not _is_understood(seen.scene):
+                # The fault is in the words, however doubtful a folded arm's picture is.
+                first = preview(policy, kinematics, replace(seen.scene, aligned=True), joints, True)
+            elif self.dry_run and first.outcome.code != "planned":
+                reason = f"{first.outcome.reason} {_POSE_BY_HAND}"
+                first = replace(first, outcome=replace(first.outcome, reason=reason))
+        elif refusal := self._distrust_any(others, joints):
+            first = Preview(refusal)
         elif first.outcome.code != "unfamiliar" and (
             moved := check_camera(kinematics, seen.scene, joints)
         ):
@@ -151,10 +172,25 @@ class ArmRun:
             first = Preview(Outcome("planned", "The plan is to do as it was taught."))
         return Report(first.outcome, seen, first)
 
+    def _distrust_any(self, others: Sequence[Perception], joints: np.ndarray) -> Outcome | None:
+        """Return a refusal if a fixed camera after the first has moved, or its picture is in doubt."""
+        for number, scene in enumerate((seen.scene for seen in others), 2):
+            if not (scene.familiar or self.allow_unfamiliar):
+                refusal: Outcome | None = unfamiliar(scene)
+            else:
+                moved = check_camera(self.arm.kinematics, scene, joints)
+                refusal = moved or (None if scene.aligned else NO_TABLE)
+            if refusal:
+                return replace(refusal, reason=f"Fixed camera {number}: {refusal.reason}")
+        return None
+
     def _is_worth_moving(self, first: Report) -> bool:
         intent, code = first.first_look.scene.intent, first.outcome.code
         # An object that the model knows may be hidden by the arm, which can move aside to look.
         maybe_hidden = code in WORTH_ANOTHER_LOOK and intent is not None and not intent.unknown
+        if not self._webcams.fixed:
+            # A camera on the arm sees the table only once the arm has risen.
+            maybe_hidden = _is_understood(first.first_look.scene)
         if self.console and self.console.wants_stop():
             self._is_told_to_stop = True
         return not (self.dry_run or self._is_told_to_stop) and (code == "planned" or maybe_hidden)
@@ -165,7 +201,7 @@ class ArmRun:
 
         def on_tick() -> None:
             session.check_signals()
-            self.webcam.poll()
+            self._webcams.poll()
             if self.log:
                 self.log.moved(policy)
             if policy.activity != self._said:
@@ -187,7 +223,7 @@ class ArmRun:
 
     def wait(self) -> None:
         """Keep the arm still and watched for one control period."""
-        self.webcam.poll()
+        self._webcams.poll()
         if session := self._session:
             if session.interrupted:
                 session.interrupted = False  # so that what is held can still be put back
@@ -219,6 +255,13 @@ class ArmRun:
         if outcome.code == "done" and not (session.parked or self._is_told_to_stop):
             outcome = Outcome("stopped", f"{outcome.reason} But the arm could not be put away.")
         return replace(last, outcome=outcome, ending=session.ending)
+
+
+def _is_understood(scene: Scene) -> bool:
+    """Return whether the instruction asks for a motion, in names that the model can read."""
+    steps = plan_of(scene.intent).steps
+    is_read = scene.intent is not None and not scene.intent.unknown
+    return is_read and bool(steps) and all(step.object for step in steps)
 
 
 def carry_out(

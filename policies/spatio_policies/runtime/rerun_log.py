@@ -74,8 +74,11 @@ class RerunLog:
         self._worker = threading.Thread(target=self._work, daemon=True)
         self._worker.start()
 
-    def saw(self, seen: Perception) -> None:
-        self._later(seen.scene.stamp, partial(self._log_look, seen))
+    def saw(self, seen: Perception, number: int = 0) -> None:
+        """Each ``number`` is a camera of its own, whose look replaces only its last one."""
+        self._later(
+            seen.scene.stamp, partial(self._log_look, seen, f"_{number + 1}" * bool(number))
+        )
 
     def moved(self, policy: SkillsPolicy) -> None:
         """Called once a control period."""
@@ -120,30 +123,31 @@ class RerunLog:
             column_shares=[2, 1],
         )
 
-    def _log_look(self, seen: Perception) -> None:
+    def _log_look(self, seen: Perception, suffix: str) -> None:
         rr, log, camera, things = self._rr, self._stream.log, seen.camera, seen.scene.objects
+        entity = f"world/camera{suffix}"
         small = camera.resized(_CLOUD_WIDTH, max(1, _CLOUD_WIDTH * camera.height // camera.width))
         depth, colours = (
             cv2.resize(one, (small.width, small.height)) for one in (seen.depth, seen.image)
         )
         points = (small.ray_grid() * depth[..., None]).reshape(-1, 3)
         if pose := camera.base_from_camera:
-            log("world/camera", rr.Transform3D(translation=pose.translation, mat3x3=pose.rotation))
+            log(entity, rr.Transform3D(translation=pose.translation, mat3x3=pose.rotation))
             points = pose.apply(points)
         size = camera.width, camera.height
         log(
-            "world/camera",
+            entity,
             rr.Pinhole(image_from_camera=camera.matrix, resolution=size, image_plane_distance=0.08),
         )
-        log("world/camera/rgb", rr.Image(seen.image).compress(85))
-        log("world/camera/depth", rr.DepthImage(seen.depth.astype(np.float16), meter=1.0))
-        log("world/cloud", rr.Points3D(points, colors=colours.reshape(-1, 3), radii=0.002))
+        log(f"{entity}/rgb", rr.Image(seen.image).compress(85))
+        log(f"{entity}/depth", rr.DepthImage(seen.depth.astype(np.float16), meter=1.0))
+        log(f"world/cloud{suffix}", rr.Points3D(points, colors=colours.reshape(-1, 3), radii=0.002))
         boxes = rr.Boxes3D(
             centers=[thing.position for thing in things],
             sizes=[(thing.width, thing.width, thing.height) for thing in things],
             labels=[thing.label for thing in things],
         )
-        log("world/objects", boxes)
+        log(f"world/objects{suffix}", boxes)
 
     def _log_arm(self, joints: np.ndarray, plan: Plan | None, activity: str) -> None:
         rr, log, kinematics = self._rr, self._stream.log, self._kinematics
