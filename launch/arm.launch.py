@@ -18,7 +18,7 @@ from launch import LaunchDescription
 HERE = Path(__file__).parent
 ARGUMENTS = {
     "instruction": "An instruction to carry out at start-up.",
-    "port": "An SO-101's serial port. It needs id and calibration too.",
+    "port": "An SO-101's serial port. It needs id too, and calibration or wrist_calibration.",
     "id": "The SO-101's id in LeRobot.",
     "rehearse": "true to use the emulated SO-101 and its cameras.",
     "objects": "What is on a rehearsal's table.",

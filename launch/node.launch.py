@@ -43,7 +43,7 @@ PARAMETERS = {
         "planner",
     ),
     "arm": ("arm", "controller", "gripper"),
-    "so101": ("port", "id", "calibration"),
+    "so101": ("port", "id", "calibration", "wrist_calibration"),
     "emulator": ("folder", "objects", "cameras"),
     "camera": ("calibration", "webcam"),
     "simulator": SIMULATED,
@@ -119,8 +119,6 @@ def start(context):
     given = {key: value for key, value in context.launch_configurations.items() if value != ""}
     names = camera_names(given.get("cameras", "fixed"))
     check_cameras(given, names)
-    if given["node"] == "so101" and "calibration" not in given and "wrist_calibration" in given:
-        given["calibration"] = given["wrist_calibration"]  # It has the joints' offsets too.
     if given["node"] not in ("camera", "perception"):
         return start_node(given)
     cameras = [for_camera(given, name) for name in names]

@@ -1,7 +1,6 @@
 """Several cameras, and one on the arm, from the simulator to the policy."""
 
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -32,7 +31,7 @@ def test_the_arm_does_not_move_on_a_camera_that_is_silent_or_has_no_mount(stack)
     for topic, kind in (("wrist/image", Image), ("wrist/camera_info", CameraInfo)):
         stack.listen(topic, kind)
     stack.listen("camera_info", CameraInfo)
-    _, wrist = start_with_oracles(stack, "both", "fixed", "wrist")
+    fixed, wrist = start_with_oracles(stack, "both", "fixed", "wrist")
 
     picture, camera = stack.first("wrist/image"), load_camera(stack.folder / "wrist.yaml")
     with closing(World(demo_episode(None, None, OBJECTS, 0).layout)) as world:
@@ -41,9 +40,15 @@ def test_the_arm_does_not_move_on_a_camera_that_is_silent_or_has_no_mount(stack)
             stack.first(topic)
             assert {info.k[0] for info in list(stack.heard[topic])} == {lens.fx}
 
-    wrist.camera = replace(wrist.camera, mount=None, base_from_camera=world.layout.camera.pose)
     stack.listen("joint_trajectory", JointTrajectory)
-    stack.listen("wrist/scene", String)
+    for topic in ("scene", "wrist/scene"):
+        stack.listen(topic, String)
+    posed, fixed.camera = fixed.camera, None
+    stack.first("scene", lambda scene: not scene["camera"])
+    assert "camera 'fixed' is unknown" in stack.outcome(stack.instruct(PLACE))["detail"]
+
+    fixed.camera = wrist.camera = posed
+    stack.next("scene", lambda scene: scene["camera"])
     stack.first("wrist/scene", lambda scene: not scene["camera"]["mount"])
     outcome = stack.outcome(stack.instruct(PLACE))
     assert (outcome["outcome"], "not known to be on the arm" in outcome["detail"]) == (

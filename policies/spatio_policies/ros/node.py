@@ -111,7 +111,8 @@ class PolicyNode(Node):
         try:
             self._cameras.attend_to(request.id, request.text, pilot.features, pilot.choose_model())
             eyes, only_familiar = self._wait_for_eyes(), not self._allow_unfamiliar.value
-            policy = pilot.start(self._kinematics, eyes, request.text, before, only_familiar)
+            kinematics = self._cameras.with_bodies(self._kinematics)
+            policy = pilot.start(kinematics, eyes, request.text, before, only_familiar)
             self._policy, self._is_started = policy, True
             arm.follow(policy)
             try:
@@ -135,7 +136,7 @@ class PolicyNode(Node):
     def _wait_for_eyes(self) -> Eyes:
         while True:
             self._arm.read()  # It holds while a camera is silent, and hears a cancellation.
-            if (eyes := self._cameras.eyes(self._kinematics)) is not None:
+            if (eyes := self._cameras.eyes()) is not None:
                 return eyes
             self._note("running", f"looking: {self._cameras.take_waiting()}")
             time.sleep(CONTROL_PERIOD)

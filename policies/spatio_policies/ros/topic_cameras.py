@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache, reduce
 
 from rclpy.node import Node
-from spatio_robot import Kinematics, SpatioError
+from spatio_robot import Kinematics, Mount, SpatioError
+from spatio_robot.model.camera_body import with_camera_body
 from spatio_robot.ros.camera_names import FIXED, WRIST, camera_names
 from spatio_robot.ros.parameters import Setting
 
@@ -58,25 +60,36 @@ class TopicCameras:
             source.waiting_because = ""
         return "; ".join(why)
 
-    def eyes(self, kinematics: Kinematics) -> Eyes | None:
+    def eyes(self) -> Eyes | None:
         """Return what a policy looks through, or None until each camera has given a scene."""
         sources = self._sources
         if [source for source in sources if not source.identify()]:
             return None
         for source in sources:
-            if source.mount:
-                kinematics.link_pose(source.mount.link, kinematics.description.home)
-            elif source.name == WRIST:
+            if source.name == WRIST and not source.mount:
                 # Its pose may be one that held for a moment, which would put everything elsewhere.
                 raise SpatioError(
                     f"The camera {WRIST!r} is not known to be on the arm. Add link and "
                     "link_from_camera to its calibration, or hang its frame from an arm's link in TF."
                 )
-        fixed, carried = (
-            [one for one in sources if not one.mount],
-            [one for one in sources if one.mount],
-        )
+            if source.calibration is None and len(sources) > 1:
+                raise SpatioError(
+                    f"The pose of the camera {source.name!r} is unknown. Add base_from_camera to its "
+                    "calibration."
+                )
+        fixed = [source for source in sources if not source.mount]
+        carried = [source for source in sources if source.mount]
         return fixed[0] if len(sources) == 1 and fixed else CameraRig(fixed, carried)
+
+    def with_bodies(self, kinematics: Kinematics) -> Kinematics:
+        """Return the arm with the cameras that ``eyes`` found on it, so that plans keep them clear."""
+        mounts = tuple(source.mount for source in self._sources if source.mount)
+        return _with_bodies(kinematics, mounts) if mounts else kinematics
 
     def _about(self, source: TopicSource, text: str) -> str:
         return text if self._is_default else f"Camera {source.name!r}: {text}"
+
+
+@lru_cache(maxsize=1)
+def _with_bodies(kinematics: Kinematics, mounts: tuple[Mount, ...]) -> Kinematics:
+    return Kinematics(reduce(with_camera_body, mounts, kinematics.description))

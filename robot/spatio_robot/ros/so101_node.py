@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import threading
+from pathlib import Path
 
 import numpy as np
 from sensor_msgs.msg import JointState as JointStateMessage
 
-from spatio_robot.calibration.file import load_calibration
+from spatio_robot.calibration.cameras import for_the_arm, load_calibrations
 from spatio_robot.drivers.so101.driver import SO101Arm
 from spatio_robot.drivers.so101.session import wind_down
 from spatio_robot.errors import OverheatError, SafetyStopError, SpatioError
@@ -26,10 +27,16 @@ class SO101Node(GuardedArmNode):
         super().__init__("arm")
         port = parameter(self, "port", "", "The SO-101's serial port.")
         name = parameter(self, "id", "", "The arm's id in LeRobot, or its calibration's file.")
-        calibration = parameter(self, "calibration", "", "The file from calibrate-camera.")
-        if not (port and name and calibration):
-            raise SpatioError("An SO-101 needs the parameters port, id and calibration.")
-        self._arm = SO101Arm(port, name, load_calibration(calibration))
+        files = [
+            parameter(self, "calibration", "", "The file from calibrate-camera."),
+            parameter(self, "wrist_calibration", "", "The same, for a camera on the wrist."),
+        ]
+        if not (port and name and any(files)):
+            raise SpatioError(
+                "An SO-101 needs the parameters port, id and calibration (or wrist_calibration)."
+            )
+        known = load_calibrations([Path(file) for file in files if file])
+        self._arm = SO101Arm(port, name, for_the_arm(known), cameras=[one.camera for one in known])
         self._joint_states = self.create_publisher(JointStateMessage, "joint_states", 1)
         self._published = 0.0
         self._parking: threading.Thread | None = None

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from rclpy.node import Node
 from spatio_robot import CONTROL_PERIOD, SpatioError
 from spatio_robot.calibration.file import save_calibration
-from spatio_robot.geometry.camera_file import save_camera
 from spatio_robot.ros.camera_names import WRIST
 from spatio_robot.ros.messages import to_json
 from spatio_robot.ros.parameters import parameter
@@ -41,13 +41,15 @@ class EmulatorNode(Node):
         if not (folder and self._folder.is_dir()) or any(self._folder.iterdir()):
             raise SpatioError(f"The parameter folder must name an empty folder, not {folder!r}.")
         cameras = camera_publishers(self)
-        self._rig = Rig(demo_episode(None, None, objects or None, 0).layout)
-        save_calibration(self._folder / "calibration.yaml", self._rig.true_calibration())
+        layout = demo_episode(None, None, objects or None, 0).layout
+        wrist = simulated_camera(layout, WRIST) if WRIST in cameras else None
+        self._rig = Rig(layout, wrist=wrist)
+        true = self._rig.true_calibration()
+        save_calibration(self._folder / "calibration.yaml", true)
         (self._folder / "ranges.json").symlink_to(self._rig.ranges_file)
-        if WRIST in cameras:
-            wrist = simulated_camera(self._rig.world.layout, WRIST)
-            save_camera(self._folder / "wrist_calibration.yaml", wrist)
-        self._painter = Painter(self._rig.world, cameras)
+        if wrist:
+            save_calibration(self._folder / "wrist_calibration.yaml", replace(true, camera=wrist))
+        self._painter = Painter(self._rig.world, cameras, layout)
         (self._folder / "port").symlink_to(self._rig.line.port)
         self._truth = self.create_publisher(String, "sim/truth", LATCHED)
         self._stepped_at = now(self)

@@ -38,11 +38,13 @@ class Painter:
     So a copy of the world is drawn, on the one thread that may use OpenGL.
     """
 
-    def __init__(self, world: World, publishers: dict[str, CameraPublisher]) -> None:
+    def __init__(
+        self, world: World, publishers: dict[str, CameraPublisher], layout: Layout
+    ) -> None:
+        """``layout`` places the cameras. It is the world's, before a camera's body was added."""
         self._world, self._copy = world, World(world.layout)
         self._cameras = [
-            (simulated_camera(world.layout, name), publisher)
-            for name, publisher in publishers.items()
+            (simulated_camera(layout, name), publisher) for name, publisher in publishers.items()
         ]
         # The thread that draws needs its own, since posing an arm writes to its kinematics.
         self._copy.kinematics = Kinematics(world.layout.arm)

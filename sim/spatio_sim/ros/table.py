@@ -73,7 +73,7 @@ class SimulatedTable:
         )
         layout = self._episode.layout
         self.world = World(layout)
-        self._painter = Painter(self.world, self._cameras)
+        self._painter = Painter(self.world, self._cameras, layout)
         self._stepped_at = time.monotonic()
         for name, file in self._files.items():
             save_camera(file, simulated_camera(layout, name))
