@@ -1,5 +1,6 @@
 """Several cameras, and one on the arm, from the simulator to the policy."""
 
+import time
 from contextlib import closing
 
 import numpy as np
@@ -9,11 +10,15 @@ from oracle import OBJECTS, PLACE, Oracle
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from spatio_policies.ros.topic_cameras import TopicCameras
-from spatio_robot import SpatioError, load_camera
+from spatio_robot import SO101, SpatioError, load_camera
+from spatio_robot.geometry.camera_file import save_camera
+from spatio_robot.ros.images import encode_image
+from spatio_robot.ros.messages import header
 from spatio_robot.utils.image_messages import decode_colour
 from spatio_sim.demo import demo_episode
 from spatio_sim.world.world import World
-from std_msgs.msg import String
+from spatio_sim.world.wrist import wrist_camera
+from std_msgs.msg import Header, String
 from trajectory_msgs.msg import JointTrajectory
 
 
@@ -87,6 +92,44 @@ def test_a_wrist_camera_alone_places_and_the_arm_holds_while_it_is_silent(stack)
 
 
 @pytest.mark.thorough
+def test_perception_keeps_its_heartbeat_in_motion_and_loses_it_without_joints(stack):
+    camera, arm = wrist_camera(SO101), {"speed": 0.3, "is_heard": True}
+    save_camera(stack.folder / "wrist.yaml", camera)
+    with closing(World(demo_episode(None, None, OBJECTS, 0).layout)) as world:
+        picture = encode_image(world.photograph(camera), Header())
+        position = world.joints
+
+    def publish():
+        picture.header = header(stamp := time.time(), "lens")
+        stack.publisher("image", Image).publish(picture)
+        turned = [*position[:4], arm["speed"] * (stamp % 60), position[5]]
+        if arm["is_heard"]:
+            state = JointState(header=picture.header, name=SO101.joints, position=turned)
+            stack.publisher("joint_states", JointState).publish(state)
+
+    stack.every(0.1, publish)
+    stack.listen("scene", String)
+    stack.listen("heartbeat", Header)
+    stack.start("perception", model="tabletop-0.2", calibration=str(stack.folder / "wrist.yaml"))
+    stack.diagnostic("perception", "The camera is moving")
+    stack.next("heartbeat")
+    assert not stack.heard["scene"]
+
+    arm["speed"] = 0.0
+    assert stack.first("scene")["camera"]["mount"]["link"] == "tool"
+
+    arm["is_heard"] = False
+    stack.diagnostic("perception", "joint_states is stale")
+    time.sleep(0.5)
+    for topic in ("scene", "heartbeat"):
+        stack.heard[topic].clear()
+    time.sleep(1)
+    assert not stack.heard["scene"] and not stack.heard["heartbeat"]
+    arm["is_heard"] = True
+    stack.next("heartbeat")
+
+
+@pytest.mark.thorough
 def test_the_default_model_picks_with_both_cameras(stack):
     for topic in ("sim/truth", "wrist/scene"):
         stack.listen(topic, String)
@@ -113,4 +156,3 @@ def test_the_default_model_picks_with_both_cameras(stack):
     assert {scene["camera"]["mount"]["link"] for scene in scenes} == {"tool"}
     seen = [thing["position"] for scene in scenes for thing in scene["objects"]]
     assert np.linalg.norm(np.subtract(seen, before), axis=1).min() < 0.02
-    assert "The camera is moving" in (stack.folder / "wrist-perception.log").read_text()
