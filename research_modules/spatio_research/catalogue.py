@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from spatio_robot import PluginSpec
 
+# Their claims are about large models, and have no small problem here yet.
+_NOT_REPRODUCED = ("depth_scaling", "fastervar", "fg_ttl", "kernelcraft", "mcq_debias")
+
 
 def _module(
     name: str, kind: str, summary: str, fits: bool = False, **uses: tuple[str, str]
 ) -> PluginSpec:
     """Each keyword is a flag, with the slot and the class in this method's ``plugin.py``."""
-    plugin, evaluation = (
-        f"spatio_research.methods.{name}.{part}" for part in ("plugin", "evaluation")
+    plugin, evaluation, paper = (
+        f"spatio_research.methods.{name}.{part}" for part in ("plugin", "evaluation", "paper")
     )
     # A data tool fills no slot. Its plug-in is the command that weighs a training set.
     fitter = evaluation if uses else plugin
@@ -20,6 +23,7 @@ def _module(
         {flag: (slot, f"{plugin}:{builder}") for flag, (slot, builder) in uses.items()},
         f"{evaluation}:evaluate",
         f"{fitter}:fit" if fits else None,
+        None if name in _NOT_REPRODUCED else f"{paper}:reproduce",
     )
 
 

@@ -12,7 +12,7 @@ import typer
 from spatio_cli.commands.bench import MAX_EPISODES
 from spatio_cli.common.loading import shared_work
 from spatio_cli.common.options import TABLETOP, Device, Dtype, Json, Seed, Stream, TabletopModel
-from spatio_cli.common.output import report, table
+from spatio_cli.common.output import report, table, working
 
 if TYPE_CHECKING:
     from spatio_research.study.study import Study
@@ -40,12 +40,22 @@ def list_modules(as_json: Json = False) -> None:
         try:
             module = find_module(name)
             flags = [f"--{flag}" for flag in module.uses]
-            modules.append(
-                {"name": name, "kind": module.kind, "flags": flags, "summary": module.summary}
-            )
+            kind, summary, paper = module.kind, module.summary, module.paper is not None
         except SpatioError as error:
-            modules.append({"name": name, "kind": "broken", "flags": [], "summary": str(error)})
-    rows = [[row["name"], row["kind"], " ".join(row["flags"]), row["summary"]] for row in modules]
+            kind, flags, summary, paper = "broken", [], str(error), False
+        modules.append(
+            {"name": name, "kind": kind, "flags": flags, "summary": summary, "paper": paper}
+        )
+    rows = [
+        [
+            row["name"],
+            row["kind"],
+            " ".join(row["flags"]),
+            "--paper" if row["paper"] else "",
+            row["summary"],
+        ]
+        for row in modules
+    ]
     report(modules, as_json, table(rows))
 
 
@@ -118,11 +128,23 @@ def evaluate(
     model: TabletopModel = TABLETOP,
     device: Device = "auto",
     dtype: Dtype = "auto",
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Test its paper's claim on a small problem instead.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Measure a module beside its baselines."""
+    from spatio_robot import SpatioError
     from spatio_robot.utils.storage import library_versions, write_document
 
+    if paper:
+        if (folder, scale, model, device, dtype) != (STUDY, 1.0, TABLETOP, "auto", "auto"):
+            raise SpatioError(
+                "--paper runs a problem of its own on the CPU. "
+                "Leave out --study, --scale, --model, --device and --dtype."
+            )
+        _reproduce(choice, as_json)
+        return
     name, run = _job(choice, "evaluate")
     with _study(folder, scale, model, device, dtype) as study:
         result = {"name": name, "rows": run(study), "model": study.model, "choice": choice}
@@ -130,6 +152,22 @@ def evaluate(
             folder / "results" / f"{name}.json", {**result, "versions": library_versions()}
         )
     report(result, as_json, _lines(result["rows"]))
+
+
+def _reproduce(text: str, as_json: bool) -> None:
+    from spatio_robot import SpatioError
+    from spatio_robot.utils.plugins import Choice, find_module
+
+    choice = Choice.parse(text)
+    target = find_module(choice.name).paper
+    if target is None:
+        raise SpatioError(
+            f"{choice.name} has no reproduction of its paper yet. "
+            "spatio modules list marks those that have one with --paper."
+        )
+    with working():
+        result = {"name": choice.name, **choice.prepare(target)(), "choice": text}
+    report(result, as_json, [f"The paper's claim: {result['claim']}", *_lines(result["rows"])])
 
 
 def payoff(

@@ -34,6 +34,7 @@ class PluginSpec:
     uses: Mapping[str, tuple[str, Target]] = field(default_factory=dict)
     evaluate: Target | None = None
     fit: Target | None = None
+    paper: Target | None = None  # returns the "claim" of its paper, and the "rows" that test it
 
 
 @dataclass(frozen=True)

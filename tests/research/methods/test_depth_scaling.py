@@ -26,7 +26,6 @@ def test_the_fit_finds_the_exponents_of_an_ensemble_of_eulers_method_and_of_the_
         np.array([333.38, 1284.37, 8.4867]),
         np.array([0.97691, 1.20139, 0.29910]),
         1.75033,
-        np.zeros(3),
     )
     assert law.predict([1024, 2400, 2e4]) == approx(2.683, abs=1e-3)
     grid = np.array(

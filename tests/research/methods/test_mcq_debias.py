@@ -1,10 +1,12 @@
 import itertools
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from pytest import approx
 from spatio_research.methods.mcq_debias import algorithm as mcq
+from spatio_research.methods.mcq_debias import evaluation
 from spatio_research.methods.mcq_debias.plugin import SentenceEncoder
 
 ITEMS = mcq.nonsense_items(200, np.random.default_rng(0))
@@ -60,3 +62,15 @@ def test_an_answer_is_matched_alike_in_every_order(output, options, expected, ma
     assert {own[match(output, own)] for own in itertools.permutations(options)} == {expected}
     with pytest.raises(ValueError, match="the same"):
         match(output, ["Left", "left."])
+
+
+def test_the_evaluations_examples_expose_an_answerer_that_copies_their_letter():
+    def answer(_, prompts, longest):
+        letters = ([line for line in own.splitlines() if len(line) == 1] for own in prompts)
+        return [SimpleNamespace(text="".join(own[:1])) for own in letters]
+
+    copied, unread = (
+        evaluation._record(SimpleNamespace(answer=answer), None, shots, 0)["letters"]
+        for shots in (2, 0)
+    )
+    assert (copied, unread) == ([[0] * 4] * 2, [[-1] * 4] * 2)

@@ -35,7 +35,6 @@ class ScalingLaw(NamedTuple):
     factors: np.ndarray
     exponents: np.ndarray
     floor: float
-    errors: np.ndarray  # the exponents' standard errors
 
     def predict(self, sizes: np.ndarray) -> np.ndarray:
         return self.floor + (self.factors / np.asarray(sizes, float) ** self.exponents).sum(-1)
@@ -47,11 +46,11 @@ def fit_law(
     """``sizes`` is (runs, terms), such as width, depth and tokens. ``exponents`` is a first guess."""
     terms = len(exponents)
 
-    def law(parameters: np.ndarray, errors: np.ndarray) -> ScalingLaw:
-        return ScalingLaw(np.exp(parameters[:terms]), parameters[terms:-1], parameters[-1], errors)
+    def law(parameters: np.ndarray) -> ScalingLaw:
+        return ScalingLaw(np.exp(parameters[:terms]), parameters[terms:-1], parameters[-1])
 
     def residuals(parameters: np.ndarray) -> np.ndarray:
-        return np.log(law(parameters, np.zeros(terms)).predict(sizes) / losses)
+        return np.log(law(parameters).predict(sizes) / losses)
 
     factors = np.log(losses.mean() / (terms + 1)) + np.log(sizes).mean(0) * exponents
     lowest = [*[-np.inf] * terms, *[0.0] * (terms + 1)]
@@ -59,7 +58,4 @@ def fit_law(
     found = least_squares(
         residuals, start, bounds=(lowest, np.inf), xtol=1e-14, ftol=1e-14, gtol=1e-14
     )
-    variance = 2 * found.cost / max(1, len(losses) - len(start))
-    return law(
-        found.x, np.sqrt(variance * np.linalg.pinv(found.jac.T @ found.jac).diagonal())[terms:-1]
-    )
+    return law(found.x)

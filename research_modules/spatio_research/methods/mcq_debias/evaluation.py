@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from contextlib import closing
 from functools import partial
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 from spatio_perception import Visuals
 from spatio_perception.answering.answerer import Answerer
 from spatio_sim.benchmarks.records import Record
@@ -21,7 +23,7 @@ from spatio_research.study.tables import table_layout
 _TABLES, _LONGEST, _CHOICES = 24, 20, 4
 
 
-def _record(answerer: Answerer, embed: method.Embed, number: int) -> Record:
+def _record(answerer: Answerer, embed: method.Embed, shots: int, number: int) -> Record:
     layout, rng = table_layout(number), np.random.default_rng(number)
     with closing(World(layout)) as world:
         visuals = Visuals([world.photograph()])
@@ -39,20 +41,25 @@ def _record(answerer: Answerer, embed: method.Embed, number: int) -> Record:
     def respond(prompts: list[str]) -> list[str]:
         return [answer.text for answer in answerer.answer(visuals, prompts, _LONGEST)]
 
+    # The examples' answers move with the question's, so that copying them would look like skill.
+    examples = method.nonsense_items(shots, rng, _CHOICES)
+    moving = partial(method.answer_moving, items, respond, examples=examples, move_examples=True)
     return {
-        "dashes": method.answer_moving(items, respond, method.dashed, match).tolist(),
-        "letters": method.answer_moving(
-            items, respond, method.lettered, method.read_letter
-        ).tolist(),
+        "dashes": moving(method.dashed, match).tolist(),
+        "letters": moving(method.lettered, method.read_letter).tolist(),
         "unmatched": 1 - match.rules["exact"] / match.rules.total(),
     }
 
 
-def evaluate(study: Study, encoder: str = ENCODER) -> list[Row]:
+def evaluate(
+    study: Study, encoder: str = ENCODER, shots: Annotated[int, Field(ge=0, le=10)] = 0
+) -> list[Row]:
+    """``shots`` is the number of nonsense examples that come before each question."""
     rows, embed = [], SentenceEncoder(encoder)
     for kind, label in (("base", "backbone"), ("module", "module on")):
-        run = partial(_record, study.perceiver.answerer(kind), embed)
-        records = study.records(f"choices-{kind}", study.count(_TABLES), run)
+        run = partial(_record, study.perceiver.answerer(kind), embed, shots)
+        part = f"choices-{kind}-{shots}-shot" if shots else f"choices-{kind}"
+        records = study.records(part, study.count(_TABLES), run)
         dashes, letters = (
             np.array([record[key] for record in records]) for key in ("dashes", "letters")
         )

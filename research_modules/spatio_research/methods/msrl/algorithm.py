@@ -10,6 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics.cluster import contingency_matrix
 from sklearn.preprocessing import scale
 from torch import Tensor, nn
 from torch.nn import functional
@@ -43,7 +45,7 @@ class ViewHead(nn.Module):
         # Confident first guesses would be their own pseudo-labels, and a random split would stay.
         # From nearly uniform ones, the directions that the views share grow first.
         with torch.no_grad():
-            self.linear.parametrizations["weight"].original0.mul_(_FIRST_GAIN)  # type: ignore[operator]
+            self.linear.parametrizations["weight"].original0.mul_(_FIRST_GAIN)
             self.linear.bias.zero_()
         self.vectors = nn.Parameter(nn.init.xavier_uniform_(torch.empty(2, clusters)))
         self._attend = attend
@@ -94,3 +96,9 @@ def cluster(
         labels = torch.stack(logs).exp().mean(0).argmax(1)[torch.cat(batches).argsort()]
         results.append((float(clustering_loss(logs, balance)), labels.numpy()))
     return min(results, key=lambda result: result[0])[1]
+
+
+def matched_accuracy(truth: np.ndarray, labels: np.ndarray) -> float:
+    """Return the share that is right once each cluster is paired with the best class for it."""
+    counts = contingency_matrix(truth, labels)
+    return float(counts[linear_sum_assignment(-counts)].sum() / len(truth))

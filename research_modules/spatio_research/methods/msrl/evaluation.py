@@ -5,22 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from sklearn import metrics
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import scale
 
-from spatio_research.methods.msrl.algorithm import cluster
+from spatio_research.methods.msrl.algorithm import cluster, matched_accuracy
 from spatio_research.methods.msrl.plugin import BALANCE
 from spatio_research.study.rows import Row, first_against_rest
 from spatio_research.study.study import Study
 
 _RUNS = 5
-
-
-def _matched_accuracy(truth: np.ndarray, labels: np.ndarray) -> float:
-    counts = metrics.cluster.contingency_matrix(truth, labels)
-    return float(counts[linear_sum_assignment(-counts)].sum() / len(truth))
 
 
 def evaluate(study: Study) -> list[Row]:
@@ -55,7 +49,7 @@ def evaluate(study: Study) -> list[Row]:
     }
     found = {name: [way(seed) for seed in range(study.count(_RUNS))] for name, way in ways.items()}
     measures = {
-        "matched accuracy": _matched_accuracy,
+        "matched accuracy": matched_accuracy,
         "NMI": metrics.normalized_mutual_info_score,
         "adjusted Rand index": metrics.adjusted_rand_score,
     }

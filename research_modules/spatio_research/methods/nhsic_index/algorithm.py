@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.spatial.distance import pdist, squareform
 from torch import Tensor, nn
 
 Criterion = Callable[[Tensor, Tensor], Tensor]  # of scores and outcomes; larger is better
@@ -46,6 +47,19 @@ def rank_one_share(outcomes: np.ndarray, weights: np.ndarray) -> float:
     )
     energy = np.linalg.svd(rows, compute_uv=False) ** 2
     return float(energy[0] / energy.sum())
+
+
+def distance_correlation(scores: np.ndarray, outcome: np.ndarray) -> float:
+    """Return the paper's measure of dependence, from 0 to 1, between two (n,) arrays."""
+
+    def centred(values: np.ndarray) -> np.ndarray:
+        gaps = squareform(pdist(values[:, None]))
+        return gaps - gaps.mean(0) - gaps.mean(1, keepdims=True) + gaps.mean()
+
+    first, second = centred(scores), centred(outcome)
+    return float(
+        np.sqrt(np.vdot(first, second) / np.sqrt(np.vdot(first, first) * np.vdot(second, second)))
+    )
 
 
 class SetEncoder(nn.Module):

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from scipy.spatial.distance import pdist, squareform
 from torch.nn import functional
 
 from spatio_research.common.situations import measures
@@ -67,14 +66,7 @@ def fit(study: Study) -> Fit:
 
 
 def _distance_correlation(pairs: np.ndarray) -> float:
-    def centred(values: np.ndarray) -> np.ndarray:
-        gaps = squareform(pdist(values[:, None]))
-        return gaps - gaps.mean(0) - gaps.mean(1, keepdims=True) + gaps.mean()
-
-    first, second = map(centred, pairs[:300].T)
-    return float(
-        np.sqrt(np.vdot(first, second) / np.sqrt(np.vdot(first, first) * np.vdot(second, second)))
-    )
+    return method.distance_correlation(*pairs[:300].T)
 
 
 def _caught(pairs: np.ndarray) -> float:
