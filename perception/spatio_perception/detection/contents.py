@@ -1,4 +1,4 @@
-"""Showing a container without what lies in it."""
+"""Showing a container without what lies in it, and a support without what stands on it."""
 
 from __future__ import annotations
 
@@ -11,11 +11,15 @@ from spatio_perception.scene.relations import rests_on
 from spatio_perception.scene.world import SceneObject
 
 _GROWTH = 0.06  # of a thing's side, by which its mask is grown to cover its blurred edge
+_FLAT = 0.015  # metres
 
 
 def contents_of(container: SceneObject, objects: Sequence[SceneObject]) -> list[SceneObject]:
     others = (one for one in objects if one is not container and one.length < container.length)
-    return [one for one in others if rests_on(one, container)] if container.hollow else []
+    # What lies flat on a thing may be a part of it, such as a label or a burner.
+    return [
+        one for one in others if rests_on(one, container) and (container.hollow or one.height > _FLAT)
+    ]
 
 
 def emptied(image: np.ndarray, things: Sequence[SceneObject]) -> np.ndarray:

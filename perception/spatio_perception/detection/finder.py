@@ -11,9 +11,10 @@ from spatio_robot import Camera, Pose
 from spatio_perception.detection.changes import boxes_of, has_come, with_newcomers
 from spatio_perception.detection.detectors import Detections, Detectors
 from spatio_perception.detection.masks import Segment, join_parts, resolve, segment_of
+from spatio_perception.detection.stacks import unstacked
 from spatio_perception.geometry import trust
 from spatio_perception.geometry.plane import Plane, fit_plane
-from spatio_perception.geometry.solids import Solid, measured, settle, stand
+from spatio_perception.geometry.solids import Solid, level_points, measured, settle, stand
 from spatio_perception.geometry.windows import Window
 from spatio_perception.model.heads.dense import Maps
 from spatio_perception.model.open import OpenModel, propose_boxes
@@ -73,12 +74,14 @@ def find_objects(
     )
     if sensed and not calibrated:
         plane, maps = sensed, model.maps(features, image, camera, sensed)
+    # A camera on the arm comes too near for the table's slant and distance to be judged by eye.
+    by_eye = camera.mount is None or not calibrated
     checks = [
         trust.check_table(float(on_table.mean())),
-        trust.check_perspective(view.ups.cpu().numpy(), view.plane()),
+        *[trust.check_perspective(view.ups.cpu().numpy(), view.plane())] * by_eye,
         *trust.check_picture(image),
     ]
-    if calibrated:
+    if calibrated and (by_eye or sensed):
         checks += trust.check_calibration(calibrated, sensed or view.plane(), sensed is not None)
 
     if sensor is not None and sensed and calibrated:
@@ -100,11 +103,7 @@ def find_objects(
         own += share * (raw[segment.region] - own)
         np.copyto(depth[segment.region], own, where=segment.mask)
     if sensor is not None:
-        solids = [
-            measured(solid, _points(segment, sensor, rays, pose), pose.translation)
-            for segment, solid in zip(segments, solids, strict=True)
-        ]
-        solids = stand(solids)
+        segments, solids = _measured(segments, solids, sensor, rays, pose)
         depth = np.where(np.isfinite(sensor), sensor, depth)
     points = [_points(segment, depth, rays, pose) for segment in segments]
     confidence = cv2.resize((1 - 1 / maps.confidence).cpu().numpy(), size)
@@ -121,6 +120,20 @@ def find_objects(
         maps,
         classes[..., ARM],
     )
+
+
+def _measured(
+    segments: list[Segment], guesses: list[Solid], sensor: np.ndarray, rays: np.ndarray, pose: Pose
+) -> tuple[list[Segment], list[Solid]]:
+    """Return the objects, each with its box as a depth sensor has it."""
+    cloud, found, solids = pose.apply(rays * sensor[..., None]), [], []
+    for segment, guess in zip(segments, guesses, strict=True):
+        whole = measured(guess, _points(segment, sensor, rays, pose), pose.translation)
+        for part in unstacked(segment, whole, cloud[segment.region]):
+            found.append(part)
+            points = _points(part, sensor, rays, pose)
+            solids.append(whole if part is segment else measured(whole, points, pose.translation))
+    return found, stand(solids, level_points(cloud[::2, ::2]))
 
 
 def _segments(

@@ -20,6 +20,7 @@ from spatio_perception.language.names import NAMES
 from spatio_perception.model.open import OpenModel
 
 _ARTICLE = re.compile(r"^((the|an?|any|some|that|this|my|our|your|one of the) )+")
+_ADJECTIVE_ENDINGS = ("ed", "ing", "y", "ish", "ent", "ic", "al", "ous", "ful", "less")
 _SPELLINGS = {"gray": "grey", "violet": "purple"}
 # Weights near those of a logistic regression on photographs: of the whole phrase and of its noun
 # against the listed names, of the two judges of colour, and of the mask's quality.
@@ -35,6 +36,9 @@ _LEAST_OWN_SHARE = 0.35
 _SAME_WORD, _OTHER_WORD = 0.935, 0.9
 _UNLIKELY = 0.02  # added to SpatioLM's probabilities, as it is too sure of itself on photographs
 _UNLIKELY_IF_LARGE = 0.12
+# A large thing of many shades has no one colour. If a colour word lowers its logit by nothing, it
+# fits as the bare noun does, less _UNCONFIRMED. Each logit that the word takes away costs _CLASH.
+_UNCONFIRMED, _CLASH = 1.0, 2.0
 
 
 class Looks(NamedTuple):
@@ -52,6 +56,8 @@ class Name(NamedTuple):
     noun_embedding: np.ndarray
     # Of "red cube" for "red wooden cube". None unless words describe one of SpatioLM's forms.
     plain_embedding: np.ndarray | None
+    # "Red mug" for "hornsea red mug". A picture seldom shows a maker's or a place's name.
+    unbranded: Name | None = None
 
 
 def embed_names(model: OpenModel, siglip: Siglip) -> None:
@@ -86,7 +92,14 @@ class Namer:
         head, plain = noun.rpartition(" ")[2], None
         if head != noun and head.replace("block", "cube") in self._config.forms:
             plain = self._siglip.embed_texts([f"{colour} {head}".strip()])[0]
-        return Name("" if is_generic else noun, colour, embeddings[0], embeddings[-1], plain)
+        is_branded = (
+            any(rest.startswith(f"{term} ") for term in self._config.colour_terms)
+            and not first.endswith(_ADJECTIVE_ENDINGS)
+            and self._siglip.lacks(first)
+        )
+        unbranded = self.read(rest, is_generic) if is_branded else None
+        noun = "" if is_generic else noun
+        return Name(noun, colour, embeddings[0], embeddings[-1], plain, unbranded)
 
     def describe(self, looks: Looks) -> tuple[str, str]:
         """Return the likeliest of the listed names, and the colour term if one prevails."""
@@ -103,6 +116,22 @@ class Namer:
         """Return how well each object fits the name, from 0 to 1. From 0.5 it is a match."""
         if not looks:
             return np.empty(0)
+        return expit(self._best_evidence(name, looks) / _TEMPERATURE)
+
+    def _best_evidence(self, name: Name, looks: Sequence[Looks]) -> np.ndarray:
+        evidence = self._evidence(name, looks)
+        if name.unbranded:
+            return np.maximum(evidence, self._best_evidence(name.unbranded, looks) - _UNCONFIRMED)
+        if not (name.colour and name.noun):
+            return evidence
+        crops = self._siglip.scale * np.array([one.embedding for one in looks])
+        gain = crops @ (name.embedding - name.noun_embedding)
+        bare = self._evidence(self.read(name.noun, False), looks)
+        lenient = bare - _UNCONFIRMED + _CLASH * gain.clip(max=0)
+        largeness = np.interp([one.side for one in looks], [_SMALL, _LARGE], [0, 1])
+        return evidence + largeness * (lenient - evidence).clip(min=0)
+
+    def _evidence(self, name: Name, looks: Sequence[Looks]) -> np.ndarray:
         crops = self._siglip.scale * np.array([one.embedding for one in looks])
         rivals = logsumexp(crops @ self._names.T, axis=1)
         evidence = _WHOLE * (crops @ name.embedding - rivals) + _NOUN * (
@@ -134,7 +163,7 @@ class Namer:
             # A cube is so plainly a cube that "wooden" would otherwise count for nothing.
             gain = crops @ (name.embedding - name.plain_embedding)
             evidence += _DESCRIPTION * (gain + _LEAST_GAIN).clip(max=0)
-        return expit(evidence / _TEMPERATURE)
+        return evidence
 
     def _colour_evidence(self, looks: Sequence[Looks]) -> np.ndarray:
         """Return (N, colour terms) weighted log probabilities, by SigLIP and by SpatioLM."""

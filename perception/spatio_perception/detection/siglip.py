@@ -31,6 +31,10 @@ class Siglip:
         self.scale = float(self._model.logit_scale.exp())  # logits for each unit of cosine
         self.width: int = self._model.config.vision_config.hidden_size
 
+    def lacks(self, word: str) -> bool:
+        """Return whether a word is too rare to be one token of its vocabulary."""
+        return len(self._tokenizer.tokenize(word)) > 1
+
     @torch.no_grad()
     def embed_texts(self, names: Sequence[str]) -> np.ndarray:
         """Return (N, width) unit vectors for names such as "red mug"."""

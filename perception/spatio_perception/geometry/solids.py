@@ -19,6 +19,9 @@ _MIN_DESCENT = 0.1  # a ray flatter than this meets the table too far away to tr
 _BALL = 0.65  # the height over the width, from which a round thing with a round top is a ball
 _FEWEST_POINTS = 30
 _LOST_EDGES = 0.002  # metres
+# Metres round a footprint, and below the lowest point that is seen, in which a support is sought.
+_AROUND, _HIDDEN_FOOT = 0.02, 0.03
+_LEVEL, _LEDGE = 0.95, 15  # the upward share of its normal, and its fewest points
 _MAY_BE_RAISED = -8.0  # the logit from which a thing that is seen over a flat top is stood on it
 
 
@@ -142,16 +145,30 @@ def measured(solid: Solid, points: np.ndarray, eye: np.ndarray) -> Solid:
         high[0] = low[0] + high[1] - low[1]
     # A sensor has holes along edges, and the percentiles cut most off a disc.
     sides = ((high - low) * (1.03 if solid.round else 1) + _LOST_EDGES).clip(min=FLOOR)
-    return replace(
+    solid = replace(
         solid,
         centre=np.append((low + high) / 2 @ axes, (bottom + top) / 2),
         size=np.append(np.sort(sides)[::-1], top - bottom),
         yaw=float(yaw + np.pi / 2 * (sides[1] > sides[0])),
     )
+    is_closed = solid.hollow and _has_lid(solid, points)
+    return replace(solid, hollow=False, flat_top=True) if is_closed else solid
 
 
-def stand(solids: Sequence[Solid]) -> list[Solid]:
-    """Extend measured boxes down to what they stand on. A foot is often hidden, or curves out of sight."""
+def _has_lid(solid: Solid, points: np.ndarray) -> bool:
+    """Return whether the middle of its footprint is all level with its top, as a can's is."""
+    middle = points[covers(solid.centre, 0.5 * solid.size, solid.yaw, solid.round, points), 2]
+    if len(middle) < _FEWEST_POINTS / 2:
+        return False
+    below_top = solid.centre[2] + solid.size[2] / 2 - np.percentile(middle, 15)
+    return bool(below_top < np.clip(0.15 * solid.size[2], FLOOR, 3 * FLOOR))
+
+
+def stand(solids: Sequence[Solid], others: np.ndarray | None = None) -> list[Solid]:
+    """Extend measured boxes down to what they stand on. A foot is often hidden, or curves out of sight.
+
+    ``others`` are (N, 3) points on level surfaces, which show supports that have no box.
+    """
     stood = []
     for solid in solids:
         bottom, top = solid.centre[2] + np.array([-0.5, 0.5]) * solid.size[2]
@@ -159,6 +176,8 @@ def stand(solids: Sequence[Solid]) -> list[Solid]:
         bottom = max(
             (level for level in levels if level < min(bottom + 3 * FLOOR, top - FLOOR)), default=0.0
         )
+        if others is not None:
+            bottom = max(bottom, _ledge_under(solid, others))
         height = max(top - bottom, FLOOR)
         stood.append(
             replace(
@@ -168,3 +187,21 @@ def stand(solids: Sequence[Solid]) -> list[Solid]:
             )
         )
     return stood
+
+
+def level_points(points: np.ndarray) -> np.ndarray:
+    """Return those of a picture's (H, W, 3) points that lie on level surfaces, as (N, 3)."""
+    here = points[:-1, :-1]
+    normals = np.cross(points[1:, :-1] - here, points[:-1, 1:] - here)
+    return here[np.abs(normals[..., 2]) > _LEVEL * np.linalg.norm(normals, axis=-1)]
+
+
+def _ledge_under(solid: Solid, points: np.ndarray) -> float:
+    """Return the height of a surface that is seen just under its lowest point, or else 0."""
+    lowest = solid.centre[2] - solid.size[2] / 2
+    heights = points[covers(solid.centre, solid.size + _AROUND, solid.yaw, solid.round, points), 2]
+    under = np.sort(heights[(heights < lowest) & (heights > lowest - _HIDDEN_FOOT)])
+    # The highest surface counts, since the table may show beyond a narrow support.
+    is_dense = under[_LEDGE:] - under[: max(0, len(under) - _LEDGE)] < FLOOR / 2
+    level = under[_LEDGE:][is_dense].max(initial=0)
+    return float(level) if level > 2 * FLOOR else 0.0

@@ -77,7 +77,8 @@ class LocalParser:
         if is_stop(text):
             return STOP
         try:
-            actions = actions_of(self._clauses(without_asides(text)), self.skills)
+            clauses = self._clauses(places.unpack_places(without_asides(text)))
+            actions = actions_of(clauses, self.skills)
             if not (steps := StepBuilder(self._tagger.is_word).build(actions)):
                 raise DeclinedError(text, "asks for nothing that the arm can do.")
         except DeclinedError as error:

@@ -24,7 +24,7 @@ _ANCHORED = {
     "in_front_of": r"(?:(?:to|in|at) )?(?:the )?(?:in)?front of",
     "behind": r"(?:to |from )?behind|beyond|(?:in|at|to) (?:the )?back of|on the far side of",
     "between": r"(?:in |halfway |from )?between",
-    "middle_of": r"(?:in|into|to|at|on|onto) the (?:middle|center|centre) of",
+    "middle_of": r"(?:in|into|to|at|on|onto|from) the (?:middle|center|centre) of",
     "nearest": r"(?:nearest|closest)(?: to)?",
     "farthest": r"(?:farthest|furthest|farther|further|most distant)(?: away)? from",
     "next_to": r"(?:from )?(?:next to|besides?|near(?:er)?(?: to)?|by|close(?:r)? to|adjacent to|"
@@ -60,6 +60,7 @@ _HEDGE = re.compile(
     r"(?P<little>slightly|a (?:little|bit)(?: bit)?)|"
     rf"(?:by )?(?:about )?(?P<number>\d+(?:\.\d+)?|{'|'.join(NUMBERS)}) (?P<unit>\w+)) "
 )
+_COMPOUND = re.compile(r"\b(?:the )?(table|desk)(?:'s)? (center|centre|middle)\b")
 _UNIT_OF = {
     form: UNITS[unit]
     for unit, words in UNIT_WORDS.items()
@@ -88,6 +89,11 @@ class Place:
         return self.relation in ("to", "towards") or (
             self.relation in ("in", "on") and bool(re.search(r"\b(in ?|on ?)?to\b", self.words))
         )
+
+
+def unpack_places(text: str) -> str:
+    """Return the text with "table centre" and the like spelt out as "the centre of the table"."""
+    return _COMPOUND.sub(r"the \2 of the \1", text)
 
 
 def places_in(chunk: Chunk, describes: bool = False) -> list[Place]:

@@ -17,11 +17,12 @@ from spatio_perception.scene.world import BASE_FRAME, Scene, SceneObject, closes
 _BLUR = 0.004  # radians by which a ray to an object may be off
 # Times the error across a ray that the error along it is, from RGB and with a depth sensor.
 _ALONG_BY_EYE, _ALONG_BY_SENSOR = 4.0, 2.0
-_EDGE = 0.01  # the share of a picture's side, within which an object is cut off by its edge
-_PART = 0.65  # times the size in another view, below which only a part was seen
+_WORSE = 0.2  # in confidence, from which a view's mask is left out
+_PART = 0.75  # times the size in another view, below which only a part was seen
 _SURE = 0.6  # the confidence that a thing needs, if the first view did not show it
 _LEGIBLE = 160.0  # pixels across, past which a name is read no better
 _UNMATCHED = 0.25  # the fit of an object that a view lists among no matches, and does not rate
+_SILENT = 0.2  # the weight of a view that sees nothing of a name, beside 1.2 for a sure one
 _RESTING = 0.005  # metres above the table
 _MOST_POINTS = 1000
 
@@ -43,15 +44,16 @@ class _Sighting:
 
     @cached_property
     def is_whole(self) -> bool:
-        box, camera = self.thing.box, self.scene.camera
-        if box is None or camera is None:
-            return True
-        shares = box / np.tile([camera.width, camera.height], 2)
-        return bool(shares.min() > _EDGE and shares.max() < 1 - _EDGE)
+        return self.scene.shows_whole(self.thing)
 
     @property
     def extent(self) -> float:
         return max(self.thing.length, self.thing.height)
+
+    @property
+    def bulk(self) -> float:
+        """The diagonal of its box, in metres."""
+        return float(np.linalg.norm(self.thing.size))
 
     @property
     def is_measured(self) -> bool:
@@ -85,7 +87,8 @@ class _Sighting:
     def legibility(self) -> float:
         box = self.thing.box
         side = _LEGIBLE if box is None else float(np.sqrt((box[2:] - box[:2]).prod()))
-        return min(side, _LEGIBLE) * (1.0 if self.is_whole else 0.25)
+        is_tall = self.thing.height > self.thing.length  # From above, it shows only its lid.
+        return min(side, _LEGIBLE) * (1 - self.steepness if is_tall else 1.0)
 
 
 def fuse(scenes: Sequence[Scene]) -> Scene:
@@ -106,10 +109,11 @@ def fuse(scenes: Sequence[Scene]) -> Scene:
     referents = plan.referents if plan else []
     wholes = {one.text: one for one in referents}
     names = [one.name for one in referents] or list(first.matches)
-    objects = [
-        replace(_merged(group, first), id=number, fits={n: _pooled(group, n) for n in names})
-        for number, group in enumerate(groups)
-    ]
+    objects = []
+    for number, group in enumerate(groups):
+        views = _fair_views(group)
+        fits = {name: _pooled(views, name) for name in names}
+        objects.append(replace(_merged(views, group[0], first), id=number, fits=fits))
     matches = {name: _matches(name, objects, groups) for name in names}
     definite = {one.name for one in referents if one.kind == "the" and not one.selectors}
     definite |= {name for scene in scenes for name in scene.ambiguous}
@@ -165,21 +169,35 @@ def _overlap(thing: SceneObject, other: SceneObject) -> bool:
     return is_level and large.covers(small.position, 1.15) and not is_inside
 
 
-def _merged(group: list[_Sighting], first: Scene) -> SceneObject:
-    views = [one for one in group if one.is_whole] or [max(group, key=lambda one: one.extent)]
-    views = [one for one in views if one.extent > _PART * max(v.extent for v in views)] or views
+def _fair_views(group: list[_Sighting]) -> list[_Sighting]:
+    """Return the sightings that show about all of the thing, with a mask that is about as good."""
+    best = max(one.thing.confidence for one in group)
+    views = [one for one in group if one.thing.confidence >= best - _WORSE]
+    largest = max(views, key=lambda one: one.bulk)
+    # From above, a bottle shows its cap alone, though that stands as high as all of it.
+    whole = [
+        one
+        for one in views
+        if one.is_whole
+        and one.bulk >= _PART * largest.bulk
+        and one.thing.length >= _PART * largest.thing.length
+    ]
+    return whole or [largest]
+
+
+def _merged(views: list[_Sighting], own: _Sighting, first: Scene) -> SceneObject:
+    """``own`` is the thing's earliest sighting."""
     main = max(views, key=lambda one: one.precision * one.steepness)
     thing = _tightened(views, main) if len(views) > 1 else main.thing
-    own, is_in_first = group[0].thing, group[0].scene is first
     return replace(
         thing,
-        kind=own.kind,
-        colour=own.colour,
-        confidence=max(one.thing.confidence for one in group),
-        appearance=own.appearance,
-        pixel=own.pixel,
-        box=own.box if is_in_first else None,
-        mask=own.mask if is_in_first else None,
+        kind=views[0].thing.kind,
+        colour=views[0].thing.colour,
+        confidence=max(one.thing.confidence for one in views),
+        appearance=own.thing.appearance,
+        pixel=own.thing.pixel,
+        box=own.thing.box if own.scene is first else None,
+        mask=own.thing.mask if own.scene is first else None,
     )
 
 
@@ -225,9 +243,13 @@ def _tightened(views: list[_Sighting], main: _Sighting) -> SceneObject:
 
 
 def _pooled(group: list[_Sighting], name: str) -> float:
-    """Return the views' mean evidence for a name, in which a view counts by its pixels."""
-    evidence = logit(np.clip([one.fit(name) for one in group], 0.01, 0.99))
-    return float(expit(np.average(evidence, weights=[one.legibility + 1e-6 for one in group])))
+    """Return the views' mean evidence for a name, in which a view counts by its pixels.
+
+    One that fits counts for more than one that does not, since a label faces only one way.
+    """
+    fits = np.clip([one.fit(name) for one in group], 0.01, 0.99)
+    weights = (fits + _SILENT) * [one.legibility + 1e-6 for one in group]
+    return float(expit(np.average(logit(fits), weights=weights)))
 
 
 def _matches(

@@ -10,6 +10,7 @@ from spatio_robot import Camera
 from spatio_perception.scene.world import SceneObject
 
 TOO_CLOSE_TO_CALL = 0.01  # metres
+_TOUCHING = 0.006
 # Along the viewer's right, and along the way away from the viewer.
 _DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "front": (0, -1), "behind": (0, 1)}
 _DIRECTIONS |= {"left_of": (-1, 0), "right_of": (1, 0), "in_front_of": (0, -1)}
@@ -40,7 +41,13 @@ def rests_on(thing: SceneObject, support: SceneObject) -> bool:
         fits = not thing.hollow or thing.width < 0.9 * support.width
         return fits and low and thing.width < support.width and support.covers(thing.position)
     reach = 1 + 0.6 * min(1.0, thing.width / support.width)
-    return support.covers(thing.position, reach) and thing.underside > support.position[2]
+    # A small support is mostly hidden, so what is seen of it may lie off the thing's centre.
+    shows_beneath = (
+        abs(thing.underside - support.top) < min(_TOUCHING, support.height / 2)
+        and thing.covers(support.position)
+    )
+    is_over = support.covers(thing.position, reach) or shows_beneath
+    return is_over and thing.underside > support.position[2]
 
 
 def half_extent(thing: SceneObject, directions: np.ndarray) -> np.ndarray:

@@ -11,13 +11,14 @@ from spatio_robot import Camera
 
 from spatio_perception.scene.plans import SIDES, Referent, Selector
 from spatio_perception.scene.relations import (
+    TOO_CLOSE_TO_CALL,
     by_place,
     direction_of,
     gap_between,
     is_placed,
     rests_on,
 )
-from spatio_perception.scene.world import Scene, SceneObject, closest
+from spatio_perception.scene.world import CLOSE, Scene, SceneObject, closest
 
 Things = tuple[SceneObject, ...]
 _ALIKE = 0.2  # in confidence, by which "a cube" may fit one thing less than it fits the best
@@ -30,6 +31,10 @@ _SIZES: dict[str, Callable[[SceneObject], float]] = {
     "longest": lambda thing: max(thing.length, thing.height),
     "shortest": lambda thing: 1 / max(thing.length, thing.height),
 }
+# The fits of a thing that is plainly seen, and of a hidden one that may have the name.
+_PLAINLY, _MAY_BE = 0.7, 0.3
+_RAISED = 0.012  # metres above the table
+_COVERED = 2.5  # times a thing's length, below which too much of a low support is hidden to name it
 _HOLDERS = ("in", "on", "in_or_on")
 
 
@@ -68,10 +73,11 @@ def select(
         unclear = next((one for one in anchors if one.unclear), None)
         if unclear and selector.relation not in (*_HOLDERS, "holding"):
             return unclear
-        groups = [anchor.things for anchor in anchors]
-        things = _narrowed(
-            things, selector.relation, groups, referent.kind == "all", scene, camera, bound
-        )
+        groups, several = [anchor.things for anchor in anchors], referent.kind == "all"
+        narrowed = _narrowed(things, selector.relation, groups, several, scene, camera, bound)
+        if not narrowed and selector.relation in _HOLDERS and not several:
+            narrowed = _on_hidden(things, selector.anchors[0], scene)
+        things = narrowed
     things = closest(things) if referent.kind == "the" else alike(things)
     return Selection(things, referent if referent.kind == "the" and len(things) > 1 else None)
 
@@ -89,6 +95,27 @@ def with_phrases(scene: Scene, wholes: Mapping[str, Referent], camera: Camera | 
     }
     unclear = tuple(text for text, selection in found.items() if selection.unclear)
     return replace(scene, matches={**scene.matches, **matches}, ambiguous=scene.ambiguous + unclear)
+
+
+def _on_hidden(things: Things, anchor: Referent, scene: Scene) -> Things:
+    """Return those that a depth sensor shows raised on what may be the anchor, which they hide.
+
+    That is so if the anchor is not plainly seen elsewhere, and their support is too hidden to name.
+    """
+    elsewhere = max((one.confidence for one in scene.matches.get(anchor.name, ())), default=0)
+    if not 0 < scene.error < Scene.error or anchor.selectors or elsewhere > _PLAINLY:
+        return ()
+
+    def fit(thing: SceneObject) -> float:
+        others = (one for one in scene.objects if not one.is_same(thing))
+        if support := next((one for one in others if rests_on(thing, one)), None):
+            is_covered = support.length < _COVERED * thing.length and support.height < thing.length
+            return max(_MAY_BE, support.fits.get(anchor.name, 0.0)) * is_covered
+        return _MAY_BE * (thing.underside > scene.table_height + _RAISED)
+
+    fits = [fit(thing) for thing in things]
+    least = max(_MAY_BE, max(fits, default=0) - CLOSE)
+    return tuple(thing for thing, own in zip(things, fits, strict=True) if own >= least)
 
 
 def _is_a_choice(selector: Selector) -> bool:
@@ -147,10 +174,12 @@ def _narrowed(
         pair = [group[0] for group in groups if group] if len(groups) == 2 else anchors
         return tuple(one for one in without(pair) if is_placed(one, relation, pair, camera, 1.0))
     if relation == "middle":
-        middle = np.mean([thing.position for thing in things], axis=0)
-        return (
-            (min(things, key=lambda one: one.distance_to(middle)),) if len(things) % 2 else things
-        )
+        # An even number has no middle one of its own, so there it is the middle of everything.
+        is_odd = len(things) % 2
+        middle = np.mean([one.position for one in (things if is_odd else scene.objects)], axis=0)
+        nearest = min(one.distance_to(middle) for one in things)
+        most = nearest if is_odd else 2 * nearest + TOO_CLOSE_TO_CALL
+        return tuple(one for one in things if one.distance_to(middle) <= most)
     if relation == "next_to":
         things, relation = that(lambda a, b: gap_between(a, b) < _NEAR, anchors), "nearest"
         if several:

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from spatio_perception.geometry.boxes import overlaps
-from spatio_perception.scene.world import Scene, SceneObject
+from spatio_perception.scene.world import LOOK_ALIKE, Scene, SceneObject
 
 MAX_TRACKS = 256  # beyond which those that were seen longest ago are forgotten
-_ALIKE_IN_PLACE, _ALIKE_ELSEWHERE = 0.7, 0.85  # cosines between appearances
+_ALIKE_IN_PLACE, _ALIKE_ELSEWHERE = 0.7, LOOK_ALIKE  # cosines between appearances
 _RESIZE = 1.5  # the most by which a moved thing may seem to have grown or shrunk
 _SAME_BOX = 0.6
 _STALE = 0.05  # metres that are added to the way of a thing that the last scene did not show

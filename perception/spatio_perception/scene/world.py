@@ -12,7 +12,10 @@ from spatio_perception.geometry.solids import covers
 from spatio_perception.scene.plans import TaskPlan
 
 _SQUARE = 1.05  # a footprint this nearly square counts as its disc, so that its yaw does not matter
+_EDGE = 0.01  # the share of a picture's side, within which an object may go on past it
 CLOSE = 0.1  # two matches whose confidences differ by less fit about as well
+_OUTDONE = 2.0  # times the best match's doubt
+LOOK_ALIKE = 0.85  # the cosine between two appearances
 BASE_FRAME, OPTICAL_FRAME = "base_link", "camera_optical_frame"
 
 
@@ -139,6 +142,13 @@ class Scene:
     arm_mask: np.ndarray | None = None  # (h, w) booleans over the picture, where an arm is seen
     error: float = 0.05  # the share of its size by which an object's box may be off
 
+    def shows_whole(self, thing: SceneObject) -> bool:
+        """Return False if the edge of the picture cuts the thing off."""
+        if thing.box is None or self.camera is None:
+            return True
+        shares = thing.box / np.tile([self.camera.width, self.camera.height], 2)
+        return bool(shares.min() > _EDGE and shares.max() < 1 - _EDGE)
+
     def best(self, phrase: str) -> SceneObject | None:
         """The best match for a phrase that was asked about, or None if it is absent."""
         return next(iter(self.matches[phrase]), None)
@@ -146,4 +156,17 @@ class Scene:
 
 def closest(matches: Sequence[SceneObject]) -> tuple[SceneObject, ...]:
     """Return those that fit about as well as the first, which is the best."""
-    return tuple(thing for thing in matches if thing.confidence > matches[0].confidence - CLOSE)
+    return tuple(thing for thing in matches if is_rival(thing, matches[0]))
+
+
+def is_rival(thing: SceneObject, best: SceneObject) -> bool:
+    """Return whether a match fits about as well as the best one.
+
+    Near 1 a small lead is much evidence, so there it counts, unless the two look alike.
+    """
+    if thing.confidence <= best.confidence - CLOSE:
+        return False
+    if thing.appearance is None or best.appearance is None:
+        return True
+    is_outdone = 1 - thing.confidence > _OUTDONE * (1 - best.confidence)
+    return not is_outdone or float(thing.appearance @ best.appearance) >= LOOK_ALIKE

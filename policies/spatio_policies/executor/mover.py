@@ -16,7 +16,7 @@ from spatio_robot import Kinematics
 from spatio_policies.executor.agenda import Agenda
 from spatio_policies.executor.doubts import doubt_about
 from spatio_policies.executor.stepping import MotionPolicy
-from spatio_policies.grounding.closer_look import doubtfully_named
+from spatio_policies.grounding.closer_look import doubtfully_named, doubtfully_placed
 from spatio_policies.grounding.goals import Goal, other_objects, support_of
 from spatio_policies.grounding.looking import Looker
 from spatio_policies.grounding.memory import is_seen_at, labelled_as
@@ -119,10 +119,9 @@ class Mover(MotionPolicy):
         while True:
             scene = yield from self._settle_names(agenda.step.referents if agenda.step else (), scene)
             goal = self._choose(scene := self._known(scene), agenda)
-            # From RGB, one view leaves a place in doubt along its rays.
-            is_unsure = isinstance(goal, Goal) and scene.error >= Scene.error
-            if is_unsure and (closer := (yield from self._looker.look_closer([goal.object]))):
-                goal = self._choose(scene := self._known(closer), agenda)
+            for thing in doubtfully_placed(goal, scene) if isinstance(goal, Goal) else ():
+                if closer := (yield from self._looker.look_closer([thing])):
+                    goal = self._choose(scene := self._known(closer), agenda)
             if isinstance(goal, Goal) and agenda.memory.held and not goal.is_held:
                 yield from self._arm.finish_earlier_work()
                 agenda.memory.held, scene = None, (yield from self._looker.look())

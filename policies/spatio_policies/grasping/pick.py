@@ -26,11 +26,10 @@ from spatio_policies.motion.approach import (
 )
 from spatio_policies.motion.collision import MARGIN, CollisionWorld
 from spatio_policies.motion.obstacles import padding_of
-from spatio_policies.motion.shape import WALL, shape_of
+from spatio_policies.motion.shape import BOTTLE, WALL, neck_of, shape_of
 
 _TIP_CLEARANCE = 0.004  # metres above what the object rests on
 _DEEPEST, _SHALLOW, _LEAST_BITE = 0.04, 0.016, 0.004  # metres below its top
-_BOTTLE = 1.6  # the height over the length from which a thing with no flat top may have a neck
 _BEFORE_CLOSING = 0.002  # between a fixed finger and the object
 _LEANS, _PITCHES = (0.0, 0.15, 0.3, 0.5, 0.8, 1.15, 1.45), (-1.45, -0.7, 0.7, 1.45)
 _MOST_SLANT = 0.3  # the sine of the closing line's angle to the level
@@ -137,7 +136,15 @@ class Picker:
         # Both fingers must get past the middle of a rounded thing, or they squeeze it out.
         middle = (grasp.top + self._thing.underside) / 2 + min(0.0, tip - _LEAST_BITE)
         thing = self._thing
-        if not (thing.flat_top or thing.hollow) and thing.height > _BOTTLE * thing.length:
+        if grasp.on_neck:
+            yield grasp.top - _SHALLOW + min(0.0, tip - _LEAST_BITE), 0.0
+            return
+        if grasp.on_rim and thing.height > 2.5 * _SHALLOW:
+            yield grasp.top - _SHALLOW + self._preset.rise, -0.1  # It swings less in a deep grip.
+        if neck_of(thing):
+            yield thing.underside + 0.5 * thing.height, 0.5
+            return
+        if not (thing.flat_top or thing.hollow) and thing.height > BOTTLE * thing.length:
             # Its box does not show where it tapers, so it is taken by its body, from the side.
             yield thing.underside + 0.5 * thing.height, 0.0
             yield grasp.top - _DEEPEST, 4.0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from spatio_perception import SceneObject
 
-from spatio_policies.motion.shape import WALL, shape_of
+from spatio_policies.motion.shape import WALL, neck_of, shape_of
 
 _HEADINGS = 12
 _STEP, _MOST_STEPS = 0.012, 8  # metres between grasps along a thing, and their most each way
@@ -29,11 +29,12 @@ class Grasp(NamedTuple):
     width: float
     top: float  # the z of the object's top between them
     on_rim: bool
+    on_neck: bool = False
 
 
 @lru_cache(maxsize=64)
 def sample_grasps(thing: SceneObject) -> list[Grasp]:
-    """Return grasps of any width, the most stable first: across the thing, and on rims and handles."""
+    """Return grasps of any width, the most stable first: across the thing, and on its rim, handle or neck."""
     shape = shape_of(thing)
     centre, points = shape.centre_of_mass, shape.surface
     if thing.hollow:
@@ -60,6 +61,9 @@ def sample_grasps(thing: SceneObject) -> list[Grasp]:
                 cost = slope / _STEEPEST + lever / _LEVER + 4 * (high - low) + on_rim
                 top = points[order[between], 2].max()
                 grasps.append(Grasp(cost, centre + point, heading, high - low, top, on_rim))
+    if neck := neck_of(thing):
+        # It hangs straight under its neck, whatever the sides there are like.
+        grasps += [one._replace(cost=0.0, on_neck=True) for one in sample_grasps(neck)]
     return sorted(grasps, key=lambda grasp: grasp.cost)
 
 

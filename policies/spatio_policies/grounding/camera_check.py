@@ -24,6 +24,7 @@ _TWISTS = np.radians([-24, -12, -5, 5, 12, 24])
 _PARTLY_SEEN, _LEAST_STRAY, _MOST_STRAY = 0.8, 0.01, 0.3
 # An arm that is mostly out of the picture shows no turn, and one part of it can pass for another.
 _MOSTLY_IN_VIEW, _OTHER_PART, _SLIVER_STRAY = 0.4, np.radians(5), 0.1
+_ON_A_STAND = 1.25  # the surplus from which a stand or a clamp has been taken for a part of the arm
 _SUBPIXELS = 16
 
 
@@ -39,6 +40,7 @@ class ArmMatch(NamedTuple):
     twisted: float  # the best overlap with the arm's base turned about the vertical
     stray: float  # the lesser of the two outlines' shares that lie outside the other
     in_view: float  # the share of the calibration's outline that lies in the picture
+    surplus: float = 1.0  # what is seen as an arm, over the area of that outline
 
 
 def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMatch | None:
@@ -95,6 +97,7 @@ def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMa
         twisted,
         stray,
         float(drawn.sum() / max(outline.sum(), 1)),
+        float(seen.sum() / max(drawn.sum(), 1)),
     )
 
 
@@ -127,6 +130,8 @@ def check_camera(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Ou
         )
     is_in_view = match.in_view > _MOSTLY_IN_VIEW
     may_stray = _LEAST_STRAY if is_in_view or match.angle < _OTHER_PART else _SLIVER_STRAY
+    if match.surplus > _ON_A_STAND:
+        may_stray = _SLIVER_STRAY
     if match.overlap < _PARTLY_SEEN and match.stray < may_stray:
         return None  # The model has missed a part of the arm, and the rest is where it should be.
     is_far = match.angle > _ANGLE or match.distance > _DISTANCE

@@ -18,7 +18,7 @@ from spatio_policies.grounding.camera_check import check_camera
 from spatio_policies.grounding.goals import NO_TABLE, unfamiliar
 from spatio_policies.grounding.self_filter import standing_obstacles, without_arm
 from spatio_policies.grounding.surroundings import Surroundings
-from spatio_policies.grounding.viewpoints import close_views, hides_table, wide_views
+from spatio_policies.grounding.viewpoints import close_views, hides_table, wide_views, work_offset
 from spatio_policies.grounding.watching import as_known
 from spatio_policies.interfaces import (
     CameraRig,
@@ -90,10 +90,10 @@ class Looker:
                 if (yield from self._aim(wide_views(arm.kinematics, rig.carried[0].camera, pan))):
                     yield from self._add_view()
             return (yield from self._fused())
-        if latest and not hides_table(arm.kinematics, latest, arm.command):
-            if self._views and self.is_undisturbed and rig.carried:
-                return latest  # Another look would show the same, and forget the closer ones.
-            return (yield from self.look())
+        fixed = [view for view in self._views if view.is_fixed]
+        if latest and fixed and not all(hides_table(arm.kinematics, one.scene, one.joints) for one in fixed):
+            # Another look would forget the closer ones.
+            return latest if rig.carried else (yield from self.look())
         yield from arm.unfold()
         arm.activity = "moving out of the camera's way"
         aside, pan = np.array(arm.kinematics.description.home), arm.kinematics.pan
@@ -212,8 +212,7 @@ def _from_the_base(scene: Scene, arm: MotionPrimitives) -> Scene:
     """Turn a carried camera upright, however it is mounted, so that its sides are the arm's."""
     if scene.camera is None:
         return scene
-    kinematics, eye = arm.kinematics, scene.camera.pose.translation
-    work = kinematics.tool_pose(kinematics.description.ready).translation[:2] - kinematics.pan_axis
+    eye, work = scene.camera.pose.translation, work_offset(arm.kinematics)
     down = min(scene.camera.pose.rotation[2, 2], -0.1)
     level = max(np.sqrt(1 - min(down**2, 1)), 0.05) * work / np.linalg.norm(work)
     pose = Pose.looking_at(eye, eye + np.append(level, down))

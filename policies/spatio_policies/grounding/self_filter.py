@@ -16,6 +16,8 @@ from spatio_policies.grounding.postconditions import names_of
 
 _SELF = 0.035  # metres from the arm, within which a point is taken to be the arm
 _LOW = 0.045  # metres above the table, below which a point is part of a foot
+_INLAY = 0.008  # metres, below which a thing on another of its name is a part of that
+_TOUCHING = 0.008
 _FOOT, _NEIGHBOURS = 0.03, 4
 
 
@@ -81,12 +83,20 @@ def _is_a_part(thing: SceneObject, scene: Scene) -> bool:
     names = names_of(thing, scene)
 
     def is_whole(other: SceneObject) -> bool:
+        shared = set(names) & set(names_of(other, scene))
+        if other.length <= thing.length:
+            return False
+        if thing.height < _INLAY and not other.hollow and rests_on(thing, other) and shared:
+            return True
         is_level = other.underside < thing.position[2] < other.top - thing.height / 4
-        overlaps = other.covers(thing.position, 1.15) or (
-            bool(names) and gap_between(thing, other) < -thing.width / 4
-        )
-        is_larger = other.length > thing.length and not other.hollow
-        return is_larger and is_level and overlaps and set(names) <= set(names_of(other, scene))
+        if other.hollow:  # Then it is a handle, and else it may be the contents.
+            is_beside = not other.covers(thing.position) and gap_between(thing, other) < _TOUCHING
+            overlaps = bool(names) and is_beside and thing.width < other.width / 3
+        else:
+            overlaps = other.covers(thing.position, 1.15) or (
+                bool(names) and gap_between(thing, other) < -thing.width / 4
+            )
+        return is_level and overlaps and shared == set(names)
 
     return thing.box is not None and any(map(is_whole, other_objects(scene, [thing])))
 

@@ -61,7 +61,7 @@ class CollisionWorld:
             shell = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
             spec.add_mesh(name=name, uservert=points.ravel(), inertia=shell)
             mesh = mujoco.mjtGeom.mjGEOM_MESH
-            body.add_geom(name=name, type=mesh, meshname=name, margin=margin, contype=_ANY, mass=0)
+            body.add_geom(name=name, type=mesh, meshname=name, margin=margin, contype=_ANY, mass=1)
 
         for number, one in enumerate(obstacles):
             add(spec.worldbody, f"obstacle{number}", one.points, one.padding + sight)

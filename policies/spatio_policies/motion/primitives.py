@@ -30,7 +30,7 @@ _PATIENCE = 6  # control periods for which a descent waits for an arm that is be
 _STILL = 5  # control periods for which the arm stands before its load is read
 _STRAIN, _STRAINED = 0.85, 2  # the share of a motor's full torque, and control periods at it
 _YIELDING, _MOST_GIVEN = 0.6, 8  # likewise, for a closing gripper to give way
-_LOW = 0.08  # a tool below this height could sweep objects aside
+LOW = 0.08  # a tool below this height could sweep objects aside
 # Contact within so many metres of a descent's end is with what was expected there.
 _NEAR_GRASP, _NEAR_RELEASE = 0.008, 0.03
 
@@ -226,7 +226,7 @@ class MotionPrimitives:
 
     def unfold(self) -> Motion[None]:
         kinematics, router = self.kinematics, self._router
-        if self._height(self.command) < kinematics.description.workspace.table_height + _LOW:
+        if self._height(self.command) < kinematics.description.workspace.table_height + LOW:
             self.activity = "unfolding"
             way = way_up(kinematics, self.command, *([router.is_clear] if router else []))
             for waypoint in way[:-1]:

@@ -15,6 +15,8 @@ _PIECE = 0.025  # metres along a side of an irregular thing's convex pieces
 _SECTORS = 16
 _FEWEST_POINTS = 30
 _FULL = 0.75  # the share of its box's footprint that a box-like thing fills
+BOTTLE = 1.6  # the height over the length from which a thing may have a neck
+_NECK, _NARROWER = 0.03, 0.8  # its metres from the top, and its most share of the thing's length
 _MOST_STRETCH = 1.6
 _LEAST_OPENING = 0.7  # the share of a container's width, below which its points are not believed
 
@@ -53,6 +55,13 @@ def shape_of(thing: SceneObject) -> ObjectShape:
     seen = np.empty((0, 3)) if thing.points is None else (thing.points - origin) @ axes.T
     if thing.hollow:
         surface, tops = _container(thing, seen)
+    elif neck := neck_of(thing):
+        # Its points show where the shoulder ends, and the body is taken to be full up to there.
+        wide = np.linalg.norm(thing.points[:, :2] - neck.position[:2], axis=1) > 0.7 * neck.length
+        shoulder = thing.points[wide, 2].max(initial=thing.position[2]) - thing.underside
+        body = replace(thing, height=min(shoulder, thing.height - _NECK), flat_top=True)
+        surface = _plain(body, np.array([7, 7]))
+        tops = [surface, (shape_of(neck).surface - origin) @ axes.T]
     elif (surface := _irregular(thing, seen)).size:
         tops = _split(surface)
     else:
@@ -82,6 +91,30 @@ def without_handle(thing: SceneObject) -> SceneObject:
         return thing
     position = np.append(centres[radii.argmax()], thing.position[2])
     return replace(thing, position=position, width=width, length=width, round=True)
+
+
+@lru_cache(maxsize=256)
+def neck_of(thing: SceneObject) -> SceneObject | None:
+    """Return the top of a tall thing as a cylinder, if its points show that it is narrower there."""
+    if thing.hollow or thing.points is None or thing.height < BOTTLE * thing.length:
+        return None
+    top = thing.points[thing.points[:, 2] > thing.top - _NECK, :2].astype(np.float32)
+    if len(top) < _FEWEST_POINTS / 2:
+        return None
+    centre, radius = cv2.minEnclosingCircle(top)
+    width = 2 * radius + _CELL  # Points keep a pixel from the mask's edge.
+    if width > _NARROWER * thing.length:
+        return None
+    return replace(
+        thing,
+        position=np.array([*centre, thing.top - _NECK / 2]),
+        length=width,
+        width=width,
+        height=_NECK,
+        round=True,
+        flat_top=True,
+        points=None,
+    )
 
 
 def _is_shallow(thing: SceneObject) -> bool:

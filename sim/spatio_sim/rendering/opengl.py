@@ -51,6 +51,11 @@ def _context() -> Any:
     return context
 
 
+def free_at_exit() -> None:
+    """Have the context freed ahead of every exit handler that is registered so far."""
+    atexit.register(_context().free)
+
+
 def make_current() -> None:
     """Bind the context to this thread. All rendering must stay on one thread."""
     _context().make_current()

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
 
+import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
-from spatio_robot import CONTROL_PERIOD, JointState, Kinematics, Pose, load_arm
+from spatio_robot import CONTROL_PERIOD, ArmDescription, JointState, Kinematics, Pose, load_arm
+from spatio_robot.model.kinematics import TOOL_SITE
 
 from spatio_sim.benchmarks.libero.env import STEP_PERIOD, LiberoEnv
 
@@ -14,16 +17,30 @@ _SCALE = np.repeat([0.05, 0.5], 3)  # the metres and radians that an action of 1
 # Its controller is a critically damped spring on the hand, whose rest pose an action moves.
 _STIFFNESS = 150.0
 _LEAD = 2 / np.sqrt(_STIFFNESS) + STEP_PERIOD / 2  # seconds by which the hand trails that pose
-_GAIN = 2.0
-_TOP_SPEED = 0.85 * _SCALE / _LEAD
+_GAIN = 2.5
+_TOP_SPEED = np.repeat([0.8, 0.45], 3) * _SCALE / _LEAD
 _JAW_STEP = 0.005  # metres that a finger's target moves in a step
-_MOST_TICKS = 3  # control periods of a motion that one step may cover
-_NUDGE = 1e-5
+_MOST_TICKS = 2  # control periods of a motion that one step may cover
+_NUDGE, _DAMPING = 1e-5, 0.08  # An arm that is nearly straight would make much of a small error.
+_STRAIGHTEST = -1.05  # radians at the elbow, near which the controller would snap it straight
+_SHORTER = 0.006  # metres by which its fingers sit deeper in the hand than the maker's do
+
+
+@cache
+def _libero_panda() -> ArmDescription:
+    panda = load_arm("panda")
+    spec = mujoco.MjSpec.from_string(panda.mjcf)
+    fingers = (joint for joint in spec.joints if joint.type == mujoco.mjtJoint.mjJNT_SLIDE)
+    for body in (spec.site(TOOL_SITE).parent, *(joint.parent for joint in fingers)):
+        body.pos[2] -= _SHORTER
+    spec.joint(panda.joints[3]).range[1] = _STRAIGHTEST
+    spec.compile()
+    return replace(panda, mjcf=spec.to_xml())
 
 
 def panda_of(env: LiberoEnv) -> Kinematics:
     """Return Spatio's Panda at LIBERO's table. Its home is where the episode starts."""
-    panda = load_arm("panda")
+    panda = _libero_panda()
     workspace = replace(panda.workspace, table_height=env.table_height)
     home = (*env.joints[:-1].tolist(), panda.gripper.open)
     return Kinematics(replace(panda, workspace=workspace, home=home))
@@ -36,7 +53,7 @@ def _twist(start: Pose, end: Pose) -> np.ndarray:
 
 
 class LiberoArm:
-    """Follows the tool's path, at up to twice the planned speed, and slower where the controller must.
+    """Follows the tool's path, at up to 4/3 of the planned speed, and slower where the controller must.
 
     The controller places the elbow as it likes. So a reading is the joints nearest to the command
     that put the tool where it really is, and its stamp is on the motion's own clock.
@@ -78,5 +95,6 @@ class LiberoArm:
         sent = tool_pose(command)
         nudges = _NUDGE * np.eye(len(command))[:-1]
         jacobian = np.transpose([_twist(sent, tool_pose(command + one)) for one in nudges]) / _NUDGE
-        change = np.linalg.pinv(jacobian, 1e-2) @ _twist(sent, tool_pose(measured))
+        damped = jacobian @ jacobian.T + _DAMPING**2 * np.eye(6)
+        change = jacobian.T @ np.linalg.solve(damped, _twist(sent, tool_pose(measured)))
         return np.append(command[:-1] + change, measured[-1])

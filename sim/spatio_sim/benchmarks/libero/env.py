@@ -80,6 +80,12 @@ def _suite(suite: str, perturbation: str | None) -> Any:
         return suites[name]()
 
 
+@cache
+def _free_context_first() -> None:
+    """At exit robosuite shuts EGL down, and exit handlers run from the last that was registered."""
+    opengl.free_at_exit()
+
+
 def task_names(suite: str, perturbation: str | None) -> list[str]:
     return list(_suite(suite, perturbation).get_task_names())
 
@@ -96,6 +102,7 @@ class LiberoEnv:
                 hard_reset=False,
             )
             self._states = np.asarray(tasks.get_task_init_states(task))
+        _free_context_first()
         self.inner, self.state_count = self._env.env, len(self._states)
         # A perturbed task's file keeps the name, and so the sentence, of the one that it came from.
         own = self._env.language_instruction
