@@ -116,7 +116,7 @@ class LocalAnswerer:
             pixels = backbone.pixels(tiles[start : start + _TILES_AT_ONCE], backbone.native_size)
             rows, states = backbone.encode(pixels, module.encoder_depths if module else ())
             tokens.append(rows)
-            conditions.append(module.condition_of(rows, states) if module else rows[:0])
+            conditions.append(module.condition_of(pixels, rows, states) if module else rows[:0])
         return torch.cat(tokens), torch.cat(conditions)
 
     def _check_length(self, tokens: int) -> None:

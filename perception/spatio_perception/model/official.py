@@ -16,10 +16,12 @@ from torch import Tensor, nn
 from spatio_perception.model import hub
 from spatio_perception.model.backbones.internvl import SYSTEM_MESSAGE, InternVL
 from spatio_perception.model.backbones.internvl_config import OriginalConfig
+from spatio_perception.model.condition_encoder import ConditionEncoder
 from spatio_perception.model.spatio_vision import SpatioVision
 
 _FRAMES = 48  # of a video, as the authors evaluate
 _UNUSED = ("language_model.dpt_head.", "dpt_head.")
+_ENCODER = "condition_model."
 _HEAD, _EMBEDDING = "base.lm_head.weight", "base.model.language_model.embed_tokens.weight"
 # Applied in turn to each of the checkpoint's names.
 _RENAMES = (
@@ -49,18 +51,26 @@ class OfficialModule(nn.Module):
     def __init__(self, backbone: InternVL, config: OriginalConfig) -> None:
         super().__init__()
         self._backbone = backbone
-        self.encoder_depths = (config.select_layer,) if config.select_layer > 0 else ()
-        if self.encoder_depths:
-            self.condition = nn.Linear(backbone.encoder_width * backbone.merge**2, backbone.width)
+        self.encoder_depths: tuple[int, ...] = ()
+        self.encoder: ConditionEncoder | None = None
+        if (settings := config.vision_condition_config) is not None:
+            side = backbone.native_size
+            self.encoder = ConditionEncoder(settings, side, side // backbone.patch_size)
+        elif config.select_layer > 0:
+            self.encoder_depths = (config.select_layer,)
+        if self.encoder or self.encoder_depths:
+            width = self.encoder.width if self.encoder else backbone.encoder_width
+            self.condition = nn.Linear(width * backbone.merge**2, backbone.width)
         self.spatio_vision = SpatioVision(
             backbone, config.llm_config.vision3r_layer_ids, config.side_shape(), as_published=True
         )
 
-    def condition_of(self, tokens: Tensor, encoder_states: Tensor) -> Tensor:
-        """(N, tokens, width), from what ``Backbone.encode`` returns."""
-        if not self.encoder_depths:
+    def condition_of(self, pixels: Tensor, tokens: Tensor, encoder_states: Tensor) -> Tensor:
+        """Return the (N, tokens, width) condition, from ``Backbone.encode``'s input and output."""
+        if not (self.encoder or self.encoder_depths):
             return tokens
-        return self.condition(self._backbone.merged(encoder_states[:, 0]))
+        patches = self.encoder(pixels) if self.encoder else encoder_states[:, 0]
+        return self.condition(self._backbone.merged(patches))
 
 
 def read_config(name: str, content: Mapping[str, Any]) -> OriginalConfig:
@@ -84,8 +94,14 @@ def load_original(
         module = OfficialModule(backbone, config) if config.is_official else None
     whole = nn.ModuleDict({"base": model} | ({"module": module} if module else {}))
     files = hub.tensor_files(name)
+    encoder = module.encoder if module else None
+    # The outside encoder checks its own tensors, once they are read.
+    outside = {key for key in files if encoder and key.startswith(_ENCODER) and _places(key)}
+    if encoder and not outside:
+        raise SpatioError(f"{name} has a vision_condition_config, and lacks tensors: {_ENCODER}*.")
+    own = [key for key in files if key not in outside]
     # A checkpoint with tied embeddings stores them once.
-    _check_names(name, files, whole.state_dict().keys(), config.llm_config.tie_word_embeddings)
+    _check_names(name, own, whole.state_dict().keys(), config.llm_config.tie_word_embeddings)
     folder = hub.fetch(name)
     weights: dict[str, Tensor] = {}
     for file in sorted(set(files.values())):
@@ -93,6 +109,8 @@ def load_original(
     weights.setdefault(_HEAD, weights[_EMBEDDING])
     try:
         whole.load_state_dict({key: weights[key] for key in whole.state_dict()}, assign=True)
+        if encoder:
+            encoder.load({key.removeprefix(_ENCODER): weights[key] for key in outside}, dtype)
     except (RuntimeError, KeyError) as error:
         reason = " ".join(str(error).split())[:300]
         raise SpatioError(f"The weights of {name} do not fit its config.json: {reason}") from error
@@ -106,6 +124,8 @@ def _places(name: str) -> list[str]:
     """Where a tensor goes: three places for a fused query, key and value, and none if unused."""
     if name.startswith(_UNUSED) or name.endswith("inv_freq"):
         return []
+    if name.startswith(_ENCODER):
+        return [name]
     for pattern, replacement in _RENAMES:
         name = re.sub(pattern, replacement, name)
     return [name.replace("qkv", f"{part}_proj") for part in "qkv"] if ".qkv." in name else [name]

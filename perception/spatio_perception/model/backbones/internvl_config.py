@@ -78,7 +78,7 @@ class OriginalConfig(BaseModel):
     template: Literal["internvl2_5"]
     use_backbone_lora: Literal[0] = 0
     use_llm_lora: Literal[0] = 0
-    vision_condition_config: None = None
+    vision_condition_config: dict[str, Any] | None = None  # for ``ConditionEncoder`` to read
     dtype: str | None = None
     torch_dtype: str | None = None
 
@@ -90,7 +90,9 @@ class OriginalConfig(BaseModel):
     def _fits_together(self) -> OriginalConfig:
         language, vision = self.llm_config, self.vision_config
         deepest = vision.num_hidden_layers if self.is_official else -1
-        if self.select_layer > deepest or (not self.is_official and self.select_layer != -1):
+        # An outside encoder leaves select_layer idle.
+        is_too_deep = self.select_layer > deepest and self.vision_condition_config is None
+        if is_too_deep or (not self.is_official and self.select_layer != -1):
             raise ValueError(f"select_layer {self.select_layer} is not supported")
         if self.force_image_size not in (None, vision.image_size):
             raise ValueError("a force_image_size other than the encoder's is not supported")
