@@ -17,5 +17,13 @@ def bootstrap_interval(
     values: Sequence[float], statistic: Callable[..., np.ndarray]
 ) -> list[float]:
     """The percentile interval of a NumPy statistic, such as ``np.median``."""
-    resamples = np.random.default_rng(0).choice(values, (2000, len(values)))
-    return np.percentile(statistic(resamples, axis=1), [2.5, 97.5]).tolist()
+    result = stats.bootstrap(
+        # SciPy wants two values, and a repeated one has the same statistic.
+        [np.resize(values, max(len(values), 2))],
+        statistic,
+        n_resamples=2000,
+        vectorized=True,
+        method="percentile",
+        random_state=np.random.default_rng(0),
+    )
+    return [float(bound) for bound in result.confidence_interval]
