@@ -30,6 +30,7 @@ from spatio_cli.commands import (
     training,
     vsi,
 )
+from spatio_cli.common.groups import flattened
 
 FAILED, BAD_INPUT = 1, 2
 
@@ -57,7 +58,7 @@ def build_app() -> typer.Typer:
         language.train_parser,
         doctor.doctor,
     ):
-        app.command()(command)
+        app.command()(flattened(command))
     benchmarks = _group("Measure the model and the policies.")
     for measure in (
         bench.sim,
@@ -72,7 +73,7 @@ def build_app() -> typer.Typer:
         bench_libero.libero,
         bench_speed.speed,
     ):
-        benchmarks.command()(measure)
+        benchmarks.command()(flattened(measure))
     app.add_typer(benchmarks, name="bench")
     sets = _group("Make data to train on, or to ask about.")
     for maker in (
@@ -83,14 +84,14 @@ def build_app() -> typer.Typer:
         data.questions,
         data.tabletop,
     ):
-        sets.command()(maker)
+        sets.command()(flattened(maker))
     app.add_typer(sets, name="data")
     teaching = _group("Teach a policy by demonstration.")
-    teaching.command()(policy.train)
+    teaching.command()(flattened(policy.train))
     app.add_typer(teaching, name="policy")
     questions = _group("Run and score VSI-Bench.")
     for step in (vsi.run, vsi.score, vsi.compare):
-        questions.command()(step)
+        questions.command()(flattened(step))
     app.add_typer(questions, name="vsi")
     hardware = _group("Set up and drive an SO-101 or its emulator, or check any arm's file.")
     for action in (
@@ -102,13 +103,13 @@ def build_app() -> typer.Typer:
         arm.release,
         arm.emulate,
     ):
-        hardware.command()(action)
+        hardware.command()(flattened(action))
     app.add_typer(hardware, name="arm")
     research = _group("List, fit and measure the plug-in modules.")
-    research.command("list")(modules.list_modules)
-    research.command("eval")(modules.evaluate)
+    research.command("list")(flattened(modules.list_modules))
+    research.command("eval")(flattened(modules.evaluate))
     for job in (modules.prepare, modules.fit, modules.payoff):
-        research.command()(job)
+        research.command()(flattened(job))
     app.add_typer(research, name="modules")
     return app
 

@@ -147,3 +147,18 @@ def test_no_network_for_the_first_download_is_explained(spatio, tmp_path):
     assert done.returncode == 2
     assert "first run needs the network" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_shared_list_of_options_reaches_its_command():
+    import typer
+    from spatio_cli.common.groups import DetectorOptions, TableOptions, flattened
+    from typer.testing import CliRunner
+
+    calls, app = [], typer.Typer()
+
+    def look(count: int = 1, *, tables: TableOptions, models: DetectorOptions):
+        calls.append((count, tables.kind(), models))
+
+    app.command()(flattened(look))
+    CliRunner().invoke(app, ["--hard", "--detector", "sam", "--count", "3", "--device", "cpu"])
+    assert calls == [(3, "hard", DetectorOptions(None, "cpu", "auto", "sam"))]

@@ -22,7 +22,8 @@ from spatio_cli.commands.labelling import (
     label_lines,
 )
 from spatio_cli.common.cameras import check_fixed
-from spatio_cli.common.options import TABLETOP, Device, Dtype, Effort, Json, Model, Seed
+from spatio_cli.common.groups import ModelOptions
+from spatio_cli.common.options import TABLETOP, Effort, Json, Seed
 from spatio_cli.common.output import report, say, table, working
 
 if TYPE_CHECKING:
@@ -56,9 +57,8 @@ def adapt(
     ] = False,
     seed: Seed = 0,
     effort: Effort = 1.0,
-    model: Model = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: ModelOptions,
     as_json: Json = False,
 ) -> None:
     """Improve the model on your own table and camera. It is optional. The arm is not moved."""
@@ -83,7 +83,7 @@ def adapt(
         if rehearse and (choice != TeacherChoice() or calibration):
             raise SpatioError("--rehearse brings its own camera and teachers. Name no others.")
         is_named = bool(names or detector or coco)
-        start = checkpoint.locate(model or (TABLETOP if is_named else None))
+        start = checkpoint.locate(models.model or (TABLETOP if is_named else None))
         is_open = isinstance(checkpoint.read_config(start), OpenConfig)
         if is_open and is_named:
             raise SpatioError("This model needs no names. Leave out --name, --detector and --coco.")
@@ -95,11 +95,15 @@ def adapt(
         own = (
             _workshop(frames, seed, is_open)
             if rehearse
-            else _real_table(frames, calibration or CALIBRATION, webcam, choice, device)
+            else _real_table(frames, calibration or CALIBRATION, webcam, choice, models.device)
         )
         recipe = Recipe.open() if is_open else Recipe()
         result = adaptation.adapt(
-            own, start, out, recipe.for_fine_tuning().scaled(effort), Compute(device, dtype)
+            own,
+            start,
+            out,
+            recipe.for_fine_tuning().scaled(effort),
+            Compute(models.device, models.dtype),
         )
     rows = [
         [

@@ -3,31 +3,23 @@
 from __future__ import annotations
 
 from contextlib import ExitStack, closing, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from spatio_cli.common.cameras import check_webcams
+from spatio_cli.common.groups import ArmPluginOptions, DetectorOptions, LibraryOptions, RerunOptions
 from spatio_cli.common.loading import open_console, parser_of, plugged_in, rerun_opener
 from spatio_cli.common.options import (
     PROMPT,
-    Adapter,
-    Detector,
-    Device,
-    Dtype,
     Interactive,
     Json,
-    Model,
     ParserName,
-    PlannerName,
     PolicyName,
-    Rerun,
-    RerunTo,
-    Router,
     Seed,
     Table,
-    Uncertainty,
 )
 from spatio_cli.common.output import report, say, table, working
 
@@ -89,30 +81,20 @@ def run(
     ] = False,
     rehearse: Rehearse = False,
     objects: Annotated[str | None, typer.Option(help="What is on a rehearsal's table.")] = None,
-    library: Annotated[
-        Path | None, typer.Option(help="A folder of OBJ, STL or MJCF objects for a rehearsal.")
-    ] = None,
-    split: Annotated[str | None, typer.Option(help="Use only this split of the library.")] = None,
     place: Table = "random",
     seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="The folder for the overlay.")] = Path("runs"),
-    rerun: Rerun = False,
-    rerun_to: RerunTo = None,
     policy: PolicyName = "skills",
-    uncertainty: Uncertainty = None,
-    router: Router = None,
-    planner: PlannerName = None,
-    adapter: Adapter = None,
     parser: ParserName = None,
-    model: Model = None,
-    detector: Detector = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    modules: ArmPluginOptions,
+    library: LibraryOptions,
+    rerun: RerunOptions,
+    models: DetectorOptions,
     as_json: Json = False,
 ) -> None:
     """Carry out an instruction, then park the arm and release it."""
     with working(), ExitStack() as devices:
-        from spatio_perception import Perceiver
         from spatio_perception.language.text import clean_instruction
         from spatio_policies.runtime.hardware import ArmRun
         from spatio_robot import SpatioError
@@ -121,7 +103,7 @@ def run(
         from spatio_robot.drivers.webcam import Webcam
 
         port, name = check_target(port, name, rehearse)
-        if (library or split) and not rehearse:
+        if (library.library or library.split) and not rehearse:
             raise SpatioError("--library and --split set a simulated table. Add --rehearse.")
         if instruction is not None:
             clean_instruction(instruction)
@@ -131,18 +113,15 @@ def run(
         check_webcams(None if rehearse else webcams, files)
         known = load_calibrations(files)
         reader, patience = parser_of(parser), None if rehearse else 0.0
-        pilot, plugins = plugged_in(
-            policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
-        )
-        open_log = rerun_opener(rerun, rerun_to)
+        pilot, plugins = plugged_in(policy, **asdict(modules))
+        open_log = rerun_opener(rerun)
         out.mkdir(parents=True, exist_ok=True)
         if rehearse:
             from spatio_sim.demo import demo_episode
             from spatio_sim.emulator.rehearsal import connected_to_all, flawed, flawed_wrist
             from spatio_sim.emulator.rig import Rig
-            from spatio_sim.world.objects.library import open_library
 
-            own = open_library(library, split)
+            own = library.open()
             episode = demo_episode(instruction, None, objects, seed, place, own)
             layout, flaws = flawed(episode.layout, seed)
             wrist = flawed_wrist(seed) if any(one.camera.mount for one in known) else None
@@ -159,7 +138,7 @@ def run(
             ]
         first, *others = opened
         say("Loading the model ...")
-        perceiver = Perceiver.load(pilot.choose_model(model, plugins), device, dtype, detector)
+        perceiver = models.load(pilot.choose_model(models.model, plugins))
         console = open_console(interactive, patience)
         driven = ArmRun(
             perceiver.plug_in(plugins).use_parser(reader),
@@ -236,7 +215,9 @@ def park(
         from spatio_robot.drivers.so101.session import driving
 
         port, name = check_target(port, name, False)
-        known = load_calibrations(calibrations or [CALIBRATION] * CALIBRATION.exists())
+        files = calibrations or [CALIBRATION] * CALIBRATION.exists()
+        check_webcams(None, files)
+        known = load_calibrations(files)
         cameras = [one.camera for one in known]
         arm = SO101Arm(port, name, for_the_arm(known) if known else None, cameras=cameras)
         with closing(arm), driving(arm) as session:

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from spatio_cli.common.cameras import camera_without_arm
+from spatio_cli.common.groups import AnswererOptions, PluginOptions
 from spatio_cli.common.options import (
-    Adapter,
-    AnyModel,
-    Device,
-    Dtype,
     Frames,
     Json,
     NoSpatial,
-    Router,
     Sampler,
-    Uncertainty,
 )
 from spatio_cli.common.output import report, working
 
@@ -43,13 +39,10 @@ def ask(
     camera: Annotated[
         Path | None, typer.Option(help="A calibration, for the scene answerer.")
     ] = None,
-    uncertainty: Uncertainty = None,
-    router: Router = None,
-    adapter: Adapter = None,
     no_spatial: NoSpatial = False,
-    model: AnyModel = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    modules: PluginOptions,
+    models: AnswererOptions,
     as_json: Json = False,
 ) -> None:
     """Answer a question about pictures or a video."""
@@ -65,13 +58,13 @@ def ask(
         check_sampling(sampler, frames)
         media, indices = open_media(files, as_video), None
         answerer = load_answerer(
-            model,
-            device,
-            dtype,
+            models.model,
+            models.device,
+            models.dtype,
             not no_spatial,
             kind=kind,
             camera=camera_without_arm(camera),
-            plugins=Plugins(ANSWERING, uncertainty=uncertainty, router=router, adapter=adapter),
+            plugins=Plugins(ANSWERING, **asdict(modules)),
         )
         if isinstance(media, Video):
             indices = media.sample(sampler or answerer.sampler, frames or answerer.frames)

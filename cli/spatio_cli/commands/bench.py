@@ -2,36 +2,30 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from spatio_cli.common.groups import (
+    ArmPluginOptions,
+    DetectorOptions,
+    LibraryOptions,
+    ModelOptions,
+    RigOptions,
+    TableOptions,
+    TabletopOptions,
+)
 from spatio_cli.common.loading import shared_work
 from spatio_cli.common.options import (
-    TABLETOP,
     TASKS,
     Adapter,
     ArmName,
-    Cameras,
-    Detector,
-    Device,
-    Dtype,
-    Hard,
     Json,
-    LibraryFolder,
-    Model,
-    PlannerName,
     PolicyName,
-    Router,
     Seed,
-    Sensor,
-    Split,
     Stream,
-    Table,
-    TabletopModel,
-    Uncertainty,
-    table_of,
 )
 from spatio_cli.common.output import report, table
 
@@ -62,46 +56,37 @@ def sim(
         ),
     ] = "skills",
     episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 50,
-    arm: ArmName = "so101",
-    sensor: Sensor = "rgb",
-    cameras: Cameras = "fixed",
-    library: LibraryFolder = None,
-    split: Split = None,
     seed: Seed = 0,
     out: Out = None,
     phrasing: Phrasing = "held-out",
-    place: Table = "random",
-    hard: Hard = False,
-    uncertainty: Uncertainty = None,
-    router: Router = None,
-    planner: PlannerName = None,
-    adapter: Adapter = None,
     clips: Clips = 5,
     stream: Stream = True,
     batch: Batch = 4,
-    model: Model = None,
-    detector: Detector = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    modules: ArmPluginOptions,
+    rig: RigOptions,
+    tables: TableOptions,
+    library: LibraryOptions,
+    models: DetectorOptions,
     as_json: Json = False,
 ) -> None:
     """Run a task's episodes, and write records and an HTML report."""
-    with shared_work(model, device, dtype, detector=detector) as (ranks, load):
+    with shared_work(models) as (ranks, load):
         from spatio_robot import load_arm
         from spatio_sim.benchmarks.episodes import bench_episodes, check_settings
         from spatio_sim.benchmarks.eval_policies import load_eval_policy
-        from spatio_sim.world.objects.library import open_library
 
-        place, own = table_of(place, hard), open_library(library, split)
+        place, own = tables.kind(), library.open()
         check_settings(task, phrasing, place, own)
-        chosen = {
-            "uncertainty": uncertainty,
-            "router": router,
-            "planner": planner,
-            "adapter": adapter,
-        }
         evaluated = load_eval_policy(
-            policy, load, ranks.device(device), chosen, stream, load_arm(arm), sensor, cameras
+            policy,
+            load,
+            ranks.device(models.device),
+            asdict(modules),
+            stream,
+            load_arm(rig.arm),
+            rig.sensor,
+            rig.cameras,
         )
         seeds = range(seed, seed + episodes)
         summary = bench_episodes(
@@ -134,13 +119,12 @@ def arm(
     seed: Seed = 0,
     out: Out = None,
     phrasing: Phrasing = "held-out",
-    model: Model = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: ModelOptions,
     as_json: Json = False,
 ) -> None:
     """Calibrate an emulated SO-101 with hidden flaws, and run place through the real driver."""
-    with shared_work(model, device, dtype) as (ranks, load):
+    with shared_work(models) as (ranks, load):
         from spatio_policies import PolicyFactory
         from spatio_sim.benchmarks.emulated import bench_emulated
 
@@ -163,13 +147,12 @@ def metaworld(
     episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="Of each task.")] = 20,
     seed: Seed = 0,
     out: Out = None,
-    model: TabletopModel = TABLETOP,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: TabletopOptions,
     as_json: Json = False,
 ) -> None:
     """Score a learned policy on five Meta-World tasks, by Meta-World's own success signal."""
-    with shared_work(model, device, dtype) as (ranks, load):
+    with shared_work(models) as (ranks, load):
         from spatio_sim.benchmarks.metaworld.bench import MetaWorldBenchmark
         from spatio_sim.benchmarks.metaworld.tasks import SENTENCES
         from spatio_sim.benchmarks.runner import run_benchmark
@@ -198,20 +181,18 @@ def success_text(summary: dict[str, Any]) -> str:
 
 def perception(
     scenes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 300,
-    place: Table = "random",
-    hard: Hard = False,
     adapter: Adapter = None,
     batch: Batch = 4,
     seed: Seed = 0,
     out: Out = None,
     phrasing: Phrasing = "held-out",
-    model: Model = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    tables: TableOptions,
+    models: ModelOptions,
     as_json: Json = False,
 ) -> None:
     """Score grounding, position and depth, each beside a trivial baseline."""
-    with shared_work(model, device, dtype) as (ranks, load):
+    with shared_work(models) as (ranks, load):
         from spatio_perception.model.shipped import choose_model
         from spatio_robot import Plugins
         from spatio_sim.benchmarks.perception import bench_perception
@@ -222,7 +203,7 @@ def perception(
             seeds,
             out,
             phrasing,
-            table_of(place, hard),
+            tables.kind(),
             ranks,
             batch,
         )
@@ -235,13 +216,12 @@ def camera(
     arm: ArmName = "so101",
     seed: Seed = 0,
     out: Out = None,
-    model: Model = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: ModelOptions,
     as_json: Json = False,
 ) -> None:
     """Measure how often a moved camera is noticed, and how often an unmoved one is refused."""
-    with shared_work(model, device, dtype) as (ranks, load):
+    with shared_work(models) as (ranks, load):
         from spatio_robot import load_arm
         from spatio_sim.benchmarks.camera_check import bench_camera_check
 

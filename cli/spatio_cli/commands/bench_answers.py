@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from spatio_cli.commands.bench import MAX_EPISODES, Out, Phrasing, cells
+from spatio_cli.common.groups import PluginOptions, TabletopOptions
 from spatio_cli.common.loading import shared_work
 from spatio_cli.common.options import (
-    TABLETOP,
-    Adapter,
-    Device,
-    Dtype,
     Json,
-    Router,
     Seed,
-    TabletopModel,
-    Uncertainty,
 )
 from spatio_cli.common.output import report, table, working
 
@@ -36,27 +31,28 @@ def answers(
     rival: Annotated[
         str | None, typer.Option(help="Another checkpoint, whose module gets a row too.")
     ] = None,
-    uncertainty: Uncertainty = None,
-    router: Router = None,
-    adapter: Adapter = None,
     seed: Seed = 0,
     out: Out = None,
     phrasing: Phrasing = "held-out",
-    model: TabletopModel = TABLETOP,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    modules: PluginOptions,
+    models: TabletopOptions,
     as_json: Json = False,
 ) -> None:
     """Score answers to spatial questions about simulated tables."""
-    with shared_work(model, device, dtype) as (ranks, load):
+    with shared_work(models) as (ranks, load):
         from spatio_perception import Perceiver
         from spatio_perception.slots import ANSWERING
         from spatio_robot import Plugins
         from spatio_sim.benchmarks.answers import bench_answers, check_rows
 
         check_rows(only or (), rival is not None)
-        plugins = Plugins(ANSWERING, uncertainty=uncertainty, router=router, adapter=adapter)
-        other = None if rival is None else Perceiver.load(rival, ranks.device(device), dtype)
+        plugins = Plugins(ANSWERING, **asdict(modules))
+        other = (
+            None
+            if rival is None
+            else Perceiver.load(rival, ranks.device(models.device), models.dtype)
+        )
         seeds = range(seed, seed + scenes)
         summary = bench_answers(
             load().plug_in(plugins), seeds, out, phrasing, only or (), other, ranks
@@ -79,16 +75,15 @@ def answers(
 
 def drift(
     photographs: Annotated[list[Path], typer.Argument(help="Two or more real photographs.")],
-    model: TabletopModel = TABLETOP,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: TabletopOptions,
     as_json: Json = False,
 ) -> None:
     """Measure how far the module changes the answers to general questions."""
     with working():
         from spatio_sim.benchmarks.drift import bench_drift
 
-        summary = bench_drift(photographs, model, device, dtype)
+        summary = bench_drift(photographs, models.model, models.device, models.dtype)
     rows = [[*cells(row), str(row["identical"])] for row in summary["rows"]]
     report(
         summary,

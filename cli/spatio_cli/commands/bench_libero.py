@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from spatio_cli.commands.bench import Clips, Out, closing_lines, success_text
+from spatio_cli.common.groups import DetectorOptions
 from spatio_cli.common.loading import shared_work
-from spatio_cli.common.options import Detector, Device, Dtype, Json, Model, Sensor
+from spatio_cli.common.options import Json, Sensor
 from spatio_cli.common.output import report, table
 
 
@@ -34,14 +35,12 @@ def libero(
     seed: Annotated[int, typer.Option(min=0, help="The first of a task's 50 initial states.")] = 0,
     out: Out = None,
     clips: Clips = 5,
-    model: Model = None,
-    detector: Detector = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: DetectorOptions,
     as_json: Json = False,
 ) -> None:
     """Score the skills or a LeRobot policy on LIBERO, by LIBERO's own success check."""
-    with shared_work(model, device, dtype, detector=detector) as (ranks, load):
+    with shared_work(models) as (ranks, load):
         from spatio_sim.benchmarks.libero.bench import LiberoBenchmark, load_player
         from spatio_sim.benchmarks.runner import run_benchmark
 
@@ -52,7 +51,7 @@ def libero(
             task or (),
             seeds,
             sensor,
-            lambda: load_player(policy, sensor, load, ranks.device(device)),
+            lambda: load_player(policy, sensor, load, ranks.device(models.device)),
         )
         summary = run_benchmark(benchmark, seeds, out, clips, ranks)
     report(summary, as_json, _lines(benchmark.title, summary))

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from spatio_cli.commands.bench import Out, cells
+from spatio_cli.common.groups import DetectorOptions
 from spatio_cli.common.loading import shared_work
-from spatio_cli.common.options import Detector, Device, Dtype, Json, Model
+from spatio_cli.common.options import Json
 from spatio_cli.common.output import report, table
 
 
@@ -21,14 +22,12 @@ def photos(
         list[str] | None, typer.Option(help="names, geometry or gate. Repeatable. Default: all.")
     ] = None,
     out: Out = None,
-    model: Model = None,
-    detector: Detector = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: DetectorOptions,
     as_json: Json = False,
 ) -> None:
     """Score names, geometry and the gate on labelled photographs, each beside a baseline."""
-    with shared_work(model, device, dtype, detector=detector) as (ranks, load):
+    with shared_work(models) as (ranks, load):
         from spatio_sim.benchmarks.photo_lists import read_photos
         from spatio_sim.benchmarks.photos import bench_photos, check_parts
 

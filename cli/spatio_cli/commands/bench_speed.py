@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from spatio_cli.commands.bench import MAX_EPISODES, success_text
-from spatio_cli.common.options import AnyModel, Device, Dtype, Json
+from spatio_cli.common.groups import AnswererOptions
+from spatio_cli.common.options import Json
 from spatio_cli.common.output import report, working
 
 
@@ -20,16 +21,15 @@ def speed(
     episodes: Annotated[
         int, typer.Option(min=1, max=MAX_EPISODES, help="Paired seeds for the episodes row.")
     ] = 8,
-    model: AnyModel = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: AnswererOptions,
     as_json: Json = False,
 ) -> None:
     """Time Spatio beside the plain way of doing the same."""
     with working():
         from spatio_sim.benchmarks.speed import bench_speed
 
-        summary = bench_speed(only or (), model, device, dtype, episodes)
+        summary = bench_speed(only or (), models.model, models.device, models.dtype, episodes)
     lines = []
     for row in summary["rows"]:
         lines.append(

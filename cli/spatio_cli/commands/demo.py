@@ -3,38 +3,29 @@
 from __future__ import annotations
 
 from contextlib import ExitStack, closing, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from spatio_cli.common.groups import (
+    ArmPluginOptions,
+    DetectorOptions,
+    LibraryOptions,
+    RerunOptions,
+    RigOptions,
+    TableOptions,
+)
 from spatio_cli.common.loading import open_console, parser_of, plugged_in, rerun_opener
 from spatio_cli.common.options import (
     PROMPT,
     TASKS,
-    Adapter,
-    ArmName,
-    Cameras,
-    Detector,
-    Device,
-    Dtype,
-    Hard,
     Interactive,
     Json,
-    LibraryFolder,
-    Model,
     ParserName,
-    PlannerName,
     PolicyName,
-    Rerun,
-    RerunTo,
-    Router,
     Seed,
-    Sensor,
-    Split,
-    Table,
-    Uncertainty,
-    table_of,
 )
 from spatio_cli.common.output import report, say, working
 
@@ -48,35 +39,24 @@ def demo(
     objects: Annotated[
         str | None, typer.Option(help='What is on the table, such as "banana,red cube,bowl".')
     ] = None,
-    library: LibraryFolder = None,
-    split: Split = None,
-    arm: ArmName = "so101",
-    sensor: Sensor = "rgb",
-    cameras: Cameras = "fixed",
-    place: Table = "random",
     seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="The folder for the video.")] = Path("runs"),
     viewer: Annotated[
         bool, typer.Option("--viewer", help="Also watch it live in a window.")
     ] = False,
-    rerun: Rerun = False,
-    rerun_to: RerunTo = None,
     policy: PolicyName = "skills",
-    hard: Hard = False,
-    uncertainty: Uncertainty = None,
-    router: Router = None,
-    planner: PlannerName = None,
-    adapter: Adapter = None,
     parser: ParserName = None,
-    model: Model = None,
-    detector: Detector = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    modules: ArmPluginOptions,
+    rig: RigOptions,
+    tables: TableOptions,
+    library: LibraryOptions,
+    rerun: RerunOptions,
+    models: DetectorOptions,
     as_json: Json = False,
 ) -> None:
     """Have a simulated arm carry out an instruction, and film it."""
     with working(), ExitStack() as held:
-        from spatio_perception import Perceiver
         from spatio_perception.checkpoint import locate, read_config
         from spatio_perception.model.config import OpenConfig
         from spatio_robot import load_arm
@@ -85,33 +65,41 @@ def demo(
         from spatio_sim.rendering.viewer import check_display
         from spatio_sim.scene_sources import check_cameras, check_sensor
         from spatio_sim.world.arms import kinematics_of
-        from spatio_sim.world.objects.library import open_library
 
-        check_sensor(sensor)
+        check_sensor(rig.sensor)
         reader, typed = parser_of(parser), instruction
-        own = open_library(library, split)
-        pilot, plugins = plugged_in(
-            policy, uncertainty=uncertainty, router=router, planner=planner, adapter=adapter
-        )
-        check_cameras(cameras, pilot.head is None)
-        model = pilot.choose_model(model, plugins)
+        own = library.open()
+        pilot, plugins = plugged_in(policy, **asdict(modules))
+        check_cameras(rig.cameras, pilot.head is None)
+        model = pilot.choose_model(models.model, plugins)
         is_open = isinstance(read_config(locate(model)), OpenConfig)
-        if is_open and place == "random" and (instruction, task, objects, own) == (None,) * 4:
+        if (
+            is_open
+            and tables.table == "random"
+            and (instruction, task, objects, own) == (None,) * 4
+        ):
             instruction, objects = EVERYDAY_INSTRUCTION, EVERYDAY_OBJECTS
         episode = demo_episode(
-            instruction, task, objects, seed, table_of(place, hard), own, load_arm(arm)
+            instruction, task, objects, seed, tables.kind(), own, load_arm(rig.arm)
         )
         pilot.check_arm(kinematics_of(episode.layout.arm))
         if viewer:
             check_display()
-        open_log = rerun_opener(rerun, rerun_to, episode.layout.arm)
+        open_log = rerun_opener(rerun, episode.layout.arm)
         choose_backend()
         out.mkdir(parents=True, exist_ok=True)
         say("Loading the model (the first run downloads 2.8 GB) ...")
-        perceiver = Perceiver.load(model, device, dtype, detector).plug_in(plugins)
+        perceiver = models.load(model).plug_in(plugins)
         log, console = held.enter_context(open_log()), open_console(interactive, None)
         table = Demo(
-            episode.layout, perceiver.use_parser(reader), viewer, pilot, log, sensor, say, cameras
+            episode.layout,
+            perceiver.use_parser(reader),
+            viewer,
+            pilot,
+            log,
+            rig.sensor,
+            say,
+            rig.cameras,
         )
         held.enter_context(closing(table))
         results = []

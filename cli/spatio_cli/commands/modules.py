@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from spatio_cli.commands.bench import MAX_EPISODES
+from spatio_cli.common.groups import TabletopOptions
 from spatio_cli.common.loading import shared_work
-from spatio_cli.common.options import TABLETOP, Device, Dtype, Json, Seed, Stream, TabletopModel
+from spatio_cli.common.options import Json, Seed, Stream
 from spatio_cli.common.output import report, table, working
 
 if TYPE_CHECKING:
@@ -60,10 +61,8 @@ def list_modules(as_json: Json = False) -> None:
 
 
 @contextmanager
-def _study(
-    folder: Path, scale: float, model: str | None, device: str, dtype: str
-) -> Iterator[Study]:
-    with shared_work(model, device, dtype, compiled=False) as (ranks, load):
+def _study(folder: Path, scale: float, models: TabletopOptions) -> Iterator[Study]:
+    with shared_work(models, compiled=False) as (ranks, load):
         from spatio_research.study.study import open_study
 
         with open_study(folder, load(), scale, ranks) as study:
@@ -73,13 +72,12 @@ def _study(
 def prepare(
     folder: StudyFolder = STUDY,
     scale: Scale = 1.0,
-    model: TabletopModel = TABLETOP,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: TabletopOptions,
     as_json: Json = False,
 ) -> None:
     """Build the roll-outs and features that the methods are fitted and measured on."""
-    with _study(folder, scale, model, device, dtype) as study:
+    with _study(folder, scale, models) as study:
         sizes = study.build()
     report(
         {"folder": str(folder), **sizes},
@@ -104,9 +102,8 @@ def fit(
     out: Annotated[Path, typer.Option(help="The folder for the new file.")] = Path("runs"),
     folder: StudyFolder = STUDY,
     scale: Scale = 1.0,
-    model: TabletopModel = TABLETOP,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: TabletopOptions,
     as_json: Json = False,
 ) -> None:
     """Fit a module to a model, or have a data tool weigh a training set."""
@@ -114,7 +111,7 @@ def fit(
 
     name, run = _job(choice, "fit")
     out.mkdir(parents=True, exist_ok=True)
-    with _study(folder, scale, model, device, dtype) as study:
+    with _study(folder, scale, models) as study:
         fitted = run(study)
         with unused_paths(out, name, {"fit": fitted.suffix}) as files:
             fitted.save(path := files["fit"])
@@ -125,12 +122,11 @@ def evaluate(
     choice: Choice,
     folder: StudyFolder = STUDY,
     scale: Scale = 1.0,
-    model: TabletopModel = TABLETOP,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
     paper: Annotated[
         bool, typer.Option("--paper", help="Test its paper's claim on a small problem instead.")
     ] = False,
+    *,
+    models: TabletopOptions,
     as_json: Json = False,
 ) -> None:
     """Measure a module beside its baselines."""
@@ -138,7 +134,7 @@ def evaluate(
     from spatio_robot.utils.storage import library_versions, write_document
 
     if paper:
-        if (folder, scale, model, device, dtype) != (STUDY, 1.0, TABLETOP, "auto", "auto"):
+        if (folder, scale, models) != (STUDY, 1.0, TabletopOptions()):
             raise SpatioError(
                 "--paper runs a problem of its own on the CPU. "
                 "Leave out --study, --scale, --model, --device and --dtype."
@@ -146,7 +142,7 @@ def evaluate(
         _reproduce(choice, as_json)
         return
     name, run = _job(choice, "evaluate")
-    with _study(folder, scale, model, device, dtype) as study:
+    with _study(folder, scale, models) as study:
         result = {"name": name, "rows": run(study), "model": study.model, "choice": choice}
         write_document(
             folder / "results" / f"{name}.json", {**result, "versions": library_versions()}
@@ -182,13 +178,12 @@ def payoff(
         "runs/payoff"
     ),
     stream: Stream = True,
-    model: TabletopModel = TABLETOP,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: TabletopOptions,
     as_json: Json = False,
 ) -> None:
     """Measure what declining buys on hard tables, beside simpler ways of declining as often."""
-    with shared_work(model, device, dtype) as (ranks, load):
+    with shared_work(models) as (ranks, load):
         from spatio_research.study.payoff import measure_payoff
 
         seeds = range(seed, seed + episodes)

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from spatio_cli.common.cameras import camera_without_arm
-from spatio_cli.common.options import Detector, Device, Dtype, Json, Model
+from spatio_cli.common.groups import DetectorOptions
+from spatio_cli.common.options import Json
 from spatio_cli.common.output import report, working
 
 
@@ -29,15 +30,12 @@ def perceive(
         ),
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("runs"),
-    model: Model = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
-    detector: Detector = None,
+    *,
+    models: DetectorOptions,
     as_json: Json = False,
 ) -> None:
     """Write each image's depth, point cloud and overlay, and find objects in it."""
     with working():
-        from spatio_perception import Perceiver
         from spatio_perception.export import check_images, perceive_file
         from spatio_perception.language.text import clean_text
 
@@ -46,7 +44,7 @@ def perceive(
         calibration = camera_without_arm(camera)
         check_images(images, calibration, depth or ())
         out.mkdir(parents=True, exist_ok=True)
-        perceiver = Perceiver.load(model, device, dtype, detector)
+        perceiver = models.load()
         results = [
             perceive_file(perceiver, image, calibration, find or (), out, sensor)
             for image, sensor in zip_longest(images, depth or ())

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from spatio_cli.common.groups import DetectorOptions
 from spatio_cli.common.loading import parser_of
-from spatio_cli.common.options import ArmName, Detector, Device, Dtype, Json, Model, ParserName
+from spatio_cli.common.options import ArmName, Json, ParserName
 from spatio_cli.common.output import report, working
 
 if TYPE_CHECKING:
@@ -46,15 +47,13 @@ def plan(
     ] = False,
     out: Annotated[Path, typer.Option(help="The folder for the overlay.")] = Path("runs"),
     parser: ParserName = None,
-    model: Model = None,
-    detector: Detector = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: DetectorOptions,
     as_json: Json = False,
 ) -> None:
     """Draw the masks, the grasp and the path for an instruction on a photograph. It needs no arm."""
     with working():
-        from spatio_perception import Perceiver, load_image
+        from spatio_perception import load_image
         from spatio_perception.export import check_images
         from spatio_perception.io.depth_files import load_depth
         from spatio_perception.io.images import save_image
@@ -84,7 +83,7 @@ def plan(
         picture = load_image(image)
         sensor = load_depth(depth, picture, calibration) if depth else None
         out.mkdir(parents=True, exist_ok=True)
-        perceiver = Perceiver.load(model, device, dtype, detector).use_parser(reader)
+        perceiver = models.load().use_parser(reader)
         seen = perceiver.perceive(
             picture, calibration, instruction=instruction, sensor_depth=sensor
         )

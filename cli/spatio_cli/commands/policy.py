@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
+from spatio_cli.common.groups import TabletopOptions
 from spatio_cli.common.loading import shared_work
-from spatio_cli.common.options import TABLETOP, Device, Dtype, Json, TabletopModel
+from spatio_cli.common.options import Json
 from spatio_cli.common.output import report
 
 DEMONSTRATIONS = Path("runs/demonstrations")
@@ -30,13 +31,12 @@ def train(
     stream: Annotated[
         str | None, typer.Option(help="The camera's column, if the set has several.")
     ] = None,
-    model: TabletopModel = TABLETOP,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: TabletopOptions,
     as_json: Json = False,
 ) -> None:
     """Learn an action head from demonstrations."""
-    with shared_work(model, device, dtype) as (ranks, load):
+    with shared_work(models) as (ranks, load):
         from spatio_policies.learned.demonstrations import Demonstrations
         from spatio_policies.learned.training import check_variants, train_policies
 

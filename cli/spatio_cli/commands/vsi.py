@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from spatio_cli.common.options import AnyModel, Device, Dtype, Frames, Json, NoSpatial, Sampler
+from spatio_cli.common.groups import AnswererOptions
+from spatio_cli.common.options import Frames, Json, NoSpatial, Sampler
 from spatio_cli.common.output import report, table, working
 
 Parser = Annotated[str, typer.Option(help="How numbers are read: thinking-in-space or lmms-eval.")]
@@ -19,7 +20,6 @@ _PARSER = "thinking-in-space"
 
 def run(
     out: Annotated[Path, typer.Option(help="The folder for the results. The same one resumes.")],
-    model: AnyModel = None,
     data: Annotated[
         Path | None,
         typer.Option(help="A local copy, or a set from spatio data. Default: the hub's."),
@@ -38,8 +38,8 @@ def run(
         str | None, typer.Option(help="A module that asks multiple choice another way: mcq_debias.")
     ] = None,
     no_spatial: NoSpatial = False,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
+    *,
+    models: AnswererOptions,
     as_json: Json = False,
 ) -> None:
     """Answer the benchmark's questions, and score them."""
@@ -49,9 +49,11 @@ def run(
         from spatio_robot.utils.ranks import launched_ranks
 
         options = runner.Options(frames, sampler, shown_as, limit, parser, skip_broken, protocol)
-        with launched_ranks(device) as ranks:
+        with launched_ranks(models.device) as ranks:
             summary = runner.run(
-                lambda: load_answerer(model, ranks.device(device), dtype, spatial=not no_spatial),
+                lambda: load_answerer(
+                    models.model, ranks.device(models.device), models.dtype, spatial=not no_spatial
+                ),
                 data,
                 out,
                 options,

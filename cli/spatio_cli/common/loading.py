@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING
 
+from spatio_cli.common.groups import ModelOptions, RerunOptions
 from spatio_cli.common.output import say, working
 
 if TYPE_CHECKING:
@@ -51,37 +52,36 @@ def open_console(interactive: bool, patience: float | None) -> Console | None:
 
 
 def rerun_opener(
-    viewer: bool, target: str | None, arm: ArmDescription | None = None
+    chosen: RerunOptions, arm: ArmDescription | None = None
 ) -> Callable[[], AbstractContextManager[RerunLog | None]]:
     """A bad target is refused now. It is opened later, so that a failed start leaves no file."""
     from spatio_policies.runtime.rerun_log import RerunLog, check_rerun_target
     from spatio_robot import SO101
 
-    if not viewer and target is None:
+    if chosen == RerunOptions():
         return nullcontext
-    check_rerun_target(target)
-    return lambda: closing(RerunLog(target, arm or SO101))
+    check_rerun_target(chosen.rerun_to)
+    return lambda: closing(RerunLog(chosen.rerun_to, arm or SO101))
 
 
 @contextmanager
 def shared_work(
-    model: str | None, device: str, dtype: str, compiled: bool = True, detector: str | None = None
+    models: ModelOptions, compiled: bool = True
 ) -> Iterator[tuple[Ranks, Callable[..., Perceiver]]]:
     """This process's rank, and a way to load the model on its device.
 
     That takes the model to load if none was named.
     """
     with working():
-        from spatio_perception import Perceiver
         from spatio_robot.utils.ranks import launched_ranks
 
         def load(otherwise: str | None = None) -> Perceiver:
             from spatio_perception.model.compilation import compile_on_gpu
 
-            perceiver = Perceiver.load(model or otherwise, ranks.device(device), dtype, detector)
+            perceiver = models.load(otherwise, ranks.device(models.device))
             if compiled:
                 compile_on_gpu(perceiver.model)
             return perceiver
 
-        with launched_ranks(device) as ranks:
+        with launched_ranks(models.device) as ranks:
             yield ranks, load

@@ -92,11 +92,3 @@ Frames = Annotated[
 Sampler = Annotated[
     str | None, typer.Option(help="uniform, centres or each-second. Default: the model's own.")
 ]
-
-
-def table_of(table: str, hard: bool) -> str:
-    from spatio_robot import SpatioError
-
-    if hard and table == "workshop":
-        raise SpatioError("--hard is for the random tables, and not the workshop.")
-    return "hard" if hard else table
