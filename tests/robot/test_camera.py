@@ -48,8 +48,22 @@ base_from_camera: {translation: {x: 0.5, y: 0, z: 0.4}, quaternion_xyzw: {w: 0, 
             + ROS_FILE.replace("camera_matrix:", "camera_matrix: !!opencv-matrix")
         ).encode(),
         TOPIC_ECHO.encode(),
+        "".join(f"header: {{stamp: {n}}}\n{TOPIC_ECHO}" for n in range(3))[:-20].encode(),
+        (ROS_FILE + "image_width: 640\n").encode(),
+        ("a: &a {image_width: 1}\n<<: *a\n" + ROS_FILE).encode(),
     ],
-    ids=["plain", "windows", "utf-16", "cp1252", "tabs", "opencv", "topic echo"],
+    ids=[
+        "plain",
+        "windows",
+        "utf-16",
+        "cp1252",
+        "tabs",
+        "opencv",
+        "echo",
+        "cut",
+        "repeat",
+        "merge",
+    ],
 )
 def test_a_calibration_reads_the_same_however_it_was_saved(tmp_path, content):
     (tmp_path / "camera.yaml").write_bytes(content)
@@ -70,8 +84,11 @@ def test_a_calibration_reads_the_same_however_it_was_saved(tmp_path, content):
         ("base_from_camera", "base_form_camera", "Did you mean"),
         ("rows: 3", "rows: [3", "not valid YAML"),
         ("café", "x" * 300_000, "at most"),
+        ("  translation", "  translation: [0.4, 0, 0.4]\n  translation", "line 15.*second value"),
+        (ROS_FILE, ROS_FILE + "---\n" + ROS_FILE.replace("520", "530"), "second document"),
+        (ROS_FILE, "left: {K: [1]}\nright: {K: [1]}", "cameras under 'left', 'right'"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_a_bad_calibration_is_refused_by_cause(tmp_path, old, new, cause):
     (tmp_path / "camera.yaml").write_text(ROS_FILE.replace(old, new))

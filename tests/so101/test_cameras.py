@@ -207,6 +207,7 @@ def test_the_arm_goes_by_the_offsets_that_the_mount_was_fitted_with(files, tmp_p
     assert (chosen.joint_offsets[1], chosen.servo_ranges) == (0.02, "a")
 
 
+NUDGE = Pose.from_quaternion([0.002, 0, 0.003], [0.005, 0, 0, 1])  # as calibrating again gives
 OTHER_WRIST = replace(WRIST, mount=Mount("wrist", Pose(np.eye(3), np.array([0.05, 0, 0]))))
 
 
@@ -214,6 +215,7 @@ OTHER_WRIST = replace(WRIST, mount=Mount("wrist", Pose(np.eye(3), np.array([0.05
     ("first", "second", "cause"),
     [
         ("fixed", (FIXED,), "in the same place"),
+        ("fixed", (replace(FIXED, base_from_camera=FIXED.pose @ NUDGE),), "in the same place"),
         ("fixed", (WRIST, NO_OFFSETS, "b"), "different LeRobot calibrations"),
         ("fixed", (replace(WRIST, table_height=0.02),), "height by 20 mm"),
         ("fixed", (WRIST, (0, 0, 0.1, 0, 0, 0)), "elbow_flex by 5.7 degrees"),

@@ -8,12 +8,16 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from spatio_robot.calibration.file import Calibration, load_calibration
 from spatio_robot.errors import SpatioError
+from spatio_robot.geometry.camera import Camera
 from spatio_robot.model.so101 import SO101
 
 MAX_TABLE_GAP = 0.01  # metres
+# Metres and radians. No two cameras fit this close, and two calibrations of one camera do.
+_SAME_PLACE, _SAME_HEADING = 0.01, np.radians(5)
 # Radians. A fixed camera's pose holds whatever the offsets, and a mount holds only with its own.
 _MAX_GAP, _MAX_ROLL_GAP, _MAX_CARRIED_GAP = np.radians([4, 10, 0.1])
 
@@ -34,9 +38,20 @@ def for_the_arm(known: Sequence[Calibration]) -> Calibration:
     return replace(chosen, servo_ranges=ranges)
 
 
+def _are_one_camera(first: Camera, second: Camera) -> bool:
+    if (first.mount and first.mount.link) != (second.mount and second.mount.link):
+        return False
+    one, other = (
+        each.mount.link_from_camera if each.mount else each.pose for each in (first, second)
+    )
+    turn = Rotation.from_matrix(one.rotation.T @ other.rotation).magnitude()
+    gap = np.linalg.norm(one.translation - other.translation)
+    return bool(gap < _SAME_PLACE and turn < _SAME_HEADING)
+
+
 def _disagreement(one: Calibration, other: Calibration) -> str | None:
     first, second = one.camera, other.camera
-    if (first.base_from_camera, first.mount) == (second.base_from_camera, second.mount):
+    if _are_one_camera(first, second):
         return "put their cameras in the same place. Give each camera its own calibration."
     if len({one.servo_ranges, other.servo_ranges} - {None}) > 1:
         return "were made with different LeRobot calibrations. Calibrate the older one again."

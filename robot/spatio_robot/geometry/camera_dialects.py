@@ -41,6 +41,13 @@ def standard_keys(content: Any) -> Any:
     if not isinstance(content, dict):
         return content
     content = _from_kalibr(content)
+    if not _has_matrix(content) and (
+        inner := [key for key in content if _has_matrix(content[key])]
+    ):
+        raise SpatioError(
+            f"it has cameras under {', '.join(map(repr, inner))[:80]}. Give each camera a file of "
+            "its own, with its keys at the top level."
+        )
     standard: dict[Any, Any] = {}
     # A key of ROS's own comes first. Another spelling only fills in for it.
     for key in sorted(content, key=lambda key: key not in _SPELLINGS):
@@ -78,6 +85,10 @@ def _plain(key: Any) -> str:
     return re.sub(r"[\W_]", "", str(key).lower())
 
 
+def _has_matrix(content: Any) -> bool:
+    return isinstance(content, dict) and "camera_matrix" in map(_KEY_OF.get, map(_plain, content))
+
+
 def _marks_fisheye(key: Any, value: Any) -> bool:
     if isinstance(value, str):
         return _plain(key).endswith(("model", "type")) and bool(_FISHEYE.fullmatch(_plain(value)))
@@ -104,7 +115,7 @@ def _has_numbers(value: Any) -> bool:
 
 def _from_kalibr(content: dict[Any, Any]) -> dict[Any, Any]:
     cameras = [key for key in content if _KALIBR_CAMERA.fullmatch(str(key))]
-    if not cameras or any(_KEY_OF.get(_plain(key)) == "camera_matrix" for key in content):
+    if not cameras or _has_matrix(content):
         return content
     if len(cameras) > 1:
         raise SpatioError(f"this camchain has {len(cameras)} cameras. Keep the one that is used.")

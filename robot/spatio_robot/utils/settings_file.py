@@ -41,27 +41,42 @@ def text_lines(path: Path, longest: int) -> Iterator[str]:
 
 
 class _Loader(yaml.SafeLoader):
-    """Aliases of aliases let a few lines stand for billions of values."""
+    """It refuses a key with two values, and aliases that stand for too many values."""
 
     def construct_document(self, node: yaml.Node) -> Any:
-        waiting = [node]
-        for _ in range(MAX_BYTES):
-            if not waiting:
-                return super().construct_document(node)
-            value = waiting.pop().value
-            if isinstance(value, list):
-                waiting += [
-                    part
-                    for entry in value
-                    for part in (entry if isinstance(entry, tuple) else [entry])
-                ]
-            if len(waiting) > MAX_BYTES:
-                break
-        raise ValueError(f"its aliases come to over {MAX_BYTES:,} values")
+        for mapping in _mappings_in(node):
+            firsts: dict[str, yaml.Node] = {}
+            for key, value in mapping.value:
+                if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                    first = firsts.setdefault(key.value, value)
+                    if first is not value and yaml.serialize(first) != yaml.serialize(value):
+                        raise SpatioError(
+                            f"line {key.start_mark.line + 1} gives {key.value[:40]!r} a second "
+                            "value. Keep one."
+                        )
+        return super().construct_document(node)
+
+
+def _mappings_in(root: yaml.Node) -> list[yaml.MappingNode]:
+    """Return each mapping once. Aliases of aliases let a few lines stand for billions of values."""
+    waiting = [root]
+    mappings: dict[yaml.MappingNode, None] = {}
+    for _ in range(MAX_BYTES):
+        if not waiting:
+            return list(mappings)
+        node = waiting.pop()
+        if isinstance(node, yaml.MappingNode):
+            mappings[node] = None
+            waiting += [part for entry in node.value for part in entry]
+        elif isinstance(node, yaml.SequenceNode):
+            waiting += node.value
+        if len(waiting) > MAX_BYTES:
+            break
+    raise ValueError(f"its aliases come to over {MAX_BYTES:,} values")
 
 
 def read_yaml(path: Path) -> Any:
-    """The file's first document, however an editor or another program saved it."""
+    """Return the file's document, however an editor or another program saved it."""
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
@@ -73,9 +88,13 @@ def read_yaml(path: Path) -> Any:
     # OpenCV's header and tags, tabs, and the spaces of pasted text are not YAML but mean no harm.
     text = re.sub(r"^%YAML.*|!!opencv-matrix|\x1a", "", text).replace("\xa0", " ").expandtabs(2)
     try:
-        return next(
-            (document for document in yaml.load_all(text, _Loader) if document is not None), None
-        )
+        documents = (one for one in yaml.load_all(text, _Loader) if one is not None)
+        first = next(documents, None)
+        # "ros2 topic echo" prints one message after another, and may be cut off in the last.
+        is_echo = isinstance(first, dict) and "header" in first
+        if not is_echo and any(other != first for other in documents):
+            raise SpatioError('it has a second document, after "---". Give each a file of its own.')
+        return first
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise SpatioError(
             f"this is not valid YAML: {' '.join(str(error).split())[:200]}"
