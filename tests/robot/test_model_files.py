@@ -1,5 +1,6 @@
 """Makers' files as they come. Each is the example arm, written another way."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,64 @@ def test_a_collision_mesh_is_found_and_read(tmp_path, monkeypatch, address, file
     assert_is_the_example(
         arm_with(tmp_path, model, "robot/urdf/a.urdf", packages={"named": "elsewhere"})
     )
+
+
+HALVES = [
+    trimesh.creation.box([0.04, 0.04, 0.11]).apply_translation([0, 0, z]) for z in (-0.055, 0.055)
+]
+ASCII_STL = "".join(half.export(file_type="stl_ascii") for half in HALVES)
+BINARY_STL = trimesh.util.concatenate(HALVES).export(file_type="stl")
+# Its faces count their vertices backwards, as 3ds Max writes them.
+OBJ = "".join(
+    "".join(f"v {x} {y} {z}\n" for x, y, z in half.vertices)
+    + "".join(f"f {a} {b} {c}\n" for a, b, c in half.faces - 8)
+    for half in HALVES
+)
+COLLADA = trimesh.exchange.dae.export_collada(HALVES)
+
+
+def arm_with_mesh(folder, name, content, scale="1 1 1"):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return arm_with(folder, URDF.replace(UPPER_ARM, f'<mesh filename="{name}" scale="{scale}"/>'))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.obj", OBJ),
+        ("a.OBJ", OBJ.replace("\n", "\r\n").encode("utf-8-sig")),
+        ("a.obj", OBJ.replace(" ", "\t").replace("\n", "\r  ").encode("utf-16")),
+        ("a.obj", OBJ.replace(".", ",")),
+        ("a.stl", ASCII_STL),
+        ("a.stl", ASCII_STL.upper().replace(".", ",")),
+        ("a.stl", BINARY_STL + b"\0\0"),
+        ("a.dae", COLLADA),
+    ],
+    ids=range(8),
+)
+def test_a_mesh_in_two_parts_is_read_whole_however_it_was_saved(tmp_path, name, content):
+    assert_is_the_example(arm_with_mesh(tmp_path, name, content))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "scale", "cause"),
+    [
+        ("a.stl", ASCII_STL[:-500], "1 1 1", "no whole STL"),
+        ("a.stl", BINARY_STL[:-70], "1 1 1", "no whole STL"),
+        ("a.stl", re.sub(r"vertex \S+", "vertex nan", ASCII_STL, count=1), "1 1 1", "not numbers"),
+        ("a.obj", OBJ[:-4], "1 1 1", "middle of a line"),
+        ("a.obj", OBJ + "cstype bspline\nsurf 0 1 0 1 1 2 3 4\nend\n", "1 1 1", "free-form"),
+        ("a.dae", COLLADA.replace(b'geometry url="#', b'geometry url="#x', 1), "1 1 1", "damaged"),
+        ("a.obj", OBJ, "1000 1000 1000", "220 m long"),
+        ("a.obj", OBJ, "0.001 0.001 0.001", "0.00022 m long"),
+    ],
+    ids=range(8),
+)
+def test_a_mesh_that_would_be_read_in_part_or_in_another_unit_is_refused(
+    tmp_path, name, content, scale, cause
+):
+    with pytest.raises(SpatioError, match=f"link 'upper_arm'.*{cause}"):
+        arm_with_mesh(tmp_path, name, content, scale)
 
 
 def test_a_collada_mesh_is_read_in_its_own_unit(tmp_path):
@@ -118,7 +177,13 @@ def test_an_mjcf_keeps_its_meshes_and_coupled_fingers_and_loses_its_scenery(tmp_
         '<geom type="mesh" mesh="gone" contype="0" conaffinity="0"/>',
     )
     model = model.replace("<worldbody>", '<worldbody><geom type="plane" size="1 1 1"/>')
-    assert_is_the_example(arm_with(tmp_path, model, "a.xml"))
+    for name in ("a.xml", "B.XML", "a.mjcf"):
+        assert_is_the_example(arm_with(tmp_path, model, name))
+    curved = model.replace('polycoef="0 1 0 0 0"', "").replace(
+        " joint2=", ' polycoef="0 1 5 0 0" joint2='
+    )
+    with pytest.raises(SpatioError, match=r"gripper\.mimic"):
+        arm_with(tmp_path, curved, "a.xml")
 
 
 def test_a_mimic_finger_moves_with_its_leader():

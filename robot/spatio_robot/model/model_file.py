@@ -16,17 +16,20 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from spatio_robot.errors import SpatioError
-from spatio_robot.model.resources import MAX_MODEL_BYTES, Packages, check_size, read_hull
+from spatio_robot.model import urdf_values
+from spatio_robot.model.mesh_files import read_hull
+from spatio_robot.model.resources import MAX_MODEL_BYTES, Packages, check_size
 from spatio_robot.model.shapes import DOT
 
+MAX_LINKS, MAX_SHAPES = 500, 2000
 _LENIENT = {
     "fusestatic": "false",
     "balanceinertia": "true",
     "boundmass": "0.001",
-    "boundinertia": "1e-6",
+    "boundinertia": urdf_values.LEAST_INERTIA,
 }
 _SHAPES = ("box", "cylinder", "sphere", "capsule", "mesh")
-_MESH = mujoco.mjtGeom.mjGEOM_MESH
+_MESH, _COUPLING = mujoco.mjtGeom.mjGEOM_MESH, mujoco.mjtEq.mjEQ_JOINT
 
 
 class Mimic(NamedTuple):
@@ -45,13 +48,29 @@ class ModelFile:
     mimics: list[Mimic]
     speeds: dict[str, float] = field(default_factory=dict)  # by joint, where the file gives them
     has_loops: bool = False  # whether constraints other than ``mimics`` close a linkage
+    # The URDF joints that are not continuous, and whose limits are missing, equal or reversed.
+    without_limits: Collection[str] = ()
+
+
+def read_mjcf(path: Path) -> mujoco.MjSpec:
+    """Parse an MJCF with any suffix. MuJoCo itself takes only ".xml", in lower case."""
+    name = f"{path.absolute()}.xml"
+    return mujoco.MjSpec.from_file(name, include={name: path.read_bytes()})
+
+
+def _check_counts(links: int, shapes: int) -> None:
+    if links > MAX_LINKS or shapes > MAX_SHAPES:
+        raise ValueError(
+            f"it has {links:,} links and {shapes:,} shapes, and the limits are {MAX_LINKS} and "
+            f"{MAX_SHAPES:,}."
+        )
 
 
 def _parse(content: bytes | str) -> ElementTree.Element:
     """Read XML without namespaces, as ROS does. Makers use prefixes that they never declare."""
     builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
-    parser.Parse(content, True)
+    parser.Parse(content.lstrip(), True)
     return builder.close()
 
 
@@ -67,8 +86,10 @@ class ModelReader:
         check_size(path, MAX_MODEL_BYTES)
         try:
             root = _parse(path.read_bytes())
-            if path.suffix == ".xacro" or any("xacro" in element.tag for element in root.iter()):
+            if path.suffix.lower() == ".xacro" or any("xacro" in part.tag for part in root.iter()):
                 root = self._expand(path)
+            if root.tag not in ("robot", "mujoco"):
+                raise ValueError(f"it is neither URDF nor MJCF, as it begins with <{root.tag}>.")
             return self._from_urdf(path, root) if root.tag == "robot" else self._from_mjcf(path)
         except (OSError, expat.ExpatError, ValueError) as error:
             reason = " ".join(str(error).split())
@@ -110,17 +131,21 @@ class ModelReader:
             ) from error
 
     def _from_urdf(self, path: Path, root: ElementTree.Element) -> ModelFile:
+        _check_counts(len(root.findall("link")), len(root.findall("link/collision")))
+        urdf_values.check_numbers(root)
         hulls: list[tuple[str, np.ndarray | None]] = []
         for link in root.findall("link"):
             name = link.get("name", "")
             for visual in link.findall("visual"):
                 link.remove(visual)
+            for inertial in link.findall("inertial"):
+                urdf_values.settle_inertia(inertial)
             for collision in link.findall("collision"):
-                shape = collision.find("geometry/*")
-                if shape is None or shape.tag == "mesh" or shape.tag not in _SHAPES:
+                tags = [shape.tag for shape in collision.findall("geometry/*")]
+                if len(tags) != 1 or tags[0] == "mesh" or tags[0] not in _SHAPES:
                     link.remove(collision)
                     hulls.append((name, self._shape(name, partial(self._hull, path, collision))))
-        mimics, speeds = [], {}
+        mimics, speeds, without_limits = [], {}, []
         for joint in root.findall("joint"):
             name = joint.get("name", "")
             for mimic in joint.findall("mimic"):
@@ -130,6 +155,8 @@ class ModelReader:
             for limit in joint.findall("limit"):
                 if (speed := float(limit.get("velocity", 0))) > 0:
                     speeds[name] = speed
+            if not urdf_values.settle_limits(joint):
+                without_limits.append(name)
         for other in [part for part in root if part.tag not in ("link", "joint")]:
             root.remove(other)
         ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", _LENIENT)
@@ -140,7 +167,7 @@ class ModelReader:
             else:
                 spec.add_mesh(name=f"hull{number}", uservert=points.ravel())
                 spec.body(name).add_geom(type=_MESH, meshname=f"hull{number}")
-        return ModelFile(path, spec.compile(), mimics, speeds)
+        return ModelFile(path, spec.compile(), mimics, speeds, without_limits=without_limits)
 
     def _hull(self, path: Path, collision: ElementTree.Element) -> np.ndarray:
         """Return a URDF collision mesh's hull in its link's frame."""
@@ -151,6 +178,8 @@ class ModelReader:
             )
 
         mesh, origin = collision.find("geometry/mesh"), collision.find("origin")
+        if len(collision.findall("geometry/*")) > 1:
+            raise SpatioError("it has several shapes. Give each a <collision> of its own.")
         if mesh is None:
             raise SpatioError(f"it is none of {', '.join(_SHAPES)}.")
         file = self.packages.locate(mesh.get("filename", ""), path)
@@ -159,7 +188,8 @@ class ModelReader:
         return turn.apply(points) + triple(origin, "xyz", "0 0 0")
 
     def _from_mjcf(self, path: Path) -> ModelFile:
-        spec = mujoco.MjSpec.from_file(str(path))
+        spec = read_mjcf(path)
+        _check_counts(len(spec.bodies) - 1, len(spec.geoms))
         spec.compiler.boundmass, spec.compiler.boundinertia = 0.001, 1e-6
         spec.compiler.fusestatic = False
         meshes = {mesh.name or Path(mesh.file).stem: mesh for mesh in spec.meshes}
@@ -180,16 +210,18 @@ class ModelReader:
                     body.add_geom(size=[DOT, 0, 0])
         for part in [*unused.values(), *spec.materials, *spec.textures, *spec.pairs, *spec.sensors]:
             spec.delete(part)
-        coupled = [one for one in spec.equalities if one.type == mujoco.mjtEq.mjEQ_JOINT]
+        active = [one for one in spec.equalities if one.active]
+        # A coupling by a polynomial of a higher degree is no mimic.
+        coupled = [one for one in active if one.type == _COUPLING and not one.data[2:5].any()]
         mimics = [Mimic(one.name1, one.name2, one.data[1], one.data[0]) for one in coupled]
-        return ModelFile(path, spec.compile(), mimics, {}, len(coupled) < len(spec.equalities))
+        return ModelFile(path, spec.compile(), mimics, {}, len(coupled) < len(active))
 
     def _inline(self, folder: Path, mesh: mujoco.MjsMesh, link: str) -> bool:
         """Put a mesh's hull in place of its file. Return False if it is skipped."""
         if mesh.file:
-            points = self._shape(link, partial(read_hull, folder / mesh.file, np.ones(3)))
+            points = self._shape(link, partial(read_hull, folder / mesh.file, mesh.scale))
             if points is None:
                 return False
             mesh.name, mesh.file = mesh.name or Path(mesh.file).stem, ""
-            mesh.uservert = points.ravel()
+            mesh.uservert = (points / mesh.scale).ravel()  # MuJoCo scales it again
         return True

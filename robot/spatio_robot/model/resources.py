@@ -1,4 +1,4 @@
-"""Finding the files that a robot description names, and reading its meshes."""
+"""Finding the files that a robot description names."""
 
 from __future__ import annotations
 
@@ -8,12 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-from scipy.spatial import ConvexHull
-
 from spatio_robot.errors import SpatioError
 
-MAX_MODEL_BYTES, MAX_MESH_BYTES = 10_000_000, 100_000_000
+MAX_MODEL_BYTES = 10_000_000
 _PIP_FOLDERS = ("cmeel.prefix/share", ".")
 _IN_THE_EXTRA = ("example-robot-data", "airo_models")
 
@@ -68,20 +65,3 @@ def check_size(path: Path, most: int) -> None:
         raise SpatioError(f"there is no file {path}.")
     if path.stat().st_size > most:
         raise SpatioError(f"{path} is over {most // 10**6} MB, which is too large.")
-
-
-def read_hull(path: Path, scale: np.ndarray) -> np.ndarray:
-    """Return the (N, 3) vertices of the convex hull of an STL, OBJ, DAE, PLY or glTF mesh."""
-    import trimesh
-
-    check_size(path, MAX_MESH_BYTES)
-    try:
-        scene = trimesh.load_scene(path, skip_materials=True, ignore_broken=True)
-        # COLLADA alone states its unit.
-        if path.suffix.lower() == ".dae":
-            scene = scene.convert_units("meters", guess=False)
-        points = scene.to_mesh().vertices * scale
-        return np.array(points[ConvexHull(points).vertices])
-    except Exception as error:  # each format's reader has errors of its own
-        reason = " ".join(str(error).split())[:120]
-        raise SpatioError(f"{path} is not a readable solid mesh ({reason}).") from error
