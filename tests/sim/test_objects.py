@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import struct
 from contextlib import closing
 from dataclasses import replace
@@ -174,6 +176,7 @@ def test_colour_words():
         items_of("blue banana")
 
 
+CLOTH = '<flexcomp name="a" type="grid" count="2 2 1" spacing=".05 .05 .05" dim="2"/>'
 TURNED = Rotation.from_euler("z", 0.5).apply(BOX.reshape(-1, 3)).reshape(BOX.shape)
 Y_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 
@@ -187,8 +190,12 @@ Y_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
         ("soap_bar.OBJ", b"\xef\xbb\xbf" + obj((BOX - [0, 0.015, 0]) @ Y_UP)),
         ("soap_bar/mesh.obj", b"mtllib absent.mtl\n" + obj(BOX)),
         ("soap_bar/model.xml", mjcf('<geom type="box" size=".015 .04 .01" pos="1 2 3"/>')),
+        ("soap_bar/a.MJCF", mjcf('<geom type="box" size=".04 .015 .01"/>')),
+        ("soap_bar.obj", obj(BOX).replace(b"\nf", b"\n  f", 9).decode().encode("utf-16")),
+        ("soap_bar.stl", ascii_stl(BOX).upper()),
+        ("soap_bar.stl", binary_stl(BOX) + b"\0\0"),
     ],
-    ids=["binary", "millimetres", "off centre", "y up", "folder", "mjcf"],
+    ids=range(10),
 )
 def test_one_box_in_any_format_rests_on_the_table(tmp_path, capfd, name, content):
     (item,) = items_of("soap bar", library_of(tmp_path, {name: content}))
@@ -244,6 +251,51 @@ def test_a_texture_is_drawn_the_right_way_up(tmp_path, form):
     assert rgb[[22, 22, 42], [22, 42, 22]].argmax(axis=1).tolist() == [0, 1, 2]
 
 
+def seen_from_above(library):
+    with closing(settled(items_of("a", library)[0].at(X, 0), seconds=0)) as world:
+        rgb, depth = world.render()
+    return rgb[32, [22, 42]].argmax(axis=1).tolist(), depth[32, 32]
+
+
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [
+        ("PRINT.PNG", "print.png"),
+        ("C:\\Scans\\my print.tga", "my print.tga"),
+        ("-s 1 1 1 -clamp on maps\\1.bmp", "maps/1.bmp"),
+    ],
+)
+def test_a_texture_from_another_computer_is_found_and_read(tmp_path, caplog, written, stored):
+    mesh = re.sub(rb"(?m)^f (\d+) (\d+) (\d+)", rb"f \1/1 \2/1 \3/1", obj(BOX))
+    contents = {
+        "a.obj": b"mtllib My A.mtl\nusemtl m\nvt 0.5 0.5\n" + mesh,
+        "my a.mtl": f"newmtl m\r\n\tKd 1 1 1\r\n\tmap_Kd {written}\r\n".encode("utf-8-sig"),
+        stored: b"cut short",
+    }
+    with pytest.raises(SpatioError, match=r"texture .* is damaged"):
+        items_of("a", library_of(tmp_path, contents))
+    Image.new("RGB", (2, 1), "blue").save(tmp_path / stored)
+    assert (items_of("a", Library(tmp_path))[0].asset.parts[0].texture == [0, 0, 255]).all()
+    assert not caplog.text
+    (tmp_path / stored).unlink()
+    assert items_of("a", Library(tmp_path))[0].asset.parts[0].texture is None
+    assert "which is missing" in caplog.text
+
+
+@pytest.mark.parametrize("full", [1, 255])
+def test_a_scans_vertex_colours_are_drawn(tmp_path, full):
+    points = np.concatenate([BOX, BOX + np.array([0.08, 0, 0])]).reshape(-1, 3)
+    colours = np.repeat([[0, full, 0], [0, 0, full]], 36, axis=0)
+    lines = [f"v {' '.join(map(str, row))}" for row in np.hstack([points, colours])]
+    lines += [f"f {n + 1} {n + 2} {n + 3}" for n in range(0, 72, 3)]
+    assert seen_from_above(library_of(tmp_path, {"a.obj": "\n".join(lines).encode()}))[0] == [1, 2]
+
+
+def test_a_mesh_that_is_inside_out_is_seen_from_outside(tmp_path):
+    _, depth = seen_from_above(library_of(tmp_path, {"a.stl": binary_stl(BOX[:, ::-1])}))
+    assert depth == pytest.approx(0.4 - BOX_SIZE[2], abs=0.002)
+
+
 def test_each_material_of_an_obj_keeps_its_colour(tmp_path):
     *most, last = obj(BOX).splitlines()
     mesh = b"\n".join([b"mtllib a.mtl", b"usemtl red", *most, b"usemtl green", last])
@@ -283,8 +335,12 @@ def test_an_mjcf_changes_neither_the_arm_nor_the_world(tmp_path):
         ("a/model.xml", b"<mujoco><worldbody>", "MuJoCo cannot load"),
         ("a/model.xml", b"<mujoco/>", "no surface"),
         ("a/model.xml", mjcf('<geom size="2"/>'), "Check its scale"),
+        ("a.stl", ascii_stl(BOX)[:-200], "no whole STL"),
+        ("a.obj", obj(BOX)[:-5], "middle of a line"),
+        ("a.obj", obj(BOX) + b"cstype bspline\nsurf 0 1 0 1 1 2 3 4\nend\n", "free-form"),
+        ("a/model.xml", mjcf(f'<body name="b"><geom size=".01"/>{CLOTH}</body>'), "must be rigid"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_a_bad_file_is_refused_by_name_and_spoils_no_other(tmp_path, name, content, message):
     library = library_of(tmp_path, {name: content, "good.stl": binary_stl(BOX)})
@@ -299,6 +355,54 @@ def test_a_mesh_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(files, limit, 10)
     with pytest.raises(SpatioError, match="Simplify"):
         items_of("a", library_of(tmp_path, {"a.stl": binary_stl(BOX)}))
+
+
+def test_an_mjcfs_meshes_count_towards_its_size(tmp_path):
+    model = mjcf('<geom type="mesh" mesh="a"/>', '<asset><mesh file="a.stl"/></asset>')
+    library = library_of(tmp_path, {"a/model.xml": model, "a/a.stl": b""})
+    os.truncate(tmp_path / "a/a.stl", files.MAX_BYTES + 1)
+    with pytest.raises(SpatioError, match="limit is 100,000,000"):
+        items_of("a", library)
+
+
+def test_what_a_library_leaves_out_is_named(tmp_path, caplog):
+    names = [
+        "good.stl",
+        "good.step",
+        "scan.glb",
+        "kit/1.obj",
+        "kit/2.obj",
+        "kit/3.stl",
+        "ros/a.stl",
+    ]
+    contents = dict.fromkeys([*names, "ros/package.xml", "notes/a.txt"], b"")
+    library = library_of(tmp_path, contents | {"index.json": b'[{"name": "goood"}]'})
+    assert [entry.path.name for entry in library.entries] == ["good.stl", "a.stl"]
+    left_out, unknown = caplog.messages
+    assert left_out.endswith(": 'kit', 'scan.glb'.") and unknown.endswith(": 'goood'.")
+
+
+def test_names_and_splits_match_however_they_were_typed(tmp_path):
+    index = json.dumps([{"name": "Caf\xe9", "split": " Test"}]).encode()
+    library = library_of(tmp_path, {"cafe\u0301.stl": b"", "index.json": index}, "test")
+    assert library.find("caf\xe9").path.name == "cafe\u0301.stl"
+
+
+def test_a_scale_is_never_passed_over(tmp_path):
+    contents = {"7.stl": binary_stl(BOX * 200), "b/model.xml": mjcf('<geom size=".01"/>')}
+
+    def with_index(text):
+        return library_of(tmp_path, contents | {"index.json": text.encode("utf-16")})
+
+    for row in ('"name": "7.STL", "scale": 0.01', '"Name": 7, "Scale": "0.01"'):
+        assert items_of("7", with_index(f"[{{{row}}}]"))[0].length == pytest.approx(0.16)
+    for text, cause in (
+        ('[{"name": "7", "scale": 1, "scale": 2}]', "two values"),
+        ('[{"name": "7", "scale": 1}, {"name": "7"}]', "two different rows"),
+        ('[{"name": "b", "scale": 2}]', "is an MJCF"),
+    ):
+        with pytest.raises(SpatioError, match=cause):
+            items_of("b", with_index(text))
 
 
 def test_an_index_gives_nouns_splits_and_scales(tmp_path):

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import mujoco
 import numpy as np
 from spatio_perception.geometry.cloud import import_open3d
 from spatio_robot import SpatioError
+from spatio_robot.model.model_file import read_mjcf
 
 from spatio_sim.world.objects.asset import RGB, Asset, Part, make_asset
+from spatio_sim.world.objects.clean_copy import TEXTURE_SIDE, copy_obj, copy_stl
 from spatio_sim.world.objects.hulls import hull_of, tipping_angle
 from spatio_sim.world.objects.meshes import Mesh, ellipsoid, join, lathe
 from spatio_sim.world.room import HIDDEN_GROUP
@@ -20,7 +23,6 @@ MESH_SUFFIXES = (".obj", ".stl")
 MAX_BYTES, MAX_FACES, MAX_PARTS, MAX_HULLS = 100_000_000, 500_000, 32, 256
 SHORTEST, LONGEST, THINNEST = 0.005, 0.5, 0.0005  # metres
 _MILLIMETRES = (10, 500)  # a mesh whose longest side is in this range is in millimetres
-_TEXTURE_SIDE = 1024
 _GREY: RGB = (0.7, 0.7, 0.72)
 _STEADY = np.radians(15)
 _GEOM = mujoco.mjtGeom
@@ -35,11 +37,14 @@ def read_asset(path: Path, scale: float | None = None) -> Asset:
     if size > MAX_BYTES:
         raise SpatioError(f"{path} is over {MAX_BYTES // 10**6} MB. Simplify the mesh.")
     if path.suffix.lower() not in MESH_SUFFIXES:
+        if scale not in (None, 1):
+            raise SpatioError(f'{path} is an MJCF, in metres. Remove its "scale" from index.json.')
         parts, mass, hulls = _read_mjcf(path)
         _check_size(path, _checked_points(path, parts))
         return make_asset(parts, mass, hulls)
     parts = _read_mesh_file(path)
     points = _checked_points(path, parts)
+    parts = _facing_out(parts, points.mean(axis=0))
     scale = scale or _guess_scale(path, points)
     _check_size(path, points * scale)
     tilt = 90 if _is_y_up(points * scale) else 0
@@ -54,14 +59,30 @@ def _checked_points(path: Path, parts: list[Part]) -> np.ndarray:
     if not parts:
         raise SpatioError(f"{path} is empty or damaged: it has no surface. Export it again.")
     mesh = join([part.mesh for part in parts])
-    if len(mesh.faces) > MAX_FACES or len(parts) > MAX_PARTS:
-        raise SpatioError(
-            f"{path} has {len(mesh.faces):,} triangles in {len(parts)} materials, and the limits "
-            f"are {MAX_FACES:,} and {MAX_PARTS}. Simplify it."
-        )
+    _check_count(path, len(mesh.faces), MAX_FACES, "triangles")
+    _check_count(path, len(parts), MAX_PARTS, "materials")
     if not np.isfinite(mesh.vertices).all():
         raise SpatioError(f"{path} is damaged: some coordinates are not numbers. Export it again.")
     return mesh.vertices
+
+
+def _check_count(path: Path, count: int, most: int, things: str) -> None:
+    if count > most:
+        raise SpatioError(f"{path} has {count:,} {things}, and the limit is {most:,}. Simplify it.")
+
+
+def _facing_out(parts: list[Part], centre: np.ndarray) -> list[Part]:
+    """Turn the triangles over if they face inwards, as mirroring a model leaves them."""
+    whole = join([part.mesh for part in parts])
+    if np.linalg.det(whole.vertices[whole.faces] - centre).sum() >= 0:
+        return parts
+
+    def over(mesh: Mesh) -> Mesh:
+        return Mesh(
+            mesh.vertices, mesh.faces[:, ::-1], None if mesh.uv is None else mesh.uv[:, ::-1]
+        )
+
+    return [replace(part, mesh=over(part.mesh)) for part in parts]
 
 
 def _guess_scale(path: Path, points: np.ndarray) -> float:
@@ -99,30 +120,52 @@ def _is_y_up(points: np.ndarray) -> bool:
 
 
 def _read_mesh_file(path: Path) -> list[Part]:
-    open3d = import_open3d()
-    # Open3D reports a bad file on standard output, and returns an empty model.
-    with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
-        try:
-            model = open3d.io.read_triangle_model(str(path))
-        except RuntimeError as error:
-            raise SpatioError(f"{path} or its texture is damaged. Export it again.") from error
+    is_obj = path.suffix.lower() == ".obj"
+    with TemporaryDirectory() as folder:
+        copy, triangles = (copy_obj if is_obj else copy_stl)(path, Path(folder))
+        _check_count(path, triangles, MAX_FACES, "triangles")
+        open3d = import_open3d()
+        # Open3D reports a bad file on standard output, and returns an empty model.
+        with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
+            try:
+                model = open3d.io.read_triangle_model(str(copy))
+            except RuntimeError as error:
+                raise SpatioError(f"{path} is damaged. Export it again.") from error
     groups: dict[int, list[Mesh]] = {}
+    colours: dict[int, list[np.ndarray]] = {}
     for piece in model.meshes:
         faces, uv = np.array(piece.mesh.triangles), np.array(piece.mesh.triangle_uvs)
         if len(faces):
             uv = uv.reshape(-1, 3, 2) if len(uv) else np.zeros((len(faces), 3, 2))
             mesh = Mesh(np.array(piece.mesh.vertices), faces, uv * [1, -1] + [0, 1])
             groups.setdefault(piece.material_idx, []).append(mesh)
+            if is_obj and piece.mesh.has_vertex_colors():
+                painted = np.array(piece.mesh.vertex_colors)[faces].mean(axis=1)
+                colours.setdefault(piece.material_idx, []).append(painted)
     parts = []
     for index, meshes in groups.items():
         material = model.materials[index]
         mesh = _welded(meshes)
         if material.albedo_img is not None and not material.albedo_img.is_empty():
             parts.append(Part(mesh, texture=_texture(np.asarray(material.albedo_img))))
+        elif len(colours.get(index, ())) == len(meshes):
+            parts.append(_painted(mesh, np.concatenate(colours[index])))
         else:
-            red, green, blue = material.base_color[:3] if path.suffix.lower() == ".obj" else _GREY
+            red, green, blue = material.base_color[:3] if is_obj else _GREY
             parts.append(Part(mesh, (red, green, blue)))
     return parts
+
+
+def _painted(mesh: Mesh, colours: np.ndarray) -> Part:
+    """Give each triangle its own pixel of a texture, as MuJoCo has no colours for vertices.
+
+    ``colours`` is (F, 3), from 0 to 1 or, as some scanners write them, to 255.
+    """
+    side = int(np.ceil(len(colours) ** 0.5))
+    row, column = np.divmod(np.arange(len(colours)), side)
+    uv = np.repeat((np.stack([column, row], axis=1)[:, None] + 0.5) / side, 3, axis=1)
+    pixels = (colours * (255 if colours.max() < 2 else 1)).round().clip(0, 255).astype(np.uint8)
+    return Part(replace(mesh, uv=uv), texture=np.resize(pixels, (side, side, 3)))
 
 
 def _welded(meshes: list[Mesh]) -> Mesh:
@@ -137,7 +180,7 @@ def _texture(pixels: np.ndarray) -> np.ndarray:
     pixels = np.atleast_3d(pixels)
     pixels = (pixels >> 8 * (pixels.itemsize - 1)).astype(np.uint8)
     rgb = pixels[..., [0, 1, 2] if pixels.shape[2] > 2 else [0, 0, 0]]
-    size = min(rgb.shape[1], _TEXTURE_SIDE), min(len(rgb), _TEXTURE_SIDE)
+    size = min(rgb.shape[1], TEXTURE_SIDE), min(len(rgb), TEXTURE_SIDE)
     return cv2.resize(np.ascontiguousarray(rgb), size, interpolation=cv2.INTER_AREA)
 
 
@@ -147,7 +190,9 @@ def _read_mjcf(path: Path) -> tuple[list[Part], float | None, list[Mesh]]:
     It is compiled alone and only shapes are copied out, so it cannot change the arm or the world.
     """
     try:
-        model = mujoco.MjModel.from_xml_path(str(path))
+        spec = read_mjcf(path)
+        _check_contents(path, spec)
+        model = spec.compile()
     except (ValueError, mujoco.FatalError) as error:
         raise SpatioError(f"MuJoCo cannot load {path}: {' '.join(str(error).split())}") from error
     data = mujoco.MjData(model)
@@ -156,8 +201,7 @@ def _read_mjcf(path: Path) -> tuple[list[Part], float | None, list[Mesh]]:
     geoms = [geom for geom in range(model.ngeom) if model.geom_type[geom] not in scenery]
     # Geoms of the world itself are scenery, unless they are all that there is.
     geoms = [geom for geom in geoms if model.geom_bodyid[geom] > 0] or geoms
-    if len(geoms) > MAX_HULLS:
-        raise SpatioError(f"{path} has {len(geoms)} geoms, and the limit is {MAX_HULLS}.")
+    _check_count(path, len(geoms), MAX_HULLS, "geoms")
     meshes = {
         geom: _geom_mesh(model, geom)
         .rotated(data.geom_xmat[geom].reshape(3, 3))
@@ -175,6 +219,16 @@ def _read_mjcf(path: Path) -> tuple[list[Part], float | None, list[Mesh]]:
     solid = [geom for geom in geoms if model.geom_contype[geom] or model.geom_conaffinity[geom]]
     hulls = [hull_of(meshes[geom].vertices) for geom in solid]
     return parts, float(model.body_mass[1:].sum()) or None, hulls
+
+
+def _check_contents(path: Path, spec: mujoco.MjSpec) -> None:
+    """Refuse an MJCF that is too large or not rigid, before MuJoCo reads its meshes."""
+    if spec.flexes:
+        raise SpatioError(f"{path} has a soft body (a flex), and an object must be rigid.")
+    named = {path.parent / spec.meshdir / mesh.file for mesh in spec.meshes}
+    named |= {path.parent / spec.texturedir / texture.file for texture in spec.textures}
+    size = sum(file.stat().st_size for file in named if file.is_file())
+    _check_count(path, size, MAX_BYTES, "bytes of meshes and textures")
 
 
 def _geom_mesh(model: mujoco.MjModel, geom: int) -> Mesh:

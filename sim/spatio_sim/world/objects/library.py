@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
+import json
+import logging
+import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from spatio_robot import SpatioError
+from spatio_robot.utils.settings_file import decode_text
 
 from spatio_sim.world.objects.asset import Asset
 from spatio_sim.world.objects.files import MESH_SUFFIXES, read_asset
 
 MAX_ENTRIES, MAX_INDEX_BYTES = 20_000, 20_000_000
+_MODEL_SUFFIXES = (".xml", ".mjcf", *MESH_SUFFIXES)  # in the order in which a folder's are chosen
+_UNREAD_SUFFIXES = (
+    *(".3mf", ".blend", ".dae", ".fbx", ".glb", ".gltf", ".ply"),
+    *(".sdf", ".step", ".stp", ".urdf", ".usd", ".usdz"),
+)
+_log = logging.getLogger(__name__)
 
 
 class _IndexRow(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     name: str
     noun: str | None = None
     split: str | None = None
@@ -34,6 +48,7 @@ class Entry:
 
 def plain_name(name: str) -> str:
     """Return a name in lower case, with single spaces for its underscores and hyphens."""
+    name = unicodedata.normalize("NFKC", name)  # macOS stores accents as separate characters
     return " ".join(name.lower().replace("_", " ").replace("-", " ").split())
 
 
@@ -53,12 +68,19 @@ class Library:
                 f"{folder} has no objects. A library holds OBJ or STL files, or folders that "
                 "each have a model.xml or one mesh."
             )
+        _warn(
+            f"{self.folder / 'index.json'} names objects that are not there", index.keys() - files
+        )
         self._all = []
         for name, path in files.items():
             row = index.get(name, _IndexRow(name=name))
             noun = " ".join((row.noun or "").split()) or name
             self._all.append(Entry(name, noun, path, row.split, row.scale))
-        self.entries = [entry for entry in self._all if split in (None, entry.split)]
+        self.entries = [
+            entry
+            for entry in self._all
+            if split is None or (entry.split and plain_name(entry.split) == plain_name(split))
+        ]
         if not self.entries:
             splits = ", ".join(sorted({entry.split for entry in self._all if entry.split}))
             known = f"Choose from {splits}." if splits else "Splits are given in its index.json."
@@ -97,28 +119,46 @@ def _find_files(folder: Path) -> dict[str, Path]:
     if own := [path for path in paths if path.name.lower() == "model.xml"]:
         return {plain_name(folder.resolve().name): own[0]}
     files: dict[str, Path] = {}
+    left_out: dict[str, str] = {}
     for path in paths:
         if path.is_dir():
-            name, file = path.name, _main_file(path)
+            contents = _listing(path)
+            name, file = path.name, _main_file(contents)
         else:
+            contents = [path]
             name, file = path.stem, path if path.suffix.lower() in MESH_SUFFIXES else None
+        suffixes = {one.suffix.lower() for one in contents}
+        if not file and suffixes & {*_MODEL_SUFFIXES, *_UNREAD_SUFFIXES}:
+            left_out[path.name] = plain_name(name)
         if file and files.setdefault(plain_name(name), file) != file:
             raise SpatioError(
                 f"{files[plain_name(name)]} and {file} are both named {plain_name(name)!r}. "
                 "Rename or remove one."
             )
+    _warn(
+        f"Left out of {folder}, as each is not an OBJ, an STL, or a folder with a model.xml or "
+        "just one mesh",
+        [entry for entry, name in left_out.items() if name not in files],
+    )
     return files
 
 
-def _main_file(folder: Path) -> Path | None:
-    """Return a folder's model.xml, or else its only XML, OBJ or STL file."""
-    paths = _listing(folder)
+def _warn(problem: str, names: Collection[str]) -> None:
+    if names:
+        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+        _log.warning("%s: %s%s.", problem, ", ".join(map(repr, sorted(names)[:5])), more)
+
+
+def _main_file(paths: list[Path]) -> Path | None:
+    """Return the model.xml among a folder's files, or else its only MJCF, OBJ or STL."""
+    paths = [path for path in paths if path.name != "package.xml"]  # a ROS package's manifest
     for choices in (
         [path for path in paths if path.name.lower() == "model.xml"],
-        *([path for path in paths if path.suffix.lower() == s] for s in (".xml", *MESH_SUFFIXES)),
+        *([path for path in paths if path.suffix.lower() == s] for s in _MODEL_SUFFIXES),
     ):
-        if len(choices) == 1:
-            return choices[0]
+        # One of several files may be only a part of the object.
+        if choices:
+            return choices[0] if len(choices) == 1 else None
     return None
 
 
@@ -128,12 +168,29 @@ def _read_index(path: Path) -> dict[str, _IndexRow]:
     if path.stat().st_size > MAX_INDEX_BYTES:
         raise SpatioError(f"{path} is over {MAX_INDEX_BYTES // 10**6} MB.")
     try:
-        text = path.read_text("utf-8-sig", errors="replace")
-        rows = TypeAdapter(list[_IndexRow]).validate_json(text)
+        content = json.loads(decode_text(path.read_bytes()), object_pairs_hook=_lower_keys)
+        rows = TypeAdapter(list[_IndexRow]).validate_python(content)
     except ValidationError as error:
         first = error.errors()[0]
         where = "".join(f"[{key!r}]" for key in first["loc"])
         raise SpatioError(
             f'{path}{where}: {first["msg"]}. It must be a JSON list of objects, each with a "name".'
         ) from error
-    return {plain_name(row.name): row for row in rows}
+    except (ValueError, RecursionError) as error:
+        raise SpatioError(f"{path} is not valid JSON: {error}.") from error
+    index: dict[str, _IndexRow] = {}
+    for row in rows:
+        is_file = row.name.lower().endswith(MESH_SUFFIXES)
+        name = plain_name(Path(row.name).stem if is_file else row.name)
+        if index.setdefault(name, row) != row:
+            raise SpatioError(f"{path} has two different rows for {name!r}. Keep one.")
+    return index
+
+
+def _lower_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    content: dict[str, Any] = {}
+    for key, value in pairs:
+        if key.lower() in content and content[key.lower()] != value:
+            raise ValueError(f"a row gives {key!r} two values")
+        content[key.lower()] = value
+    return content
