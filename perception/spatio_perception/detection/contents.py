@@ -18,7 +18,9 @@ def contents_of(container: SceneObject, objects: Sequence[SceneObject]) -> list[
     others = (one for one in objects if one is not container and one.length < container.length)
     # What lies flat on a thing may be a part of it, such as a label or a burner.
     return [
-        one for one in others if rests_on(one, container) and (container.hollow or one.height > _FLAT)
+        one
+        for one in others
+        if rests_on(one, container) and (container.hollow or one.height > _FLAT)
     ]
 
 

@@ -23,6 +23,7 @@ from spatio_perception.scene.segmentation import ARM, TABLE
 
 MAX_OBJECTS = 128
 _PROPOSED, _KEPT = 0.2, 0.35  # the least scores of a box, and of the mask in it
+_POOR = 0.05
 _AT_ONCE = 32
 _LARGE = 30  # pixels across
 
@@ -172,9 +173,13 @@ def _segments(
         kept = with_newcomers(kept, ranked, arrivals)
     wholes = zip(segments[len(own) :], others.scores.tolist(), strict=False)
     return join_parts(
-        kept,
-        [(whole, score) for whole, score in wholes if whole and _arm_share(whole, classes) < 0.8],
+        kept, [(one, score) for one, score in wholes if one and _is_off_arm(one, classes)]
     )
+
+
+def _is_off_arm(segment: Segment, classes: np.ndarray) -> bool:
+    """A poor mask that is partly on the arm is of the arm, and would swallow what stands before it."""
+    return _arm_share(segment, classes) < (0.8 if segment.score > _POOR else 0.25)
 
 
 def _arm_share(segment: Segment, classes: np.ndarray) -> float:

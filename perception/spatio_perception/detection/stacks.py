@@ -37,5 +37,6 @@ def unstacked(segment: Segment, solid: Solid, points: np.ndarray) -> list[Segmen
     radius = np.median(radii[below])
     if radius < _STEM * solid.size[0] or np.percentile(radii[waist], 80) > _WAIST * radius:
         return [segment]
-    parts = (replace(segment, mask=mask).trimmed() for mask in (segment.mask & ~below, below))
+    above = segment.mask & ~(heights < floor - FLOOR / 2)
+    parts = (replace(segment, mask=mask).trimmed() for mask in (above, below))
     return list(filter(None, parts))

@@ -172,7 +172,12 @@ def stand(solids: Sequence[Solid], others: np.ndarray | None = None) -> list[Sol
     stood = []
     for solid in solids:
         bottom, top = solid.centre[2] + np.array([-0.5, 0.5]) * solid.size[2]
-        levels = (one.level for one in solids if one is not solid and one.covers(solid.centre))
+        # What is wider than a container rests on its rim.
+        levels = (
+            replace(one, hollow=one.hollow and one.size[1] > solid.size[1]).level
+            for one in solids
+            if one is not solid and one.covers(solid.centre)
+        )
         bottom = max(
             (level for level in levels if level < min(bottom + 3 * FLOOR, top - FLOOR)), default=0.0
         )

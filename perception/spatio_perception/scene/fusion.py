@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from spatio_robot import SpatioError
 
 from spatio_perception.scene.selection import with_phrases
-from spatio_perception.scene.world import BASE_FRAME, Scene, SceneObject, closest
+from spatio_perception.scene.world import BASE_FRAME, LOOK_ALIKE, Scene, SceneObject, closest
 
 _BLUR = 0.004  # radians by which a ray to an object may be off
 # Times the error across a ray that the error along it is, from RGB and with a depth sensor.
@@ -23,6 +23,7 @@ _SURE = 0.6  # the confidence that a thing needs, if the first view did not show
 _LEGIBLE = 160.0  # pixels across, past which a name is read no better
 _UNMATCHED = 0.25  # the fit of an object that a view lists among no matches, and does not rate
 _SILENT = 0.2  # the weight of a view that sees nothing of a name, beside 1.2 for a sure one
+_UNLIKE = 1.5  # the cost of each unit of cosine by which two sightings do not look alike
 _RESTING = 0.005  # metres above the table
 _MOST_POINTS = 1000
 
@@ -157,8 +158,13 @@ def _cost(first: _Sighting, second: _Sighting) -> float:
         miss = abs(apart @ normal) / max(np.linalg.norm(normal), 1e-9)
         distance = min(distance, miss + distance / 2)
     small, large = sorted((first.extent, second.extent))
-    resized = np.log(large / max(small, 1e-6)) * (0.6 if first.is_whole and second.is_whole else 0.3)
-    return float(distance / (0.3 * (small + large) + 0.01) + resized)
+    resized = np.log(large / max(small, 1e-6)) * (
+        0.6 if first.is_whole and second.is_whole else 0.3
+    )
+    looks = first.thing.appearance, second.thing.appearance
+    likeness = 1.0 if looks[0] is None or looks[1] is None else float(looks[0] @ looks[1])
+    unlike = _UNLIKE * max(0.0, LOOK_ALIKE - likeness)
+    return float(distance / (0.3 * (small + large) + 0.01) + resized + unlike)
 
 
 def _overlap(thing: SceneObject, other: SceneObject) -> bool:

@@ -36,16 +36,16 @@ def direction_of(side: str, camera: Camera) -> np.ndarray:
 
 def rests_on(thing: SceneObject, support: SceneObject) -> bool:
     """Return whether the thing lies in the container, or stands on the other object."""
-    if support.hollow:
+    is_on_rim = thing.width > support.width and thing.underside > support.top - _TOUCHING
+    if support.hollow and not is_on_rim:
         low = support.underside < thing.position[2] and thing.underside < support.top + thing.height
         fits = not thing.hollow or thing.width < 0.9 * support.width
         return fits and low and thing.width < support.width and support.covers(thing.position)
     reach = 1 + 0.6 * min(1.0, thing.width / support.width)
     # A small support is mostly hidden, so what is seen of it may lie off the thing's centre.
-    shows_beneath = (
-        abs(thing.underside - support.top) < min(_TOUCHING, support.height / 2)
-        and thing.covers(support.position)
-    )
+    shows_beneath = abs(thing.underside - support.top) < min(
+        _TOUCHING, support.height / 2
+    ) and thing.covers(support.position)
     is_over = support.covers(thing.position, reach) or shows_beneath
     return is_over and thing.underside > support.position[2]
 

@@ -117,11 +117,11 @@ class Mover(MotionPolicy):
         """Choose the next move's objects. That may take another look, or a question."""
         agenda, looked_again = self._agenda, False
         while True:
-            scene = yield from self._settle_names(agenda.step.referents if agenda.step else (), scene)
+            scene = yield from self._settle_names(
+                agenda.step.referents if agenda.step else (), scene
+            )
+            scene = yield from self._settle_places(scene)
             goal = self._choose(scene := self._known(scene), agenda)
-            for thing in doubtfully_placed(goal, scene) if isinstance(goal, Goal) else ():
-                if closer := (yield from self._looker.look_closer([thing])):
-                    goal = self._choose(scene := self._known(closer), agenda)
             if isinstance(goal, Goal) and agenda.memory.held and not goal.is_held:
                 yield from self._arm.finish_earlier_work()
                 agenda.memory.held, scene = None, (yield from self._looker.look())
@@ -136,10 +136,25 @@ class Mover(MotionPolicy):
         """Take closer looks, if a camera is on the arm, until no name is in doubt."""
         unbound = [one for one in referents if not self._agenda.bindings.is_bound(one)]
         for _ in range(_CLOSER_LOOKS):
-            closer = yield from self._looker.look_closer(doubtfully_named(unbound, scene))
+            closer = yield from self._looker.look_closer(doubtfully_named(unbound, scene), True)
             if closer is None:
                 break
             scene = closer
+        return scene
+
+    def _settle_places(self, scene: Scene) -> Motion[Scene]:
+        """Take a closer look at the next move's things, before they are judged too large or the like."""
+        trial, known = self._agenda.copy(), self._known(scene)
+        if not (self._looker.can_look_closer and trial.step):
+            return scene
+        goal = trial.next_goal(known)
+        if isinstance(goal, Outcome):
+            options = trial.options(trial.step, known) if goal.code == "impossible" else goal
+            if isinstance(options, Outcome):
+                return scene
+            goal = options[0]
+        for thing in doubtfully_placed(goal, known):
+            scene = (yield from self._looker.look_closer([thing])) or scene
         return scene
 
     def _ask(self, agenda: Agenda, scene: Scene) -> Motion[bool]:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from spatio_perception import Scene
-from spatio_robot import Camera, Kinematics, Pose
+from spatio_robot import Kinematics, Pose
 
+from spatio_policies.grounding.silhouette import silhouette
 from spatio_policies.interfaces import Outcome
 from spatio_policies.motion.approach import turn_about
 
@@ -25,7 +26,6 @@ _PARTLY_SEEN, _LEAST_STRAY, _MOST_STRAY = 0.8, 0.01, 0.3
 # An arm that is mostly out of the picture shows no turn, and one part of it can pass for another.
 _MOSTLY_IN_VIEW, _OTHER_PART, _SLIVER_STRAY = 0.4, np.radians(5), 0.1
 _ON_A_STAND = 1.25  # the surplus from which a stand or a clamp has been taken for a part of the arm
-_SUBPIXELS = 16
 
 
 class ArmMatch(NamedTuple):
@@ -56,7 +56,7 @@ def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMa
     ]
     camera_from_base = camera.pose.inverse()
     hulls = [camera_from_base.apply(hull) for hull in shapes]
-    outline = _silhouette(hulls, camera, border)
+    outline = silhouette(hulls, camera, border)
 
     def overlaps(mask: np.ndarray, drawn: np.ndarray = outline) -> np.ndarray:
         shared, areas = (
@@ -78,7 +78,7 @@ def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMa
     twisted = 0.0
     for twist in _TWISTS:
         pose = camera_from_base @ Pose(turn_about((0, 0, 1), twist), np.zeros(3))
-        drawn = _silhouette([pose.apply(hull) for hull in shapes], camera, 0)
+        drawn = silhouette([pose.apply(hull) for hull in shapes], camera, 0)
         twisted = max(twisted, float(np.minimum(drawn, seen).sum() / np.maximum(drawn, seen).sum()))
     drawn = outline[border:-border, border:-border]
     stray = (
@@ -105,16 +105,6 @@ def _turned(outline: np.ndarray, angle: float) -> np.ndarray:
     height, width = outline.shape
     turn = cv2.getRotationMatrix2D((width / 2, height / 2), np.degrees(angle), 1)
     return cv2.warpAffine(outline, turn, (width, height))
-
-
-def _silhouette(hulls: list[np.ndarray], camera: Camera, border: int) -> np.ndarray:
-    """Return the picture of (N, 3) hulls in the optical frame, with a border of so many pixels."""
-    mask = np.zeros((camera.height + 2 * border, camera.width + 2 * border), np.float32)
-    for hull in hulls:
-        if len(in_front := hull[hull[:, 2] > 0.05]) >= 3:
-            pixels = ((camera.project(in_front) + border) * _SUBPIXELS).clip(-1e6, 1e6)
-            cv2.fillConvexPoly(mask, cv2.convexHull(pixels.astype(np.int32)), 1.0, shift=4)
-    return mask
 
 
 def check_camera(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Outcome | None:

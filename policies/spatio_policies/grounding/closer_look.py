@@ -7,11 +7,13 @@ from dataclasses import replace
 
 from spatio_perception import Scene, SceneObject
 from spatio_perception.scene.plans import Referent
+from spatio_perception.scene.selection import select
 from spatio_perception.scene.world import is_rival
 
 from spatio_policies.grounding.goals import Goal
 
-_MATCH, _HOPELESS = 0.5, 0.12
+_MATCH, _UNREAD, _HOPELESS = 0.5, 0.2, 0.12
+_TINY, _LEGIBLE = 60.0, 200.0  # pixels across, between which a closer look helps to name a thing
 _LIKELY, _LEAD = 0.75, 0.2  # a fit that is below the first must lead the next by the second
 _ROOMY = 1.6  # times a thing's length
 _RIVAL = 0.25  # by which a thing may trail the best, and still prove to be the one
@@ -25,22 +27,41 @@ def doubtfully_named(referents: Iterable[Referent], scene: Scene) -> list[SceneO
     served = [part for one in placed for part in one.parts() if part is not one]
     for referent in (one for one in referents if not any(one is part for part in served)):
         name = referent.name
-        rated = [replace(one, confidence=one.fits[name]) for one in scene.objects if name in one.fits]
+        rated = [
+            replace(one, confidence=one.fits[name]) for one in scene.objects if name in one.fits
+        ]
         rated.sort(key=lambda one: -one.confidence)
         if rated and not _is_sure(referent, rated):
-            least = max(_HOPELESS, rated[0].confidence - _RIVAL)
-            things += [one for one in rated if one.confidence > least]
+            least = rated[0].confidence - _RIVAL
+            hopeful = (one for one in rated if one.confidence > _HOPELESS and _side(one) < _LEGIBLE)
+            things += [one for one in hopeful if one.confidence > least or _side(one) < _TINY]
+        elif referent.selectors and not scene.matches.get(referent.text, True):
+            # None of the matches is in the place that is said, so a near miss may be.
+            misses = [one for one in rated if _MATCH - _LEAD < one.confidence < _MATCH]
+            things += [one for one in misses if _would_fit(one, referent, scene)]
     return things
 
 
 def doubtfully_placed(goal: Goal, scene: Scene) -> list[SceneObject]:
     """One RGB view leaves a place in doubt along its rays, and any view that of a thing at its edge."""
-    thing, place = goal.object, goal.destination
-    things = [thing] * (scene.error >= Scene.error or not scene.shows_whole(thing))
-    # A large place forgives an error.
-    if place and place.width < _ROOMY * thing.length and not scene.shows_whole(place):
-        things.insert(0, place)
-    return things
+    thing, place, by_eye = goal.object, goal.destination, scene.error >= Scene.error
+    things = [thing] * (by_eye or not scene.shows_whole(thing))
+    seen = next(filter(place.is_same, scene.objects), place) if place else None
+    if place and seen and by_eye and (seen.confidence < _LIKELY or not scene.shows_whole(place)):
+        return [place, *things]
+    # A depth sensor measures what it sees of a place, and a large one forgives the rest.
+    is_tight = place and place.width < _ROOMY * thing.length and not scene.shows_whole(place)
+    return [place, *things] if place and is_tight else things
+
+
+def _would_fit(thing: SceneObject, referent: Referent, scene: Scene) -> bool:
+    supposed = replace(scene, matches={**scene.matches, referent.name: (thing,)})
+    return bool(select(referent, supposed, scene.camera).things)
+
+
+def _side(thing: SceneObject) -> float:
+    """Return the side in pixels of a square as large as its box. With no box, it is of middling size."""
+    return _TINY if thing.box is None else float((thing.box[2:] - thing.box[:2]).prod() ** 0.5)
 
 
 def _is_sure(referent: Referent, rated: list[SceneObject]) -> bool:
@@ -50,5 +71,6 @@ def _is_sure(referent: Referent, rated: list[SceneObject]) -> bool:
     if referent.kind != "the" or referent.selectors or not others:
         return True
     if best.confidence < _LIKELY:
-        return best.confidence - others[0].confidence >= _LEAD
+        is_unread = any(one.confidence > _UNREAD and _side(one) < _TINY for one in others)
+        return best.confidence - others[0].confidence >= _LEAD and not is_unread
     return not any(is_rival(other, best) for other in others)

@@ -16,7 +16,7 @@ from spatio_robot import Pose
 
 from spatio_policies.grounding.camera_check import check_camera
 from spatio_policies.grounding.goals import NO_TABLE, unfamiliar
-from spatio_policies.grounding.self_filter import standing_obstacles, without_arm
+from spatio_policies.grounding.self_filter import standing_obstacles, without_arm, without_gripper
 from spatio_policies.grounding.surroundings import Surroundings
 from spatio_policies.grounding.viewpoints import close_views, hides_table, wide_views, work_offset
 from spatio_policies.grounding.watching import as_known
@@ -33,7 +33,6 @@ from spatio_policies.motion.primitives import TRAVEL, Motion, MotionPrimitives
 _SWING = 1.2  # radians that the base turns to take the arm out of the picture
 _PAN = 0.6  # radians to each side, from which a camera on the arm sees the rest of the table
 _MOST_VIEWPOINTS = 4  # to which a route is sought
-_SURE = 0.4  # Its own gripper fills much of such a camera's picture, and passes for faint objects.
 _IN_THE_MIDDLE, _NEAR = 0.35, 1.5  # of the picture from its centre, and times the aim's distance
 
 
@@ -69,7 +68,7 @@ class Looker:
         self.is_undisturbed = True  # whether the arm has yet to touch anything
         self._views: list[_View] = []  # of the last look, and of the closer looks since
         self._unchecked: list[_View] = []
-        self._tried: list[SceneObject] = []  # for a closer look, since the last look
+        self._tried: list[tuple[SceneObject, bool]] = []  # for a closer look, since the last look
 
     def look(self) -> Motion[Scene]:
         rig, arm = self._rig, self._arm
@@ -91,7 +90,11 @@ class Looker:
                     yield from self._add_view()
             return (yield from self._fused())
         fixed = [view for view in self._views if view.is_fixed]
-        if latest and fixed and not all(hides_table(arm.kinematics, one.scene, one.joints) for one in fixed):
+        if (
+            latest
+            and fixed
+            and not all(hides_table(arm.kinematics, one.scene, one.joints) for one in fixed)
+        ):
             # Another look would forget the closer ones.
             return latest if rig.carried else (yield from self.look())
         yield from arm.unfold()
@@ -105,27 +108,34 @@ class Looker:
                 raise
         return (yield from self.look())
 
-    def look_closer(self, things: Iterable[SceneObject]) -> Motion[Scene | None]:
-        """Aim a carried camera at the first thing that it has not seen from near. None if there is none."""
+    @property
+    def can_look_closer(self) -> bool:
+        return bool(self._rig.carried) and not self._arm.has_work_left
+
+    def look_closer(
+        self, things: Iterable[SceneObject], to_name: bool = False
+    ) -> Motion[Scene | None]:
+        """Aim a carried camera at the first thing that it has not seen from near, or return None."""
         arm = self._arm
-        for thing in things if self._rig.carried and not arm.has_work_left else ():
-            if self._was_examined(thing):
+        for thing in things if self.can_look_closer else ():
+            if self._was_examined(thing, to_name):
                 continue
-            self._tried.append(thing)
+            self._tried.append((thing, to_name))
             arm.activity = f"taking a closer look at the {thing.label}"
-            if (yield from self._aim(close_views(arm.kinematics, self._rig.carried[0].camera, thing))):
+            views = close_views(arm.kinematics, self._rig.carried[0].camera, thing, to_name)
+            if (yield from self._aim(views)):
                 yield from self._add_view(thing)
                 return (yield from self._fused())
         return None
 
-    def _was_examined(self, thing: SceneObject) -> bool:
+    def _was_examined(self, thing: SceneObject, to_name: bool) -> bool:
         for view in self._views:
             if view.distance and (camera := view.scene.camera):
                 seen = camera.pose.inverse().apply(thing.position)
                 off = np.abs(camera.project(seen) / [camera.width, camera.height] - 0.5).max()
                 if 0 < seen[2] < _NEAR * view.distance and off < _IN_THE_MIDDLE:
                     return True
-        return any(map(thing.is_same, self._tried))
+        return any(thing.is_same(one) and why == to_name for one, why in self._tried)
 
     def _aim(self, viewpoints: Iterable[np.ndarray]) -> Motion[bool]:
         arm = self._arm
@@ -175,7 +185,10 @@ class Looker:
 
     def _cleaned(self, view: _View) -> Scene:
         kinematics = self._arm.kinematics
-        scene = without_arm(kinematics, view.scene, view.joints, 0 if view.is_fixed else _SURE)
+        scene = (
+            view.scene if view.is_fixed else without_gripper(kinematics, view.scene, view.joints)
+        )
+        scene = without_arm(kinematics, scene, view.joints)
         # From so near, RGB alone makes obstacles of the gripper.
         is_guess = view.distance and scene.error >= Scene.error
         points = standing_obstacles(kinematics, scene, view.joints)
@@ -189,7 +202,9 @@ class Looker:
         if scene is None or (latest and scene.stamp < latest.stamp):
             return None
         scene = self._tracker.identify(scene)
-        return as_known(scene, self._views[0].scene, latest) if self._views[1:] and latest else scene
+        return (
+            as_known(scene, self._views[0].scene, latest) if self._views[1:] and latest else scene
+        )
 
     def check_camera(self) -> Outcome | None:
         """Return a refusal if the last look showed the arm where a calibration does not put it."""

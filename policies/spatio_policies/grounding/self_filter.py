@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +14,15 @@ from spatio_robot import Kinematics
 
 from spatio_policies.grounding.goals import other_objects
 from spatio_policies.grounding.postconditions import names_of
+from spatio_policies.grounding.silhouette import GripperOutline
 
 _SELF = 0.035  # metres from the arm, within which a point is taken to be the arm
 _LOW = 0.045  # metres above the table, below which a point is part of a foot
 _INLAY = 0.008  # metres, below which a thing on another of its name is a part of that
+# The confidences below which a thing by the arm, and any thing from a camera on it, are doubted.
+_FAINT, _SURE = 0.7, 0.4
+# A thing with this share of its points beside a finger keeps only so much of its confidence.
+_GRAZED, _HIDDEN = 0.03, 0.7
 _TOUCHING = 0.008
 _FOOT, _NEIGHBOURS = 0.03, 4
 
@@ -41,15 +47,43 @@ def standing_obstacles(kinematics: Kinematics, scene: Scene, joints: np.ndarray)
     return points[cKDTree(points).query_ball_point(points, _FOOT, return_length=True) > _NEIGHBOURS]
 
 
-def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray, least: float = 0) -> Scene:
+def without_gripper(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Scene:
+    """Return a carried camera's scene without its own gripper, which RGB takes to lie on the table."""
+    if scene.camera is None:
+        return scene
+    outline = GripperOutline(kinematics, scene.camera, joints)
+
+    def covered(thing: SceneObject) -> float:
+        points = np.empty((0, 3)) if thing.points is None else thing.points
+        return float(outline.covers(points).sum() / max(len(points), 1))
+
+    gripper = [one for one in scene.objects if one.confidence < _SURE or covered(one) > 0.5]
+    objects = tuple(
+        replace(one, confidence=_HIDDEN * one.confidence) if covered(one) > _GRAZED else one
+        for one in scene.objects
+    )
+    scene = replace(
+        scene, objects=objects, obstacles=scene.obstacles[~outline.covers(scene.obstacles)]
+    )
+    return _without(scene, lambda thing: any(map(thing.is_same, gripper)))
+
+
+def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Scene:
     """Return the scene without parts of the arm, which stood at ``joints``, that passed for objects.
 
     They stand where its base does, or else hang in the air beside it and no phrase asks for them.
-    A thing whose confidence is below ``least`` goes too.
     """
     spheres, (low, high) = kinematics.collision_spheres(joints), _base_box(kinematics, joints)
     asked = [one for found in scene.matches.values() for one in found]
-    faint = [one for one in scene.objects if one.confidence < least]
+
+    def lies_on_arm(thing: SceneObject) -> bool:
+        """Its box has been extended down to the table, and only its points show that it hangs."""
+        if thing.points is None or thing.confidence > _FAINT or not len(thing.points):
+            return False
+        gaps = (
+            np.linalg.norm(thing.points[::5, None] - spheres, axis=-1) - kinematics.collision_radii
+        )
+        return bool(np.median(gaps.min(1)) < _SELF)
 
     def is_arm(thing: SceneObject) -> bool:
         gap = (np.linalg.norm(spheres - thing.position, axis=1) - kinematics.collision_radii).min()
@@ -60,14 +94,16 @@ def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray, least:
         )
         in_base = ((low < thing.position[:2]) & (thing.position[:2] < high)).all()
         at_base = thing.covers(kinematics.pan_axis, 1.3)
-        return bool(in_base) or ((hangs or at_base) and not any(map(thing.is_same, asked)))
-
-    def others(things: tuple[SceneObject, ...]) -> tuple[SceneObject, ...]:
-        return tuple(
-            thing
-            for thing in things
-            if not (is_arm(thing) or _is_a_part(thing, scene) or any(map(thing.is_same, faint)))
+        return bool(in_base) or (
+            (hangs or at_base or lies_on_arm(thing)) and not any(map(thing.is_same, asked))
         )
+
+    return _without(scene, lambda thing: is_arm(thing) or _is_a_part(thing, scene))
+
+
+def _without(scene: Scene, is_none: Callable[[SceneObject], bool]) -> Scene:
+    def others(things: tuple[SceneObject, ...]) -> tuple[SceneObject, ...]:
+        return tuple(thing for thing in things if not is_none(thing))
 
     matches = {phrase: others(found) for phrase, found in scene.matches.items()}
     ambiguous = tuple(
@@ -84,14 +120,16 @@ def _is_a_part(thing: SceneObject, scene: Scene) -> bool:
 
     def is_whole(other: SceneObject) -> bool:
         shared = set(names) & set(names_of(other, scene))
-        if other.length <= thing.length:
+        if other.length <= thing.length and not other.hollow:
             return False
         if thing.height < _INLAY and not other.hollow and rests_on(thing, other) and shared:
             return True
         is_level = other.underside < thing.position[2] < other.top - thing.height / 4
         if other.hollow:  # Then it is a handle, and else it may be the contents.
             is_beside = not other.covers(thing.position) and gap_between(thing, other) < _TOUCHING
-            overlaps = bool(names) and is_beside and thing.width < other.width / 3
+            overlaps = (
+                bool(names) and is_beside and not thing.hollow and thing.width < other.width / 2
+            )
         else:
             overlaps = other.covers(thing.position, 1.15) or (
                 bool(names) and gap_between(thing, other) < -thing.width / 4

@@ -15,6 +15,7 @@ _PIECE = 0.025  # metres along a side of an irregular thing's convex pieces
 _SECTORS = 16
 _FEWEST_POINTS = 30
 _FULL = 0.75  # the share of its box's footprint that a box-like thing fills
+_SEEMS_NARROWER = 0.65
 BOTTLE = 1.6  # the height over the length from which a thing may have a neck
 _NECK, _NARROWER = 0.03, 0.8  # its metres from the top, and its most share of the thing's length
 _MOST_STRETCH = 1.6
@@ -55,7 +56,7 @@ def shape_of(thing: SceneObject) -> ObjectShape:
     seen = np.empty((0, 3)) if thing.points is None else (thing.points - origin) @ axes.T
     if thing.hollow:
         surface, tops = _container(thing, seen)
-    elif neck := neck_of(thing):
+    elif thing.points is not None and (neck := neck_of(thing)):
         # Its points show where the shoulder ends, and the body is taken to be full up to there.
         wide = np.linalg.norm(thing.points[:, :2] - neck.position[:2], axis=1) > 0.7 * neck.length
         shoulder = thing.points[wide, 2].max(initial=thing.position[2]) - thing.underside
@@ -104,7 +105,10 @@ def neck_of(thing: SceneObject) -> SceneObject | None:
     centre, radius = cv2.minEnclosingCircle(top)
     width = 2 * radius + _CELL  # Points keep a pixel from the mask's edge.
     if width > _NARROWER * thing.length:
-        return None
+        # From RGB the points are smeared along the rays, and only their spread across is true.
+        centre, width = thing.position[:2].tolist(), min(cv2.minAreaRect(top)[1]) + _CELL
+        if thing.flat_top or width > _SEEMS_NARROWER * thing.width:
+            return None
     return replace(
         thing,
         position=np.array([*centre, thing.top - _NECK / 2]),

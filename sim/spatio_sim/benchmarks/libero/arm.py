@@ -19,9 +19,10 @@ _STIFFNESS = 150.0
 _LEAD = 2 / np.sqrt(_STIFFNESS) + STEP_PERIOD / 2  # seconds by which the hand trails that pose
 _GAIN = 2.5
 _TOP_SPEED = np.repeat([0.8, 0.45], 3) * _SCALE / _LEAD
+_BEHIND = 0.009  # metres off its path, from which the hand goes on at half speed
 _JAW_STEP = 0.005  # metres that a finger's target moves in a step
 _MOST_TICKS = 2  # control periods of a motion that one step may cover
-_NUDGE, _DAMPING = 1e-5, 0.08  # An arm that is nearly straight would make much of a small error.
+_NUDGE, _DAMPING = 1e-5, 0.12  # An arm that is nearly straight would make much of a small error.
 _STRAIGHTEST = -1.05  # radians at the elbow, near which the controller would snap it straight
 _SHORTER = 0.006  # metres by which its fingers sit deeper in the hand than the maker's do
 
@@ -63,6 +64,7 @@ class LiberoArm:
         self._env, self._kinematics = env, kinematics
         self._joints = self._reached = self._target = env.joints
         self._jaw, self._velocity = kinematics.description.gripper.open, np.zeros(6)
+        self._error = 0.0  # metres from the tool to its last goal
         self._ticks, self._due = 0, 0.0  # the targets so far, and the share of a step that they owe
 
     def read(self) -> JointState:
@@ -72,6 +74,7 @@ class LiberoArm:
         last, tool_pose = self._target, self._kinematics.tool_pose
         way = np.abs(_twist(tool_pose(last), tool_pose(target))) / (_TOP_SPEED * STEP_PERIOD)
         steps = max(1 / _MOST_TICKS, way.max(), abs(target[-1] - last[-1]) / _JAW_STEP)
+        steps *= 1 + (self._error > _BEHIND)
         self._target, self._ticks, self._due = target.copy(), self._ticks + 1, self._due + steps
         while self._due > 1 - 1e-9:
             self._due -= 1
@@ -89,6 +92,7 @@ class LiberoArm:
         self._reached, self._velocity, self._jaw = goal, velocity, self._jaw - closing * _JAW_STEP
         env.step(np.append(in_world.ravel() / _SCALE, closing))
         self._joints = self._nearest(goal, env.joints)
+        self._error = float(np.linalg.norm(_twist(tool_pose(goal), tool_pose(env.joints))[:3]))
 
     def _nearest(self, command: np.ndarray, measured: np.ndarray) -> np.ndarray:
         tool_pose = self._kinematics.tool_pose
