@@ -3,6 +3,7 @@
 from spatio_policies.compat import Eyes, Pilot, WatchingEyes
 from spatio_policies.executor.executor import SkillsPolicy
 from spatio_policies.interfaces import (
+    CameraRig,
     Outcome,
     OutcomeCode,
     Policy,
@@ -13,6 +14,7 @@ from spatio_policies.runtime.factory import PolicyFactory
 from spatio_policies.runtime.loop import run_policy
 
 __all__ = [
+    "CameraRig",
     "Eyes",
     "Outcome",
     "OutcomeCode",

@@ -106,7 +106,7 @@ class CameraRig:
             raise SpatioError(f"Give from 1 to {MAX_CAMERAS} cameras.")
 
 
-Eyes = SceneSource | CameraRig
+Cameras = SceneSource | CameraRig
 
 
 class Asker(Protocol):

@@ -11,7 +11,7 @@ import numpy as np
 from spatio_perception import Intent, Perceiver, Perception, Scene, SceneObject
 from spatio_perception.language.intents import intent_of
 from spatio_perception.scene.world import BASE_FRAME
-from spatio_policies.interfaces import LATENCY, CameraRig, Eyes
+from spatio_policies.interfaces import LATENCY, CameraRig, Cameras
 from spatio_robot import Camera, Pose, SpatioError
 
 from spatio_sim.tasks.chore_judge import ChoresTask
@@ -121,7 +121,7 @@ class OracleSource:
 
 
 class TimedSource:
-    """Eyes that can watch while the arm moves, and so have to take simulated time.
+    """A source that can watch while the arm moves, and so has to take simulated time.
 
     Where things move, each scene comes as late as the model really was. Elsewhere a look is
     instant and a glance takes ``LATENCY``, so that an episode depends on its seed alone.
@@ -170,7 +170,7 @@ def wrist_source(
     )
 
 
-def eyes_of(sources: Sequence[CameraSource], world: World) -> Eyes:
+def eyes_of(sources: Sequence[CameraSource], world: World) -> Cameras:
     """Return what a policy looks through: one fixed camera as it is, and else a rig."""
     timed = [_TimedCamera(source, world) for source in sources]
     fixed = [one for one in timed if one.camera.mount is None]

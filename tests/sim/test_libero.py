@@ -7,8 +7,12 @@ from contextlib import closing
 import av
 import numpy as np
 import pytest
+from spatio_perception import Perceiver
+from spatio_robot.model.trajectory import smooth_path
 from spatio_sim.benchmarks.libero import bench
+from spatio_sim.benchmarks.libero.arm import LiberoArm, panda_of
 from spatio_sim.benchmarks.libero.env import STEP_LIMITS, LiberoEnv
+from spatio_sim.benchmarks.libero.skills import play_skills
 from spatio_sim.benchmarks.runner import run_benchmark
 
 INSTALLED = importlib.util.find_spec("libero") is not None
@@ -151,3 +155,29 @@ def test_a_stock_lerobot_policy_is_scored_by_the_same_command(command, tmp_path,
     assert np.array(sent) == pytest.approx(np.tile([0, 0, 0.8, 0, 0, 0, -1], (4, 1)), abs=1e-4)
     assert "no depth" in command(*arguments, policy, "--sensor", "rgbd", status=2)
     assert "LIBERO gives" in command(*arguments, tiny_act(tmp_path / "other", own), status=2)
+
+
+@needs_libero
+def test_the_arm_takes_liberos_hand_where_it_is_sent():
+    with closing(LiberoEnv("libero_object", None, 0)) as env:
+        env.reset(40)
+        kinematics = panda_of(env)
+        arm, target = LiberoArm(env, kinematics), np.array([0.3, 0.2, 0, -2.0, 0, 2.2, 1.4, 0.02])
+        for command in [
+            *smooth_path([env.joints, target], 0.7 * kinematics.speeds),
+            *[target] * 30,
+        ]:
+            arm.send(command)
+        grip = env.base_from_world.apply(env.data.site("gripper0_grip_site").xpos)
+        assert grip == pytest.approx(kinematics.tool_pose(target).translation, abs=0.002)
+        assert arm.read().positions == pytest.approx(target, abs=0.01)
+
+
+@needs_libero
+def test_the_skills_put_a_grocery_in_the_basket_and_decline_a_drawer():
+    perceiver, results = Perceiver.load(device="cpu"), []
+    for suite, task in (("libero_object", 9), ("libero_goal", 0)):
+        with closing(LiberoEnv(suite, None, task)) as env:
+            env.reset(40)
+            results.append((play_skills(env, perceiver, "rgbd")["cause"], env.success))
+    assert results == [("", True), ("missing skill", False)]

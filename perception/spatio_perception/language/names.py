@@ -24,5 +24,10 @@ def plain_name(text: str) -> Phrase | None:
 
 def open_name(text: str) -> Phrase:
     name = text.strip(".!?")
-    is_generic = name.rpartition(" ")[2] in ("thing", "object", "item", "one", "stuff")
-    return Phrase(text, np.array([not is_generic, is_generic, 0.0]), np.array([1.0, 0]), name=name)
+    any_kind = is_generic(name)
+    return Phrase(text, np.array([not any_kind, any_kind, 0.0]), np.array([1.0, 0]), name=name)
+
+
+def is_generic(name: str) -> bool:
+    """Return whether its noun fits a thing of any kind."""
+    return name.rpartition(" ")[2] in ("thing", "object", "item", "one", "stuff")

@@ -198,6 +198,7 @@ class Referents:
         if on_table and relation in (*SIDES, "region", "between"):
             sides = re.findall(r"left|right|front|back|middle|cent", place.words)
             side = _SELECTOR_OF.get(sides[-1] if sides else "", "middle")
+            side = "table_centre" if side == "middle" else side
             return [Selector(side), *self._selectors(rest)]
         if on_table and relation in ("in", "on", "in_or_on"):
             return [Selector("on_table"), *self._selectors(rest)]

@@ -12,7 +12,14 @@ from scipy.special import expit, logit
 from spatio_robot import SpatioError
 
 from spatio_perception.scene.selection import with_phrases
-from spatio_perception.scene.world import BASE_FRAME, LOOK_ALIKE, Scene, SceneObject, closest
+from spatio_perception.scene.world import (
+    BASE_FRAME,
+    CUT_OFF,
+    LOOK_ALIKE,
+    Scene,
+    SceneObject,
+    closest,
+)
 
 _BLUR = 0.004  # radians by which a ray to an object may be off
 # Times the error across a ray that the error along it is, from RGB and with a depth sensor.
@@ -76,6 +83,11 @@ class _Sighting:
     def steepness(self) -> float:
         """From 0 for a view from the side, which shows its height, to 1 for one from above."""
         return float(np.clip(self.ray[2] ** 2 / (self.ray @ self.ray), 0.02, 0.98))
+
+    @property
+    def is_credible(self) -> bool:
+        """Whether it counts as an object, though no earlier view showed it."""
+        return self.thing.confidence > _SURE or any(map(self.match, self.scene.matches))
 
     def match(self, name: str) -> SceneObject | None:
         return next(filter(self.thing.is_same, self.scene.matches.get(name, ())), None)
@@ -144,7 +156,7 @@ def _associate(groups: list[list[_Sighting]], new: list[_Sighting]) -> None:
     for row, one in enumerate(new):
         if row in paired:
             groups[paired[row]].append(one)
-        elif one.thing.confidence > _SURE and not any(_overlap(one.thing, k) for k in known):
+        elif one.is_credible and not any(_overlap(one.thing, other) for other in known):
             groups.append([one])
 
 
@@ -200,6 +212,7 @@ def _merged(views: list[_Sighting], own: _Sighting, first: Scene) -> SceneObject
         kind=views[0].thing.kind,
         colour=views[0].thing.colour,
         confidence=max(one.thing.confidence for one in views),
+        cues=thing.cues if main.is_whole else {**thing.cues, CUT_OFF: 1.0},
         appearance=own.thing.appearance,
         pixel=own.thing.pixel,
         box=own.thing.box if own.scene is first else None,

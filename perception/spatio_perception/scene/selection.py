@@ -18,7 +18,7 @@ from spatio_perception.scene.relations import (
     is_placed,
     rests_on,
 )
-from spatio_perception.scene.world import CLOSE, Scene, SceneObject, closest
+from spatio_perception.scene.world import Scene, SceneObject, closest
 
 Things = tuple[SceneObject, ...]
 _ALIKE = 0.2  # in confidence, by which "a cube" may fit one thing less than it fits the best
@@ -31,8 +31,8 @@ _SIZES: dict[str, Callable[[SceneObject], float]] = {
     "longest": lambda thing: max(thing.length, thing.height),
     "shortest": lambda thing: 1 / max(thing.length, thing.height),
 }
-# The fits of a thing that is plainly seen, and of a hidden one that may have the name.
-_PLAINLY, _MAY_BE = 0.7, 0.3
+_MAY_BE = 0.3  # the fit from which a half-hidden thing may have a name
+_IN_SIGHT = 0.5  # the share of its box that the mask of a thing in plain view fills
 _RAISED = 0.012  # metres above the table
 _COVERED = 2.5  # times a thing's length, below which too much of a low support is hidden to name it
 _HOLDERS = ("in", "on", "in_or_on")
@@ -75,7 +75,7 @@ def select(
             return unclear
         groups, several = [anchor.things for anchor in anchors], referent.kind == "all"
         narrowed = _narrowed(things, selector.relation, groups, several, scene, camera, bound)
-        if not narrowed and selector.relation in _HOLDERS and not several:
+        if not narrowed and selector.relation in ("on", "in_or_on") and not several:
             narrowed = _on_hidden(things, selector.anchors[0], scene)
         things = narrowed
     things = closest(things) if referent.kind == "the" else alike(things)
@@ -100,22 +100,21 @@ def with_phrases(scene: Scene, wholes: Mapping[str, Referent], camera: Camera | 
 def _on_hidden(things: Things, anchor: Referent, scene: Scene) -> Things:
     """Return those that a depth sensor shows raised on what may be the anchor, which they hide.
 
-    That is so if the anchor is not plainly seen elsewhere, and their support is too hidden to name.
+    That is so if the anchor is seen nowhere else, and too little of their support shows to name it.
     """
-    elsewhere = max((one.confidence for one in scene.matches.get(anchor.name, ())), default=0)
-    if not 0 < scene.error < Scene.error or anchor.selectors or elsewhere > _PLAINLY:
+    if not 0 < scene.error < Scene.error or anchor.selectors or scene.matches.get(anchor.name):
         return ()
 
-    def fit(thing: SceneObject) -> float:
+    def is_on_hidden(thing: SceneObject) -> bool:
         others = (one for one in scene.objects if not one.is_same(thing))
-        if support := next((one for one in others if rests_on(thing, one)), None):
-            is_covered = support.length < _COVERED * thing.length and support.height < thing.length
-            return max(_MAY_BE, support.fits.get(anchor.name, 0.0)) * is_covered
-        return _MAY_BE * (thing.underside > scene.table_height + _RAISED)
+        support = next((one for one in others if rests_on(thing, one)), None)
+        if support is None:
+            return thing.underside > scene.table_height + _RAISED
+        is_low = support.length < _COVERED * thing.length and support.height < thing.length
+        is_hidden = support.mask is not None and support.mask.mean() < _IN_SIGHT
+        return is_low and (is_hidden or support.fits.get(anchor.name, 0) > _MAY_BE)
 
-    fits = [fit(thing) for thing in things]
-    least = max(_MAY_BE, max(fits, default=0) - CLOSE)
-    return tuple(thing for thing, own in zip(things, fits, strict=True) if own >= least)
+    return tuple(filter(is_on_hidden, things))
 
 
 def _is_a_choice(selector: Selector) -> bool:
@@ -174,11 +173,14 @@ def _narrowed(
         pair = [group[0] for group in groups if group] if len(groups) == 2 else anchors
         return tuple(one for one in without(pair) if is_placed(one, relation, pair, camera, 1.0))
     if relation == "middle":
-        # An even number has no middle one of its own, so there it is the middle of everything.
-        is_odd = len(things) % 2
-        middle = np.mean([one.position for one in (things if is_odd else scene.objects)], axis=0)
-        nearest = min(one.distance_to(middle) for one in things)
-        most = nearest if is_odd else 2 * nearest + TOO_CLOSE_TO_CALL
+        middle = np.mean([thing.position for thing in things], axis=0)
+        return (
+            (min(things, key=lambda one: one.distance_to(middle)),) if len(things) % 2 else things
+        )
+    if relation == "table_centre":
+        # A picture seldom shows all of a table, so its centre is taken to be that of what is on it.
+        middle = np.mean([one.position for one in (*scene.objects, *things)], axis=0)
+        most = 2 * min(one.distance_to(middle) for one in things) + TOO_CLOSE_TO_CALL
         return tuple(one for one in things if one.distance_to(middle) <= most)
     if relation == "next_to":
         things, relation = that(lambda a, b: gap_between(a, b) < _NEAR, anchors), "nearest"

@@ -13,6 +13,7 @@ from spatio_perception.scene.plans import TaskPlan
 
 _SQUARE = 1.05  # a footprint this nearly square counts as its disc, so that its yaw does not matter
 _EDGE = 0.01  # the share of a picture's side, within which an object may go on past it
+CUT_OFF = "cut_off"  # a cue of a fused object that has no box, and that no view showed whole
 CLOSE = 0.1  # two matches whose confidences differ by less fit about as well
 _OUTDONE = 2.0  # times the best match's doubt
 LOOK_ALIKE = 0.85  # the cosine between two appearances
@@ -145,7 +146,7 @@ class Scene:
     def shows_whole(self, thing: SceneObject) -> bool:
         """Return False if the edge of the picture cuts the thing off."""
         if thing.box is None or self.camera is None:
-            return True
+            return not thing.cues.get(CUT_OFF)
         shares = thing.box / np.tile([self.camera.width, self.camera.height], 2)
         return bool(shares.min() > _EDGE and shares.max() < 1 - _EDGE)
 

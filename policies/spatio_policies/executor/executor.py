@@ -20,7 +20,7 @@ from spatio_policies.grounding.binding import absent
 from spatio_policies.grounding.goals import Goal, other_objects
 from spatio_policies.grounding.memory import is_seen_at
 from spatio_policies.grounding.self_filter import without_arm
-from spatio_policies.interfaces import Eyes, Outcome
+from spatio_policies.interfaces import Cameras, Outcome
 from spatio_policies.motion.primitives import Motion, StrainError
 from spatio_policies.skills.base import Plan
 from spatio_policies.skills.targets import is_in_place
@@ -42,7 +42,7 @@ class SkillsPolicy(Mover):
     def __init__(
         self,
         kinematics: Kinematics,
-        eyes: Eyes,
+        eyes: Cameras,
         instruction: str,
         after: SkillsPolicy | None = None,
         only_familiar: bool = False,
@@ -137,7 +137,7 @@ class SkillsPolicy(Mover):
                 continue
             if looked_again or result.code not in WORTH_ANOTHER_LOOK:
                 return scene, result
-            scene, looked_again = (yield from self._looker.look()), True
+            scene, looked_again = (yield from self._looker.look_again()), True
 
     def _rehearse(
         self, agenda: Agenda, scene: Scene, command: np.ndarray

@@ -24,7 +24,7 @@ from spatio_policies.grounding.occlusion import on_the_table
 from spatio_policies.grounding.postconditions import sightings
 from spatio_policies.grounding.surroundings import Surroundings
 from spatio_policies.grounding.watching import AT_REST, MOVED, sighting, spoils, with_moved
-from spatio_policies.interfaces import Asker, Eyes, Outcome
+from spatio_policies.interfaces import Asker, Cameras, Outcome
 from spatio_policies.motion.approach import ApproachPath
 from spatio_policies.motion.primitives import Ending, Motion, MotionPrimitives
 from spatio_policies.skills import load_skill
@@ -46,7 +46,7 @@ class Mover(MotionPolicy):
     def __init__(
         self,
         kinematics: Kinematics,
-        eyes: Eyes,
+        eyes: Cameras,
         instruction: str,
         after: Mover | None,
         only_familiar: bool,
@@ -166,6 +166,7 @@ class Mover(MotionPolicy):
         self.asker.ask(referent.text, things, scene)
         while (answer := self.asker.answer()) is None:
             yield self._arm.command
+        self._looker.is_outdated = True
         if answer:
             self._agenda.bindings.bind(referent, answer)
         return bool(answer)

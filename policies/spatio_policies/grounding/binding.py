@@ -12,7 +12,7 @@ from spatio_perception.scene.selection import Selection, Things, select
 from spatio_policies.grounding.memory import labelled_as
 from spatio_policies.interfaces import Outcome
 
-_BY_POSITION = (*SIDES, "nearest", "farthest", "next_to", "between", "middle")
+_BY_POSITION = (*SIDES, "nearest", "farthest", "next_to", "between", "middle", "table_centre")
 _GROWN = 1.4  # times its length, past which a sighting has merged with something else
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +11,7 @@ from spatio_perception import Scene
 from spatio_robot import Kinematics, Pose
 
 from spatio_policies.grounding.silhouette import silhouette
+from spatio_policies.grounding.viewpoints import work_offset
 from spatio_policies.interfaces import Outcome
 from spatio_policies.motion.approach import turn_about
 
@@ -25,7 +27,8 @@ _TWISTS = np.radians([-24, -12, -5, 5, 12, 24])
 _PARTLY_SEEN, _LEAST_STRAY, _MOST_STRAY = 0.8, 0.01, 0.3
 # An arm that is mostly out of the picture shows no turn, and one part of it can pass for another.
 _MOSTLY_IN_VIEW, _OTHER_PART, _SLIVER_STRAY = 0.4, np.radians(5), 0.1
-_ON_A_STAND = 1.25  # the surplus from which a stand or a clamp has been taken for a part of the arm
+_ON_A_STAND = 0.15  # from which a stand has been taken for a part of the arm
+_STAND = np.array([0.45, 0.45, 0.2])  # its most extent each way, as shares of the work's distance
 
 
 class ArmMatch(NamedTuple):
@@ -40,7 +43,7 @@ class ArmMatch(NamedTuple):
     twisted: float  # the best overlap with the arm's base turned about the vertical
     stray: float  # the lesser of the two outlines' shares that lie outside the other
     in_view: float  # the share of the calibration's outline that lies in the picture
-    surplus: float = 1.0  # what is seen as an arm, over the area of that outline
+    stand: float = 0.0  # what else is seen as an arm under its base, over that outline's area
 
 
 def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMatch | None:
@@ -86,6 +89,10 @@ def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMa
         if drawn.any()
         else 0.0
     )
+    corners = np.array(list(itertools.product((-1, 1), (-1, 1), (-1, 0)))) * _STAND
+    corners *= np.linalg.norm(work_offset(kinematics))
+    foot = np.append(kinematics.pan_axis, scene.table_height + 0.02)
+    under_base = silhouette([camera_from_base.apply(foot + corners)], camera, 0)
     overlap, shifted = float(by_shift[border, border]), float(by_shift.max())
     return ArmMatch(
         overlap,
@@ -97,7 +104,7 @@ def match_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> ArmMa
         twisted,
         stray,
         float(drawn.sum() / max(outline.sum(), 1)),
-        float(seen.sum() / max(drawn.sum(), 1)),
+        float((seen * (1 - drawn) * under_base).sum() / max(drawn.sum(), 1)),
     )
 
 
@@ -120,7 +127,7 @@ def check_camera(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Ou
         )
     is_in_view = match.in_view > _MOSTLY_IN_VIEW
     may_stray = _LEAST_STRAY if is_in_view or match.angle < _OTHER_PART else _SLIVER_STRAY
-    if match.surplus > _ON_A_STAND:
+    if match.stand > _ON_A_STAND:
         may_stray = _SLIVER_STRAY
     if match.overlap < _PARTLY_SEEN and match.stray < may_stray:
         return None  # The model has missed a part of the arm, and the rest is where it should be.

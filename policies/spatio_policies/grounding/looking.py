@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
+from spatio_perception.language.intents import plan_of
 from spatio_perception.scene.fusion import fuse
 from spatio_perception.scene.tracking import ObjectTracker
 from spatio_perception.scene.world import BASE_FRAME
@@ -22,7 +23,7 @@ from spatio_policies.grounding.viewpoints import close_views, hides_table, wide_
 from spatio_policies.grounding.watching import as_known
 from spatio_policies.interfaces import (
     CameraRig,
-    Eyes,
+    Cameras,
     GiveUpError,
     Outcome,
     SceneSource,
@@ -32,6 +33,7 @@ from spatio_policies.motion.primitives import TRAVEL, Motion, MotionPrimitives
 
 _SWING = 1.2  # radians that the base turns to take the arm out of the picture
 _PAN = 0.6  # radians to each side, from which a camera on the arm sees the rest of the table
+_LEAST_DIP = 0.5  # the sine of a view's elevation, below which it shows little of the table
 _MOST_VIEWPOINTS = 4  # to which a route is sought
 _IN_THE_MIDDLE, _NEAR = 0.35, 1.5  # of the picture from its centre, and times the aim's distance
 
@@ -56,7 +58,7 @@ class Looker:
         self,
         arm: MotionPrimitives,
         surroundings: Surroundings,
-        eyes: Eyes,
+        eyes: Cameras,
         instruction: str,
         only_familiar: bool,
     ) -> None:
@@ -67,11 +69,20 @@ class Looker:
         self._tracker = ObjectTracker()
         self.is_undisturbed = True  # whether the arm has yet to touch anything
         self._views: list[_View] = []  # of the last look, and of the closer looks since
+        self._has_panned = False
+        self.is_outdated = False  # whether things may have been moved since those views
         self._unchecked: list[_View] = []
         self._tried: list[tuple[SceneObject, bool]] = []  # for a closer look, since the last look
 
     def look(self) -> Motion[Scene]:
         rig, arm = self._rig, self._arm
+        if not rig.fixed and self.surroundings.latest is None:
+            # It looks before it first moves, so that no motion is for a sentence that is declined.
+            (view, *_) = yield from self._see(rig.carried)
+            if not any(step.object for step in plan_of(view.scene.intent).steps):
+                return view.scene
+            if view.scene.familiar and _looks_down(view.scene):
+                self.surroundings.saw(self._cleaned(view), view.joints, lasting=False)
         if not rig.fixed and not arm.has_work_left:
             aims = wide_views(arm.kinematics, rig.carried[0].camera, 0)
             if not (yield from self._aim(aims)):
@@ -79,24 +90,27 @@ class Looker:
                 raise GiveUpError(Outcome("blocked", reason))
         self._views, self._tried = (yield from self._see(rig.fixed or rig.carried)), []
         self._unchecked = [view for view in self._views if view.is_fixed]
+        self._has_panned = self.is_outdated = False
         return (yield from self._fused())
+
+    def look_again(self) -> Motion[Scene]:
+        """Give a doubtful look another chance. A carried camera alone looks to both sides."""
+        return (yield from self.look() if self._rig.fixed else self.look_past_the_arm())
 
     def look_past_the_arm(self) -> Motion[Scene]:
         """Look from where the arm hides the least, if there is room to move it there."""
-        rig, arm, latest = self._rig, self._arm, self.surroundings.latest
+        rig, arm = self._rig, self._arm
         if not rig.fixed:
-            for pan in (-_PAN, _PAN):
+            for pan in () if self._has_panned else (-_PAN, _PAN):
                 if (yield from self._aim(wide_views(arm.kinematics, rig.carried[0].camera, pan))):
                     yield from self._add_view()
+            self._has_panned = True
             return (yield from self._fused())
         fixed = [view for view in self._views if view.is_fixed]
-        if (
-            latest
-            and fixed
-            and not all(hides_table(arm.kinematics, one.scene, one.joints) for one in fixed)
-        ):
-            # Another look would forget the closer ones.
-            return latest if rig.carried else (yield from self.look())
+        hides = (hides_table(arm.kinematics, view.scene, view.joints) for view in fixed)
+        if rig.carried and not all(hides):
+            # A new look would forget the closer ones.
+            return (yield from self._fused() if self._views[len(fixed) :] else self.look())
         yield from arm.unfold()
         arm.activity = "moving out of the camera's way"
         aside, pan = np.array(arm.kinematics.description.home), arm.kinematics.pan
@@ -120,6 +134,8 @@ class Looker:
         for thing in things if self.can_look_closer else ():
             if self._was_examined(thing, to_name):
                 continue
+            if self.is_outdated:
+                yield from self.look()
             self._tried.append((thing, to_name))
             arm.activity = f"taking a closer look at the {thing.label}"
             views = close_views(arm.kinematics, self._rig.carried[0].camera, thing, to_name)
@@ -141,9 +157,9 @@ class Looker:
         arm = self._arm
         for joints in itertools.islice(viewpoints, _MOST_VIEWPOINTS):
             joints[-1] = arm.command[-1]
-            if self.surroundings.has_room_at(joints):
+            if self.surroundings.has_room_at(joints, arm.held):
                 yield from arm.unfold()
-                if route := self.surroundings.route(arm.command, joints):
+                if route := self.surroundings.route(arm.command, joints, arm.held):
                     return (yield from arm.move(route, TRAVEL))
         return False
 
@@ -221,6 +237,10 @@ class Looker:
         if reason := self.distrust(scene):
             raise GiveUpError(reason)
         return scene
+
+
+def _looks_down(scene: Scene) -> bool:
+    return bool(scene.aligned and scene.camera and scene.camera.pose.rotation[2, 2] < -_LEAST_DIP)
 
 
 def _from_the_base(scene: Scene, arm: MotionPrimitives) -> Scene:

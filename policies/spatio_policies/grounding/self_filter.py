@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 from spatio_perception import Scene, SceneObject
+from spatio_perception.language.names import is_generic
 from spatio_perception.scene.relations import gap_between, rests_on
 from spatio_perception.scene.world import closest
 from spatio_robot import Kinematics
@@ -120,15 +121,16 @@ def _is_a_part(thing: SceneObject, scene: Scene) -> bool:
 
     def is_whole(other: SceneObject) -> bool:
         shared = set(names) & set(names_of(other, scene))
+        nouns = [name for name in shared if not is_generic(name)]  # "A red thing" may well be two.
         if other.length <= thing.length and not other.hollow:
             return False
-        if thing.height < _INLAY and not other.hollow and rests_on(thing, other) and shared:
+        if thing.height < _INLAY and not other.hollow and rests_on(thing, other) and nouns:
             return True
         is_level = other.underside < thing.position[2] < other.top - thing.height / 4
         if other.hollow:  # Then it is a handle, and else it may be the contents.
             is_beside = not other.covers(thing.position) and gap_between(thing, other) < _TOUCHING
             overlaps = (
-                bool(names) and is_beside and not thing.hollow and thing.width < other.width / 2
+                bool(nouns) and is_beside and not thing.hollow and thing.width < other.width / 2
             )
         else:
             overlaps = other.covers(thing.position, 1.15) or (

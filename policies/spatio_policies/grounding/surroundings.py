@@ -81,9 +81,9 @@ class Surroundings:
             return None
         return find_route(checker, start, goal)
 
-    def has_room_at(self, joints: np.ndarray) -> bool:
-        """Return whether the empty arm would keep its distance from everything in this pose."""
-        checker = self._world().checker()
+    def has_room_at(self, joints: np.ndarray, held: ApproachPath | None) -> bool:
+        """Return whether the arm and what it holds would keep their distance from everything."""
+        checker = self._world(held).checker(held.tool_from_object if held else None)
         return checker.admits(joints, checker.needs(True))
 
     def is_clear(self, waypoints: np.ndarray) -> bool:

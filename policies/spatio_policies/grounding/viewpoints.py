@@ -109,7 +109,7 @@ def work_offset(kinematics: Kinematics) -> np.ndarray:
 
 
 def hides_table(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> bool:
-    """Return whether the arm may be between the scene's camera and a thing in front of its base."""
+    """Return whether the arm may be between the scene's camera and a thing before or beside its base."""
     if scene.camera is None:
         return True
     eye, spheres = scene.camera.pose.translation, kinematics.collision_spheres(joints)
@@ -117,6 +117,6 @@ def hides_table(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> boo
     level = scene.table_height + _HIGHEST_THING
     spheres = spheres[(spheres[:, 2] > level) & (spheres[:, 2] < eye[2])]
     behind = eye + (spheres - eye) * (eye[2] - level) / (eye[2] - spheres[:, 2:])
-    work = work_offset(kinematics)
-    ahead = (behind[:, :2] - kinematics.pan_axis) @ work / np.linalg.norm(work)
-    return bool((ahead > _CLEAR_OF_BASE).any())
+    offsets = behind[:, :2] - kinematics.pan_axis
+    is_clear = np.linalg.norm(offsets, axis=1) > _CLEAR_OF_BASE
+    return bool((is_clear & (offsets @ work_offset(kinematics) > 0)).any())

@@ -20,7 +20,7 @@ from spatio_robot.safety.supervisor import SETTLING
 from std_msgs.msg import String
 
 from spatio_policies.executor.executor import SkillsPolicy
-from spatio_policies.interfaces import Eyes, GiveUpError, Outcome
+from spatio_policies.interfaces import Cameras, GiveUpError, Outcome
 from spatio_policies.ros.action import InstructionAction
 from spatio_policies.ros.markers import PlanMarkers
 from spatio_policies.ros.requests import Progress, Request, Requests
@@ -133,7 +133,7 @@ class PolicyNode(Node):
             self._policy = None
         return policy.stop(outcome)
 
-    def _wait_for_eyes(self) -> Eyes:
+    def _wait_for_eyes(self) -> Cameras:
         while True:
             self._arm.read()  # It holds while a camera is silent, and hears a cancellation.
             if (eyes := self._cameras.eyes()) is not None:

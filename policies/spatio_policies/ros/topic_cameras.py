@@ -11,7 +11,7 @@ from spatio_robot.model.camera_body import with_camera_body
 from spatio_robot.ros.camera_names import FIXED, WRIST, camera_names
 from spatio_robot.ros.parameters import Setting
 
-from spatio_policies.interfaces import MAX_CAMERAS, CameraRig, Eyes
+from spatio_policies.interfaces import MAX_CAMERAS, CameraRig, Cameras
 from spatio_policies.ros.topic_source import TopicSource
 
 
@@ -60,7 +60,7 @@ class TopicCameras:
             source.waiting_because = ""
         return "; ".join(why)
 
-    def eyes(self) -> Eyes | None:
+    def eyes(self) -> Cameras | None:
         """Return what a policy looks through, or None until each camera has given a scene."""
         sources = self._sources
         if [source for source in sources if not source.identify()]:

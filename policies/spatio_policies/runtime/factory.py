@@ -9,7 +9,7 @@ from spatio_perception.model.shipped import choose_model
 from spatio_robot import CONTROL_PERIOD, SO101, Kinematics, Plugins, SpatioError
 
 from spatio_policies.executor.executor import SkillsPolicy
-from spatio_policies.interfaces import CameraRig, Eyes
+from spatio_policies.interfaces import CameraRig, Cameras
 from spatio_policies.slots import ACTING, BEFORE_ACTING, PolicyPlugins
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class PolicyFactory:
     def start(
         self,
         kinematics: Kinematics,
-        eyes: Eyes,
+        eyes: Cameras,
         instruction: str,
         after: SkillsPolicy | None = None,
         only_familiar: bool = False,

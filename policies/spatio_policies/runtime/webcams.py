@@ -9,7 +9,7 @@ from spatio_robot import CONTROL_PERIOD, Camera
 from spatio_robot.drivers.so101.driver import SO101Arm
 from spatio_robot.drivers.webcam import Picture, Webcam
 
-from spatio_policies.interfaces import CameraRig, Eyes
+from spatio_policies.interfaces import CameraRig, Cameras
 from spatio_policies.runtime.webcam_source import CarriedWebcamSource, WebcamSource
 
 
@@ -44,7 +44,7 @@ class Webcams:
                 self.fixed.append(WebcamSource(perceiver, webcam, camera, patience, features, saw))
         self._sources = [*self.fixed, *self.carried]
         is_plain = len(self.fixed) == 1 and not self.carried
-        self.eyes: Eyes = self.fixed[0] if is_plain else CameraRig(self.fixed, self.carried)
+        self.eyes: Cameras = self.fixed[0] if is_plain else CameraRig(self.fixed, self.carried)
 
     def poll(self) -> None:
         """Call it every control period. It raises if any camera is frozen."""

@@ -14,7 +14,7 @@ import numpy as np
 from spatio_perception import Perceiver, Perception
 from spatio_perception.slots import SEEING
 from spatio_policies import Outcome, Policy, PolicyFactory
-from spatio_policies.interfaces import Eyes
+from spatio_policies.interfaces import Cameras
 from spatio_robot import CONTROL_PERIOD, SO101, ArmDescription, JointState, Plugins, SpatioError
 
 from spatio_sim.envs import MAX_STEPS, SETTLED_STEPS
@@ -101,7 +101,7 @@ def load_eval_policy(
     if perceiver:
         pilot.pair_with(perceiver.fingerprint)
 
-    def start(trial: Trial, eyes: Eyes) -> Policy:
+    def start(trial: Trial, eyes: Cameras) -> Policy:
         # What a module learns in one episode must not reach the next.
         fresh = replace(pilot, advisers=copy.deepcopy(pilot.advisers))
         return fresh.start(trial.world.kinematics, eyes, trial.episode.instruction)
