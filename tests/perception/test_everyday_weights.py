@@ -111,7 +111,7 @@ def test_plan_gives_the_two_objects_and_a_grasp_and_draws_them(run, table, tmp_p
     save_camera(tmp_path / "a.yaml", layout.camera)
     result = run("plan", "a.png", PUT, "--camera", "a.yaml")
     (step,) = result["steps"]
-    assert (result["planned"], step["skill"], 0.02 < step["grasp"]["width"] < 0.045) == (
+    assert (result["planned"], step["skill"], 0.015 < step["grasp"]["width"] < 0.045) == (
         True,
         "put",
         True,

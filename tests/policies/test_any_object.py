@@ -39,7 +39,7 @@ def test_a_tall_object_that_has_a_name_is_never_knocked_over(bearing):
 
 
 def test_an_object_that_is_walled_in_is_declined():
-    world = world_of("red cube, soda can, bottle", [(0, 0.2), (0.3, 0.2), (-0.27, 0.2)])
+    world = world_of("red cube, soda can, soda can", [(0, 0.2), (0.3, 0.2), (-0.27, 0.2)])
     start = world.item_positions().copy()
     outcome = roll_out(world, OracleSource(world, Task("lift", 0, None)), "").outcome
     assert outcome.code == "blocked"

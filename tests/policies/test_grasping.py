@@ -155,11 +155,12 @@ def test_a_scene_with_a_number_that_is_not_finite_moves_nothing():
 
 
 @pytest.mark.parametrize("arm", ["panda", "ur5e"])
-def test_a_bottle_is_taken_by_its_body_from_the_side(arm):
+def test_a_bottle_is_taken_by_its_neck_and_set_down_upright(arm):
     world = world_of("bottle, plate", (0.24, 0.14), (0.22, -0.12), arm=arm)
     policy, rollout = attempt(world, PLACE)
     assert (rollout.outcome.code, PLACE.achieved(world)) == ("done", True)
-    assert world.kinematics.tool_pose(policy.latest_plan.grasp.across).rotation[2, 2] < 0.8
+    assert world.kinematics.tool_pose(policy.latest_plan.grasp.across).rotation[2, 2] > 0.95
+    assert policy.latest_plan.grasp.width < 0.7 * policy.goal.object.width
     assert world.pose_of(0).rotation[2, 2] > 0.99
 
 
