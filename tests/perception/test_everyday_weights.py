@@ -169,3 +169,11 @@ def test_whatever_was_fitted_to_the_old_weights_gets_them():
     assert PolicyFactory.load("learned").choose_model() == "tabletop-0.2"
     assert PolicyFactory.load().plug_in(fitted).choose_model() == "tabletop-0.2"
     assert PolicyFactory.load("learned").choose_model("mine") == "mine"
+
+
+def test_a_makers_name_is_passed_over_and_a_wrong_colour_is_not(everyday, table):
+    layout, image, _ = table
+    phrases = ["the hornsea white bowl", "the hornsea red bowl", "the speckled white bowl"]
+    scene = everyday.perceive(image, layout.camera, find=["the white bowl", *phrases]).scene
+    bowl = scene.best("the white bowl")
+    assert [any(map(bowl.is_same, scene.matches[one])) for one in phrases] == [True, False, False]

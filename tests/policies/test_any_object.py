@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from spatio_perception import Scene, SceneObject
+from spatio_policies.grounding.parts import is_a_part
 from spatio_robot import SO101
 from spatio_sim.rollout import roll_out
 from spatio_sim.scene_sources import OracleSource
@@ -80,3 +82,14 @@ def test_the_arms_own_base_is_no_obstacle_when_a_detector_takes_it_for_an_object
 
     world, task = world_of("red cube", [(1.0, 0.18)]), Task("lift", 0, None)
     assert roll_out(world, Fooled(world, task), "").outcome.code == "done"
+
+
+@pytest.mark.parametrize(("name", "is_part"), [("the red mug", True), ("a red thing", False)])
+def test_what_touches_a_container_is_its_handle_only_if_they_share_a_noun(name, is_part):
+    def seen(y, width, **more):
+        position, box = np.array([0.2, y, 0.03]), np.array([0, 0, 9, 9])
+        return SceneObject("", "", 0.9, position, width, 0.06, 0.0, np.zeros(2), box=box, **more)
+
+    things = seen(0, 0.08, hollow=True), seen(0.052, 0.02)
+    scene = Scene(0.0, "base_link", things, {name: things})
+    assert [is_a_part(one, scene) for one in things] == [False, is_part]

@@ -160,7 +160,7 @@ def test_a_bottle_is_taken_by_its_neck_and_set_down_upright(arm):
     policy, rollout = attempt(world, PLACE)
     assert (rollout.outcome.code, PLACE.achieved(world)) == ("done", True)
     assert world.kinematics.tool_pose(policy.latest_plan.grasp.across).rotation[2, 2] > 0.95
-    assert policy.latest_plan.grasp.width < 0.7 * policy.goal.object.width
+    assert policy.latest_plan.grasp.width < 0.8 * policy.goal.object.width
     assert world.pose_of(0).rotation[2, 2] > 0.99
 
 

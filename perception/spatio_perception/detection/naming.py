@@ -36,8 +36,9 @@ _LEAST_OWN_SHARE = 0.35
 _SAME_WORD, _OTHER_WORD = 0.935, 0.9
 _UNLIKELY = 0.02  # added to SpatioLM's probabilities, as it is too sure of itself on photographs
 _UNLIKELY_IF_LARGE = 0.12
-# A large thing of many shades has no one colour. If a colour word lowers its logit by nothing, it
-# fits as the bare noun does, less _UNCONFIRMED. Each logit that the word takes away costs _CLASH.
+# A large thing with a pattern of these shades may be called any of them. If the word lowers its logit
+# by nothing, it fits as the bare noun does, less _UNCONFIRMED. Each logit less costs _CLASH.
+_SHADES = ("black", "grey", "white")
 _UNCONFIRMED, _CLASH = 1.0, 2.0
 
 
@@ -122,14 +123,15 @@ class Namer:
         evidence = self._evidence(name, looks)
         if name.unbranded:
             return np.maximum(evidence, self._best_evidence(name.unbranded, looks) - _UNCONFIRMED)
-        if not (name.colour and name.noun):
+        if not (name.colour in _SHADES and name.noun):
             return evidence
         crops = self._siglip.scale * np.array([one.embedding for one in looks])
         gain = crops @ (name.embedding - name.noun_embedding)
         bare = self._evidence(self.read(name.noun, False), looks)
         lenient = bare - _UNCONFIRMED + _CLASH * gain.clip(max=0)
         largeness = np.interp([one.side for one in looks], [_SMALL, _LARGE], [0, 1])
-        return evidence + largeness * (lenient - evidence).clip(min=0)
+        terms = np.array(self._config.colour_terms)[(crops @ self._colours.T).argmax(1)]
+        return evidence + np.isin(terms, _SHADES) * largeness * (lenient - evidence).clip(min=0)
 
     def _evidence(self, name: Name, looks: Sequence[Looks]) -> np.ndarray:
         crops = self._siglip.scale * np.array([one.embedding for one in looks])

@@ -8,23 +8,19 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 from spatio_perception import Scene, SceneObject
-from spatio_perception.language.names import is_generic
-from spatio_perception.scene.relations import gap_between, rests_on
+from spatio_perception.scene.relations import rests_on
 from spatio_perception.scene.world import closest
 from spatio_robot import Kinematics
 
-from spatio_policies.grounding.goals import other_objects
-from spatio_policies.grounding.postconditions import names_of
+from spatio_policies.grounding.parts import is_a_part
 from spatio_policies.grounding.silhouette import GripperOutline
 
 _SELF = 0.035  # metres from the arm, within which a point is taken to be the arm
 _LOW = 0.045  # metres above the table, below which a point is part of a foot
-_INLAY = 0.008  # metres, below which a thing on another of its name is a part of that
 # The confidences below which a thing by the arm, and any thing from a camera on it, are doubted.
 _FAINT, _SURE = 0.7, 0.4
 # A thing with this share of its points beside a finger keeps only so much of its confidence.
 _GRAZED, _HIDDEN = 0.03, 0.7
-_TOUCHING = 0.008
 _FOOT, _NEIGHBOURS = 0.03, 4
 
 
@@ -99,7 +95,7 @@ def without_arm(kinematics: Kinematics, scene: Scene, joints: np.ndarray) -> Sce
             (hangs or at_base or lies_on_arm(thing)) and not any(map(thing.is_same, asked))
         )
 
-    return _without(scene, lambda thing: is_arm(thing) or _is_a_part(thing, scene))
+    return _without(scene, lambda thing: is_arm(thing) or is_a_part(thing, scene))
 
 
 def _without(scene: Scene, is_none: Callable[[SceneObject], bool]) -> Scene:
@@ -113,32 +109,6 @@ def _without(scene: Scene, is_none: Callable[[SceneObject], bool]) -> Scene:
         if len(matches[phrase]) == len(scene.matches[phrase]) or len(closest(matches[phrase])) > 1
     )
     return replace(scene, objects=others(scene.objects), matches=matches, ambiguous=ambiguous)
-
-
-def _is_a_part(thing: SceneObject, scene: Scene) -> bool:
-    """Two solids cannot be in one place, so the smaller is a part of the larger, as a leaf is of a fruit."""
-    names = names_of(thing, scene)
-
-    def is_whole(other: SceneObject) -> bool:
-        shared = set(names) & set(names_of(other, scene))
-        nouns = [name for name in shared if not is_generic(name)]  # "A red thing" may well be two.
-        if other.length <= thing.length and not other.hollow:
-            return False
-        if thing.height < _INLAY and not other.hollow and rests_on(thing, other) and nouns:
-            return True
-        is_level = other.underside < thing.position[2] < other.top - thing.height / 4
-        if other.hollow:  # Then it is a handle, and else it may be the contents.
-            is_beside = not other.covers(thing.position) and gap_between(thing, other) < _TOUCHING
-            overlaps = (
-                bool(nouns) and is_beside and not thing.hollow and thing.width < other.width / 2
-            )
-        else:
-            overlaps = other.covers(thing.position, 1.15) or (
-                bool(names) and gap_between(thing, other) < -thing.width / 4
-            )
-        return is_level and overlaps and shared == set(names)
-
-    return thing.box is not None and any(map(is_whole, other_objects(scene, [thing])))
 
 
 def _base_box(kinematics: Kinematics, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

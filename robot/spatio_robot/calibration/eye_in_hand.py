@@ -21,6 +21,7 @@ from spatio_robot.calibration.hand_eye import (
     PIXEL_NOISE,
     Fit,
     check_fit,
+    miss_of,
     pose_of,
 )
 from spatio_robot.calibration.sheets import TOUCHED_CORNER, Sighting
@@ -113,9 +114,7 @@ class _Problem:
 
     def residual(self, unknowns: np.ndarray) -> float:
         """Return the metres by which corners miss, without the play that the arm will have again."""
-        corners = self.corners(unknowns[:_SHARED])
-        seen = self._lens.rays(self._seen) * corners[:, 2:]
-        return float(np.sqrt(np.square(seen - corners).sum(-1).mean()))
+        return miss_of(self.corners(unknowns[:_SHARED]), self._seen, self._lens)
 
 
 def fit_eye_in_hand(

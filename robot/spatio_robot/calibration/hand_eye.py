@@ -54,6 +54,12 @@ def pose_of(vector: np.ndarray) -> Pose:
     return Pose(cv2.Rodrigues(vector[:3])[0], vector[3:])
 
 
+def miss_of(corners: np.ndarray, pixels: np.ndarray, lens: Camera) -> float:
+    """Return the root mean square metres by which (..., 3) optical-frame corners miss their pixels' rays."""
+    seen = lens.rays(pixels) * corners[..., 2:]
+    return float(np.sqrt(np.square(seen - corners).sum(-1).mean()))
+
+
 def _offsets(unknowns: np.ndarray) -> np.ndarray:
     return np.array([0.0, *((unknowns[_OFFSETS] + np.pi) % (2 * np.pi) - np.pi), 0.0])
 
@@ -111,8 +117,7 @@ class _Problem:
     def residual(self, unknowns: np.ndarray, face: int) -> float:
         """Without the fitted play, which the arm will have again when it works."""
         corners = pose_of(unknowns[_CAMERA]).apply(self.marker_corners(unknowns[:_SHARED], face))
-        seen = self._lens.rays(np.array(self._seen[:-1])) * corners[..., 2:]
-        return float(np.sqrt(np.square(seen - corners).sum(-1).mean()))
+        return miss_of(corners, np.array(self._seen[:-1]), self._lens)
 
 
 def fit_hand_eye(

@@ -132,8 +132,8 @@ def load_player(
         perceiver, depth = load_perceiver(), " and depth" if sensor == "rgbd" else ""
         note = (
             f"The skills get two cameras' pictures at up to 1024 px, with calibration{depth}, and "
-            "learnt from no demonstrations. Published policies mostly get 256 px RGB, and learnt "
-            "from demonstrations of the unperturbed tasks."
+            "learnt from no demonstrations, though their code was developed on these scenes. "
+            "Published policies mostly get 256 px RGB, and learnt from demonstrations of the unperturbed tasks."
         )
         return Player(
             policy, perceiver.identity, note, lambda env, _: play_skills(env, perceiver, sensor)
