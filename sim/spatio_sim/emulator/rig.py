@@ -49,7 +49,7 @@ class Rig(Clock):
         self.servos.run(_SETTLING)
         self.line = Line(self.servos, lambda: self.world.time, seed)
         self.camera = EmulatedCamera(self, layout.camera)
-        self.wrist_camera = wrist and EmulatedCamera(self, wrist)
+        self.wrist_camera = EmulatedCamera(self, wrist) if wrist else None
         self.on_step: Callable[[], None] = lambda: None
         self._folder = tempfile.TemporaryDirectory(prefix="spatio-rehearsal-")
         self.ranges_file = Path(self._folder.name, "rehearsal.json")
