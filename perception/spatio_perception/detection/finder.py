@@ -23,7 +23,7 @@ from spatio_perception.scene.segmentation import ARM, TABLE
 
 MAX_OBJECTS = 128
 _PROPOSED, _KEPT = 0.2, 0.35  # the least scores of a box, and of the mask in it
-_POOR = 0.05
+_POOR = 0.05  # the score below which the refiner has no faith in a mask
 _AT_ONCE = 32
 _LARGE = 30  # pixels across
 
@@ -127,13 +127,16 @@ def _measured(
     segments: list[Segment], guesses: list[Solid], sensor: np.ndarray, rays: np.ndarray, pose: Pose
 ) -> tuple[list[Segment], list[Solid]]:
     """Return the objects, each with its box as a depth sensor has it."""
+
+    def fitted(guess: Solid, segment: Segment) -> Solid:
+        return measured(guess, _points(segment, sensor, rays, pose), pose.translation)
+
     cloud, found, solids = pose.apply(rays * sensor[..., None]), [], []
     for segment, guess in zip(segments, guesses, strict=True):
-        whole = measured(guess, _points(segment, sensor, rays, pose), pose.translation)
-        for part in unstacked(segment, whole, cloud[segment.region]):
-            found.append(part)
-            points = _points(part, sensor, rays, pose)
-            solids.append(whole if part is segment else measured(whole, points, pose.translation))
+        whole = fitted(guess, segment)
+        parts = unstacked(segment, whole, cloud[segment.region])
+        found += parts
+        solids += [whole if part is segment else fitted(whole, part) for part in parts]
     return found, stand(solids, level_points(cloud[::2, ::2]))
 
 

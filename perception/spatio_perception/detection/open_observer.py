@@ -20,6 +20,7 @@ from spatio_perception.detection.finder import Findings, find_objects
 from spatio_perception.detection.masks import Segment
 from spatio_perception.detection.naming import Looks, Name, Namer
 from spatio_perception.detection.observer import Observation
+from spatio_perception.geometry.boxes import side_of
 from spatio_perception.geometry.solids import Solid
 from spatio_perception.language.names import open_name
 from spatio_perception.language.reading import Phrase
@@ -172,13 +173,12 @@ class OpenObserver:
         objects, looks = [], []
         for thing, segment in pairs:
             assert thing.box is not None
-            side = float(np.sqrt((thing.box[2:] - thing.box[:2]).prod()))
             looks.append(
                 Looks(
                     named[thing.id].embedding,
                     softmax(segment.said["form"]),
                     softmax(segment.said["colour"]),
-                    side,
+                    side_of(thing.box),
                     segment.score,
                 )
             )

@@ -27,3 +27,8 @@ def box_of(mask: np.ndarray) -> np.ndarray:
     """Return the (4,) whole pixels round an (H, W) mask's true values."""
     left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
     return np.array([left, top, left + width, top + height])
+
+
+def side_of(box: np.ndarray) -> float:
+    """Return the side in pixels of a square that is as large as a (4,) box."""
+    return float(np.sqrt((box[2:] - box[:2]).prod()))

@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import expit, logit
 from spatio_robot import SpatioError
 
+from spatio_perception.geometry.boxes import side_of
 from spatio_perception.scene.selection import with_phrases
 from spatio_perception.scene.world import (
     BASE_FRAME,
@@ -99,7 +100,7 @@ class _Sighting:
     @property
     def legibility(self) -> float:
         box = self.thing.box
-        side = _LEGIBLE if box is None else float(np.sqrt((box[2:] - box[:2]).prod()))
+        side = _LEGIBLE if box is None else side_of(box)
         is_tall = self.thing.height > self.thing.length  # From above, it shows only its lid.
         return min(side, _LEGIBLE) * (1 - self.steepness if is_tall else 1.0)
 

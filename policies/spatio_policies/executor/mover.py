@@ -134,6 +134,8 @@ class Mover(MotionPolicy):
 
     def _settle_names(self, referents: Sequence[Referent], scene: Scene) -> Motion[Scene]:
         """Take closer looks, if a camera is on the arm, until no name is in doubt."""
+        if not self._looker.can_look_closer:
+            return scene
         unbound = [one for one in referents if not self._agenda.bindings.is_bound(one)]
         for _ in range(_CLOSER_LOOKS):
             closer = yield from self._looker.look_closer(doubtfully_named(unbound, scene), True)
@@ -144,12 +146,12 @@ class Mover(MotionPolicy):
 
     def _settle_places(self, scene: Scene) -> Motion[Scene]:
         """Take a closer look at the next move's things, before they are judged too large or the like."""
-        trial, known = self._agenda.copy(), self._known(scene)
-        if not (self._looker.can_look_closer and trial.step):
+        if not (self._looker.can_look_closer and (step := self._agenda.step)):
             return scene
+        trial, known = self._agenda.copy(), self._known(scene)
         goal = trial.next_goal(known)
         if isinstance(goal, Outcome):
-            options = trial.options(trial.step, known) if goal.code == "impossible" else goal
+            options = trial.options(step, known) if goal.code == "impossible" else goal
             if isinstance(options, Outcome):
                 return scene
             goal = options[0]

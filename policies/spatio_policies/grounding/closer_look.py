@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from spatio_perception import Scene, SceneObject
+from spatio_perception.geometry.boxes import side_of
 from spatio_perception.scene.plans import Referent
 from spatio_perception.scene.selection import select
 from spatio_perception.scene.world import is_rival
@@ -60,8 +61,8 @@ def _would_fit(thing: SceneObject, referent: Referent, scene: Scene) -> bool:
 
 
 def _side(thing: SceneObject) -> float:
-    """Return the side in pixels of a square as large as its box. With no box, it is of middling size."""
-    return _TINY if thing.box is None else float((thing.box[2:] - thing.box[:2]).prod() ** 0.5)
+    """Return its pixels across. With no box, it counts as neither tiny nor legible."""
+    return _TINY if thing.box is None else side_of(thing.box)
 
 
 def _is_sure(referent: Referent, rated: list[SceneObject]) -> bool:

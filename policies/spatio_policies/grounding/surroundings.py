@@ -12,7 +12,7 @@ from spatio_robot import Kinematics
 from spatio_policies.grounding.goals import Goal, other_objects
 from spatio_policies.grounding.self_filter import standing_obstacles
 from spatio_policies.motion.approach import ApproachPath
-from spatio_policies.motion.collision import CollisionWorld
+from spatio_policies.motion.collision import Checker, CollisionWorld
 from spatio_policies.motion.obstacles import Obstacle, headroom_over, obstacles_in
 from spatio_policies.motion.planner import find_route
 from spatio_policies.motion.shape import shape_of
@@ -67,15 +67,16 @@ class Surroundings:
         obstacles = self.obstacles(scene, named)
         return CollisionWorld(self._kinematics, obstacles, shape_of(goal.object).pieces, **settings)
 
-    def _world(self, held: ApproachPath | None = None) -> CollisionWorld:
+    def _checker(self, held: ApproachPath | None = None) -> Checker:
         obstacles = self.obstacles(self.latest) if self.latest else []
-        return CollisionWorld(self._kinematics, obstacles, held.pieces if held else ())
+        world = CollisionWorld(self._kinematics, obstacles, held.pieces if held else ())
+        return world.checker(held.tool_from_object if held else None)
 
     def route(
         self, start: np.ndarray, goal: np.ndarray, held: ApproachPath | None = None
     ) -> list[np.ndarray] | None:
         """Return waypoints up to the goal that miss everything, or None."""
-        checker = self._world(held).checker(held.tool_from_object if held else None)
+        checker = self._checker(held)
         at_start, at_goal = checker.gaps(start), checker.gaps(goal)
         if (checker.solid & (at_goal < np.minimum(at_start, 0) - _DEEPEST)).any():
             return None
@@ -83,12 +84,12 @@ class Surroundings:
 
     def has_room_at(self, joints: np.ndarray, held: ApproachPath | None) -> bool:
         """Return whether the arm and what it holds would keep their distance from everything."""
-        checker = self._world(held).checker(held.tool_from_object if held else None)
+        checker = self._checker(held)
         return checker.admits(joints, checker.needs(True))
 
     def is_clear(self, waypoints: np.ndarray) -> bool:
         """Return whether (N, joints) waypoints miss every obstacle but what they start in."""
-        checker = self._world().checker()
+        checker = self._checker()
         needs = checker.needs(False, waypoints[0])
         needs[-2:] = -np.inf  # A limp arm lies on the table and on itself, which the guard judges.
         return checker.is_clear(waypoints, needs)

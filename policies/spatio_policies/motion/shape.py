@@ -15,9 +15,9 @@ _PIECE = 0.025  # metres along a side of an irregular thing's convex pieces
 _SECTORS = 16
 _FEWEST_POINTS = 30
 _FULL = 0.75  # the share of its box's footprint that a box-like thing fills
-_SEEMS_NARROWER = 0.65
 BOTTLE = 1.6  # the height over the length from which a thing may have a neck
 _NECK, _NARROWER = 0.03, 0.8  # its metres from the top, and its most share of the thing's length
+_SEEMS_NARROWER = 0.65  # its most share of the thing's width, where RGB gives the points
 _MOST_STRETCH = 1.6
 _LEAST_OPENING = 0.7  # the share of a container's width, below which its points are not believed
 
