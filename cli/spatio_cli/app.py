@@ -80,6 +80,7 @@ def build_app() -> typer.Typer:
         labelling.label,
         record.record,
         data.everyday,
+        data.life_size,
         data.scenes,
         data.questions,
         data.tabletop,

@@ -35,6 +35,22 @@ def everyday(
     report({"folder": str(out), "frames": frames}, as_json, [f"{frames} frames are in {out}"])
 
 
+def life_size(
+    out: SetFolder = Path("runs/life-size"),
+    frames: FrameCount = 4400,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Render tables of things at their usual sizes, from which the answer module learns."""
+    with working():
+        from spatio_robot.utils.ranks import launched_ranks
+        from spatio_sim.datasets.life_size import generate_life_size
+
+        with launched_ranks("cpu") as ranks:
+            generate_life_size(out, frames, seed, ranks)
+    report({"folder": str(out), "frames": frames}, as_json, [f"{frames} frames are in {out}"])
+
+
 def scenes(
     out: SetFolder = DATA,
     frames: FrameCount = 6000,

@@ -57,7 +57,7 @@ def arrange(rng: np.random.Generator, camera: Camera, keep_clear: float) -> list
             shape = shape.moved(0, turn("y", rng.uniform(0.15, 0.6)))
             shape = shape.moved(np.array([0, 0, -shape.vertices[:, 2].min()]))
         yaw = rng.uniform(-np.pi, np.pi)
-        start = host.shape.vertices.mean(0) if host else _spot_in_view(rng, camera)
+        start = host.shape.vertices.mean(0) if host else spot_in_view(rng, camera)
         direction = turn("z", rng.uniform(-np.pi, np.pi))[:, 0]
         if free := slide_free(shape, yaw, start, size / 12 * direction, placed, keep_clear):
             placed.append(free)
@@ -85,7 +85,7 @@ def slide_free(
     return None
 
 
-def _spot_in_view(rng: np.random.Generator, camera: Camera) -> np.ndarray:
+def spot_in_view(rng: np.random.Generator, camera: Camera) -> np.ndarray:
     eye = camera.pose.translation
     while True:
         pixel = rng.uniform(0.08, 0.92, 2) * [camera.width, camera.height]

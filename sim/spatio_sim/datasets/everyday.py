@@ -23,12 +23,11 @@ from spatio_sim.datasets.photography import photograph
 from spatio_sim.datasets.piles import pile_up
 from spatio_sim.datasets.prints import PAINTS
 from spatio_sim.datasets.shapes import turn
-from spatio_sim.datasets.staging import build_stage
+from spatio_sim.datasets.staging import build_stage, sample_robot
 from spatio_sim.datasets.training_data import stream
 from spatio_sim.datasets.training_scenes import sample_training_world
 from spatio_sim.rendering.renderer import Renderer
 from spatio_sim.world.catalogue import CONTAINERS, KINDS
-from spatio_sim.world.layout import sample_raised_joints
 from spatio_sim.world.world import World
 
 _STREAM = 5
@@ -74,22 +73,17 @@ def sample_frame(
         rgb, labels = _render(world.model, world.data, world.layout.camera, _things_of(world))
         return world.expose(rgb), labels
     camera, has_table = sample_view(rng), rng.random() > _WITHOUT_TABLE
-    robot = str(rng.choice(["", "so101", "arm", "fingers"], p=[0.55, 0.17, 0.18, 0.1]))
+    robot, keep_clear = sample_robot(rng)
     lay_out = pile_up if piles and rng.random() < piles else arrange
-    placed = lay_out(rng, camera, 0.1 * (robot in ("so101", "arm"))) if has_table else []
+    placed = lay_out(rng, camera, keep_clear) if has_table else []
     stage = build_stage(rng, placed, camera, robot, has_table)
-    data = mujoco.MjData(stage.model)
-    if robot == "so101":
-        data.qpos[:] = sample_raised_joints(rng)
-    mujoco.mj_kinematics(stage.model, data)
-    mujoco.mj_camlight(stage.model, data)
     things = [
         _boxed(
             one, _geoms_of(stage.model, f"item{index}"), stage.colours[index], stage.is_plain[index]
         )
         for index, one in enumerate(placed)
     ]
-    rgb, labels = _render(stage.model, data, camera, things)
+    rgb, labels = _render(stage.model, stage.data, camera, things)
     assert labels.depth is not None
     return photograph(rng, rgb, heights_above_table(labels.depth.values, camera)), labels
 

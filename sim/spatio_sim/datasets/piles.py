@@ -25,7 +25,7 @@ def pile_up(rng: np.random.Generator, camera: Camera, keep_clear: float) -> list
         for _ in range(2):
             shape = shape if shape.flat_top else sample_shape(rng, size)
         yaw, luck = rng.uniform(-np.pi, np.pi), rng.random()
-        if luck < _STACKED and (stacked := _stack(rng, shape, yaw, placed)):
+        if luck < _STACKED and (stacked := stack_on(rng, shape, yaw, placed)):
             placed.append(stacked)
             continue
         if placed and luck > 1 - _LEANING and shape.floor is None:
@@ -37,7 +37,7 @@ def pile_up(rng: np.random.Generator, camera: Camera, keep_clear: float) -> list
     return placed
 
 
-def _stack(
+def stack_on(
     rng: np.random.Generator, shape: Shape, yaw: float, placed: list[Placed]
 ) -> Placed | None:
     """Return the shape on the highest thing under it, if that is flat and holds its middle."""

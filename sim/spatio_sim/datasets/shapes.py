@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -210,16 +211,38 @@ def _toy(rng: Rng, size: float) -> Shape:
     return Shape(tuple(parts))
 
 
-_SHARES: dict[Callable[[Rng, float], Shape], float] = {
-    _box: 20, _cube: 3, _slab: 6, _can: 11, _bottle: 9, _cup: 8, _bowl: 6, _plate: 4, _tray: 4,
-    _ball: 3, _fruit: 6, _packet: 5, _sausage: 5, _tool: 7, _toy: 7,
-}  # fmt: skip
+class _Sort(NamedTuple):
+    share: float
+    life_size: tuple[float, float]  # the range of ``size`` that gives such things' usual sizes
 
 
-def sample_shape(rng: Rng, size: float) -> Shape:
-    """Return a shape about ``size`` metres long, at rest, with its footprint's middle at the origin."""
-    shares = np.array(list(_SHARES.values()))
-    shape = list(_SHARES)[rng.choice(len(shares), p=shares / shares.sum())](rng, size)
+_SORTS: dict[Callable[[Rng, float], Shape], _Sort] = {
+    _box: _Sort(20, (0.1, 0.32)),
+    _cube: _Sort(3, (0.05, 0.12)),
+    _slab: _Sort(6, (0.13, 0.28)),
+    _can: _Sort(11, (0.1, 0.22)),
+    _bottle: _Sort(9, (0.14, 0.3)),
+    _cup: _Sort(8, (0.11, 0.145)),
+    _bowl: _Sort(6, (0.12, 0.2)),
+    _plate: _Sort(4, (0.17, 0.27)),
+    _tray: _Sort(4, (0.2, 0.36)),
+    _ball: _Sort(3, (0.08, 0.16)),
+    _fruit: _Sort(6, (0.11, 0.17)),
+    _packet: _Sort(5, (0.1, 0.25)),
+    _sausage: _Sort(5, (0.15, 0.22)),
+    _tool: _Sort(7, (0.14, 0.25)),
+    _toy: _Sort(7, (0.08, 0.2)),
+}
+
+
+def sample_shape(rng: Rng, size: float | None = None) -> Shape:
+    """Return a shape about ``size`` metres long, at rest, with its footprint's middle at the origin.
+
+    Without a size, it is as large as such things usually are.
+    """
+    shares = np.array([sort.share for sort in _SORTS.values()])
+    build = list(_SORTS)[rng.choice(len(shares), p=shares / shares.sum())]
+    shape = build(rng, size or rng.uniform(*_SORTS[build].life_size))
     if rng.random() < shape.topples:
         shape = Shape(shape.moved(0, turn("y", np.pi / 2)).parts, shape.form, printed=shape.printed)
     low, high = shape.vertices.min(0), shape.vertices.max(0)

@@ -14,6 +14,7 @@ from spatio_sim.datasets import prints
 from spatio_sim.datasets.arrangement import TARGET, Placed
 from spatio_sim.datasets.shapes import sample_shape, turn
 from spatio_sim.datasets.surfaces import Surface
+from spatio_sim.world.layout import sample_raised_joints
 from spatio_sim.world.room import SCENERY, add_material
 
 _GEOM = mujoco.mjtGeom
@@ -24,8 +25,15 @@ class Stage:
     """Shape i is the body ``item{i}``, and any robot is the tree of the body ``base``."""
 
     model: mujoco.MjModel
+    data: mujoco.MjData
     colours: list[str]  # of each shape; empty where no one colour prevails
     is_plain: list[bool]
+
+
+def sample_robot(rng: np.random.Generator) -> tuple[str, float]:
+    """Return a ``robot`` for a stage, and how many metres round the origin its base needs."""
+    robot = str(rng.choice(["", "so101", "arm", "fingers"], p=[0.55, 0.17, 0.18, 0.1]))
+    return robot, 0.1 * (robot in ("so101", "arm"))
 
 
 def build_stage(
@@ -57,7 +65,13 @@ def build_stage(
             _add_surface(spec, body, rng, part, texture)
         colours.append(colour)
         is_plain.append(not labelled)
-    return Stage(spec.compile(), colours, is_plain)
+    model = spec.compile()
+    data = mujoco.MjData(model)
+    if robot == "so101":
+        data.qpos[:] = sample_raised_joints(rng)
+    mujoco.mj_kinematics(model, data)
+    mujoco.mj_camlight(model, data)
+    return Stage(model, data, colours, is_plain)
 
 
 def _add_surface(
