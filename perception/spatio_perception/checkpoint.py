@@ -1,4 +1,7 @@
-"""A checkpoint is a folder: ``spatio.json`` and ``weights.safetensors``. It holds no backbone."""
+"""A checkpoint is a folder: ``spatio.json`` and ``weights.safetensors``. It holds no backbone.
+
+An open-vocabulary one may have an answer module too, in ``answers.json`` and ``answers.safetensors``.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +17,7 @@ from torch import nn
 
 from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.model import hub
+from spatio_perception.model.answer_module import AnswerConfig, AnswerModule
 from spatio_perception.model.backbones.base import Backbone
 from spatio_perception.model.config import ModelConfig, OpenConfig
 from spatio_perception.model.families import choose_device, load_model
@@ -23,6 +27,7 @@ from spatio_perception.model.spatiolm import SpatioLM
 from spatio_perception.model.speed import has_fast_bfloat16
 
 CONFIG_FILE, WEIGHTS_FILE = "spatio.json", "weights.safetensors"
+ANSWER_CONFIG, ANSWER_WEIGHTS = "answers.json", "answers.safetensors"
 
 
 def save_state(module: nn.Module, path: Path, half: bool = True) -> None:
@@ -45,6 +50,17 @@ def load_state(module: nn.Module, path: Path, settings_file: str) -> None:
 def save_checkpoint(model: SpatioLM, folder: Path) -> None:
     save_state(model, folder / WEIGHTS_FILE)
     write_document(folder / CONFIG_FILE, model.config.model_dump())
+
+
+def save_answer_module(module: AnswerModule, folder: Path) -> None:
+    save_state(module, folder / ANSWER_WEIGHTS)
+    write_document(folder / ANSWER_CONFIG, module.config.model_dump())
+
+
+def load_answer_module(model: OpenModel, folder: Path) -> AnswerModule:
+    module = AnswerModule(model, read_settings(AnswerConfig, folder / ANSWER_CONFIG))
+    load_state(module, folder / ANSWER_WEIGHTS, ANSWER_CONFIG)
+    return module.eval()
 
 
 def find(name: str | Path | None) -> Path | None:
@@ -70,9 +86,15 @@ def read_config(folder: Path) -> ModelConfig:
     return read_settings(OpenConfig if is_open else ModelConfig, folder / CONFIG_FILE)
 
 
-def fingerprint(folder: Path) -> str:
+def fingerprint(folder: Path, file: str = WEIGHTS_FILE) -> str:
     """Identifies the weights in results."""
-    return hashlib.sha256((folder / WEIGHTS_FILE).read_bytes()).hexdigest()[:16]
+    return hashlib.sha256((folder / file).read_bytes()).hexdigest()[:16]
+
+
+def answer_fingerprint(folder: Path) -> str:
+    if not (folder / ANSWER_WEIGHTS).is_file():
+        raise SpatioError(f"{folder} has {ANSWER_CONFIG}, but no {ANSWER_WEIGHTS}. Copy both.")
+    return fingerprint(folder, ANSWER_WEIGHTS)
 
 
 def load_weights(model: SpatioLM, folder: Path) -> None:

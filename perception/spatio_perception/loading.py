@@ -7,7 +7,7 @@ from pathlib import Path
 from spatio_robot import Camera, Plugins, SpatioError
 
 from spatio_perception.answering.answerer import Answerer, check_answerer
-from spatio_perception.model.shipped import TABLETOP
+from spatio_perception.model.shipped import choose_model
 from spatio_perception.perceiver import Perceiver
 
 
@@ -21,22 +21,22 @@ def load_answerer(
     camera: Camera | None = None,
     plugins: Plugins | None = None,
 ) -> Answerer:
-    """A Spatio checkpoint (by default "tabletop-0.2"), SmolVLM2, InternVL or official SpatioLM.
+    """A Spatio checkpoint (by default the shipped one), SmolVLM2, InternVL or official SpatioLM.
 
     Give a folder or a hub id, or ``URL#NAME`` for an OpenAI-compatible endpoint. ``kind`` is "auto",
-    "module", "base", or "scene", which measures, through the ``camera`` if there is one.
+    "module", "base", or "scene", which measures. Measuring uses the ``camera`` if there is one.
     """
     check_answerer(kind)
-    model = model or TABLETOP  # the default weights were not taught to answer
     if not spatial and kind in ("module", "scene"):
         raise SpatioError(f"The {kind} answerer needs the SV module, and that was switched off.")
-    if camera and kind != "scene":
-        raise SpatioError("Only the scene answerer uses a calibration. Add --answerer scene.")
+    if camera:
+        check_measuring(model, kind if spatial else "base")
     if plugins and (plugins.all("answer") or plugins.all("model")):
         # These modules need the model itself, and so a Spatio checkpoint.
-        perceiver = Perceiver.load(model, device, dtype).plug_in(plugins)
+        perceiver = Perceiver.load(choose_model(model and str(model), plugins), device, dtype)
+        perceiver.plug_in(plugins)
         return perceiver.answerer(kind if spatial else "base", camera)
-    if str(model).lower().startswith(("http://", "https://")) and kind in ("auto", "base"):
+    if _is_endpoint(model) and kind in ("auto", "base"):
         from spatio_perception.answering.endpoint import Endpoint
 
         return Endpoint(str(model))
@@ -52,3 +52,20 @@ def load_answerer(
     if kind == "module" and not answerer.identity["spatial"]:
         raise SpatioError(f"{model} has no SV module to answer with.")
     return answerer
+
+
+def check_measuring(model: str | Path | None, kind: str) -> None:
+    """Refuse a calibration or a depth image that the answerer would ignore."""
+    from spatio_perception import checkpoint
+    from spatio_perception.model.config import OpenConfig
+
+    if kind == "auto" and not _is_endpoint(model) and (folder := checkpoint.find(model)):
+        kind = "scene" if isinstance(checkpoint.read_config(folder), OpenConfig) else kind
+    if kind != "scene":
+        raise SpatioError(
+            "This answerer uses no calibration and no depth image. Add --answerer scene."
+        )
+
+
+def _is_endpoint(model: str | Path | None) -> bool:
+    return str(model).lower().startswith(("http://", "https://"))

@@ -84,7 +84,7 @@ class Perceiver:
         self._by_default: tuple[str, str] | None = (
             None  # its device and dtype, if no model was named
         )
-        self._speaker: Perceiver | None = None
+        self._folder: Path | None = None  # of its checkpoint
 
     @property
     def fingerprint(self) -> str:
@@ -120,6 +120,10 @@ class Perceiver:
             vars(self).update(vars(other.stream() if self._memory else other), parse=self.parse)
 
     @property
+    def knows_any_name(self) -> bool:
+        return self._observer.is_open
+
+    @property
     def device(self) -> torch.device:
         return self.model.backbone.device
 
@@ -144,6 +148,7 @@ class Perceiver:
             loaded, ", ".join(filter(None, (fingerprint(folder), precision, detector))), detector
         )
         perceiver._by_default = (device, dtype) if model is None else None
+        perceiver._folder = folder
         return perceiver
 
     def stream(self, reuse: bool = True) -> Perceiver:
@@ -293,6 +298,7 @@ class Perceiver:
             seen.novelty,
             seen.instances,
             encoded.encoded,
+            seen.table_from_camera,
         )
 
     def _identified(self, seen: Observation) -> Observation:
@@ -321,14 +327,10 @@ class Perceiver:
 
     def answerer(self, kind: str = "auto", camera: Camera | None = None) -> Answerer:
         """Something that answers questions with this model. See ``load_answerer``."""
-        from spatio_perception.answering.spatial import answerer_for
+        from spatio_perception.answering.choice import answerer_for
 
         check_answerer(kind)
-        speaker = self
-        if self._by_default and kind in ("auto", "module") and not self.model.config.answers:
-            # Of the shipped weights, these alone were taught to answer.
-            speaker = self._speaker = self._speaker or Perceiver.load(TABLETOP, *self._by_default)
-        answerer = answerer_for(speaker, speaker.model, kind, camera)
+        answerer = answerer_for(self, self.model, kind, camera, self._folder, self._looking)
         for wrapper in self._wrappers:
             answerer = wrapper.wrap(answerer, self)
         return answerer

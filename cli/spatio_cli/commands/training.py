@@ -92,8 +92,11 @@ def train(
         origin = checkpoint.locate(start) if start else None
         is_open = isinstance(checkpoint.read_config(origin), OpenConfig) if origin else has_masks
         recipe = Recipe.open() if is_open else Recipe()
+        if start:
+            learns_answers = is_open and "language" in (stage or ())
+            recipe = Recipe.answers() if learns_answers else recipe.for_fine_tuning()
         recipe = replace(
-            recipe.for_fine_tuning() if start else recipe,
+            recipe,
             config=recipe.config.model_copy(update={"backbone": backbone} if backbone else {}),
             stages=tuple(stage or ()),
             language_mode=language,

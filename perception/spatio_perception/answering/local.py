@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from spatio_robot import SpatioError
 from torch import Tensor
@@ -92,12 +93,8 @@ class LocalAnswerer:
     def prefill(self, visuals: Visuals) -> Prefill:
         """Run the prompt up to the end of its last picture, which no question can change."""
         backbone, module = self.backbone, self._module
-        video = None if visuals.times is None else visuals
-        groups = [[image] if video else backbone.tiles(image) for image in visuals.images]
-        per_tile = backbone.tokens_across(backbone.native_size) ** 2
-        opening, joiner = backbone.opening([per_tile * len(group) for group in groups], video)
-        ids = backbone.ids_of(opening)
-        self._check_length(len(ids))
+        groups = self._tiles(visuals)
+        ids, opening, joiner = self._opening(visuals, groups)
         tokens, condition = self._encode([tile for group in groups for tile in group])
         hooks = module and module.spatio_vision.attached(
             backbone, condition[None], ids == backbone.image_token_id
@@ -107,6 +104,21 @@ class LocalAnswerer:
                 inputs_embeds=backbone.embed(ids, tokens[None]), use_cache=True
             )
         return Prefill(output.past_key_values, opening, joiner)
+
+    def _tiles(self, visuals: Visuals) -> list[list[np.ndarray]]:
+        is_video = visuals.times is not None
+        return [[image] if is_video else self.backbone.tiles(image) for image in visuals.images]
+
+    def _opening(
+        self, visuals: Visuals, groups: Sequence[Sequence[np.ndarray]]
+    ) -> tuple[Tensor, str, str]:
+        """Return the prompt's start as ids and as text, and what joins a question to it."""
+        backbone, video = self.backbone, None if visuals.times is None else visuals
+        per_tile = backbone.tokens_across(backbone.native_size) ** 2
+        opening, joiner = backbone.opening([per_tile * len(group) for group in groups], video)
+        ids = backbone.ids_of(opening)
+        self._check_length(len(ids))
+        return ids, opening, joiner
 
     def _encode(self, tiles: Sequence[Any]) -> tuple[Tensor, Tensor]:
         """The vision tokens and the module's condition, a few tiles at a time to bound memory."""

@@ -2,111 +2,153 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from spatio_robot import Camera, SpatioError
+from spatio_robot import Camera
 
-from spatio_perception.answering.answerer import Answer, check_question
+from spatio_perception.answering.answerer import Answer, check_question, with_details
+from spatio_perception.answering.queries import Query, read_query
+from spatio_perception.answering.survey import MAX_VIEWS, Grounder, Survey, UnanswerableError
+from spatio_perception.geometry.plane import Plane
 from spatio_perception.io.visuals import Visuals
-from spatio_perception.language.meaning import TOPICS, UNITS
-from spatio_perception.scene.perception import Perception
+from spatio_perception.language.meaning import UNITS
+from spatio_perception.scene.relations import rests_on
 from spatio_perception.scene.world import SceneObject
 
-if TYPE_CHECKING:
-    from spatio_perception.language.reading import Phrase, Reading
-
-_OF_ONE_THING = ("name", "count", "range", "width", "height")
+ESTIMATED = "The scale is only estimated. Give a calibration or a depth image to measure it."
+_NONE = "Only separate objects on the table are counted."
 _DIGITS = {"cm": 1, "mm": 0, "m": 3, "in": 2}
 _CANNOT = (
-    "I cannot measure that. Ask how many, how far, how wide or how tall, or which of two things "
-    "is left, right, nearer or farther."
+    "I cannot measure that. Ask how many, how far, how wide or how tall, what is in or on "
+    "something, or which of two things is left, right, nearer or farther."
 )
 
 
-class Grounder(Protocol):
-    """What answerers need of a ``Perceiver``."""
-
-    identity: str
-
-    def understand(self, text: str) -> Reading | None: ...
-
-    def ground(
-        self, image: np.ndarray, camera: Camera | None, phrases: Mapping[str, Phrase | None]
-    ) -> Perception: ...
-
-
 class SceneAnswerer:
-    """With a calibrated ``camera`` it is exact to millimetres, and without one to about a tenth."""
+    """``camera`` is the calibration of pictures that come with none of their own."""
 
-    sampler, frames, shares_prefill = "centres", 1, True
+    sampler, frames, shares_prefill = "centres", MAX_VIEWS, True
 
     def __init__(self, perceiver: Grounder, camera: Camera | None = None) -> None:
         self._perceiver, self._camera = perceiver, camera
         self.identity: dict[str, object] = {"model": perceiver.identity, "answerer": "scene"}
 
+    def calibrated(self, visuals: Visuals) -> Visuals:
+        if self._camera is None or visuals.cameras:
+            return visuals
+        return replace(visuals, cameras=[self._camera] * len(visuals.images))
+
+    def read(self, question: str, visuals: Visuals) -> Query | None:
+        check_question(question)
+        perceiver = self._perceiver
+        return read_query(question, perceiver.understand, visuals.points, perceiver.knows_any_name)
+
     def answer(
         self, visuals: Visuals, questions: Sequence[str], max_new_tokens: int = 64
     ) -> list[Answer]:
-        if len(visuals.images) != 1:
-            raise SpatioError(
-                f"The scene answerer measures one picture, not {len(visuals.images)}."
-            )
-        for question in questions:
-            check_question(question)
-        readings = [self._perceiver.understand(question) for question in questions]
-        phrases = {
-            phrase.text: phrase
-            for reading in filter(None, readings)
-            for phrase in filter(None, (reading.object, reading.destination))
-        }
-        seen = self._perceiver.ground(visuals.images[0], self._camera, phrases)
-        return [
-            Answer(_answer(reading, seen), question, True)
-            for reading, question in zip(readings, questions, strict=True)
-        ]
+        """A question that cannot be measured gets the reason as its answer, and ``declined``."""
+        queries = [self.read(question, visuals) for question in questions]
+        subjects = [subject for query in filter(None, queries) for subject in query.subjects]
+        survey = Survey(self._perceiver, self.calibrated(visuals), subjects)
+        warning = {"warning": survey.scene.doubt} if survey.scene.doubt else {}
+        answers = []
+        for query, question in zip(queries, questions, strict=True):
+            try:
+                text, details = _measure(query, survey)
+            except UnanswerableError as reason:
+                text, details = str(reason), {"declined": True}
+            answers.append(with_details(Answer(text, question, True), **details, **warning))
+        return answers
 
 
-def _answer(reading: Reading | None, seen: Perception) -> str:
-    if reading is None or reading.verb not in (*TOPICS, "name"):
-        return _CANNOT
-    phrases = [phrase for phrase in (reading.object, reading.destination) if phrase]
-    if len(phrases) != (1 if reading.verb in _OF_ONE_THING else 2):
-        return _CANNOT
-    things: list[SceneObject] = []
-    for phrase in phrases:
-        matches = seen.scene.matches[phrase.text]
-        if not phrase.known:
-            return f'I do not know the words "{phrase.text}".'
-        if reading.verb == "count":
-            return str(len(matches))
-        if len(matches) != 1:
-            return f'I see {"several things" if matches else "nothing"} that "{phrase.text}" could mean.'
-        things += matches
-    return _measure(reading, things, seen.camera)
+def length_in(metres: float | np.ndarray, unit: str) -> str:
+    numbers = (f"{value / UNITS[unit]:.{_DIGITS[unit]}f}" for value in np.atleast_1d(metres))
+    return f"{' x '.join(numbers)} {unit}"
 
 
-def _measure(reading: Reading, things: Sequence[SceneObject], camera: Camera) -> str:
-    positions = np.array([thing.position for thing in things])
-    optical = camera.pose.inverse().apply(positions) if camera.base_from_camera else positions
-    ranges = np.linalg.norm(optical, axis=1)
-    lengths = {
-        "range": ranges[0],
-        "distance": np.linalg.norm(positions[0] - positions[-1]),
-        "width": things[0].width,
-        "height": things[0].height,
-    }
-    if reading.verb in lengths:
-        return f"{lengths[reading.verb] / UNITS[reading.unit]:.{_DIGITS[reading.unit]}f} {reading.unit}"
-    side = "left" if things[0].pixel[0] < things[-1].pixel[0] else "right"
-    depth = "nearer" if ranges[0] < ranges[-1] else "farther"
-    form, _, sense = reading.verb.partition(" ")
-    holds = sense in (side, depth)
+def comparison(topic: str, first_is: Sequence[str], names: Sequence[str]) -> str:
+    """Return the answer to a comparison, given the words, such as "left", that fit the first thing."""
+    form, _, sense = topic.partition(" ")
+    holds = sense in first_is
     return {
-        "name": f"the {things[0].label}",
-        "side": side,
-        "depth": depth,
+        "side": "left" if "left" in first_is else "right",
+        "depth": "nearer" if "nearer" in first_is else "farther",
         "whether": "yes" if holds else "no",
-        "which": f"the {things[0 if holds else -1].label}",
+        "which": names[0 if holds else -1],
     }[form]
+
+
+def _measure(query: Query | None, survey: Survey) -> tuple[str, dict[str, object]]:
+    if query is None:
+        raise UnanswerableError(_CANNOT)
+    topic, subjects = query.topic, query.subjects
+    if topic == "count":
+        count = len(survey.every(subjects[0]))
+        return str(count), {} if count else {"note": _NONE}
+    if topic in ("whether in", "whether on"):
+        is_any = subjects[0].text.startswith(("a ", "an ", "any "))
+        loads = survey.every(subjects[0]) if is_any else [survey.only(subjects[0])]
+        return "yes" if _held(loads, survey.only(subjects[1]), topic) else "no", {}
+    things = [survey.only(subject) for subject in subjects]
+    if topic in ("what in", "what on"):
+        held = _held(survey.scene.objects, things[0], topic)
+        return ", ".join(f"the {thing.label}" for thing in held) or "nothing that I can see", {}
+    if topic == "name":
+        return f"the {things[0].label}", {}
+    if (metres := _length(topic, things, survey)) is not None:
+        details: dict[str, object] = {"scale": survey.scale}
+        notes = [ESTIMATED] * (survey.scale == "estimated")
+        if not all(map(survey.scene.shows_whole, things)):
+            notes.append("The edge of the picture cuts off a thing that was measured.")
+        return length_in(metres, query.unit), details | ({"note": " ".join(notes)} if notes else {})
+    first, second = (_range(thing, survey) for thing in things)
+    first_is = (
+        "left" if things[0].pixel[0] < things[1].pixel[0] else "right",
+        "nearer" if first < second else "farther",
+        "taller" if things[0].height > things[1].height else "shorter",
+        "bigger" if things[0].size.prod() > things[1].size.prod() else "smaller",
+    )
+    names = [
+        subject.text if subject.is_point else f"the {thing.label}"
+        for subject, thing in zip(subjects, things, strict=True)
+    ]
+    return comparison(topic, first_is, names), {}
+
+
+def _held(things: Sequence[SceneObject], support: SceneObject, topic: str) -> list[SceneObject]:
+    """Nothing is in what is solid. What lies in a plate or a tray is on it too."""
+    if topic.endswith(" in") and not support.hollow:
+        return []
+    return [thing for thing in things if not thing.is_same(support) and rests_on(thing, support)]
+
+
+def _range(thing: SceneObject, survey: Survey) -> float:
+    pose = survey.camera.base_from_camera
+    return float(np.linalg.norm(thing.position - (pose.translation if pose else 0)))
+
+
+def _length(topic: str, things: Sequence[SceneObject], survey: Survey) -> float | np.ndarray | None:
+    """Return the metres that the topic asks for, or None if it is a comparison."""
+    match topic:
+        case "range":
+            return _range(things[0], survey)
+        case "distance":
+            return float(np.linalg.norm(things[0].position - things[1].position))
+        case "width":  # the middle of its sides, whether it stands or lies
+            return float(np.median(things[0].size))
+        case "length":
+            return float(things[0].size.max())
+        case "height":
+            return things[0].height
+        case "size":
+            return things[0].size
+        case "camera-height" if table := Plane.of(survey.camera):
+            return table.distance
+        case "camera-height":
+            raise UnanswerableError("I see no table.")
+        case "nearest-range":
+            ranges = survey.views[0].depth * np.linalg.norm(survey.camera.ray_grid(), axis=-1)
+            return float(np.quantile(ranges, 0.005))
+    return None

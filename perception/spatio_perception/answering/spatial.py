@@ -1,19 +1,17 @@
-"""The backbone's answers with a Spatio checkpoint's module on, and when to switch it on."""
+"""The backbone's answers with a closed-vocabulary model's module on, and when to switch it on."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 import torch
-from spatio_robot import Camera, SpatioError
 
-from spatio_perception.answering.answerer import Answer, Answerer
+from spatio_perception.answering.answerer import Answer, Answerer, with_details
 from spatio_perception.answering.decoding import Adjustment
 from spatio_perception.answering.local import LocalAnswerer, Prefill
-from spatio_perception.answering.measuring import Grounder, SceneAnswerer
+from spatio_perception.answering.survey import Grounder
 from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.io.visuals import Visuals
-from spatio_perception.model.config import ANY_TOPIC
 from spatio_perception.model.spatiolm import Encoded
 
 _FRAMES_AT_ONCE = 8
@@ -74,12 +72,14 @@ class AutoAnswerer:
         if taught and not self._perceiver.ground(visuals.images[0], None, {}).scene.familiar:
             taught = []
         answers: dict[str, Answer] = {}
-        for answerer, own in (
-            (self._module, taught),
-            (self._base, [q for q in questions if q not in taught]),
+        for name, answerer, own in (
+            ("module", self._module, taught),
+            ("base", self._base, [q for q in questions if q not in taught]),
         ):
-            if own:
-                answers |= zip(own, answerer.answer(visuals, own, max_new_tokens), strict=True)
+            said = answerer.answer(visuals, own, max_new_tokens) if own else []
+            answers |= {
+                a: with_details(b, answered_by=name) for a, b in zip(own, said, strict=True)
+            }
         return [answers[question] for question in questions]
 
     def _was_taught(self, question: str) -> bool:
@@ -88,24 +88,3 @@ class AutoAnswerer:
             return False
         phrases = filter(None, (reading.object, reading.destination))
         return all(phrase.known and phrase.relation == "none" for phrase in phrases)
-
-
-def answerer_for(
-    perceiver: Grounder, model: TabletopModel, kind: str, camera: Camera | None = None
-) -> Answerer:
-    """``kind`` is one of ``ANSWERERS``."""
-    if kind == "scene":
-        return SceneAnswerer(perceiver, camera)
-    base, topics = LocalAnswerer(model.backbone, name=model.config.backbone), model.config.answers
-    if kind == "module" and not topics:
-        raise SpatioError(
-            "This checkpoint has had no language training, so its module cannot answer."
-        )
-    if kind == "base" or not topics:
-        return base
-    module = ModuleAnswerer(model, {**base.identity, "files": perceiver.identity})
-    return (
-        module
-        if kind == "module" or ANY_TOPIC in topics
-        else AutoAnswerer(perceiver, topics, module, base)
-    )

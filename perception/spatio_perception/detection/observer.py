@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
-from spatio_robot import Camera
+from spatio_robot import Camera, Pose
 
 from spatio_perception.language.reading import Phrase
 from spatio_perception.model.streaming.memory import Pass
@@ -30,6 +30,7 @@ class Observation:
     doubt: str  # why it cannot, if so
     cells: Mapping[str, np.ndarray] = field(default_factory=dict)  # a learned policy's features
     arm_mask: np.ndarray | None = None
+    table_from_camera: Pose | None = None
 
 
 class Observer(Protocol):

@@ -123,6 +123,7 @@ class OpenObserver:
             " ".join(failed),
             self._cells(encoded, found, image, camera, features),
             cv2.resize(found.arm, None, fx=_ARM_MASK_SCALE, fy=_ARM_MASK_SCALE) > 0.5,
+            found.table_from_camera,
         )
 
     def _cells(

@@ -38,11 +38,14 @@ class SVBlock(nn.Module):
         self.global_layer, _ = backbone.side_layer(shape)
 
     def forward(self, vision_rows: Tensor, state: Tensor) -> Tensor:
-        """Both are (B, F, tokens, width). Frames become a batch, so attention needs no mask."""
-        mixed = self.narrow(vision_rows) + self.in_zero_proj(state)
+        """Both are (B, F, tokens, width)."""
+        return self.attend(self.narrow(vision_rows) + self.in_zero_proj(state))
+
+    def attend(self, state: Tensor) -> Tensor:
+        """Attend within frames, and then across them. Frames become a batch, and so need no mask."""
         # The published weights were trained on groups as long as the number of frames, whichever
         # frames their tokens lie in. Rotary positions are relative, so each group can start at 0.
-        groups = mixed.reshape(-1, state.shape[1 if self._as_published else 2], state.shape[3])
+        groups = state.reshape(-1, state.shape[1 if self._as_published else 2], state.shape[3])
         within_frames = self._attend(self.frame_layer, groups).view_as(state)
         return self._attend(self.global_layer, within_frames.flatten(1, 2)).view_as(state)
 

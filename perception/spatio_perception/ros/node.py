@@ -292,7 +292,8 @@ class PerceptionNode(LifecycleNode):
         try:
             frame, kind = self._inputs.newest_image(), self._answerer.value
             calibration = self._inputs.calibration
-            camera = calibration.camera(frame.header, []) if kind == "scene" else None
+            measures = kind == "scene" or (kind == "auto" and perceiver.knows_any_name)
+            camera = calibration.camera(frame.header, []) if measures else None
             (reply,) = perceiver.answerer(kind, camera).answer(
                 Visuals([frame.image]), [question.text.strip()], _ANSWER_TOKENS
             )

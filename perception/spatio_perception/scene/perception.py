@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from spatio_robot import Camera
+from spatio_robot import Camera, Pose
 
 from spatio_perception.scene.world import Scene
 
@@ -24,3 +24,4 @@ class Perception:
     novelty: float  # how doubtful the picture's geometry is; up to 1 is familiar
     instances: tuple[Any, ...] = ()  # what the model said of each of the scene's objects
     encoded: float = 1.0  # the share of the picture that was encoded afresh; 1 is a full pass
+    table_from_camera: Pose | None = None  # to a frame on the table that the model found, with z up

@@ -159,6 +159,12 @@ class Loop:
         return dict(zip(names, (sums / shares).cpu(), strict=True))
 
 
+def mean_losses(each: Sequence[Losses]) -> Losses:
+    """Return each loss's mean over the samples that have it."""
+    names = {name: None for row in each for name in row}
+    return {name: torch.stack([row[name] for row in each if name in row]).mean() for name in names}
+
+
 def _optimisers(objective: Objective, schedule: Schedule) -> list[Optimizer]:
     members: dict[tuple[bool, float, float], list[Tensor]] = {}
     for name, parameter in objective.parts.named_parameters():

@@ -50,6 +50,17 @@ class Recipe:
             ablations=Schedule(0.5, 12, 3e-3),
         )
 
+    @classmethod
+    def answers(cls) -> Recipe:
+        """Return the recipe that gives a trained open-vocabulary model an answer module."""
+        return cls(
+            OpenConfig(),
+            stages=("language",),
+            module=Schedule(14, 32, 3e-3, piece_size=16),
+            language=Schedule(14, 8, 1e-3, weight_decay=0.01, piece_size=1),
+            ablations=Schedule(4, 8, 1e-3, weight_decay=0.01, piece_size=1),
+        )
+
     def for_fine_tuning(self) -> Recipe:
         """Lower rates and more epochs, for a trained model and a few hundred frames."""
         if isinstance(self.config, OpenConfig):

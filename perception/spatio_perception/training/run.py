@@ -48,7 +48,14 @@ class Run(ABC, Generic[Model]):
 
     def _finish(self, folder: Path) -> None:
         if self.ranks.is_first:
-            checkpoint.save_checkpoint(self.model, folder)
+            self._save(folder)
+
+    def _save(self, folder: Path) -> None:
+        checkpoint.save_checkpoint(self.model, folder)
+
+    def _load(self, folder: Path) -> None:
+        self.model.config = checkpoint.read_config(folder)
+        checkpoint.load_weights(self.model, folder)
 
     def through(self) -> dict[str, Any]:
         self._prepare()
@@ -69,13 +76,12 @@ class Run(ABC, Generic[Model]):
                 name, Loop(state, schedule, self.ranks, self.mixed_precision)
             )
             if self.ranks.is_first:
-                checkpoint.save_checkpoint(self.model, folder)
+                self._save(folder)
                 self._illustrate(folder, curves)
                 write_document(
                     folder / _REPORT, {key: round(value, 4) for key, value in figures.items()}
                 )
             self.ranks.wait()
         # Every stage starts from stored weights, whether or not the run was interrupted.
-        self.model.config = checkpoint.read_config(folder)
-        checkpoint.load_weights(self.model, folder)
+        self._load(folder)
         return read_document(folder / _REPORT)

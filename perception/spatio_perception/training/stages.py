@@ -23,6 +23,7 @@ from spatio_perception.data.conversations import open_sets
 from spatio_perception.model.config import OpenConfig
 from spatio_perception.model.speed import fast_products, has_fast_bfloat16
 from spatio_perception.training import tabletop_run
+from spatio_perception.training.answers import run as answer_run
 from spatio_perception.training.corpus import Corpus
 from spatio_perception.training.open import run as open_run
 from spatio_perception.training.recipe import Recipe
@@ -54,9 +55,14 @@ def train(
         corpus = Corpus(sets, read_weights(weights, sets) if weights else None)
         origin = checkpoint.read_config(start) if start else None
         is_open = isinstance(origin or recipe.config, OpenConfig)
-        if is_open:
+        run: Any
+        if is_open and "language" in recipe.stages:
+            run, stages = answer_run.AnswerRun, answer_run.choose_stages(recipe, start is None)
+        elif is_open:
+            run = open_run.OpenRun
             stages = open_run.choose_stages(recipe, corpus, start is None)
         else:
+            run = tabletop_run.TabletopRun
             stages = tabletop_run.choose_stages(
                 recipe, corpus, origin.vocabulary if origin else None
             )
@@ -91,7 +97,6 @@ def train(
             held.enter_context(model.backbone.checkpointed())
         halves = on_gpu and has_fast_bfloat16(model.backbone.device)
         mixed = halves if compute.mixed_precision is None else compute.mixed_precision
-        run: Any = open_run.OpenRun if is_open else tabletop_run.TabletopRun
         reports = run(model, corpus, recipe, out, ranks, start is None, mixed, stages).through()
         return {
             "model": str(out / "model"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from spatio_perception import Perceiver, load_answerer
 from spatio_perception.answering.answerer import Answerer
-from spatio_perception.answering.spatial import answerer_for
+from spatio_perception.answering.choice import answerer_for
 
 LARGE = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 REMOTES = ("scene", "large")

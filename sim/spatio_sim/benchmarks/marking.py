@@ -15,7 +15,7 @@ _CHOICES = {
     "nearer": "near|nearer|nearest|close|closer|closest|front",
     "farther": "far|farther|further|farthest|furthest|behind",
 }
-_UNITS = {"mm": "mm|millimet", "in": "inch", "m": r"m\b|met(?:er|re)"}
+_UNITS = {"cm": "cm|centimet", "mm": "mm|millimet", "in": "inch", "m": r"m\b|met(?:er|re)"}
 
 
 def mark_answer(text: str, truth: str | float) -> float | None:
@@ -28,12 +28,17 @@ def mark_answer(text: str, truth: str | float) -> float | None:
         pair = ("left", "right") if truth in ("left", "right") else ("nearer", "farther")
         found = re.search("|".join(rf"\b(?P<{word}>{_CHOICES[word]})\b" for word in pair), text)
         return found and float(found.lastgroup == truth)
-    number = plain_number(re.sub(r"\b(none|no)\b", "0", text) if isinstance(truth, int) else text)
-    if number is None:
-        return None
     if isinstance(truth, int):
-        return float(number == truth)
-    unit = next(
-        (name for name, words in _UNITS.items() if re.search(rf"\d\s*(?:{words})", text)), "cm"
-    )
-    return relative_accuracy(number * UNITS[unit] / UNITS["cm"], truth)
+        number = plain_number(re.sub(r"\b(none|no)\b", "0", text))
+        return None if number is None else float(number == truth)
+    metres = metres_in(text, "cm")
+    return None if metres is None else relative_accuracy(metres / UNITS["cm"], truth)
+
+
+def metres_in(text: str, asked: str) -> float | None:
+    """Return the length that the text gives. A bare number is in the unit that was ``asked``."""
+    text = text.lower()
+    if (number := plain_number(text)) is None:
+        return None
+    named = (name for name, words in _UNITS.items() if re.search(rf"\d\s*(?:{words})", text))
+    return number * UNITS[next(named, asked)]

@@ -63,7 +63,7 @@ def _grid(rows: Tensor) -> Tensor:
     return rows.permute(0, 3, 1, 2)
 
 
-class _Block(nn.Module):
+class MixingBlock(nn.Module):
     """Mixes (1, h, w, C) features with their neighbours, and optionally with the whole picture."""
 
     def __init__(self, width: int, attends: bool = False) -> None:
@@ -103,13 +103,15 @@ class DenseHead(nn.Module):
         super().__init__()
         self.entries = nn.ModuleList(nn.Linear(inputs, width) for inputs in input_widths)
         self.lens = nn.Linear(2 * 9 + 2, width)
-        self.before = nn.Sequential(_Block(width, True), _Block(width, True), _Block(width))
+        self.before = nn.Sequential(
+            MixingBlock(width, True), MixingBlock(width, True), MixingBlock(width)
+        )
         self.view = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, 7)
         )
         self.table = nn.Sequential(nn.Linear(5, width), nn.GELU(), nn.Linear(width, width))
         self.after = nn.Sequential(
-            _Block(width), _Block(width, True), _Block(width), nn.LayerNorm(width)
+            MixingBlock(width), MixingBlock(width, True), MixingBlock(width), nn.LayerNorm(width)
         )
         self.expand = Expand(width, FINE_WIDTH, 2)
         self.stem = nn.Conv2d(3, FINE_WIDTH, PIXELS, PIXELS // 2, PIXELS // 4)

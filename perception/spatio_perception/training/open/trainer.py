@@ -24,7 +24,7 @@ from spatio_perception.model.spatiolm import States
 from spatio_perception.scene.segmentation import TABLE, UNKNOWN
 from spatio_perception.training.corpus import Corpus
 from spatio_perception.training.features import FileCache
-from spatio_perception.training.loop import Losses, Objective
+from spatio_perception.training.loop import Losses, Objective, mean_losses
 from spatio_perception.training.losses import token_loss
 from spatio_perception.training.open import losses
 
@@ -92,11 +92,7 @@ class OpenTrainer:
                 self._losses(frame, sv_of, np.random.default_rng([frame, epoch]))
                 for frame in frames
             ]
-            names = {name: None for row in each for name in row}
-            return {
-                name: torch.stack([row[name] for row in each if name in row]).mean()
-                for name in names
-            }
+            return mean_losses(each)
 
         return Objective(parts, losses_of, self.corpus.labelled, losses.WEIGHTS, muon=True)
 

@@ -11,7 +11,8 @@ import numpy as np
 from pydantic import Field
 from spatio_perception import Perceiver, Visuals
 from spatio_perception.answering.answerer import Answer, Answerer, details_of, with_details
-from spatio_perception.answering.spatial import AutoAnswerer, answerer_for
+from spatio_perception.answering.choice import answerer_for
+from spatio_perception.answering.spatial import AutoAnswerer
 from spatio_robot import SpatioError
 
 from spatio_research.common.probing import Probe

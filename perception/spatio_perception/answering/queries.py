@@ -1,0 +1,182 @@
+"""What a question asks to have measured.
+
+Patterns read the usual forms. The model's reader takes other wordings, but it guesses at questions
+that it was never taught, so its reading is believed only if the question's words bear it out.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from spatio_robot import SpatioError
+
+from spatio_perception.language.meaning import SENSES, TOPICS
+from spatio_perception.language.question_forms import CUES, FORMS
+from spatio_perception.language.text import clean_text
+
+if TYPE_CHECKING:
+    from spatio_perception.language.reading import Phrase, Reading
+
+OF_THE_VIEW = ("camera-height", "nearest-range")
+_OF_ONE_THING = ("name", "count", "range", "width", "height")
+_UNITS = {
+    "cm": "cm|centimet(?:re|er)s",
+    "mm": "mm|millimet(?:re|er)s",
+    "m": "m|met(?:re|er)s",
+    "in": "inches",
+}
+_IN_UNITS = re.compile(
+    "(?:^|,? )(?:measured )?in (?:{})\\b".format(
+        "|".join(f"(?P<_{a}>{b})" for a, b in _UNITS.items())
+    )
+)
+_POLITE = re.compile(r"^((please|about|roughly|approximately|(can|could) you|tell me)[, ]+)+")
+_VIEW = r"(\w+ )?(picture|image|photo|photograph|scene|view|viewpoint|frame|video|table|desk|screen|room)\b"
+_IN_VIEW = re.compile(f" (in|on) (the|this|my) {_VIEW}$")
+_ARTICLE = r"\b(?:the|my|our|this|that|an?|any) "
+_NO_THING = re.compile(
+    f"{_ARTICLE}({_VIEW}|(left|right|middle|centre|center|front|back|background|foreground|camera|viewer|lens|way)\\b)"
+)
+_MEASURE = re.compile(
+    f"{_ARTICLE}(total )?(distance|separation|spacing|number|count|width|diameter|height)\\b"
+)
+_COMPARES = re.compile(r"\b(or|than)\b|,")
+_PLACES = re.compile(
+    r"\b(in|inside|on|under|above|below|beside|next to) \0|\b(left|right|middle|front|back)\b"
+)
+_VERB = re.compile(
+    r" (is|located|placed|lying|sitting|standing|appear|lie|sit|exist|remain|present)$"
+)
+_DEPTH_OF = re.compile(r"\b(what is the depth of|what's the depth of|how deep is)\b", re.IGNORECASE)
+# The reader is shown a thing in a point's stead.
+_STAND_INS = ("the purple cube", "the yellow cylinder")
+_BOTH = re.compile(r"\b(the|these|those) (two )?(marked )?(points|marks|dots)\b", re.IGNORECASE)
+_WHICH = re.compile(
+    r"\bwhich (of the (two )?)?(marked )?(point|mark|dot)s? (is [a-z ]+?)\W*$", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A thing that a question names, or a marked point, whose ``text`` is then its letter."""
+
+    text: str
+    phrase: Phrase | None = None  # as the reader has it, if that read the question
+    is_point: bool = False
+
+
+@dataclass(frozen=True)
+class Query:
+    topic: str  # one of the reader's, or of the patterns'
+    subjects: tuple[Subject, ...]
+    unit: str = "cm"
+
+    @property
+    def letters(self) -> str:
+        return "".join(subject.text for subject in self.subjects if subject.is_point)
+
+
+def read_query(
+    question: str,
+    understand: Callable[[str], Reading | None],
+    points: Collection[str] = (),
+    open_names: bool = True,
+) -> Query | None:
+    """Return None for a question that no measurement answers. ``points`` are the marks' letters."""
+    question, letters = _with_stand_ins(question, points)
+    try:
+        text = clean_text(question)
+    except SpatioError:
+        return None
+    query = _by_pattern(text) if open_names else None
+    if query is None or _runs_on(query):
+        query = _by_reader(understand(question), open_names)
+    if query is None:
+        return None
+    names = dict(zip(_STAND_INS, letters, strict=False))
+    subjects = tuple(
+        Subject(names[one.text], is_point=True) if one.text in names else one
+        for one in query.subjects
+    )
+    query = replace(query, subjects=subjects)
+    is_placing = query.topic in ("range", "distance", "side", "depth") or query.topic.endswith(
+        SENSES
+    )
+    return (
+        query if sorted(query.letters) == sorted(letters) and (is_placing or not letters) else None
+    )
+
+
+def _with_stand_ins(question: str, points: Collection[str]) -> tuple[str, list[str]]:
+    """Return the question with a thing's name for each of the first two points, and all their letters."""
+    if not points:
+        return question, []
+    if len(points) == 2:
+        first, second = points
+        question = _WHICH.sub(rf"which \5, {first} or {second}?", question)
+        question = _BOTH.sub(f"{first} and {second}", question)
+    letters: list[str] = []
+
+    def stand_in(match: re.Match[str]) -> str:
+        letter = (match["named"] or match["bare"]).upper()
+        if letter not in points:
+            if match["named"]:
+                raise SpatioError(f"The question names point {letter}, which was not marked.")
+            return match[0]
+        if letter not in letters:
+            letters.append(letter)
+        return _STAND_INS[min(letters.index(letter), 1)]
+
+    mention = r"\b(?:(?i:(?:the )?(?:point|mark|dot)s? (?:marked )?(?P<named>[a-z]))|(?P<bare>[A-Z]))(?![\w'])"
+    question = re.sub(mention, stand_in, question)
+    return _DEPTH_OF.sub("how far is", question) if letters else question, letters
+
+
+def _runs_on(query: Query) -> bool:
+    """Return whether a pattern took a verb into a name, as in "is the cup located left of ..."."""
+    return any(_VERB.search(subject.text) for subject in query.subjects)
+
+
+def _by_pattern(text: str) -> Query | None:
+    unit = _IN_UNITS.search(text)
+    text = _POLITE.sub("", _IN_UNITS.sub("", text).lstrip(",: ")).strip(".?! ")
+    for topic, pattern in FORMS.items():
+        if not (
+            match := re.fullmatch(pattern, _IN_VIEW.sub("", text) if topic == "count" else text)
+        ):
+            continue
+        phrases = [group.strip() for group in match.groups() if group]
+        phrases = [" ".join(phrases)] if topic == "count" else phrases
+        if not any(_NO_THING.match(one) or _COMPARES.search(one) for one in phrases):
+            subjects = tuple(Subject(_IN_VIEW.sub("", phrase)) for phrase in phrases)
+            return Query(topic, subjects, str(unit.lastgroup)[1:] if unit else "cm")
+    return None
+
+
+def _by_reader(reading: Reading | None, open_names: bool) -> Query | None:
+    if reading is None or reading.verb not in (*TOPICS, "name"):
+        return None
+    phrases = [phrase for phrase in (reading.object, reading.destination) if phrase]
+    if len(phrases) != (1 if reading.verb in _OF_ONE_THING else 2):
+        return None
+    if open_names and not _is_borne_out(reading, [phrase.text for phrase in phrases]):
+        return None
+    return Query(reading.verb, tuple(Subject(one.text, one) for one in phrases), reading.unit)
+
+
+def _is_borne_out(reading: Reading, phrases: list[str]) -> bool:
+    """Return whether the other words name the topic, and no further thing or place."""
+    rest, sense = reading.text.strip(".?! "), reading.verb.rpartition(" ")[2]
+    for phrase in phrases:
+        rest = rest.replace(phrase, "\0", 1)
+    starts = [match.start() for match in re.finditer(_ARTICLE + "(?!\0)", rest)]
+    is_sideways = sense in ("side", "left", "right", "nearer", "farther")
+    return (
+        bool(re.search(CUES[sense], rest))
+        and not any(map(_COMPARES.search, phrases))
+        and all(_NO_THING.match(rest, at) or _MEASURE.match(rest, at) for at in starts)
+        and (is_sideways or not _PLACES.search(rest))
+    )
