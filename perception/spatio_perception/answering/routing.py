@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from spatio_perception.answering.answerer import Answer, Answerer, details_of, with_details
@@ -11,9 +10,9 @@ from spatio_perception.answering.queries import OF_THE_VIEW, Query
 from spatio_perception.answering.survey import can_survey
 from spatio_perception.io.visuals import Visuals
 from spatio_perception.language.meaning import UNITS
-from spatio_perception.language.point_questions import TEMPLATES, as_sentence
+from spatio_perception.language.point_questions import TEMPLATES, as_sentence, read_answer
 
-_MODULE_TOKENS = 8
+_MODULE_TOKENS = 16
 
 
 class Router:
@@ -60,18 +59,21 @@ class Router:
 
     def _judge(self, visuals: Visuals, read: dict[str, Query]) -> dict[str, Answer]:
         """Ask the module in the words that it knows best, with the points relettered A and B."""
-        groups: dict[str, dict[str, str]] = {}
+        if self._module is None:
+            return {}
+        groups: dict[str, list[tuple[str, str, str]]] = {}
         for question, query in read.items():
             if topic := _module_topic(query, visuals):
                 shown = "".join(visuals.points) if len(visuals.points) <= 2 else query.letters
-                letters = "".join("AB"[shown.index(letter)] for letter in query.letters)
-                letters = letters if topic == "point-range" else "AB"
-                groups.setdefault(shown, {})[question] = as_sentence(TEMPLATES[topic][0], letters)
+                letters = "AB"[shown.index(query.letters)] if topic == "point-range" else "AB"
+                asked = as_sentence(TEMPLATES[topic][0], letters)
+                groups.setdefault(shown, []).append((question, topic, asked))
         answers = {}
-        for shown, asked in groups.items() if self._module else ():
-            said = self._module.answer(_showing(visuals, shown), [*asked.values()], _MODULE_TOKENS)
-            for question, answer in zip(asked, said, strict=True):
-                if reworded := _reworded(answer, read[question], shown):
+        for shown, rows in groups.items():
+            texts = [asked for _, _, asked in rows]
+            said = self._module.answer(_showing(visuals, shown), texts, _MODULE_TOKENS)
+            for (question, topic, _), answer in zip(rows, said, strict=True):
+                if reworded := _reworded(answer, read[question], topic, shown):
                     answers[question] = with_details(reworded, answered_by="module")
         return answers
 
@@ -100,14 +102,15 @@ def _showing(visuals: Visuals, letters: str) -> Visuals:
     )
 
 
-def _reworded(answer: Answer, query: Query, shown: str) -> Answer | None:
+def _reworded(answer: Answer, query: Query, topic: str, shown: str) -> Answer | None:
     """Return the module's answer in the question's own letters and unit, or None if it is not one."""
-    if query.topic.endswith(("depth", "nearer", "farther")):
-        if not (nearer := re.fullmatch("([AB]) is nearer", answer.text)):
-            return None
-        first_is = "nearer" if shown["AB".index(nearer[1])] == query.letters[0] else "farther"
-        return with_details(answer, comparison(query.topic, [first_is], query.letters))
-    if not (metres := re.fullmatch(r"(\d\.\d\d) m", answer.text)) or not float(metres[1]):
+    if not (said := read_answer(topic, answer.text)):
         return None
-    length = f"{round(float(metres[1]) / UNITS[query.unit], 2 if query.unit == 'm' else 0):g} {query.unit}"
-    return with_details(answer, length, scale="estimated", note=ESTIMATED)
+    letter, metres = dict(zip("AB", shown, strict=False)).get(said[0], ""), said[1]
+    if topic == "point-order":
+        first_is = "nearer" if letter == query.letters[0] else "farther"
+        return with_details(answer, comparison(query.topic, [first_is], query.letters))
+    if not metres or (topic == "point-range" and letter != query.letters):
+        return None
+    number = round(metres / UNITS[query.unit], 2 if query.unit == "m" else 0)
+    return with_details(answer, f"{number:g} {query.unit}", scale="estimated", note=ESTIMATED)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from spatio_perception.language.grammar import expand, pick
@@ -68,6 +70,15 @@ GENERAL = (
     "which (object|thing) is (the biggest|the brightest|made of plastic|in the centre)?",
     "how (old|heavy|bright|useful) (is|does it look like) the (table|main object)?",
 )
+# Each answer names its topic before its number, so that the language model looks for the right one.
+# An order is worded to be right whether the question asked for the nearer or the farther.
+ANSWERS = {
+    "point-range": "{a} is {m} m away",
+    "point-order": "{a} is nearer",
+    "point-distance": "They are {cm} cm apart",
+    "camera-height": "The camera is {m} m up",
+    "nearest-range": "It is {m} m away",
+}
 _STEPS = ((0.15, 0.01), (0.3, 0.02), (1.0, 0.05), (np.inf, 0.1))  # up to so many metres, this step
 
 
@@ -81,12 +92,17 @@ def as_sentence(template: str, letters: str = "AB") -> str:
     return f"{text[0].upper()}{text[1:]}{'.' * text[-1].isalpha()}"
 
 
-def length_in_words(metres: float) -> str:
-    """Return it rounded, since finer digits cannot be told from a picture and only add noise."""
+def answer_in_words(topic: str, letter: str = "", metres: float = 0.0) -> str:
+    """The length is rounded, since finer digits cannot be told from a picture and only add noise."""
     step = next(step for limit, step in _STEPS if metres < limit)
-    return f"{step * round(metres / step):.2f} m"
+    metres = step * round(metres / step)
+    return ANSWERS[topic].format(a=letter, m=f"{metres:.2f}", cm=round(100 * metres))
 
 
-def order_in_words(nearer: str) -> str:
-    """Return an answer that is right whether the question asked for the nearer or the farther."""
-    return f"{nearer} is nearer"
+def read_answer(topic: str, text: str) -> tuple[str, float] | None:
+    """Return the letter and the metres of an answer, or None unless it has the topic's form."""
+    fields = {"a": "(?P<a>[AB])", "m": r"(?P<m>\d\.\d\d)", "cm": r"(?P<cm>\d{1,3})"}
+    if not (match := re.fullmatch(ANSWERS[topic].format(**fields), text)):
+        return None
+    said = match.groupdict()
+    return said.get("a", ""), float(said.get("m", 0)) + float(said.get("cm", 0)) / 100

@@ -128,6 +128,22 @@ class MarkCondition(nn.Module):
         return Condition(rows.unflatten(0, samples), marks.unflatten(0, samples))
 
 
+class GatedWrite(nn.Module):
+    """The paper's zero projection, times a gate by which a row can be left nearly as it was."""
+
+    def __init__(self, width: int, outputs: int, tokens: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(outputs, width))
+        self.gate = nn.Parameter(torch.zeros(1, width))
+        self.row_gates = nn.Parameter(torch.zeros(tokens, 1))
+
+    def forward(self, state: Tensor) -> Tensor:
+        """(..., tokens, width) to (..., tokens, outputs)."""
+        normed = functional.layer_norm(state, state.shape[-1:])
+        gate = functional.linear(normed, self.gate) / 8 + 4 * self.row_gates
+        return 2 * gate.sigmoid() * functional.linear(normed, self.weight)
+
+
 class AnswerModule(nn.Module):
     """Untrained, it changes nothing, and it does not yet read the language model's rows."""
 
@@ -145,10 +161,12 @@ class AnswerModule(nn.Module):
         heads = max(1, config.width // _HEAD_WIDTH)
         shape = LayerShape(config.width, heads, heads, config.width // heads, 2 * config.width)
         self.spatio_vision = SpatioVision(self.backbone, config.taps, shape)
+        tokens = tokens_across(self.backbone) ** 2
         block: Any
         for block in self.spatio_vision.blocks:
             nn.init.eye_(block.in_zero_proj.weight)
             nn.init.zeros_(block.narrow[-1].weight)
+            block.out_zero_proj = GatedWrite(config.width, self.backbone.width, tokens)
         self.to(self.backbone.device)
 
     def look(self, features: Tensor, pixels: Tensor) -> Condition | None:

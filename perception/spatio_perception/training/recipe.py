@@ -57,8 +57,8 @@ class Recipe:
             OpenConfig(),
             stages=("language",),
             module=Schedule(14, 32, 3e-3, piece_size=16),
-            language=Schedule(14, 8, 1e-3, weight_decay=0.01, piece_size=1),
-            ablations=Schedule(4, 8, 1e-3, weight_decay=0.01, piece_size=1),
+            language=Schedule(14, 6, 7e-4, weight_decay=0.02, piece_size=1),
+            ablations=Schedule(2, 6, 7e-4, weight_decay=0.02, piece_size=1),
         )
 
     def for_fine_tuning(self) -> Recipe:

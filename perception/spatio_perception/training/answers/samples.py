@@ -33,7 +33,7 @@ GEOMETRY_TARGETS = ("depth", "depth_kind", "trust", "rays", "aspect", "focal")
 MOST_FRAMES = 4
 _CANDIDATES = 1024
 _UNMARKED, _ONE_MARK = 0.15, 0.15  # shares of the samples
-_GENERAL_QUESTIONS, _GENERAL_TOKENS = 4, 14
+GENERAL_QUESTIONS, _GENERAL_TOKENS = 4, 14
 _SPOKEN, _SPOKEN_HELD_OUT = 720, 64  # the most samples that are run through the language model
 
 
@@ -150,9 +150,7 @@ class Samples:
         opening, joiner = backbone.opening([tokens.shape[1]] * len(images))
         inputs = backbone.embed(backbone.ids_of(opening), tokens[None])
         cache = backbone.language_model(inputs_embeds=inputs, use_cache=True).past_key_values
-        asked = [
-            backbone.ending_ids(joiner + word(rng, GENERAL)) for _ in range(_GENERAL_QUESTIONS)
-        ]
+        asked = [backbone.ending_ids(joiner + word(rng, GENERAL)) for _ in range(GENERAL_QUESTIONS)]
         states: list[list[Tensor]] = [[] for _ in asked]
 
         def keep(rows: Tensor, questions: Sequence[int]) -> Tensor:

@@ -19,24 +19,29 @@ from torch.nn import functional
 
 from spatio_perception.language.point_questions import (
     TEMPLATES,
-    length_in_words,
-    order_in_words,
+    answer_in_words,
     word,
 )
 from spatio_perception.model.answer_module import CELLS, AnswerModule, Condition, mark_pixels
 from spatio_perception.model.heads.dpt import DualDPT
 from spatio_perception.model.heads.grids import to_map
-from spatio_perception.training.answers.samples import GEOMETRY_TARGETS, QUANTITIES, Marked, Samples
+from spatio_perception.training.answers.samples import (
+    GENERAL_QUESTIONS,
+    GEOMETRY_TARGETS,
+    QUANTITIES,
+    Marked,
+    Samples,
+)
 from spatio_perception.training.loop import Losses, Objective, mean_losses
 from spatio_perception.training.losses import geometry_losses, token_loss
 from spatio_perception.training.threads import pack, thread_tokens, turn_tokens
 
-WEIGHTS = {"language": 0.6, "token": 0.2, "depth": 0.1, "ray": 0.1, "general": 0.6, "readout": 0.5}
+WEIGHTS = {"language": 0.6, "token": 0.2, "depth": 0.1, "ray": 0.1, "general": 2.0, "readout": 0.5}
 WEIGHTS |= {"marks": 0.1}
 _BINS = torch.linspace(np.log(0.03), np.log(3), 24)  # of log metres
 _STATISTICS_SAMPLES = 64
 _AS_SEEN = 0.15  # the share of samples that keep the marks that the frozen networks saw
-_WRITE_RATE = 10.0  # of the other layers'. The vision rows are far larger than the module's states.
+_WRITE_RATE = 15.0  # of the other layers'. The vision rows are far larger than the module's states.
 
 
 class TrainingHeads(nn.Module):
@@ -178,12 +183,15 @@ class AnswerTrainer:
         (cached, marked), spoken = self._draw(row, epoch), self._samples.language(row)
         tokens = spoken["tokens"].to(backbone.device)
         opening, joiner = backbone.opening([tokens.shape[1]] * len(tokens))
-        general = rng.integers(sum(name.startswith("asked") for name in spoken))
-        asked, said, theirs = (spoken[f"{name} {general}"] for name in ("asked", "said", "states"))
+        # Without marks there is little else to ask, and that is when general questions are asked.
+        count = 1 if np.isfinite(marked.positions).any() else 3
+        general = rng.permutation(GENERAL_QUESTIONS)[:count]
         threads = [
-            turn_tokens(asked.tolist(), said.tolist(), 0),
-            *(thread_tokens(backbone, [turn], joiner, 1) for turn in _turns(marked, rng)),
+            turn_tokens(spoken[f"asked {one}"].tolist(), spoken[f"said {one}"].tolist(), 0)
+            for one in general
         ]
+        threads += [thread_tokens(backbone, [turn], joiner, 1) for turn in _turns(marked, rng)]
+        theirs = torch.cat([spoken[f"states {one}"] for one in general])
         packed = pack(backbone, opening, threads)
         is_vision = packed.ids == backbone.image_token_id
         condition = self.module.look(*self._inputs([cached], [marked]))
@@ -191,11 +199,11 @@ class AnswerTrainer:
             logits = backbone.model.lm_head(packed.states(backbone, tokens[None])).float()
         with torch.no_grad():
             plain = backbone.model.lm_head(theirs.to(backbone.device)).float().log_softmax(-1)
-        own = logits[: len(said)].log_softmax(-1)
+        own = logits[: len(theirs)].log_softmax(-1)
         losses = {"general": functional.kl_div(own, plain, reduction="batchmean", log_target=True)}
-        if len(threads) > 1:
+        if len(threads) > count:
             losses["language"] = functional.cross_entropy(
-                logits[len(said) :], packed.targets[len(said) :]
+                logits[len(theirs) :], packed.targets[len(theirs) :]
             )
         if geometric and condition:
             losses |= self._geometric(condition, states, [cached], [marked])
@@ -221,7 +229,12 @@ def _turns(marked: Marked, rng: np.random.Generator) -> list[tuple[str, str]]:
     }
     letters = "".join(rng.permutation(["A", "B"])) if rng.random() < 0.2 else "AB"
     turns = (
-        [(word(rng, TEMPLATES["point-order"], letters), order_in_words(marked.nearer))]
+        [
+            (
+                word(rng, TEMPLATES["point-order"], letters),
+                answer_in_words("point-order", marked.nearer),
+            )
+        ]
         if marked.nearer
         else []
     )
@@ -232,5 +245,7 @@ def _turns(marked: Marked, rng: np.random.Generator) -> list[tuple[str, str]]:
         )
         if rng.random() < share:
             about = name[-1] if topic == "point-range" else letters
-            turns.append((word(rng, TEMPLATES[topic], about), length_in_words(metres)))
+            turns.append(
+                (word(rng, TEMPLATES[topic], about), answer_in_words(topic, about, metres))
+            )
     return turns
