@@ -41,7 +41,10 @@ WEIGHTS |= {"marks": 0.1}
 _BINS = torch.linspace(np.log(0.03), np.log(3), 24)  # of log metres
 _STATISTICS_SAMPLES = 64
 _AS_SEEN = 0.15  # the share of samples that keep the marks that the frozen networks saw
-_WRITE_RATE = 15.0  # of the other layers'. The vision rows are far larger than the module's states.
+_REHEARSED = 2  # samples without the language model, for each with it
+_LATER = 10_000  # epochs, so that they get marks that the warm-up never had
+# The vision rows are far larger than the module's states, and the condition is already trained.
+_RATES = {"writes": 15.0, "condition": 0.2, "reads": 0.1}
 
 
 class TrainingHeads(nn.Module):
@@ -94,33 +97,38 @@ class AnswerTrainer:
 
     def warm_up_objective(self) -> Objective:
         """Return the losses that need no language model, with which a step is far cheaper."""
-
-        def losses_of(rows: Sequence[int], epoch: int) -> Losses:
-            def count(row: int) -> int:
-                return len(self._samples.frames[row])
-
-            each = []
-            for _, alike in itertools.groupby(sorted(rows, key=count), count):
-                own = list(alike)
-                cached, marked = zip(*(self._draw(row, epoch) for row in own), strict=True)
-                condition = self.module.condition(*self._inputs(cached, marked))
-                states = self.module.states_alone(condition)
-                each += [self._geometric(condition, states, cached, marked)] * len(own)
-            return mean_losses(each)
-
         parts = self._parts()
         del parts["writes"], parts["reads"]
-        return Objective(parts, losses_of, self._samples.split, WEIGHTS, muon=True)
+        return Objective(parts, self._silent, self._samples.split, WEIGHTS, muon=True)
 
     def language_objective(self, geometric: bool) -> Objective:
         """Return the losses through the language model, with or without the geometric ones."""
 
         def losses_of(rows: Sequence[int], epoch: int) -> Losses:
-            return mean_losses([self._spoken(row, epoch, geometric) for row in rows])
+            each = [self._spoken(row, epoch, geometric) for row in rows]
+            if geometric and self.heads.training:
+                # The language model reads few samples, whose scales would be learnt by heart.
+                rng = np.random.default_rng([rows[0], epoch, 5])
+                others = rng.choice(self._samples.split.training, _REHEARSED * len(rows)).tolist()
+                each += [self._silent(others, _LATER + epoch)] * len(others)
+            return mean_losses(each)
 
         parts = self.module if self.module.config.method == "lora" else self._parts()
-        split = self._samples.spoken_split()
-        return Objective(parts, losses_of, split, WEIGHTS, {"writes": _WRITE_RATE}, muon=True)
+        rates = _RATES if geometric else {"writes": _RATES["writes"]}
+        return Objective(parts, losses_of, self._samples.spoken_split(), WEIGHTS, rates, muon=True)
+
+    def _silent(self, rows: Sequence[int], epoch: int) -> Losses:
+        def count(row: int) -> int:
+            return len(self._samples.frames[row])
+
+        each = []
+        for _, alike in itertools.groupby(sorted(rows, key=count), count):
+            own = list(alike)
+            cached, marked = zip(*(self._draw(row, epoch) for row in own), strict=True)
+            condition = self.module.condition(*self._inputs(cached, marked))
+            states = self.module.states_alone(condition)
+            each += [self._geometric(condition, states, cached, marked)] * len(own)
+        return mean_losses(each)
 
     def _parts(self) -> nn.ModuleDict:
         blocks: Any = self.module.spatio_vision.blocks
