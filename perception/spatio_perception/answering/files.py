@@ -49,7 +49,7 @@ def parse_points(words: Sequence[str]) -> dict[str, Point]:
     """Read each as ``A=U,V``, or as ``A=U,V@N`` for the Nth picture, counted from 1."""
     points: dict[str, Point] = {}
     for word in words:
-        if not (match := _POINT.fullmatch("".join(word.split()))):
+        if not (match := _POINT.fullmatch(re.sub(r"\s*([=,@()])\s*", r"\1", word.strip()))):
             raise SpatioError(
                 f"Cannot read the point {word!r}. Give a letter and pixels from the left and the "
                 "top, such as A=320,240, or A=320,240@2 for the second picture."

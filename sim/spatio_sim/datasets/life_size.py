@@ -42,7 +42,7 @@ def generate_life_size(folder: Path, frames: int, seed: int, ranks: Ranks = ALON
         dataset = Dataset(folder)
         missing = [own for own in ranks.share(tables) if not all(map(dataset.has_frame, own))]
         for own in track(missing, "Rendering tables"):
-            views = _sample_views(stream(seed, _STREAM, own[0]), len(own))
+            views = sample_views(stream(seed, _STREAM, own[0]), len(own))
             for index, view in zip(own, views, strict=True):
                 dataset.write_frame(index, *view)
         ranks.wait()
@@ -51,7 +51,8 @@ def generate_life_size(folder: Path, frames: int, seed: int, ranks: Ranks = ALON
             dataset.finish(Manifest(frames, Vocabulary((), ())))
 
 
-def _sample_views(rng: np.random.Generator, count: int) -> list[tuple[np.ndarray, FrameLabels]]:
+def sample_views(rng: np.random.Generator, count: int) -> list[tuple[np.ndarray, FrameLabels]]:
+    """Return so many pictures of one random table, each with its camera and its depth."""
     camera, (robot, keep_clear) = sample_view(rng), sample_robot(rng)
     stage = build_stage(rng, _lay_out(rng, camera, keep_clear), camera, robot, True)
     views = []

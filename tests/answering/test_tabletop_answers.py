@@ -1,4 +1,4 @@
-"""Spatial answers: the marking, and the shipped weights end to end."""
+"""Spatial answers: the marking, and the weights of release 0.2 end to end."""
 
 from contextlib import closing
 
@@ -75,6 +75,7 @@ def test_ask_measures_through_a_calibration(command, table, tmp_path):
     save_image(tmp_path / "table.png", table[1])
     save_camera(tmp_path / "camera.yaml", table[0].camera)
     words = ["ask", "table.png", "--question", "How wide is the bowl?", "--camera", "camera.yaml"]
+    words += ["--model", "tabletop-0.2"]
     assert "--answerer scene" in command(*words, status=2)
     answer = command(*words, "--answerer", "scene")["answer"]
     assert float(answer.removesuffix(" cm")) == pytest.approx(
