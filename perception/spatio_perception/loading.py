@@ -29,12 +29,12 @@ def load_answerer(
     check_answerer(kind)
     if not spatial and kind in ("module", "scene"):
         raise SpatioError(f"The {kind} answerer needs the SV module, and that was switched off.")
+    model = model or choose_model(None, plugins)
     if camera:
         check_measuring(model, kind if spatial else "base")
     if plugins and (plugins.all("answer") or plugins.all("model")):
         # These modules need the model itself, and so a Spatio checkpoint.
-        perceiver = Perceiver.load(choose_model(model and str(model), plugins), device, dtype)
-        perceiver.plug_in(plugins)
+        perceiver = Perceiver.load(model, device, dtype).plug_in(plugins)
         return perceiver.answerer(kind if spatial else "base", camera)
     if _is_endpoint(model) and kind in ("auto", "base"):
         from spatio_perception.answering.endpoint import Endpoint

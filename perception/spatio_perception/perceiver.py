@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -38,6 +37,7 @@ from spatio_perception.scene.world import BASE_FRAME, OPTICAL_FRAME, Scene, Scen
 if TYPE_CHECKING:
     import torch
 
+    from spatio_perception.answering.module import StoredModule
     from spatio_perception.detection.observer import Observation, Observer
     from spatio_perception.language.reading import Phrase, Reading
     from spatio_perception.model.streaming.memory import Memory
@@ -64,9 +64,7 @@ class Perceiver:
         self._observer: Observer = observer_for(model, detector)
         self._describers: list[Any] = []
         self._wrappers: list[AnswerWrapper] = []
-        lock = self._looking = (
-            threading.RLock()
-        )  # its streams share it, since a pass hooks the model
+        lock = self._looking = model.backbone.lock
 
         def cached(work: Callable[[str], Any]) -> Callable[[str], Any]:
             def locked(text: str) -> Any:
@@ -84,7 +82,7 @@ class Perceiver:
         self._by_default: tuple[str, str] | None = (
             None  # its device and dtype, if no model was named
         )
-        self._folder: Path | None = None  # of its checkpoint
+        self._answer_module: StoredModule | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -139,7 +137,8 @@ class Perceiver:
 
         ``detector`` names where boxes and masks come from, such as "spatiolm" or "owlvit+sam".
         """
-        from spatio_perception.checkpoint import fingerprint, load_checkpoint, locate
+        from spatio_perception.answering.module import StoredModule
+        from spatio_perception.checkpoint import ANSWER_CONFIG, fingerprint, load_checkpoint, locate
 
         folder = locate(model)
         loaded = load_checkpoint(folder, device, dtype)
@@ -148,7 +147,8 @@ class Perceiver:
             loaded, ", ".join(filter(None, (fingerprint(folder), precision, detector))), detector
         )
         perceiver._by_default = (device, dtype) if model is None else None
-        perceiver._folder = folder
+        if perceiver.knows_any_name and (folder / ANSWER_CONFIG).is_file():
+            perceiver._answer_module = StoredModule(perceiver.model, folder)
         return perceiver
 
     def stream(self, reuse: bool = True) -> Perceiver:
@@ -330,7 +330,7 @@ class Perceiver:
         from spatio_perception.answering.choice import answerer_for
 
         check_answerer(kind)
-        answerer = answerer_for(self, self.model, kind, camera, self._folder, self._looking)
+        answerer = answerer_for(self, self.model, kind, camera, self._answer_module)
         for wrapper in self._wrappers:
             answerer = wrapper.wrap(answerer, self)
         return answerer

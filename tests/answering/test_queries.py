@@ -30,6 +30,8 @@ def read(everyday, question):
         ("What\u2019s in the bowl?", ("what in", "the bowl", "cm")),
         ("I wonder how far the pen is from the cup", ("distance", "the pen", "the cup", "cm")),
         ("How far apart are the two points?", ("distance", "A", "B", "cm")),
+        ("How far apart are the points A and B?", ("distance", "A", "B", "cm")),
+        ("How tall is the bottle? Answer in metres.", ("height", "the bottle", "m")),
         ("Which point is nearer?", ("which nearer", "A", "B", "cm")),
         ("Which is farther, point b or point a?", ("which farther", "B", "A", "cm")),
         ("What is the depth of point B, in metres?", ("range", "B", "m")),
@@ -46,6 +48,9 @@ def test_a_question_is_read_whole(everyday, question, meaning):
         "How many legs does the chair have?",
         "Which is closer to the mug, the apple or the ball?",
         "Is the mug above the bowl?",
+        "How far is the mug to the left of the plate?",
+        "How high is the mug off the table?",
+        "Is there any water in the glass?",
         "Which is heavier, the mug or the bottle?",
         "What is the depth of the bowl?",
         "What is on the table?",
@@ -60,6 +65,7 @@ def test_other_questions_are_not_taken_for_measurements(everyday, question):
     assert read(everyday, question) is None
 
 
-def test_a_point_that_was_not_marked_is_refused(everyday):
+@pytest.mark.parametrize("question", ["How far is point C?", "How far apart are A and C?"])
+def test_a_point_that_was_not_marked_is_refused(everyday, question):
     with pytest.raises(SpatioError, match="point C, which was not marked"):
-        read(everyday, "How far is point C?")
+        read(everyday, question)

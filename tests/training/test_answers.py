@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -76,7 +77,9 @@ def test_a_trained_module_changes_answers_only_while_it_is_on(folder, name):
     )
     assert torch.equal(before, after) and not torch.equal(before, on)
     new = AnswerModule(perceiver.model, AnswerConfig().fitted_to(perceiver.model.backbone)).eval()
-    untrained = AnswerModuleAnswerer(perceiver.model, lambda: new, torch.no_grad(), {})
+    untrained = AnswerModuleAnswerer(
+        SimpleNamespace(model=perceiver.model, module=new, fingerprint=""), {}
+    )
     assert torch.equal(first_logits(untrained, visuals), before)
 
 

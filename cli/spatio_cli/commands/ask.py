@@ -71,6 +71,7 @@ def ask(
         from spatio_perception import load_answerer
         from spatio_perception.answering.answerer import check_question, details_of
         from spatio_perception.answering.files import open_media, parse_points, with_geometry
+        from spatio_perception.answering.survey import MAX_VIEWS
         from spatio_perception.io.points import save_marked
         from spatio_perception.io.video import Video, check_sampling
         from spatio_perception.loading import check_measuring
@@ -106,7 +107,8 @@ def ask(
             plugins=plugins,
         )
         if isinstance(media, Video):
-            indices = media.sample(sampler or answerer.sampler, frames or answerer.frames)
+            usual = max(answerer.frames, MAX_VIEWS if poses else 1)
+            indices = media.sample(sampler or answerer.sampler, frames or usual)
             media = with_geometry(media.read(indices), cameras, depth or (), poses, True)
         text, prompt, spatial = answer = answerer.answer(media, [question], max_new_tokens)[0]
     result = {"answer": text, "prompt": prompt, "frame_indices": indices, **answerer.identity}

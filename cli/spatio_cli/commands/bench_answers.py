@@ -18,6 +18,8 @@ from spatio_cli.common.options import (
 )
 from spatio_cli.common.output import report, table, working
 
+_SCENES = 100
+
 
 def answers(
     frames: Annotated[
@@ -26,7 +28,7 @@ def answers(
     ] = None,
     scenes: Annotated[
         int, typer.Option(min=1, max=MAX_EPISODES, help="How many, of up to ten questions each.")
-    ] = 100,
+    ] = _SCENES,
     only: Annotated[
         list[str] | None,
         typer.Option(
@@ -49,12 +51,16 @@ def answers(
     with shared_work(models) as (ranks, load):
         from spatio_perception import Perceiver
         from spatio_perception.slots import ANSWERING
-        from spatio_robot import Plugins
+        from spatio_robot import Plugins, SpatioError
         from spatio_sim.benchmarks.answers import bench_answers, check_rows
         from spatio_sim.benchmarks.photo_answers import bench_photo_answers, check_choice
         from spatio_sim.benchmarks.photo_lists import read_photos
 
         (check_choice if frames else check_rows)(only or (), rival is not None)
+        if frames and (scenes, seed, phrasing) != (_SCENES, 0, "held-out"):
+            raise SpatioError(
+                "--scenes, --seed and --phrasing are for simulated tables, not --frames."
+            )
         photos = read_photos(frames) if frames else []
         plugins = Plugins(ANSWERING, **asdict(modules))
         other = (

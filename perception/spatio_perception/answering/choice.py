@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager, nullcontext
-from functools import cache, partial
-from pathlib import Path
-
 from spatio_robot import Camera, SpatioError
 
-from spatio_perception import checkpoint
 from spatio_perception.answering.answerer import Answerer
 from spatio_perception.answering.local import LocalAnswerer
 from spatio_perception.answering.measuring import SceneAnswerer
-from spatio_perception.answering.module import AnswerModuleAnswerer
+from spatio_perception.answering.module import AnswerModuleAnswerer, StoredModule
 from spatio_perception.answering.routing import Router
 from spatio_perception.answering.spatial import AutoAnswerer, ModuleAnswerer
 from spatio_perception.answering.survey import Grounder
@@ -26,10 +21,9 @@ def answerer_for(
     model: OpenModel | TabletopModel,
     kind: str,
     camera: Camera | None = None,
-    folder: Path | None = None,
-    lock: AbstractContextManager[object] | None = None,
+    stored: StoredModule | None = None,
 ) -> Answerer:
-    """``kind`` is one of ``ANSWERERS``. An open-vocabulary model's answer module is in its ``folder``."""
+    """``kind`` is one of ``ANSWERERS``, and ``stored`` is an open-vocabulary model's answer module."""
     scene = SceneAnswerer(perceiver, camera)
     base = LocalAnswerer(model.backbone, name=model.config.backbone)
     if kind in ("scene", "base"):
@@ -38,10 +32,8 @@ def answerer_for(
     module: Answerer | None = None
     if isinstance(model, TabletopModel):
         module = ModuleAnswerer(model, identity) if model.config.answers else None
-    elif folder and (folder / checkpoint.ANSWER_CONFIG).is_file():
-        identity["answer_module"] = checkpoint.answer_fingerprint(folder)
-        load = cache(partial(checkpoint.load_answer_module, model, folder))
-        module = AnswerModuleAnswerer(model, load, lock or nullcontext(), identity)
+    elif stored:
+        module = AnswerModuleAnswerer(stored, identity)
     if kind == "module":
         if module is None:
             raise SpatioError(

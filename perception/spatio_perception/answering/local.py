@@ -67,7 +67,7 @@ class LocalAnswerer:
             check_question(question)
         backbone = self.backbone
         # On a GPU the faster products are less exact, and a benchmark's answers must be exact.
-        with fast_products() if backbone.device.type == "cpu" else nullcontext():
+        with backbone.lock, fast_products() if backbone.device.type == "cpu" else nullcontext():
             cache, opening, joiner, voice = self.prefill(visuals)
             endings = [backbone.ending_ids(joiner + question) for question in questions]
             self._check_length(cache.get_seq_length() + max(map(len, endings)) + max_new_tokens)

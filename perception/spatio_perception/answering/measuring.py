@@ -10,15 +10,19 @@ from spatio_robot import Camera
 
 from spatio_perception.answering.answerer import Answer, check_question, with_details
 from spatio_perception.answering.queries import Query, read_query
-from spatio_perception.answering.survey import MAX_VIEWS, Grounder, Survey, UnanswerableError
+from spatio_perception.answering.survey import Grounder, Survey, UnanswerableError
 from spatio_perception.geometry.plane import Plane
+from spatio_perception.geometry.trust import NO_TABLE
 from spatio_perception.io.visuals import Visuals
 from spatio_perception.language.meaning import UNITS
 from spatio_perception.scene.relations import rests_on
 from spatio_perception.scene.world import SceneObject
 
-ESTIMATED = "The scale is only estimated. Give a calibration or a depth image to measure it."
-_NONE = "Only separate objects on the table are counted."
+ESTIMATED = (
+    "The scale is only estimated. To measure it, give a calibration with a pose, or a depth image."
+)
+_NONE = "Only separate objects on the table are looked for."
+_STANDING = 1.3  # times the shorter side of its footprint, from which a thing stands
 _DIGITS = {"cm": 1, "mm": 0, "m": 3, "in": 2}
 _CANNOT = (
     "I cannot measure that. Ask how many, how far, how wide or how tall, what is in or on "
@@ -29,7 +33,7 @@ _CANNOT = (
 class SceneAnswerer:
     """``camera`` is the calibration of pictures that come with none of their own."""
 
-    sampler, frames, shares_prefill = "centres", MAX_VIEWS, True
+    sampler, frames, shares_prefill = "centres", 1, True
 
     def __init__(self, perceiver: Grounder, camera: Camera | None = None) -> None:
         self._perceiver, self._camera = perceiver, camera
@@ -90,7 +94,8 @@ def _measure(query: Query | None, survey: Survey) -> tuple[str, dict[str, object
     if topic in ("whether in", "whether on"):
         is_any = subjects[0].text.startswith(("a ", "an ", "any "))
         loads = survey.every(subjects[0]) if is_any else [survey.only(subjects[0])]
-        return "yes" if _held(loads, survey.only(subjects[1]), topic) else "no", {}
+        held = _held(loads, survey.only(subjects[1]), topic)
+        return "yes" if held else "no", {} if loads else {"note": _NONE}
     things = [survey.only(subject) for subject in subjects]
     if topic in ("what in", "what on"):
         held = _held(survey.scene.objects, things[0], topic)
@@ -103,10 +108,10 @@ def _measure(query: Query | None, survey: Survey) -> tuple[str, dict[str, object
         if not all(map(survey.scene.shows_whole, things)):
             notes.append("The edge of the picture cuts off a thing that was measured.")
         return length_in(metres, query.unit), details | ({"note": " ".join(notes)} if notes else {})
-    first, second = (_range(thing, survey) for thing in things)
+    first, second = (_optical(thing, survey) for thing in things)
     first_is = (
-        "left" if things[0].pixel[0] < things[1].pixel[0] else "right",
-        "nearer" if first < second else "farther",
+        "left" if np.arctan2(*first[::2]) < np.arctan2(*second[::2]) else "right",
+        "nearer" if np.linalg.norm(first) < np.linalg.norm(second) else "farther",
         "taller" if things[0].height > things[1].height else "shorter",
         "bigger" if things[0].size.prod() > things[1].size.prod() else "smaller",
     )
@@ -124,30 +129,33 @@ def _held(things: Sequence[SceneObject], support: SceneObject, topic: str) -> li
     return [thing for thing in things if not thing.is_same(support) and rests_on(thing, support)]
 
 
-def _range(thing: SceneObject, survey: Survey) -> float:
+def _optical(thing: SceneObject, survey: Survey) -> np.ndarray:
+    """Return its (3,) centre in the first picture's optical frame."""
     pose = survey.camera.base_from_camera
-    return float(np.linalg.norm(thing.position - (pose.translation if pose else 0)))
+    return pose.inverse().apply(thing.position) if pose else thing.position
 
 
 def _length(topic: str, things: Sequence[SceneObject], survey: Survey) -> float | np.ndarray | None:
     """Return the metres that the topic asks for, or None if it is a comparison."""
     match topic:
         case "range":
-            return _range(things[0], survey)
+            return float(np.linalg.norm(_optical(things[0], survey)))
         case "distance":
             return float(np.linalg.norm(things[0].position - things[1].position))
-        case "width":  # the middle of its sides, whether it stands or lies
-            return float(np.median(things[0].size))
+        case "width":
+            # A book that stands is as wide as its footprint is long.
+            stands = things[0].height > _STANDING * things[0].width
+            return things[0].length if stands else things[0].width
         case "length":
             return float(things[0].size.max())
         case "height":
             return things[0].height
         case "size":
             return things[0].size
-        case "camera-height" if table := Plane.of(survey.camera):
-            return table.distance
         case "camera-height":
-            raise UnanswerableError("I see no table.")
+            if NO_TABLE in survey.scene.doubt or not (table := Plane.of(survey.camera)):
+                raise UnanswerableError(NO_TABLE)
+            return table.distance
         case "nearest-range":
             ranges = survey.views[0].depth * np.linalg.norm(survey.camera.ray_grid(), axis=-1)
             return float(np.quantile(ranges, 0.005))

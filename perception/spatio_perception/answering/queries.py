@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from spatio_robot import SpatioError
 
 from spatio_perception.language.meaning import SENSES, TOPICS
+from spatio_perception.language.point_mentions import STAND_INS, with_stand_ins
 from spatio_perception.language.question_forms import CUES, FORMS
 from spatio_perception.language.text import clean_text
 
@@ -34,7 +35,7 @@ _IN_UNITS = re.compile(
     )
 )
 _POLITE = re.compile(r"^((please|about|roughly|approximately|(can|could) you|tell me)[, ]+)+")
-_VIEW = r"(\w+ )?(picture|image|photo|photograph|scene|view|viewpoint|frame|video|table|desk|screen|room)\b"
+_VIEW = r"(\w+ )?(picture|image|photo|photograph|scene|view|frame|video|table|desk|screen|room)\b"
 _IN_VIEW = re.compile(f" (in|on) (the|this|my) {_VIEW}$")
 _ARTICLE = r"\b(?:the|my|our|this|that|an?|any) "
 _NO_THING = re.compile(
@@ -43,20 +44,17 @@ _NO_THING = re.compile(
 _MEASURE = re.compile(
     f"{_ARTICLE}(total )?(distance|separation|spacing|number|count|width|diameter|height)\\b"
 )
-_COMPARES = re.compile(r"\b(or|than)\b|,")
+_COMPARES = re.compile(r"\b(or|than)\b|[,?!]|\. ")
 _PLACES = re.compile(
-    r"\b(in|inside|on|under|above|below|beside|next to) \0|\b(left|right|middle|front|back)\b"
+    r"\b(in|inside|on|under|below|beside|next to) \0|\b(left|right|middle|front|back|above|off)\b"
 )
-_VERB = re.compile(
-    r" (is|located|placed|lying|sitting|standing|appear|lie|sit|exist|remain|present)$"
-)
-_DEPTH_OF = re.compile(r"\b(what is the depth of|what's the depth of|how deep is)\b", re.IGNORECASE)
-# The reader is shown a thing in a point's stead.
-_STAND_INS = ("the purple cube", "the yellow cylinder")
-_BOTH = re.compile(r"\b(the|these|those) (two )?(marked )?(points|marks|dots)\b", re.IGNORECASE)
-_WHICH = re.compile(
-    r"\bwhich (of the (two )?)?(marked )?(point|mark|dot)s? (is [a-z ]+?)\W*$", re.IGNORECASE
-)
+_VERB = re.compile(r" (is|located|placed|lying|sitting|standing|appear|lie|sit|exist|remain)$")
+_AFTERTHOUGHT = re.compile(r"[?.] (please )?(answer|reply)\b[^?]*$")
+# With these, "how far" and "how high" ask for something other than a range and a height.
+_ELSEWHERE = {
+    "range": re.compile(r"\b(left of|right of|in front of|behind|above|below|from|off)\b"),
+    "height": re.compile(r"\b(above|off|over|from)\b"),
+}
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,7 @@ def read_query(
     open_names: bool = True,
 ) -> Query | None:
     """Return None for a question that no measurement answers. ``points`` are the marks' letters."""
-    question, letters = _with_stand_ins(question, points)
+    question, letters = with_stand_ins(question, points)
     try:
         text = clean_text(question)
     except SpatioError:
@@ -94,9 +92,9 @@ def read_query(
     query = _by_pattern(text) if open_names else None
     if query is None or _runs_on(query):
         query = _by_reader(understand(question), open_names)
-    if query is None:
+    if query is None or (open_names and _asks_otherwise(query)):
         return None
-    names = dict(zip(_STAND_INS, letters, strict=False))
+    names = dict(zip(STAND_INS, letters, strict=False))
     subjects = tuple(
         Subject(names[one.text], is_point=True) if one.text in names else one
         for one in query.subjects
@@ -110,29 +108,9 @@ def read_query(
     )
 
 
-def _with_stand_ins(question: str, points: Collection[str]) -> tuple[str, list[str]]:
-    """Return the question with a thing's name for each of the first two points, and all their letters."""
-    if not points:
-        return question, []
-    if len(points) == 2:
-        first, second = points
-        question = _WHICH.sub(rf"which \5, {first} or {second}?", question)
-        question = _BOTH.sub(f"{first} and {second}", question)
-    letters: list[str] = []
-
-    def stand_in(match: re.Match[str]) -> str:
-        letter = (match["named"] or match["bare"]).upper()
-        if letter not in points:
-            if match["named"]:
-                raise SpatioError(f"The question names point {letter}, which was not marked.")
-            return match[0]
-        if letter not in letters:
-            letters.append(letter)
-        return _STAND_INS[min(letters.index(letter), 1)]
-
-    mention = r"\b(?:(?i:(?:the )?(?:point|mark|dot)s? (?:marked )?(?P<named>[a-z]))|(?P<bare>[A-Z]))(?![\w'])"
-    question = re.sub(mention, stand_in, question)
-    return _DEPTH_OF.sub("how far is", question) if letters else question, letters
+def _asks_otherwise(query: Query) -> bool:
+    words = _ELSEWHERE.get(query.topic)
+    return bool(words and words.search(query.subjects[0].text))
 
 
 def _runs_on(query: Query) -> bool:
@@ -142,7 +120,8 @@ def _runs_on(query: Query) -> bool:
 
 def _by_pattern(text: str) -> Query | None:
     unit = _IN_UNITS.search(text)
-    text = _POLITE.sub("", _IN_UNITS.sub("", text).lstrip(",: ")).strip(".?! ")
+    text = _IN_UNITS.sub("", _AFTERTHOUGHT.sub("", text))
+    text = _POLITE.sub("", text.lstrip(",: ")).strip(".?! ")
     for topic, pattern in FORMS.items():
         if not (
             match := re.fullmatch(pattern, _IN_VIEW.sub("", text) if topic == "count" else text)

@@ -13,13 +13,14 @@ from spatio_perception.language.meaning import UNITS
 from spatio_perception.language.point_questions import TEMPLATES, as_sentence, read_answer
 
 _MODULE_TOKENS = 16
+_GUESSED = "This could not be measured, so it is the backbone's guess."
 
 
 class Router:
     """The "auto" answerer of an open-vocabulary model. Each answer has ``answered_by``.
 
-    Named things are measured in the scene. So are points and the view, if a calibration or a depth
-    image gives the scale, and otherwise the module judges them. The backbone answers the rest.
+    Named things are measured in the scene. So are points and the view, if there is a calibration or a
+    depth image, and otherwise the module judges them. The backbone answers the rest.
     """
 
     shares_prefill = True
@@ -34,27 +35,29 @@ class Router:
         self, visuals: Visuals, questions: Sequence[str], max_new_tokens: int = 64
     ) -> list[Answer]:
         visuals = self._scene.calibrated(visuals)
-        is_measurable = can_survey(visuals)
+        # What was given to measure with is used, or else refused.
+        has_geometry = bool(visuals.cameras or visuals.depths)
+        is_measured = has_geometry or can_survey(visuals)
         read = {
             question: query
             for question in questions
-            if (is_measurable or visuals.points)
+            if (is_measured or visuals.points)
             and (query := self._scene.read(question, visuals))
             and query.topic != "name"
         }
-        has_scale = visuals.depths or any(camera.base_from_camera for camera in visuals.cameras)
-        answers = {} if has_scale and is_measurable else self._judge(visuals, read)
-        if is_measurable and (left := [question for question in read if question not in answers]):
+        answers = {} if has_geometry else self._judge(visuals, read)
+        if is_measured and (left := [question for question in read if question not in answers]):
             for question, answer in zip(left, self._scene.answer(visuals, left), strict=True):
                 details = details_of(answer)
                 # Away from a table, to find nothing says little about what is there.
-                if not ("warning" in details and ("declined" in details or answer.text == "0")):
+                is_blind = "warning" in details and ("declined" in details or answer.text == "0")
+                if has_geometry or not is_blind:
                     answers[question] = with_details(answer, answered_by="scene")
         if left := [question for question in dict.fromkeys(questions) if question not in answers]:
             said = self._base.answer(visuals, left, max_new_tokens)
-            answers |= {
-                a: with_details(b, answered_by="base") for a, b in zip(left, said, strict=True)
-            }
+            for question, answer in zip(left, said, strict=True):
+                note = {"note": _GUESSED} if question in read else {}
+                answers[question] = with_details(answer, answered_by="base", **note)
         return [answers[question] for question in questions]
 
     def _judge(self, visuals: Visuals, read: dict[str, Query]) -> dict[str, Answer]:

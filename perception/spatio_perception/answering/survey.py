@@ -81,6 +81,10 @@ class Survey:
             }
         else:
             self._phrases = {subject.text: subject.phrase for subject in named}
+        rows = np.linspace(0, count - 1, min(count, MAX_VIEWS)).round().astype(int).tolist()
+        is_fixed = len({camera.base_from_camera for camera in visuals.cameras}) == 1
+        if is_fixed and visuals.times is not None and not visuals.points:
+            rows = [count // 2]  # More would add no view, and might show a thing in two places.
         self.views = [
             _levelled(
                 perceiver.ground(
@@ -90,7 +94,7 @@ class Survey:
                     visuals.depths[row] if visuals.depths else None,
                 )
             )
-            for row in np.linspace(0, count - 1, min(count, MAX_VIEWS)).round().astype(int)
+            for row in rows
         ]
         self.scene = fuse([view.scene for view in self.views])
         self.camera = self.views[0].camera
@@ -137,11 +141,15 @@ class Survey:
         pixel = view.camera.undistort_pixels(np.array([[u, v]], float))[0]
         if not view.camera.contains(pixel):
             raise UnanswerableError(f"Point {letter} lies outside the undistorted picture.")
+        if self._visuals.depths:
+            sensed = self._visuals.depths[row]
+            at = np.multiply((v, u), sensed.shape) // view.depth.shape
+            if not sensed[tuple(at.astype(int))] > 0:
+                raise UnanswerableError(f"The depth image has no reading at point {letter}.")
         column, line = np.clip(pixel.round().astype(int), 0, np.subtract(view.depth.shape[::-1], 1))
         position = view.camera.rays(pixel) * view.depth[line, column]
         if view.camera.base_from_camera:
             position = view.camera.pose.apply(position)
-            pixel = self.camera.project(self.camera.pose.inverse().apply(position))
         return SceneObject(letter, "", 1.0, position, 0.0, 0.0, 0.0, pixel)
 
 

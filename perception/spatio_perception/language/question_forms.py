@@ -52,8 +52,9 @@ FORMS = {
     "size": f"(?:how (?:big|large) is|what size is|{_TELL}the (?:size|dimensions) of) {_THING}",
     "what in": f"{_WHAT} {_IN} {_THING}",
     "what on": f"{_WHAT} {_RESTS}{_ON} {_THING}",
-    "whether in": f"is (?:there )?{_THING} {_RESTS}{_IN} {_THING}",
-    "whether on": f"is (?:there )?{_THING} {_RESTS}{_ON} {_THING}",
+    # "Is there any water in the glass?" is not about an object.
+    "whether in": f"is (?:there )?(?!any ){_THING} {_RESTS}{_IN} {_THING}",
+    "whether on": f"is (?:there )?(?!any ){_THING} {_RESTS}{_ON} {_THING}",
 }
 # Another wording is taken to be on a topic only if it has these words, by the topic's last word.
 # A NUL stands for a thing's name.

@@ -17,6 +17,7 @@ from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
 from torch.nn import functional
 
+from spatio_perception.geometry import trust
 from spatio_perception.model.backbones.base import Backbone, LayerShape
 from spatio_perception.model.heads.dense import FINE_WIDTH, PIXELS, MixingBlock
 from spatio_perception.model.heads.grids import coordinates, to_map
@@ -24,6 +25,7 @@ from spatio_perception.model.low_rank import LowRank, projections
 from spatio_perception.model.open import OpenModel
 from spatio_perception.model.spatio_vision import SpatioVision
 from spatio_perception.model.streaming.memory import Memory, own_modes
+from spatio_perception.scene.segmentation import TABLE
 
 CELLS = 4  # of the condition's grid, along the side of a vision token
 MARKS = 2  # that it knows: A and B
@@ -53,10 +55,10 @@ def tokens_across(backbone: Backbone) -> int:
 
 
 @own_modes()
-def geometry_features(model: OpenModel, image: np.ndarray) -> Tensor:
-    """Return the (cells, cells, C) hidden states of the geometry network, given no calibration.
+def geometry_features(model: OpenModel, image: np.ndarray) -> tuple[Tensor, list[str]]:
+    """Return the geometry network's (cells, cells, C) hidden states, and its doubts of the picture.
 
-    The geometry encoder's own last states are the first channels.
+    It is given no calibration. The geometry encoder's own last states are the first channels.
     """
     states = Memory(model).look(image, None, None).states
     surveyed, view = model.survey(states, image, None)
@@ -67,7 +69,13 @@ def geometry_features(model: OpenModel, image: np.ndarray) -> Tensor:
         functional.interpolate(grid, (side, side), mode="bilinear", antialias=True)
         for grid in (encoded, surveyed.permute(0, 3, 1, 2), maps.coarse, maps.fine)
     ]
-    return torch.cat(grids, dim=1)[0].permute(1, 2, 0)
+    checks = [
+        trust.check_table(float((maps.classes.softmax(0)[TABLE] > 0.5).float().mean())),
+        trust.check_perspective(view.ups.cpu().numpy(), view.plane()),
+        *trust.check_picture(image),
+    ]
+    doubts = [check.doubt for check in checks if check.ratio > 1]
+    return torch.cat(grids, dim=1)[0].permute(1, 2, 0), doubts
 
 
 def mark_pixels(images: Sequence[np.ndarray], backbone: Backbone) -> Tensor:

@@ -86,6 +86,7 @@ class Queries:
         result = await self._ask(self.questions, request.question, response)
         if response.success:
             response.header, response.answer = header(result["stamp"]), result["answer"]
+            response.message = " ".join(result[key] for key in ("warning", "note") if key in result)
         return response
 
     async def _on_find(self, request: Any, response: Any) -> Any:

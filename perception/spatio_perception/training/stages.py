@@ -57,7 +57,10 @@ def train(
         is_open = isinstance(origin or recipe.config, OpenConfig)
         run: Any
         if is_open and "language" in recipe.stages:
-            run, stages = answer_run.AnswerRun, answer_run.choose_stages(recipe, start is None)
+            run, stages = (
+                answer_run.AnswerRun,
+                answer_run.choose_stages(recipe, corpus, start is None),
+            )
         elif is_open:
             run = open_run.OpenRun
             stages = open_run.choose_stages(recipe, corpus, start is None)
@@ -93,7 +96,9 @@ def train(
                 )
             model = checkpoint.new_model(backbone, config)
         on_gpu = model.backbone.device.type == "cuda"
-        if on_gpu if compute.checkpointing is None else compute.checkpointing:
+        # The answer module's prompts are short, and adapters' hooks do not outlast a forward pass.
+        checkpoints = on_gpu if compute.checkpointing is None else compute.checkpointing
+        if checkpoints and run is not answer_run.AnswerRun:
             held.enter_context(model.backbone.checkpointed())
         halves = on_gpu and has_fast_bfloat16(model.backbone.device)
         mixed = halves if compute.mixed_precision is None else compute.mixed_precision

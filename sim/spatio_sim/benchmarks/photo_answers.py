@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -71,7 +73,12 @@ def bench_photo_answers(
     auto = perceiver.answerer()
     settings = {
         "job": "bench answers",
-        "photos": file_identity([photo.image for photo in photos]),
+        "photos": file_identity(
+            [path for one in photos for path in (one.image, one.depth, one.camera) if path]
+        ),
+        "labels": hashlib.sha256(
+            repr([(one.objects, one.absent) for one in photos]).encode()
+        ).hexdigest()[:16],
         "model": auto.identity,
     }
     folder, rows = out or records.default_folder("bench-photo-answers", settings), []
@@ -135,7 +142,7 @@ def _rows(name: str, asked: Asked, said: dict[str, list[records.Record]]) -> lis
     }
     marks["constant"] = _constant(own)
     if name != "objects":
-        marks["pixel rule"] = _pixel_rule(own)
+        marks |= _pixel_rules(own)
     kinds = np.array([question.kind for _, _, question in own])
     photographs = np.unique([number for number, _, _ in own], return_inverse=True)[1]
 
@@ -191,17 +198,33 @@ def _constant(asked: Asked) -> np.ndarray:
     return marks
 
 
-def _pixel_rule(asked: Asked) -> np.ndarray:
-    """The lower point is nearer, a range falls with the row, and a distance goes with the pixels'."""
+def _pixel_rules(asked: Asked) -> dict[str, np.ndarray]:
+    """Return the marks of the plainest rule on the pixels, and of the best of a family of them.
+
+    In the plainest, the lower point is nearer, a range falls with the row, and a distance is a
+    multiple of the pixels'. The others also allow for perspective.
+    """
     a, b = (
         np.array([np.divide(sheet.points[one], sheet.side) for _, sheet, _ in asked])
         for one in "AB"
     )
     kind, truths = asked[0][2].kind, np.array([question.truth for _, _, question in asked])
-    if kind == "point-order":
-        return (np.where(a[:, 1] > b[:, 1], "A", "B") == truths).astype(float)
-    if kind == "point-distance":
-        return _best_multiple(np.linalg.norm(a - b, axis=1), truths).astype(float)
-    rows = np.where(["point A" in question.text for _, _, question in asked], a[:, 1], b[:, 1])
-    each = (_best_multiple(np.exp(-slope * rows), truths) for slope in np.linspace(0, 4, 21))
-    return max(each, key=np.sum).astype(float)
+    slopes, bends = np.linspace(0, 4, 17), np.linspace(0, 4, 9)
+
+    def log_range(point: np.ndarray, slope: float, bend: float) -> np.ndarray:
+        return bend * (point[:, 0] - 0.5) ** 2 - slope * point[:, 1]
+
+    def marks(slope: float, bend: float) -> np.ndarray:
+        if kind == "point-order":
+            return (
+                np.where(log_range(a, slope, bend) < log_range(b, slope, bend), "A", "B") == truths
+            )
+        if kind == "point-distance":
+            apart = np.linalg.norm((a - b) * [1, 1 + bend / 2], axis=1)
+            return _best_multiple(apart * np.exp(log_range((a + b) / 2, slope, 0)), truths)
+        point = np.where([["point A" in question.text] for _, _, question in asked], a, b)
+        return _best_multiple(np.exp(log_range(point, slope, bend)), truths)
+
+    fitted = max(itertools.starmap(marks, itertools.product(slopes, bends)), key=np.sum)
+    plainest = marks(0 if kind == "point-distance" else 1, 0)
+    return {"pixel rule": plainest.astype(float), "fitted pixel rule": fitted.astype(float)}

@@ -6,10 +6,11 @@ A family of models is a subclass that says where its parts are and how it is pro
 from __future__ import annotations
 
 import copy
+import threading
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +53,11 @@ class Backbone(VisionEncoder):
     def tiles(self, image: np.ndarray) -> list[np.ndarray]:
         """The pieces in which a question's still is shown."""
         return [image]
+
+    @cached_property
+    def lock(self) -> AbstractContextManager[Any]:
+        """Held during a pass, since a module's hooks would act on another thread's too."""
+        return threading.RLock()
 
     @property
     def width(self) -> int:

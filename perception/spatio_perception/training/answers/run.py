@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
@@ -16,6 +17,7 @@ from spatio_perception.model.answer_module import AnswerConfig, AnswerModule
 from spatio_perception.model.open import OpenModel
 from spatio_perception.training.answers.samples import Samples
 from spatio_perception.training.answers.trainer import AnswerTrainer, TrainingHeads
+from spatio_perception.training.corpus import Corpus
 from spatio_perception.training.loop import Curves, Loop, Objective
 from spatio_perception.training.recipe import Recipe
 from spatio_perception.training.run import Run
@@ -23,7 +25,7 @@ from spatio_perception.training.run import Run
 _HEADS_FILE = "training-heads.safetensors"
 
 
-def choose_stages(recipe: Recipe, is_new: bool) -> list[str]:
+def choose_stages(recipe: Recipe, corpus: Corpus, is_new: bool) -> list[str]:
     if is_new or set(recipe.stages) - {"language", "ablations"}:
         raise SpatioError(
             "An open-vocabulary model learns to answer once its geometry is trained. Give that "
@@ -32,6 +34,12 @@ def choose_stages(recipe: Recipe, is_new: bool) -> list[str]:
     if recipe.language_mode != "joint":
         raise SpatioError(
             "--language is for closed-vocabulary models. To compare recipes, add --stage ablations."
+        )
+    exchanges = (corpus.exchange(row) for row in corpus.exchanges.training)
+    if corpus.everything.weights is not None or any(one.threads for one in exchanges):
+        raise SpatioError(
+            "An open-vocabulary model writes its own questions from depth. Conversations and "
+            "--weights train a closed-vocabulary one."
         )
     return ["module", "language", *(stage for stage in recipe.stages if stage == "ablations")]
 
@@ -56,6 +64,9 @@ class AnswerRun(Run[OpenModel]):
 
     def _train(self, name: str, loop: Loop) -> tuple[Curves, dict[str, float]]:
         objective = self._objective(Path(name).name)
+        if name == "ablations/full":
+            # Its warm-up took about as long as two thirds of the others' training.
+            loop = replace(loop, schedule=replace(loop.schedule, epochs=loop.schedule.epochs / 3))
         # On a CPU the fused attention's backward pass is the slower, for so few tokens.
         on_cpu = self.model.backbone.device.type == "cpu"
         with sdpa_kernel(SDPBackend.MATH) if on_cpu else nullcontext():

@@ -140,7 +140,9 @@ class Samples:
         ]
         arrays |= {name: np.stack([own[name] for own in targets]) for name in GEOMETRY_TARGETS}
         cached = {name: torch.from_numpy(array).float() for name, array in arrays.items()}
-        features = [geometry_features(self._model, one) for one in self.mark(sample, cached).images]
+        features = [
+            geometry_features(self._model, one)[0] for one in self.mark(sample, cached).images
+        ]
         return {**cached, "features": torch.stack(features).bfloat16()}
 
     def _speak(self, sample: int) -> dict[str, Tensor]:

@@ -143,10 +143,9 @@ class AnswerTrainer:
             }
         )
 
-    def _draw(self, row: int, epoch: int) -> tuple[dict[str, Tensor], Marked]:
+    def _draw(self, row: int, epoch: int, fresh: bool = True) -> tuple[dict[str, Tensor], Marked]:
         cached, rng = self._samples.geometry(row), np.random.default_rng([row, epoch, 3])
-        # Adapters know the picture only through the vision tokens.
-        as_seen = self.module.config.method == "lora" or rng.random() < _AS_SEEN
+        as_seen = not fresh or rng.random() < _AS_SEEN
         return cached, self._samples.mark(row, cached, None if as_seen else rng)
 
     def _inputs(
@@ -188,7 +187,8 @@ class AnswerTrainer:
 
     def _spoken(self, row: int, epoch: int, geometric: bool) -> Losses:
         backbone, rng = self.module.backbone, np.random.default_rng([row, epoch, 4])
-        (cached, marked), spoken = self._draw(row, epoch), self._samples.language(row)
+        # Without the mark loss, the vision tokens are the best way to know where the marks are.
+        (cached, marked), spoken = self._draw(row, epoch, geometric), self._samples.language(row)
         tokens = spoken["tokens"].to(backbone.device)
         opening, joiner = backbone.opening([tokens.shape[1]] * len(tokens))
         # Without marks there is little else to ask, and that is when general questions are asked.

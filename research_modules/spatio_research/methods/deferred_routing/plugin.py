@@ -24,6 +24,7 @@ from spatio_research.study.questions import BE_BRIEF, inner_states
 
 NAME = "deferred_routing"
 HIDDEN = (64,)
+_OF_ONE_ANSWER = ("answered_by", "declined", "note", "scale", "warning")
 
 
 class Deferral(Fitted):
@@ -62,9 +63,12 @@ class Deferral(Fitted):
                         revised[row] = with_details(revised[row], remote_error=str(error))
                     continue
                 for row, reply in zip(rows, replies, strict=True):
+                    kept = {
+                        a: b for a, b in details_of(answers[row]).items() if a not in _OF_ONE_ANSWER
+                    }
                     revised[row] = with_details(
                         reply,
-                        **{**details_of(answers[row]), "route": name, "local_answer": texts[row]},
+                        **{**kept, "route": name, "local_answer": texts[row]},
                     )
             return revised
 
