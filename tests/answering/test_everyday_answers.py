@@ -116,7 +116,7 @@ def test_a_video_with_poses_is_one_scene(ask, world, tmp_path):
         "scene",
         [0, 1],
     )
-    assert "needs a calibration with its pose" in ask(*words, "--answerer", "scene", status=2)
+    assert "needs a calibration with its pose" in ask(*words, status=2)
 
 
 def test_the_module_orders_points_against_the_pictures_rows(everyday):

@@ -45,6 +45,7 @@ def run(
     """Answer the benchmark's questions, and score them."""
     with working():
         from spatio_perception import load_answerer
+        from spatio_perception.model.shipped import FOR_VIDEOS
         from spatio_perception.vsi import run as runner
         from spatio_robot.utils.ranks import launched_ranks
 
@@ -52,7 +53,10 @@ def run(
         with launched_ranks(models.device) as ranks:
             summary = runner.run(
                 lambda: load_answerer(
-                    models.model, ranks.device(models.device), models.dtype, spatial=not no_spatial
+                    models.model or FOR_VIDEOS,
+                    ranks.device(models.device),
+                    models.dtype,
+                    spatial=not no_spatial,
                 ),
                 data,
                 out,

@@ -7,6 +7,8 @@ from typing import Any
 from spatio_robot import Plugins, SpatioError
 
 DEFAULT, TABLETOP = "everyday", "tabletop-0.2"
+# Either set of weights leaves a video to the backbone alone. These run it in float32, which is exact.
+FOR_VIDEOS = TABLETOP
 TABLETOP_FINGERPRINT = "999ce804564fea87"
 _FITTED_SLOTS = ("risk", "skill", "recovery", "path")
 WEIGHTS = Path(__file__).parents[1] / "weights"

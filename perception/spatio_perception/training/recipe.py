@@ -58,7 +58,7 @@ class Recipe:
             stages=("language",),
             module=Schedule(14, 32, 3e-3, piece_size=16),
             language=Schedule(14, 6, 7e-4, weight_decay=0.02, piece_size=1),
-            ablations=Schedule(6, 6, 7e-4, weight_decay=0.02, piece_size=1),
+            ablations=Schedule(2.5, 6, 7e-4, weight_decay=0.02, piece_size=1),
         )
 
     def for_fine_tuning(self) -> Recipe:

@@ -16,6 +16,7 @@ from spatio_perception.answering.files import open_media
 from spatio_perception.io.video import Video, check_sampling
 from spatio_perception.io.visuals import Visuals
 from spatio_perception.loading import load_answerer
+from spatio_perception.model.shipped import FOR_VIDEOS
 
 
 class SpatioModel(lmms):
@@ -40,7 +41,7 @@ class SpatioModel(lmms):
         self._rank = self.accelerator.process_index
         self._world_size = self.accelerator.num_processes
         self.device = device if device and self._world_size == 1 else str(self.accelerator.device)
-        self._model = load_answerer(pretrained, self.device, dtype, spatial)
+        self._model = load_answerer(pretrained or FOR_VIDEOS, self.device, dtype, spatial)
         self._sampling = sampler or self._model.sampler, frames or self._model.frames
 
     def generate_until(self, requests: Sequence[Any]) -> list[str]:

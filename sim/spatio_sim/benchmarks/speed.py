@@ -16,6 +16,7 @@ from spatio_perception import Perceiver
 from spatio_perception.answering.answerer import Answerer
 from spatio_perception.io.video import Video
 from spatio_perception.loading import load_answerer
+from spatio_perception.model.shipped import FOR_VIDEOS
 from spatio_perception.vsi.dataset import QuestionSet
 from spatio_perception.vsi.questions import MAX_NEW_TOKENS
 from spatio_robot import CONTROL_PERIOD, SpatioError
@@ -137,7 +138,7 @@ def bench_speed(
         return loaded
 
     def vsi() -> dict[str, Any]:
-        answerer = load_answerer(model, device, dtype)
+        answerer = load_answerer(model or FOR_VIDEOS, device, dtype)
         settings.update(answerer.identity)
         return _vsi(answerer)
 

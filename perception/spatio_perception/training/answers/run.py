@@ -23,6 +23,7 @@ from spatio_perception.training.recipe import Recipe
 from spatio_perception.training.run import Run
 
 _HEADS_FILE = "training-heads.safetensors"
+_SPOKEN_SHARE = 0.4  # of the other ablations' epochs, that the full recipe has time for
 
 
 def choose_stages(recipe: Recipe, corpus: Corpus, is_new: bool) -> list[str]:
@@ -63,18 +64,25 @@ class AnswerRun(Run[OpenModel]):
         self._trainer = AnswerTrainer(module, heads, self._samples, teacher)
 
     def _train(self, name: str, loop: Loop) -> tuple[Curves, dict[str, float]]:
-        objective = self._objective(Path(name).name)
-        if name == "ablations/full":
-            # Its warm-up took about as long as two thirds of the others' training.
-            loop = replace(loop, schedule=replace(loop.schedule, epochs=loop.schedule.epochs / 3))
         # On a CPU the fused attention's backward pass is the slower, for so few tokens.
         on_cpu = self.model.backbone.device.type == "cpu"
         with sdpa_kernel(SDPBackend.MATH) if on_cpu else nullcontext():
+            if name == "ablations/full":
+                loop = self._warm_up_briefly(loop)
+            objective = self._objective(Path(name).name)
             return loop.fit(objective), loop.validate(objective)
 
+    def _warm_up_briefly(self, loop: Loop) -> Loop:
+        """Return the loop for the rest, which with this takes about as long as the other ablations."""
+        epochs, state = loop.schedule.epochs, loop.state_file.with_stem("full-warm-up")
+        schedule = replace(self.recipe.module, epochs=epochs)
+        replace(loop, state_file=state, schedule=schedule).fit(self._objective("module"))
+        return replace(loop, schedule=replace(loop.schedule, epochs=_SPOKEN_SHARE * epochs))
+
     def _objective(self, name: str) -> Objective:
-        if name in ("language", "full"):
+        if name == "language":
             self._load(self.out / "module")
+        if name in ("language", "full"):
             return self._trainer.language_objective(geometric=True)
         method = "lora" if name == "lora" else "module"
         self._start(self._trainer.module.config.model_copy(update={"method": method}))
