@@ -335,6 +335,14 @@ class Perceiver:
             answerer = wrapper.wrap(answerer, self)
         return answerer
 
+    def referent(self, text: str) -> Referent | None:
+        """Return what a noun phrase means, or None unless it is something to look for."""
+        try:
+            referent = default_parser().referent(text)
+        except DeclinedError:
+            return Referent(text, text) if plain_name(text) else None
+        return referent if referent.is_looked_for else None
+
     def understand(self, text: str) -> Reading | None:
         """None where the reader is unsure, or the text is none that it can read."""
         try:

@@ -48,6 +48,7 @@ def test_a_question_is_read_whole(everyday, question, meaning):
         "How many legs does the chair have?",
         "Which is closer to the mug, the apple or the ball?",
         "Is the mug above the bowl?",
+        "How many people are in the room?",
         "How far is the mug to the left of the plate?",
         "How high is the mug off the table?",
         "Is there any water in the glass?",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 from PIL import Image, UnidentifiedImageError
@@ -90,5 +91,5 @@ def with_geometry(
         raise SpatioError(
             f"Give one --depth for each of the pictures, and not {len(depths)} for {count}."
         )
-    each = zip(depths, visuals.images, cameras or [None] * count, strict=False)
+    each = zip_longest(depths, visuals.images, cameras) if depths else ()
     return replace(visuals, depths=[load_depth(*own) for own in each])

@@ -50,9 +50,10 @@ _PLACES = re.compile(
 )
 _VERB = re.compile(r" (is|located|placed|lying|sitting|standing|appear|lie|sit|exist|remain)$")
 _AFTERTHOUGHT = re.compile(r"[?.] (please )?(answer|reply)\b[^?]*$")
-# With these, "how far" and "how high" ask for something other than a range and a height.
+# With these words, a question is not about the range, count or height of objects on a table.
 _ELSEWHERE = {
     "range": re.compile(r"\b(left of|right of|in front of|behind|above|below|from|off)\b"),
+    "count": re.compile(r"\b(people|persons|humans|men|women|children)\b"),
     "height": re.compile(r"\b(above|off|over|from)\b"),
 }
 

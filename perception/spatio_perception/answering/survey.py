@@ -12,9 +12,7 @@ from spatio_robot import Camera, SpatioError
 
 from spatio_perception.answering.queries import Subject
 from spatio_perception.io.visuals import Visuals
-from spatio_perception.language.names import open_name, plain_name
-from spatio_perception.parsing.choice import default_parser
-from spatio_perception.parsing.errors import DeclinedError
+from spatio_perception.language.names import open_name
 from spatio_perception.scene.fusion import fuse
 from spatio_perception.scene.perception import Perception
 from spatio_perception.scene.plans import Referent
@@ -36,6 +34,8 @@ class Grounder(Protocol):
     def knows_any_name(self) -> bool: ...
 
     def understand(self, text: str) -> Reading | None: ...
+
+    def referent(self, text: str) -> Referent | None: ...
 
     def ground(
         self,
@@ -74,7 +74,7 @@ class Survey:
         named = [subject for subject in subjects if not subject.is_point]
         self._referents: dict[str, Referent | None] = {}
         if perceiver.knows_any_name:
-            self._referents = {subject.text: _referent(subject.text) for subject in named}
+            self._referents = {subject.text: perceiver.referent(subject.text) for subject in named}
             parts = (part for one in self._referents.values() if one for part in one.parts())
             self._phrases: dict[str, Phrase | None] = {
                 part.name: open_name(part.name) for part in parts if part.is_looked_for
@@ -151,14 +151,6 @@ class Survey:
         if view.camera.base_from_camera:
             position = view.camera.pose.apply(position)
         return SceneObject(letter, "", 1.0, position, 0.0, 0.0, 0.0, pixel)
-
-
-def _referent(text: str) -> Referent | None:
-    try:
-        referent = default_parser().referent(text)
-    except DeclinedError:
-        return Referent(text, text) if plain_name(text) else None
-    return referent if referent.is_looked_for else None
 
 
 def _levelled(seen: Perception) -> Perception:

@@ -25,7 +25,8 @@ def draw_points(image: np.ndarray, points: Mapping[str, tuple[float, float]]) ->
         # The label goes towards the middle, so that it stays in the picture.
         x, y = u + radius * (2.4 if u < width / 2 else -2.4), np.clip(v, radius, height - radius)
         corners = (np.array([[x, y]] * 2) + 1.3 * radius * np.array([[-1], [1]])).round()
-        cv2.rectangle(marked, *corners.astype(int).tolist(), _BLACK, cv2.FILLED)
+        first, last = corners.astype(int).tolist()
+        cv2.rectangle(marked, first, last, _BLACK, cv2.FILLED)
         origin, thickness = (round(x - 0.8 * radius), round(y + 0.9 * radius)), round(radius / 4.5)
         font = cv2.FONT_HERSHEY_SIMPLEX, radius / 11.5
         cv2.putText(marked, letter, origin, *font, _WHITE, max(1, thickness), cv2.LINE_AA)

@@ -54,6 +54,8 @@ def bench_drift(
 
     perceiver = Perceiver.load(model, device, dtype)
     answers = {name: ask(perceiver.answerer(kind), name) for name, kind in _ROWS.items()}
+    # Another precision alone would change some answers.
+    dtype = str(perceiver.model.backbone.model.dtype).removeprefix("torch.")
     plain = ask(load_answerer(model, device, dtype, spatial=False), "backbone alone")
     rows = [
         {

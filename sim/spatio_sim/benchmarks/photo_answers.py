@@ -33,7 +33,9 @@ from spatio_sim.benchmarks.statistics import bootstrap_interval
 # Beside the module on points and "auto" on objects, these may be asked too.
 RESPONDENTS = ("base", "wrong-image", "rival")
 PARTS = ("points", "objects")
-_ROWS = {kind: (kind,) for kind in ("point-order", "point-distance", "point-range")}
+_ROWS: dict[str, tuple[str, ...]] = {
+    kind: (kind,) for kind in ("point-order", "point-distance", "point-range")
+}
 _ROWS |= {"objects": OBJECT_KINDS}
 _LONGEST_ANSWER = 16
 # For the backbone, which was taught no format.
@@ -95,14 +97,14 @@ def bench_photo_answers(
                     f"rival-{answerer.identity.get('answer_module')}" if name == "rival" else name
                 )
                 run = partial(_ask, answerer, name, photos, sheets)
-                own = records.collect(
+                stored = records.collect(
                     folder / f"{part}-{file}.jsonl",
                     list(sheets),
                     run,
                     f"Answers ({part}, {name})",
                     ranks,
                 )
-                said[name] = [answer for record in own for answer in record["answers"]]
+                said[name] = [answer for record in stored for answer in record["answers"]]
             rows += [row for name in _ROWS for row in _rows(name, asked, said)]
         if not rows:
             raise SpatioError("No photograph has phrases, or a depth image and a calibration.")
@@ -150,7 +152,7 @@ def _rows(name: str, asked: Asked, said: dict[str, list[records.Record]]) -> lis
         sums, counts = np.bincount(photographs, values), np.bincount(photographs)
         return bootstrap_interval(
             range(len(sums)),
-            lambda drawn, axis: 100 * sums[drawn].sum(axis) / counts[drawn].sum(axis),
+            lambda drawn, axis: np.asarray(100 * sums[drawn].sum(axis) / counts[drawn].sum(axis)),
         )
 
     def by_kind(values: np.ndarray) -> dict[str, float]:

@@ -54,7 +54,7 @@ class Question:
     def mark(self, answer: str) -> bool:
         if isinstance(self.truth, float):
             metres = metres_in(answer, "m" if self.kind.startswith("point") else "cm")
-            return metres is not None and is_close(metres, self.truth)
+            return metres is not None and bool(is_close(metres, self.truth))
         if self.kind == "point-order":
             return re.findall(r"\b[AB]\b", answer)[:1] == [self.truth]
         return bool(mark_answer(answer, self.truth))
