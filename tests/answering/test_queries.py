@@ -70,3 +70,63 @@ def test_other_questions_are_not_taken_for_measurements(everyday, question):
 def test_a_point_that_was_not_marked_is_refused(everyday, question):
     with pytest.raises(SpatioError, match="point C, which was not marked"):
         read(everyday, question)
+
+
+@pytest.mark.parametrize(
+    ("question", "meaning"),
+    [
+        ("Hi! Do you know how many dark blue plates there are?", "count|dark blue plates"),
+        ("Count how many apples you can see in the bowl, thanks.", "count|apples in the bowl"),
+        ("What's the total number of cups in this photo?", "count|cups"),
+        ("I'd like to know how tall the rubik's cube is.", "height|the rubik's cube"),
+        ("What is the rubik's cube's width, roughly?", "width|the rubik's cube"),
+        ("How many inches long is the pack of crackers?", "length|the pack of crackers"),
+        ("The jar in the bowl: how big is it?", "size|the jar in the bowl"),
+        ("How tall would you say the mug is?", "height|the mug"),
+        ("Work out the gap between the mug and the jar for me.", "distance|the mug|the jar"),
+        ("How far is it from the mug to the jar?", "distance|the mug|the jar"),
+        ("How far are the mug and the jar from each other?", "distance|the mug|the jar"),
+        ("How far from the camera is the mug?", "range|the mug"),
+        ("How close is the mug to you?", "range|the mug"),
+        ("How far away is the mug?", "range|the mug"),
+        ("Check whether the mug is on the left side of the jar.", "whether left|the mug|the jar"),
+        (
+            "From your viewpoint, does the mug sit behind the jar?",
+            "whether farther|the mug|the jar",
+        ),
+        ("Compared to the jar, is the mug closer to me?", "whether nearer|the mug|the jar"),
+        ("Which side of the jar is the mug on?", "side|the mug|the jar"),
+        ("Is the mug in front of or behind the jar?", "depth|the mug|the jar"),
+        ("Of the mug and the jar, which one is more to the right?", "which right|the mug|the jar"),
+        ("Is the mug or the jar closer to the camera?", "which nearer|the mug|the jar"),
+        ("Which of the mug and the jar looks taller?", "which taller|the mug|the jar"),
+        ("Does the bowl contain an apple? Yes or no.", "whether in|an apple|the bowl"),
+        ("Quick question: what does the bowl contain?", "what in|the bowl"),
+    ],
+)
+def test_everyday_wordings_are_read_without_the_reader(question, meaning):
+    query = read_query(question, lambda _: None, "AB")
+    assert "|".join([query.topic, *(subject.text for subject in query.subjects)]) == meaning
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "In the bowl, how many apples are there?",
+        "Of the apple and the ball, which is closer to the mug?",
+        "Is the apple or the ball closer to the mug?",
+        "From the robot's point of view, is the mug left of the jar?",
+        "How tall is the box if I turn it over?",
+        "Tell me how heavy the mug is.",
+        "How long does the banana last?",
+        "How high is the mug, from the table?",
+        "How long does the battery seem to last?",
+        "How many times do I have to ask?",
+        "How many legs do you have?",
+        "How far are the mug and the jar from the camera?",
+        "Does the glass contain any water?",
+        "How many apples can you see that are rotten?",
+    ],
+)
+def test_rewording_drops_no_place_or_topic(question):
+    assert read_query(question, lambda _: None, "AB") is None

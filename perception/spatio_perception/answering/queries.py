@@ -15,13 +15,29 @@ from spatio_robot import SpatioError
 
 from spatio_perception.language.meaning import SENSES, TOPICS
 from spatio_perception.language.point_mentions import STAND_INS, with_stand_ins
-from spatio_perception.language.question_forms import CUES, FORMS
+from spatio_perception.language.question_forms import CUES, FORMS, plainly
 from spatio_perception.language.text import clean_text
 
 if TYPE_CHECKING:
     from spatio_perception.language.reading import Phrase, Reading
 
 OF_THE_VIEW = ("camera-height", "nearest-range")
+_OF_ONE_THING = ("name", "count", "range", "width", "height")
+_UNITS = {
+    "cm": "cm|centimet(?:re|er)s",
+    "mm": "mm|millimet(?:re|er)s",
+    "m": "m|met(?:re|er)s",
+    "in": "inches",
+}
+_IN_UNITS = re.compile(
+    "(?:^|,? )(?:measured )?in (?:{})\\b".format(
+        "|".join(f"(?P<_{a}>{b})" for a, b in _UNITS.items())
+    )
+)
+_HOW_MANY_UNITS = re.compile(
+    f"how many ({'|'.join(_UNITS.values())}) (tall|high|wide|long|away|apart|from)\\b"
+)
+_VIEW = ("camera-height", "nearest-range")
 _OF_ONE_THING = ("name", "count", "range", "width", "height")
 _UNITS = {
     "cm": "cm|centimet(?:re|er)s",
@@ -49,12 +65,15 @@ _PLACES = re.compile(
     r"\b(in|inside|on|under|below|beside|next to) \0|\b(left|right|middle|front|back|above|off)\b"
 )
 _VERB = re.compile(r" (is|located|placed|lying|sitting|standing|appear|lie|sit|exist|remain)$")
+# A name that runs on into another clause is more than a name.
+_CLAUSE = re.compile(r"(?<!that )(?<!which )\b(is|are)\b|\b(if|when|how|what|compared)\b|[;:]")
 _AFTERTHOUGHT = re.compile(r"[?.] (please )?(answer|reply)\b[^?]*$")
 # With these words, a question is not about the range, count or height of objects on a table.
 _ELSEWHERE = {
     "range": re.compile(r"\b(left of|right of|in front of|behind|above|below|from|off)\b"),
     "count": re.compile(r"\b(people|persons|humans|men|women|children)\b"),
     "height": re.compile(r"\b(above|off|over|from)\b"),
+    "length": re.compile(r"\b(been|going to|good for|until)\b"),
 }
 
 
@@ -119,10 +138,21 @@ def _runs_on(query: Query) -> bool:
     return any(_VERB.search(subject.text) for subject in query.subjects)
 
 
+def _is_a_name(phrase: str) -> bool:
+    return not (_NO_THING.match(phrase) or _COMPARES.search(phrase) or _CLAUSE.search(phrase))
+
+
+def _as_extent(match: re.Match[str]) -> str:
+    """Return "how tall in inches" for "how many inches tall", which is no count."""
+    far = "far " if match[2] in ("away", "apart", "from") else ""
+    return f"how {far}{match[2]} in {match[1]}"
+
+
 def _by_pattern(text: str) -> Query | None:
+    text = _HOW_MANY_UNITS.sub(_as_extent, text)
     unit = _IN_UNITS.search(text)
     text = _IN_UNITS.sub("", _AFTERTHOUGHT.sub("", text))
-    text = _POLITE.sub("", text.lstrip(",: ")).strip(".?! ")
+    text = plainly(text)
     for topic, pattern in FORMS.items():
         if not (
             match := re.fullmatch(pattern, _IN_VIEW.sub("", text) if topic == "count" else text)
@@ -130,7 +160,7 @@ def _by_pattern(text: str) -> Query | None:
             continue
         phrases = [group.strip() for group in match.groups() if group]
         phrases = [" ".join(phrases)] if topic == "count" else phrases
-        if not any(_NO_THING.match(one) or _COMPARES.search(one) for one in phrases):
+        if all(map(_is_a_name, phrases)):
             subjects = tuple(Subject(_IN_VIEW.sub("", phrase)) for phrase in phrases)
             return Query(topic, subjects, str(unit.lastgroup)[1:] if unit else "cm")
     return None
