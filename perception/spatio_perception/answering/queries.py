@@ -15,7 +15,8 @@ from spatio_robot import SpatioError
 
 from spatio_perception.language.meaning import SENSES, TOPICS
 from spatio_perception.language.point_mentions import STAND_INS, with_stand_ins
-from spatio_perception.language.question_forms import CUES, FORMS, plainly
+from spatio_perception.language.question_forms import CUES, FORMS
+from spatio_perception.language.question_rewrites import plainly
 from spatio_perception.language.text import clean_text
 
 if TYPE_CHECKING:
