@@ -38,20 +38,6 @@ _IN_UNITS = re.compile(
 _HOW_MANY_UNITS = re.compile(
     f"how many ({'|'.join(_UNITS.values())}) (tall|high|wide|long|away|apart|from)\\b"
 )
-_VIEW = ("camera-height", "nearest-range")
-_OF_ONE_THING = ("name", "count", "range", "width", "height")
-_UNITS = {
-    "cm": "cm|centimet(?:re|er)s",
-    "mm": "mm|millimet(?:re|er)s",
-    "m": "m|met(?:re|er)s",
-    "in": "inches",
-}
-_IN_UNITS = re.compile(
-    "(?:^|,? )(?:measured )?in (?:{})\\b".format(
-        "|".join(f"(?P<_{a}>{b})" for a, b in _UNITS.items())
-    )
-)
-_POLITE = re.compile(r"^((please|about|roughly|approximately|(can|could) you|tell me)[, ]+)+")
 _VIEW = r"(\w+ )?(picture|image|photo|photograph|scene|view|frame|video|table|desk|screen|room)\b"
 _IN_VIEW = re.compile(f" (in|on) (the|this|my) {_VIEW}$")
 _ARTICLE = r"\b(?:the|my|our|this|that|an?|any) "
