@@ -11,6 +11,7 @@ import typer
 from spatio_cli.common.cameras import camera_without_arm
 from spatio_cli.common.groups import AnswererOptions, PluginOptions
 from spatio_cli.common.options import (
+    Depths,
     Frames,
     Json,
     NoSpatial,
@@ -47,12 +48,7 @@ def ask(
         list[Path] | None,
         typer.Option(help="A calibration to measure with: one for all the pictures, or one each."),
     ] = None,
-    depth: Annotated[
-        list[Path] | None,
-        typer.Option(
-            help="A depth sensor's 16-bit PNG in millimetres, or float .npy in metres. One for each image."
-        ),
-    ] = None,
+    depth: Depths = None,
     poses: Annotated[
         Path | None,
         typer.Option(help="A moving camera's poses, as lines of time x y z qx qy qz qw."),

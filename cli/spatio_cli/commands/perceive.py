@@ -10,7 +10,7 @@ import typer
 
 from spatio_cli.common.cameras import camera_without_arm
 from spatio_cli.common.groups import DetectorOptions
-from spatio_cli.common.options import Json
+from spatio_cli.common.options import Depths, Json
 from spatio_cli.common.output import report, working
 
 
@@ -23,12 +23,7 @@ def perceive(
         list[str] | None,
         typer.Option(help='A phrase to look for, such as "the blue mug". Repeatable.'),
     ] = None,
-    depth: Annotated[
-        list[Path] | None,
-        typer.Option(
-            help="A depth sensor's 16-bit PNG in millimetres, or float .npy in metres. One for each image."
-        ),
-    ] = None,
+    depth: Depths = None,
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("runs"),
     *,
     models: DetectorOptions,

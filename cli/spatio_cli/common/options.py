@@ -16,6 +16,12 @@ PROMPT = 'Type an instruction, "stop" at any time, or "quit".'
 Stream = Annotated[
     bool, typer.Option(help="Encode only what changed. Without it, each look is a full pass.")
 ]
+Depths = Annotated[
+    list[Path] | None,
+    typer.Option(
+        help="A depth sensor's 16-bit PNG in millimetres, or float .npy in metres. One for each image."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else.")]
 Model = Annotated[
     str | None,

@@ -236,16 +236,10 @@ def _turns(marked: Marked, rng: np.random.Generator) -> list[tuple[str, str]]:
         if np.isfinite(value)
     }
     letters = "".join(rng.permutation(["A", "B"])) if rng.random() < 0.2 else "AB"
-    turns = (
-        [
-            (
-                word(rng, TEMPLATES["point-order"], letters),
-                answer_in_words("point-order", marked.nearer),
-            )
-        ]
-        if marked.nearer
-        else []
-    )
+    turns = []
+    if marked.nearer:
+        question = word(rng, TEMPLATES["point-order"], letters)
+        turns.append((question, answer_in_words("point-order", marked.nearer)))
     for name, metres in known.items():
         topic = "point-range" if name.startswith("range") else name
         share = {"point-distance": 1, "point-range": 0.6}.get(
