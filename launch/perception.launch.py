@@ -25,6 +25,7 @@ ARGUMENTS = {
     "uncertainty": "Modules, each as NAME[:key=value,...], with semicolons between.",
     "router": "Modules, likewise.",
     "adapter": "Modules, likewise.",
+    "modules": "Modules of any kind, likewise, or recommended.",
     "rviz": "true to open RViz.",
     "rviz_frame": "RViz's fixed frame. Default: base_link.",
 }

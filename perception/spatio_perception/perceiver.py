@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import cv2
 import numpy as np
 from spatio_robot import Camera, Plugins, SpatioError
+from spatio_robot.utils.plugins import notes_of
 
 from spatio_perception.answering.answerer import Answerer, check_answerer
 from spatio_perception.geometry.depth_sensor import register_sensor
@@ -25,12 +26,13 @@ from spatio_perception.parsing.choice import default_parser
 from spatio_perception.parsing.errors import DeclinedError
 from spatio_perception.parsing.parser import InstructionParser
 from spatio_perception.parsing.referents import has_superlative
-from spatio_perception.scene.features import CELL_FEATURES, check_features
+from spatio_perception.scene.features import CELL_FEATURES, OPEN, check_features
 from spatio_perception.scene.obstacles import find_obstacles
 from spatio_perception.scene.perception import Perception
 from spatio_perception.scene.plans import Referent, TaskPlan
 from spatio_perception.scene.relations import by_place
 from spatio_perception.scene.selection import with_phrases
+from spatio_perception.scene.shortlists import with_shortlist
 from spatio_perception.scene.tracking import ObjectTracker
 from spatio_perception.scene.world import BASE_FRAME, OPTICAL_FRAME, Scene, SceneObject, closest
 
@@ -63,6 +65,7 @@ class Perceiver:
         self.model = model
         self._observer: Observer = observer_for(model, detector)
         self._describers: list[Any] = []
+        self._adapters: list[Any] = []
         self._wrappers: list[AnswerWrapper] = []
         lock = self._looking = model.backbone.lock
 
@@ -101,6 +104,7 @@ class Perceiver:
             adapter.attach(self.model, self.fingerprint)
         self.identity = ", ".join([self.identity, *plugins.named(*SEEING, *ANSWERING)])
         self._describers += plugins.all("object")
+        self._adapters += plugins.all("model")
         self._wrappers += plugins.all("answer")
         for describer in self._describers:
             describer.check(self.fingerprint)
@@ -190,10 +194,10 @@ class Perceiver:
 
         ``sensor_depth`` is a depth camera's metres, registered to the image, with NaN in its holes.
         ``features`` names arrays for a learned policy: "spatiolm", "vlm" or "words". If no model
-        was named, the first two change it to "tabletop-0.2", whose arrays policies have learnt from.
+        was named, the first two change it to "tabletop-0.2", unless "open" is given with them.
         """
         check_features(features)
-        if set(features) & set(CELL_FEATURES):
+        if set(features) & set(CELL_FEATURES) and OPEN not in features:
             self._fall_back()
         plan = TaskPlan() if instruction is None else self.parse(instruction)
         if unread := next((one for one in plan.referents if not self._name(one.name)), None):
@@ -204,13 +208,26 @@ class Perceiver:
         phrases: dict[str, Phrase | None] = {name: self._name(name) for name in names}
         phrases |= {query: self._phrase(query) for query in find if query not in {*placed, *names}}
         seen = self.ground(image, camera, phrases, sensor_depth, features, instruction)
-        scene, arrays = with_phrases(seen.scene, wholes, seen.camera), dict(seen.scene.features)
+        scene = self._shortlisted(seen, wholes.values())
+        scene, arrays = with_phrases(scene, wholes, seen.camera), dict(scene.features)
         if instruction is not None:
             unknown = [name for name in names if (own := self._name(name)) and not own.known]
             scene = replace(scene, intent=intent_of(instruction, plan, unknown))
             if "words" in features:
                 arrays["words"] = self._words(instruction)
-        return replace(seen, scene=replace(scene, stamp=stamp, features=arrays))
+        notes = notes_of([*self._describers, *self._adapters])
+        return replace(seen, scene=replace(scene, stamp=stamp, features=arrays, notes=notes))
+
+    def _shortlisted(self, seen: Perception, referents: Iterable[Referent]) -> Scene:
+        """Let modules doubt each name that must, by itself, pick out one object."""
+        scene, parts = seen.scene, [part for one in referents for part in one.parts()]
+        shared = {part.name for part in parts if part.kind != "the" or part.selectors}
+        names = [name for name in scene.matches if not (name in shared or allows_any(name))]
+        for module in self._describers:
+            if self.knows_any_name and hasattr(module.plugin, "shortlist"):
+                for name, shortlist in module.shortlist(names, scene, seen.instances).items():
+                    scene = with_shortlist(scene, name, shortlist)
+        return scene
 
     def _phrase(self, query: str) -> Phrase | None:
         text, reading = clean_text(query), self.understand(query)

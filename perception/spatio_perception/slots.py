@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 from spatio_robot import Camera
 
 from spatio_perception.perceiver import ANSWERING, SEEING, AnswerWrapper
-from spatio_perception.scene.world import SceneObject
+from spatio_perception.scene.shortlists import Shortlist
+from spatio_perception.scene.world import Scene, SceneObject
 
 if TYPE_CHECKING:
-    from spatio_perception.detection.tabletop.instances import Instance
     from spatio_perception.model.spatiolm import SpatioLM
 
 __all__ = [
@@ -20,18 +20,32 @@ __all__ = [
     "AnswerWrapper",
     "ChoiceProtocol",
     "ModelAdapter",
+    "NameUncertainty",
     "ObjectUncertainty",
+    "Shortlist",
 ]
 
 
 class ObjectUncertainty(Protocol):
-    """The "object" slot. It reads the closed-vocabulary heads."""
+    """The "object" slot. It is given "tabletop-0.2", unless its ``open_vocabulary`` is true."""
 
     def check(self, model: str) -> None:
-        """Raises unless it holds for the model with this fingerprint. Asked before each pass."""
+        """Raise unless it holds for the model with this fingerprint. It is asked before each pass."""
 
-    def describe(self, thing: SceneObject, instance: Instance, camera: Camera) -> SceneObject:
-        """The thing, with its ``region`` or its ``candidates`` filled in."""
+    def describe(self, thing: SceneObject, instance: Any, camera: Camera) -> SceneObject:
+        """Return the thing with its ``region`` or its ``candidates`` filled in.
+
+        ``instance`` is what the model said of it: an open-vocabulary one's ``Looks``, or an ``Instance``.
+        """
+
+
+class NameUncertainty(ObjectUncertainty, Protocol):
+    """With an open-vocabulary model, a module in the "object" slot may also doubt names."""
+
+    def shortlist(
+        self, names: Sequence[str], scene: Scene, instances: Sequence[Any]
+    ) -> Mapping[str, Shortlist]:
+        """Return what each name may mean. ``instances`` has one entry for each of the scene's objects."""
 
 
 class ModelAdapter(Protocol):

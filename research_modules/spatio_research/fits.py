@@ -13,11 +13,17 @@ import torch
 from pydantic_core import core_schema
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
+from spatio_perception.model.shipped import DEFAULT, TABLETOP, TABLETOP_FINGERPRINT
 from spatio_robot import SpatioError
 from spatio_robot.utils.storage import FORMAT_VERSION, atomic_path
 
 SHIPPED = Path(__file__).parent / "fitted"
 MAX_BYTES = 200_000_000
+
+
+def shipped_path(module: str, weights: str) -> Path:
+    """Return where the fit for the shipped weights of this name is, if there is one."""
+    return SHIPPED / weights / f"{module}.safetensors"
 
 
 @dataclass(frozen=True)
@@ -42,10 +48,12 @@ class Fit:
 
     @classmethod
     def load(cls, module: str, source: Path | Fit | None) -> Fit:
-        """With no ``source``, the one that is shipped."""
+        """With no ``source``, return the one shipped for the default weights, or else for 0.2's."""
         if isinstance(source, Fit):
             return source
-        path = source or SHIPPED / f"{module}.safetensors"
+        path = source or shipped_path(module, DEFAULT)
+        if not (source or path.is_file()):
+            path = shipped_path(module, TABLETOP)
         advice = f"Run spatio modules fit {module}, and give its file as {module}:fit=FILE."
         if not path.is_file():
             raise SpatioError(f"There is no fit at {source or 'hand'}. {advice}")
@@ -90,10 +98,24 @@ def weights_of(network: torch.nn.Module, prefix: str = "network") -> dict[str, n
 
 
 class Fitted:
-    """A plug-in that rests on a fit."""
+    """A plug-in that rests on a fit. If it is given none, it uses the one shipped for the model in use.
+
+    A subclass stores its options, calls this constructor, and builds the rest in ``take_up``.
+    """
 
     def __init__(self, module: str, source: Path | Fit | None) -> None:
-        self.fit = Fit.load(module, source)
+        self.fit, self._is_shipped = Fit.load(module, source), source is None
+        self.open_vocabulary = self.fit.model != TABLETOP_FINGERPRINT
+        self.note = ""  # what it last did, as words that follow its name
+        self.take_up()
+
+    def take_up(self) -> None:
+        """Build whatever depends on ``self.fit``."""
 
     def check(self, model: str) -> None:
+        if self._is_shipped and self.fit.model not in (None, model):
+            weights = TABLETOP if model == TABLETOP_FINGERPRINT else DEFAULT
+            if (path := shipped_path(self.fit.module, weights)).is_file():
+                self.fit = Fit.load(self.fit.module, path)
+                self.take_up()
         self.fit.check(model)

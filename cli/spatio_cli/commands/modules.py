@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from spatio_cli.commands.bench import MAX_EPISODES
-from spatio_cli.common.groups import TabletopOptions
-from spatio_cli.common.loading import shared_work
+from spatio_cli.common.groups import LibraryOptions, ModelOptions
+from spatio_cli.common.loading import model_of_job, shared_work
 from spatio_cli.common.options import Json, Seed, Stream
 from spatio_cli.common.output import report, table, working
 
@@ -61,11 +61,14 @@ def list_modules(as_json: Json = False) -> None:
 
 
 @contextmanager
-def _study(folder: Path, scale: float, models: TabletopOptions) -> Iterator[Study]:
+def _study(
+    folder: Path, scale: float, library: LibraryOptions, models: ModelOptions
+) -> Iterator[Study]:
     with shared_work(models, compiled=False) as (ranks, load):
         from spatio_research.study.study import open_study
 
-        with open_study(folder, load(), scale, ranks) as study:
+        own = library.open()
+        with open_study(folder, load(model_of_job(folder)), scale, ranks, own) as study:
             yield study
 
 
@@ -73,11 +76,12 @@ def prepare(
     folder: StudyFolder = STUDY,
     scale: Scale = 1.0,
     *,
-    models: TabletopOptions,
+    library: LibraryOptions,
+    models: ModelOptions,
     as_json: Json = False,
 ) -> None:
     """Build the roll-outs and features that the methods are fitted and measured on."""
-    with _study(folder, scale, models) as study:
+    with _study(folder, scale, library, models) as study:
         sizes = study.build()
     report(
         {"folder": str(folder), **sizes},
@@ -103,7 +107,8 @@ def fit(
     folder: StudyFolder = STUDY,
     scale: Scale = 1.0,
     *,
-    models: TabletopOptions,
+    library: LibraryOptions,
+    models: ModelOptions,
     as_json: Json = False,
 ) -> None:
     """Fit a module to a model, or have a data tool weigh a training set."""
@@ -111,7 +116,7 @@ def fit(
 
     name, run = _job(choice, "fit")
     out.mkdir(parents=True, exist_ok=True)
-    with _study(folder, scale, models) as study:
+    with _study(folder, scale, library, models) as study:
         fitted = run(study)
         with unused_paths(out, name, {"fit": fitted.suffix}) as files:
             fitted.save(path := files["fit"])
@@ -126,7 +131,8 @@ def evaluate(
         bool, typer.Option("--paper", help="Test its paper's claim on a small problem instead.")
     ] = False,
     *,
-    models: TabletopOptions,
+    library: LibraryOptions,
+    models: ModelOptions,
     as_json: Json = False,
 ) -> None:
     """Measure a module beside its baselines."""
@@ -134,15 +140,15 @@ def evaluate(
     from spatio_robot.utils.storage import library_versions, write_document
 
     if paper:
-        if (folder, scale, models) != (STUDY, 1.0, TabletopOptions()):
+        if (folder, scale, library, models) != (STUDY, 1.0, LibraryOptions(), ModelOptions()):
             raise SpatioError(
                 "--paper runs a problem of its own on the CPU. "
-                "Leave out --study, --scale, --model, --device and --dtype."
+                "Leave out --study, --scale, --library, --model, --device and --dtype."
             )
         _reproduce(choice, as_json)
         return
     name, run = _job(choice, "evaluate")
-    with _study(folder, scale, models) as study:
+    with _study(folder, scale, library, models) as study:
         result = {"name": name, "rows": run(study), "model": study.model, "choice": choice}
         write_document(
             folder / "results" / f"{name}.json", {**result, "versions": library_versions()}
@@ -179,7 +185,8 @@ def payoff(
     ),
     stream: Stream = True,
     *,
-    models: TabletopOptions,
+    library: LibraryOptions,
+    models: ModelOptions,
     as_json: Json = False,
 ) -> None:
     """Measure what declining buys on hard tables, beside simpler ways of declining as often."""

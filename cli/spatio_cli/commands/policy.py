@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from spatio_cli.common.groups import TabletopOptions
-from spatio_cli.common.loading import shared_work
+from spatio_cli.common.groups import ModelOptions
+from spatio_cli.common.loading import model_of_job, shared_work
 from spatio_cli.common.options import Json
 from spatio_cli.common.output import report
 
@@ -22,7 +22,7 @@ def train(
     ),
     features: Annotated[
         list[str] | None,
-        typer.Option(help="spatiolm (the default), vlm or none. Repeatable: a policy for each."),
+        typer.Option(help="spatiolm (the default), positions, vlm or none. Repeatable."),
     ] = None,
     refresh: Annotated[
         float, typer.Option(min=0.01, max=60, help="Seconds from one picture to the next.")
@@ -32,7 +32,7 @@ def train(
         str | None, typer.Option(help="The camera's column, if the set has several.")
     ] = None,
     *,
-    models: TabletopOptions,
+    models: ModelOptions,
     as_json: Json = False,
 ) -> None:
     """Learn an action head from demonstrations."""
@@ -43,6 +43,8 @@ def train(
         variants = features or ["spatiolm"]
         check_variants(variants)
         demonstrations = Demonstrations(data, stream, refresh)
-        results = train_policies(demonstrations, load(), out, variants, steps, ranks)
+        results = train_policies(
+            demonstrations, load(model_of_job(out)), out, variants, steps, ranks
+        )
     lines = [f"{name}: use it with --policy {row['policy']}" for name, row in results.items()]
     report(results, as_json, lines)

@@ -19,8 +19,8 @@ def record(
     task: Annotated[
         list[str],
         typer.Option(
-            help="lift, place or stack; a Meta-World task; or on the arm, the instruction. "
-            "Repeatable in simulation."
+            help="lift, place, stack or everyday; a Meta-World task; or on the arm, the "
+            "instruction. Repeatable in simulation."
         ),
     ],
     source: Annotated[str, typer.Option("--from", help="sim, metaworld or arm.")] = "sim",

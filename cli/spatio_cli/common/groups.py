@@ -62,6 +62,7 @@ class PluginOptions:
     uncertainty: options.Uncertainty = None
     router: options.Router = None
     adapter: options.Adapter = None
+    modules: options.Modules = None
 
 
 @dataclass(frozen=True)

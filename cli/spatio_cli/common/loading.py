@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spatio_cli.common.groups import ModelOptions, RerunOptions
@@ -29,6 +30,15 @@ def plugged_in(policy: str, **chosen: list[str] | None) -> tuple[PolicyFactory, 
     pilot = PolicyFactory.load(policy)
     plugins = Plugins((*pilot.slots, *SEEING), **chosen)
     return pilot.plug_in(plugins), plugins
+
+
+def model_of_job(folder: Path) -> str | None:
+    """Return "tabletop-0.2" if the folder has a job that was begun with those weights, so that it resumes."""
+    from spatio_perception.model.shipped import choose_model
+    from spatio_robot.utils.storage import read_document
+
+    job = read_document(folder / "job.json") if (folder / "job.json").is_file() else {}
+    return choose_model(None, recorded=[str(job.get("model")).partition(",")[0]])
 
 
 def parser_of(name: str | None) -> InstructionParser:

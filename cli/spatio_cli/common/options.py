@@ -88,6 +88,10 @@ RerunTo = Annotated[
 ]
 _MODULE = "NAME[:key=value,...]; see spatio modules list. Repeatable."
 Uncertainty = Annotated[list[str] | None, typer.Option(help=_MODULE)]
+Modules = Annotated[
+    list[str] | None,
+    typer.Option(help='"recommended" for those that won, or a module of any kind. Repeatable.'),
+]
 Router = Annotated[list[str] | None, typer.Option(help=_MODULE)]
 PlannerName = Annotated[list[str] | None, typer.Option("--planner", help=_MODULE)]
 Adapter = Annotated[list[str] | None, typer.Option(help=_MODULE)]

@@ -12,6 +12,7 @@ from spatio_robot import SpatioError
 
 from spatio_perception.io.images import stretch
 from spatio_perception.model import hub
+from spatio_perception.model.packing import pack
 
 OWL_VIT, SAM = "google/owlvit-base-patch32", "facebook/sam2.1-hiera-tiny"
 _MASKS_AT_ONCE = 16
@@ -43,6 +44,8 @@ class BoxDetector:
         )
         folder = hub.fetch(name)
         self._model = hub.load_frozen(loader, folder, dtype, attention=None).to(device)
+        if family == "owlvit":
+            pack(self._model.owlvit.vision_model.encoder)
         self._processor = hub.load_processor(processor, folder)
         labels = self._model.config.id2label.values()
         self.classes = None if is_open else [label.lower() for label in labels if label != "N/A"]

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from spatio_perception.model import hub
+from spatio_perception.model.packing import pack
 
 _AT_ONCE = 8
 _SIDE = 160  # pixels. It takes half the time of its native 224.
@@ -27,6 +28,8 @@ class Siglip:
             raise SpatioError(f"{name} is not a SigLIP model, so it cannot name objects.")
         folder = hub.fetch(name)
         self._model = hub.load_frozen(SiglipModel, folder, dtype).to(device)
+        pack(self._model.vision_model.encoder)
+        pack(self._model.text_model.encoder)
         self._tokenizer = hub.load_tokenizer(folder)
         self.scale = float(self._model.logit_scale.exp())  # logits for each unit of cosine
         self.width: int = self._model.config.vision_config.hidden_size

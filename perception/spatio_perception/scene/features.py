@@ -5,6 +5,7 @@ spatiolm   (cells, channels)   per patch: the heads' skip, the grounding feature
 vlm        (cells, channels)   per patch: the frozen encoder's own states, from a middle layer
 places     (cells, 3)          where each patch is; it comes with either of those
 words      (channels,)         the frozen language model's mean states over the instruction
+open       none                asks that the others come from the open-vocabulary weights
 =========  ==================  ==============================================================
 """
 
@@ -16,7 +17,8 @@ import numpy as np
 from spatio_robot import Camera, SpatioError
 
 CELL_FEATURES = ("spatiolm", "vlm")
-FEATURES = (*CELL_FEATURES, "words")
+OPEN = "open"
+FEATURES = (*CELL_FEATURES, "words", OPEN)
 _GRASP_HEIGHT = 0.015
 _FARTHEST = 1.2
 _PICTURE_WIDTH = 0.6

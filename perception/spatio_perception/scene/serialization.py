@@ -44,6 +44,7 @@ def scene_to_json(scene: Scene) -> dict[str, Any]:
         "ambiguous": scene.ambiguous,
         "doubt": scene.doubt,
         "error": scene.error,
+        "notes": dict(scene.notes),
         "camera": scene.camera and _camera_to_json(scene.camera),
         "arm_mask": None if scene.arm_mask is None else _mask_to_json(scene.arm_mask),
         "intent": scene.intent and asdict(scene.intent),
@@ -166,6 +167,7 @@ def scene_from_json(content: Mapping[str, Any]) -> Scene:
             _camera_from_json(content["camera"], table_height) if content.get("camera") else None,
             _mask_from_json(content["arm_mask"]) if content.get("arm_mask") else None,
             _finite(content.get("error", Scene.error)).item(),
+            {str(name): str(note) for name, note in content.get("notes", {}).items()},
         )
     except (
         KeyError,

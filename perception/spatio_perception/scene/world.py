@@ -14,6 +14,7 @@ from spatio_perception.scene.plans import TaskPlan
 _SQUARE = 1.05  # a footprint this nearly square counts as its disc, so that its yaw does not matter
 _EDGE = 0.01  # the share of a picture's side, within which an object may go on past it
 CUT_OFF = "cut_off"  # a cue of a fused object that has no box, and that no view showed whole
+RIVAL = "rival"  # a cue of a match that a module could not rule out
 CLOSE = 0.1  # two matches whose confidences differ by less fit about as well
 _OUTDONE = 2.0  # times the best match's doubt
 LOOK_ALIKE = 0.85  # the cosine between two appearances
@@ -142,6 +143,7 @@ class Scene:
     camera: Camera | None = None  # that took the picture, if its pose is known
     arm_mask: np.ndarray | None = None  # (h, w) booleans over the picture, where an arm is seen
     error: float = 0.05  # the share of its size by which an object's box may be off
+    notes: Mapping[str, str] = field(default_factory=dict)  # what each module did, by its name
 
     def shows_whole(self, thing: SceneObject) -> bool:
         """Return False if the edge of the picture cuts the thing off."""
@@ -165,6 +167,8 @@ def is_rival(thing: SceneObject, best: SceneObject) -> bool:
 
     Near 1 a small lead is much evidence, so there it counts, unless the two look alike.
     """
+    if thing.cues.get(RIVAL):
+        return True
     if thing.confidence <= best.confidence - CLOSE:
         return False
     if thing.appearance is None or best.appearance is None:

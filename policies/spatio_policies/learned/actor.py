@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from spatio_perception import Scene
+from spatio_perception.scene.features import CELL_FEATURES
 from spatio_robot import SpatioError
 
 from spatio_policies.interfaces import LATENCY
@@ -85,10 +86,13 @@ class Actor:
         config = self._config
         pair_with(self._head, scene.model)
         shapes: dict[str, tuple[int, ...]] = {"words": (config.word_width,)}
-        if config.features != "none":
+        # With other weights than it learnt on, a grounded head reads the named things alone.
+        variant = config.features if self._head.reads_patches else "positions"
+        if variant in CELL_FEATURES:
             shapes |= {config.features: (config.cells, config.cell_width)}
             shapes |= {"places": (config.cells, 3)}
         for name, shape in shapes.items():
             if np.shape(scene.features.get(name, ())) != shape:
                 raise SpatioError(f"The scene lacks the {name} features that the policy learnt on.")
-        return self._head.summarise(stack_glimpses([scene_arrays(scene)], config.features))
+        glimpse = stack_glimpses([scene_arrays(scene)], variant, config.open_vocabulary)
+        return self._head.summarise(glimpse)

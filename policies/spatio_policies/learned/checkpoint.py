@@ -44,7 +44,7 @@ def head_identity(folder: Path) -> str:
 def pair_with(head: ActionHead, model: str) -> None:
     """Patch features differ from one set of weights to the next, while grounded things do not."""
     config = head.config
-    if config.features == "spatiolm" and config.grounded:
+    if config.features in ("spatiolm", "positions") and config.grounded:
         head.reads_patches = config.model == model
     elif config.model != model:
         raise SpatioError(

@@ -6,18 +6,19 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 from spatio_perception.language.text import clean_text
+from spatio_perception.scene.features import CELL_FEATURES, OPEN
 
 from spatio_policies.learned.observation import Observation
 from spatio_policies.recording.columns import ACTION, SPATIO_ARM, STATE
 
-VARIANTS = ("spatiolm", "vlm", "none")
+VARIANTS = ("spatiolm", "positions", "vlm", "none")
 _LOOK_BACK = 0.1
 
 
 class HeadConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    features: Literal["spatiolm", "vlm", "none"]
+    features: Literal["spatiolm", "positions", "vlm", "none"]
     model: str  # the fingerprint of the weights that gave the features
     robot: str
     fps: float = Field(gt=0, le=1000)
@@ -36,6 +37,8 @@ class HeadConfig(BaseModel):
     # that it was taught are carried out.
     grounded: bool = False
     sentences: tuple[str, ...] = ()
+    # Whether it learnt from open-vocabulary weights, which also give each thing's length and axis.
+    open_vocabulary: bool = False
 
     @classmethod
     def for_set(
@@ -80,6 +83,16 @@ class HeadConfig(BaseModel):
         return max(1, round(_LOOK_BACK * self.fps))
 
     @property
+    def has_cells(self) -> bool:
+        return self.features in CELL_FEATURES
+
+    @property
     def asks_for(self) -> tuple[str, ...]:
         """The features that its scenes must carry."""
-        return ("words",) if self.features == "none" else (self.features, "words")
+        return features_for(self.features, self.open_vocabulary)
+
+
+def features_for(variant: str, open_vocabulary: bool) -> tuple[str, ...]:
+    """Return the features that a head of this variant asks its scenes for."""
+    cells = [variant] if variant in CELL_FEATURES else []
+    return (*cells, "words", *([OPEN] if open_vocabulary else []))

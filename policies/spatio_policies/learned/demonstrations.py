@@ -28,6 +28,7 @@ _INSTANTS = 18  # drawn for each pair of pictures
 _HELD_OUT_EVERY = 20
 _FRAMES_IN_MEMORY = 4096
 _MAX_SENTENCES = 1000
+_GROUNDED = 0.8  # the share of the demonstrations in which the named object must be found
 _LATEST_USE = 0.5  # seconds before an episode's end, after which a picture would come too late
 
 
@@ -75,12 +76,15 @@ class Demonstrations:
             seen = perceiver.perceive(image, camera, instruction=row["task"], features=FEATURES)
             return scene_arrays(seen.scene)
 
+        self._is_open = perceiver.knows_any_name
         cache = FileCache(folder, torch.device("cpu"))
         cache.fill(self._frames.tolist(), compute, ranks, "Encoding frames")
         self._arrays = lru_cache(_FRAMES_IN_MEMORY)(cache.everything)
 
     def glimpses(self, frames: Tensor, features: str) -> Observation:
-        return stack_glimpses([self._arrays(frame) for frame in frames.tolist()], features)
+        return stack_glimpses(
+            [self._arrays(frame) for frame in frames.tolist()], features, self._is_open
+        )
 
     def sample(self, features: str, count: int = 256) -> Observation:
         """Of pictures spread over the set."""
@@ -90,7 +94,7 @@ class Demonstrations:
     def head_config(self, features: str, model: str) -> HeadConfig:
         dataset, sample = self._dataset, self.sample(features, 1)
         found = [self._arrays(start)["things"][0, FOUND] for start in set(self._starts.tolist())]
-        grounded = bool(np.mean(found) > 0.9)
+        grounded = bool(np.mean(found) > _GROUNDED)
         return HeadConfig.for_set(
             dataset.meta,
             features,
@@ -99,6 +103,7 @@ class Demonstrations:
             sample,
             longest=float((self._ends - self._starts).max()) / dataset.fps,
             grounded=grounded,
+            open_vocabulary=self._is_open,
             sentences=() if grounded else tuple(dataset.meta.tasks.index[:_MAX_SENTENCES]),
         )
 

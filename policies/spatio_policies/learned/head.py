@@ -10,13 +10,16 @@ from torch import Tensor, nn
 
 from spatio_policies.learned.config import HeadConfig
 from spatio_policies.learned.observation import (
+    AXIS,
     FOUND,
     HOLLOW,
+    LENGTH,
     NAMED,
     POSITION,
     SIZE,
     YAW,
     Observation,
+    thing_width,
 )
 
 _SENTENCE, _CELL, _BLOCKS = 24, 48, 3
@@ -93,7 +96,7 @@ class ActionHead(nn.Module):
             self.register_buffer(f"{name}_scale", torch.ones(size))
         self.register_buffer("word_mean", torch.zeros(config.word_width))
         self.sentence = nn.Sequential(nn.Linear(config.word_width, _SENTENCE), nn.Tanh())
-        self.keypoints = Keypoints(config) if config.features != "none" else None
+        self.keypoints = Keypoints(config) if config.has_cells else None
         self._kinematics = Kinematics(SO101) if config.on_spatio_arm else None
         self.entry = nn.LazyLinear(width)
         self.blocks = nn.ModuleList(
@@ -110,9 +113,8 @@ class ActionHead(nn.Module):
     def blank_inputs(self) -> tuple[Summary, Summary, Moment]:
         config, zeros = self.config, self.state_mean.new_zeros
         points = 2 + config.keypoints
-        summary = Summary(
-            zeros(1, points, 3), zeros(1, points), zeros(1, 2, YAW.stop), zeros(1, _SENTENCE)
-        )
+        things = zeros(1, 2, thing_width(config.open_vocabulary))
+        summary = Summary(zeros(1, points, 3), zeros(1, points), things, zeros(1, _SENTENCE))
         state = zeros(1, config.state_size)
         return summary, summary, Moment(state, state, zeros(1), zeros(1))
 
@@ -194,6 +196,8 @@ class ActionHead(nn.Module):
         points, things = summary.points, summary.things
         sizes = (things[..., SIZE] / _NEAR - 1.5).tanh() * things[..., FOUND, None]
         facts = [sizes, things[..., [NAMED, HOLLOW]]]
+        if self.config.open_vocabulary:
+            facts += [things[..., SIZE] / _FAR, things[..., [LENGTH]] / _FAR]
         if tool is None:
             shown = points / _FAR * 2
         else:
@@ -201,10 +205,10 @@ class ActionHead(nn.Module):
             offset = torch.cat([_turned(offset[..., :2], -tool[:, None, 3]), offset[..., 2:]], -1)
             turn = bearings - tool[:, None, 3]
             shown = torch.cat([offset / _FAR, (offset / _NEAR).tanh(), turn[..., None]], dim=-1)
-            facts += [
-                _turned(things[..., YAW], -4 * angle)
-                for angle in (bearings[:, :2], tool[:, None, 4])
-            ]
+            angles = bearings[:, :2], tool[:, None, 4]
+            facts += [_turned(things[..., YAW], -4 * angle) for angle in angles]
+            if self.config.open_vocabulary:
+                facts += [_turned(things[..., AXIS], -2 * angle) for angle in angles]
         present = (summary.seen > 0)[..., None]
         return torch.cat([part.flatten(1) for part in (shown * present, summary.seen, *facts)], 1)
 

@@ -16,8 +16,8 @@ _EPISODE_START = -1_000_000  # LeRobot gives the first frame for any before it
 @PreTrainedConfig.register_subclass("spatio")
 @dataclass
 class SpatioConfig(PreTrainedConfig):
-    model: str | None = None  # a SpatioLM checkpoint. Default: tabletop-0.2.
-    features: str = "spatiolm"  # or vlm, or none
+    model: str | None = None  # a SpatioLM checkpoint. Default: the head's own shipped weights.
+    features: str = "spatiolm"  # or positions, vlm or none
     refresh_frames: int = 90  # from one picture to the next
     camera: str | None = None  # the picture's key. Default: the first.
     start_from: str | None = None  # "learned", or a folder from spatio policy train

@@ -11,13 +11,13 @@ import torch
 from lerobot.policies.pretrained import PreTrainedPolicy
 from spatio_perception import Perceiver, Scene
 from spatio_perception.data.lerobot_set import to_rgb
-from spatio_perception.model.shipped import TABLETOP
+from spatio_perception.model.shipped import choose_model
 from spatio_perception.training.losses import total
 from torch import Tensor
 
 from spatio_policies.learned.actor import Actor
 from spatio_policies.learned.checkpoint import load_head, locate_head, pair_with
-from spatio_policies.learned.config import HeadConfig
+from spatio_policies.learned.config import HeadConfig, features_for
 from spatio_policies.learned.head import ActionHead, Moment
 from spatio_policies.learned.loss import WEIGHTS, Lesson, imitation_losses
 from spatio_policies.learned.observation import Observation, scene_arrays, stack_glimpses
@@ -36,15 +36,16 @@ class SpatioPolicy(PreTrainedPolicy):
         super().__init__(config)
         config.validate_features()
         self._key = config.camera or next(iter(config.image_features))
-        self._perceiver = Perceiver.load(config.model or TABLETOP, config.device or "auto")
         self._frames: OrderedDict[tuple[int, int], dict[str, Tensor]] = OrderedDict()
         self.register_buffer("centred", torch.tensor(bool(config.head or config.start_from)))
+        head = None
         if config.head:
-            self.head = ActionHead(HeadConfig.model_validate_json(config.head))
+            head = ActionHead(HeadConfig.model_validate_json(config.head))
         elif config.start_from:
-            self.head = load_head(locate_head(config.start_from))
-        else:
-            self.head = self._new_head(dataset_meta)
+            head = load_head(locate_head(config.start_from))
+        model = choose_model(config.model, recorded=[head.config.model] if head else [])
+        self._perceiver = Perceiver.load(model, config.device or "auto")
+        self.head = head or self._new_head(dataset_meta)
         pair_with(self.head, self._perceiver.fingerprint)
         config.head = self.head.config.model_dump_json()
         self.reset()
@@ -55,13 +56,14 @@ class SpatioPolicy(PreTrainedPolicy):
                 f"Give a data set of at most {MAX_FPS} frames a second, or --policy.start_from."
             )
         blank = np.zeros((64, 64, 3), np.uint8)
-        names = {self.config.features, "words"} - {"none"}
+        variant, is_open = self.config.features, self._perceiver.knows_any_name
+        names = features_for(variant, is_open)
         scene = self._perceiver.perceive(blank, instruction="wait", features=names).scene
-        sample = stack_glimpses([scene_arrays(scene)], self.config.features)
+        sample = stack_glimpses([scene_arrays(scene)], variant, is_open)
         refresh = self.config.refresh_frames / meta.fps
         head = ActionHead(
             HeadConfig.for_set(
-                meta, self.config.features, self._perceiver.fingerprint, refresh, sample
+                meta, variant, self._perceiver.fingerprint, refresh, sample, open_vocabulary=is_open
             )
         )
         for name, column in (("state", STATE), ("action", ACTION)):
@@ -98,7 +100,7 @@ class SpatioPolicy(PreTrainedPolicy):
             arrays.append(self._frames[key])
             if len(self._frames) > _REMEMBERED_FRAMES:
                 self._frames.popitem(last=False)
-        return stack_glimpses(arrays, self.head.config.features)
+        return stack_glimpses(arrays, self.head.config.features, self.head.config.open_vocabulary)
 
     def forward(self, batch: dict[str, Any]) -> tuple[Tensor, dict[str, float]]:
         config, frame = self.head.config, batch["frame_index"].flatten()

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 import numpy as np
 from spatio_perception import Scene, SceneObject
 from spatio_policies.grounding.goals import other_objects
 from spatio_robot import SpatioError
 from spatio_sim.world.layout import PAN_AXIS
+
+if TYPE_CHECKING:
+    from spatio_perception.detection.naming import Looks
 
 CUES = (
     *("range", "steepness", "log_pixels", "presence_doubt", "kind_doubt", "colour_doubt"),
@@ -25,6 +31,16 @@ MEASURES = (
 )
 _FAR = 0.06  # metres. A gap wider than this makes no difference.
 _CROWDED = 0.02
+
+
+def unlikeness(looks: Sequence[Looks]) -> np.ndarray:
+    """Return (N, N) distances between objects: 1 less the cosine of their centred name embeddings."""
+    if not looks:
+        return np.zeros((0, 0))
+    centred = np.array([one.embedding for one in looks], float)
+    centred -= centred.mean(0)
+    units = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(min=1e-12)
+    return (1 - units @ units.T) * (1 - np.eye(len(looks)))
 
 
 def cue_vector(thing: SceneObject) -> np.ndarray:

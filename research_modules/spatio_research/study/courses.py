@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from spatio_perception import Perceiver, Scene
 from spatio_perception.language.intents import plan_of
-from spatio_perception.scene.serialization import scene_from_json, scene_to_json
+from spatio_perception.scene.serialization import scene_to_json
 from spatio_policies import Outcome, run_policy
 from spatio_policies.executor.agenda import Agenda
 from spatio_policies.grasping.place import Placer
@@ -21,9 +21,10 @@ from spatio_robot import SO101, Guard, Kinematics
 from spatio_sim.datasets.training_data import stream
 from spatio_sim.rollout import SimulatedArm
 from spatio_sim.tasks.tasks import Episode, sample_episode
+from spatio_sim.world.layout import Layout
 from spatio_sim.world.world import World
 
-from spatio_research.study.tables import Pick, request_for
+from spatio_research.study.attempts import DISTURBED, Pick, request_for
 
 _STREAMS = {"obstacle": 8, "sort": 9}
 
@@ -47,17 +48,16 @@ class Trial:
     number: int
     course: PathProblem
     grasp: ApproachPath
+    layout: Layout
 
     @classmethod
-    def of(cls, record: dict[str, Any], kinematics: Kinematics) -> Trial | None:
-        scene: Scene = scene_from_json(record["scene"])
+    def of(cls, number: int, scene: Scene, layout: Layout, kinematics: Kinematics) -> Trial | None:
         if not (plan := plan_of(scene.intent)).steps:
             return None
         goal = Agenda(plan, SO101.gripper.max_width).next_goal(scene)
         if isinstance(goal, Outcome) or goal.destination is None:
             return None
-        joints = np.array(episode_of("obstacle", record["seed"]).layout.joints)
-        request = request_for(kinematics, goal, scene, joints)
+        request = request_for(kinematics, goal, scene, np.array(layout.joints))
         grasp = next(request.grasps(), None)
         placer = Placer(
             request.world, goal.object, site_of(kinematics, scene, goal.object, goal.destination)
@@ -67,14 +67,15 @@ class Trial:
             return None
         course = carry_problem(request, grasp, release)
         is_open = course.admits(np.array([course.start, course.goal]))
-        return None if is_open else cls(record["seed"], course, grasp)
+        return None if is_open else cls(number, course, grasp, layout)
 
     def succeeds(self, waypoints: np.ndarray | None) -> bool:
-        """Whether, in the simulator, the object gets there and nothing touches the obstacle."""
+        """Whether, in the simulator, the object gets there and nothing else is touched or moved."""
         if waypoints is None:
             return False
-        layout, kinematics = episode_of("obstacle", self.number).layout, self.course.kinematics
+        layout, kinematics = self.layout, self.course.kinematics
         world = World(replace(layout, joints=tuple(self.grasp.descent[0]), style=None))
-        carry = Pick(kinematics, self.grasp, list(waypoints[1:]))
+        start, carry = world.item_positions(), Pick(kinematics, self.grasp, list(waypoints[1:]))
         outcome = run_policy(carry, SimulatedArm(world), Guard(kinematics, world.joints))
-        return outcome.code == "done" and not world.has_hit_clutter
+        moved = np.linalg.norm(world.item_positions() - start, axis=1) > DISTURBED
+        return outcome.code == "done" and not (world.has_hit_clutter or moved[1:].any())

@@ -9,8 +9,6 @@ import numpy as np
 from spatio_sim.world.layout import Layout
 from spatio_sim.world.world import World
 
-from spatio_research.study.tables import table_layout
-
 FIRST_TEST_FRAME = 10_000
 
 
@@ -22,7 +20,7 @@ class Frame(NamedTuple):
 
 def frames(first: int, count: int) -> list[Frame]:
     rendered = []
-    for layout in map(table_layout, range(first, first + count)):
+    for layout in map(small_layout, range(first, first + count)):
         with closing(World(layout)) as world:
             rgb, depth = world.render()
             rendered.append(Frame(world.expose(rgb), depth, layout))

@@ -11,7 +11,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from spatio_robot.errors import SpatioError
-from spatio_robot.utils.plugins import Choice, find_module
+from spatio_robot.utils.plugins import RECOMMENDED, Choice, find_module
 
 T = TypeVar("T")
 
@@ -71,13 +71,14 @@ def module_parameters(
 ) -> dict[str, list[str]]:
     """For each plug-in flag, the modules that its parameter names, if their slot is this node's.
 
-    So a launch file can give one list to every node.
+    So a launch file can give one list to every node. The parameter ``modules`` is always read too.
     """
     text = "Modules, each as NAME[:key=value,...], with semicolons between."
-    chosen: dict[str, list[str]] = {flag: [] for flag in flags}
-    for flag in flags:
-        for choice in filter(str.strip, parameter(node, flag, "", text).split(";")):
-            use = find_module(Choice.parse(choice).name).uses.get(flag)
+    chosen: dict[str, list[str]] = {flag: [] for flag in (*flags, "modules")}
+    for flag in chosen:
+        for choice in filter(None, map(str.strip, parameter(node, flag, "", text).split(";"))):
+            uses = {} if choice == RECOMMENDED else find_module(Choice.parse(choice).name).uses
+            use = next(iter(uses.values()), None) if flag == "modules" else uses.get(flag)
             if use is None or is_mine(use[0]):
                 chosen[flag].append(choice)
             else:

@@ -6,7 +6,7 @@ A package adds one with an entry point in the group ``spatio.modules``, which na
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
@@ -18,6 +18,7 @@ from pydantic import TypeAdapter, ValidationError
 from spatio_robot.errors import SpatioError
 
 GROUP = "spatio.modules"
+RECOMMENDED = "recommended"
 MAX_CHOICE = 2000  # characters
 Target = str | Callable[..., Any]  # a callable, or "package.module:name" to import it when needed
 
@@ -35,6 +36,7 @@ class PluginSpec:
     evaluate: Target | None = None
     fit: Target | None = None
     paper: Target | None = None  # returns the "claim" of its paper, and the "rows" that test it
+    recommended: bool = False  # whether ``--modules recommended`` turns it on
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,31 @@ def find_module(name: str) -> PluginSpec:
     return module
 
 
+def flags_for(texts: Iterable[str], slots: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Yield a flag for each module that is chosen without one, by the first of its uses that has a slot.
+
+    "recommended" stands for those of Spatio's own recommended modules that have one of the ``slots``.
+    """
+    for text in texts:
+        is_set = text.strip() == RECOMMENDED
+        for own in filter(_is_ours, module_names()) if is_set else [text]:
+            module = find_module(Choice.parse(own).name)
+            usable = [flag for flag, (slot, _) in module.uses.items() if slot in slots]
+            if not is_set:
+                yield next(iter([*usable, *module.uses]), "modules"), own
+            elif usable and module.recommended:
+                yield usable[0], own
+
+
+def notes_of(modules: Iterable[Any]) -> dict[str, str]:
+    """Return what each chosen module last did, by its name. That is its ``note``, if it keeps one."""
+    return {
+        one.module_name: str(getattr(one.plugin, "note", "is on")) or "had nothing to do"
+        for one in modules
+        if isinstance(one, Blamed)
+    }
+
+
 class Blamed:
     """Stands in for a plug-in, so that a fault in any of its methods names it."""
 
@@ -153,22 +180,28 @@ class Plugins:
     """The modules that were chosen for one command, built and sorted by slot."""
 
     def __init__(self, slots: Collection[str] = (), /, **chosen: Sequence[str] | None) -> None:
-        """``slots`` are the command's. Each keyword is a flag, with what was given for it."""
+        """``slots`` are the command's. Each keyword is a flag, with what was given for it.
+
+        The flag ``modules`` takes a module of any kind, or "recommended". A module that is also
+        chosen by its own flag keeps the options that it has there.
+        """
         self._slots: dict[str, list[Any]] = {}
         self._names: list[tuple[str, str]] = []
+        flagless = sorted(chosen.pop("modules", None) or (), key=RECOMMENDED.__eq__)
+        choices = [(flag, Choice.parse(one)) for flag in chosen for one in chosen[flag] or ()]
+        for flag, text in flags_for(flagless, slots):
+            if (choice := Choice.parse(text)).name not in (one.name for _, one in choices):
+                choices.append((flag, choice))
         builders = []
-        for flag, texts in chosen.items():
-            for choice in map(Choice.parse, texts or ()):
-                uses = find_module(choice.name).uses
-                if flag not in uses:
-                    how = " or ".join(f"--{other}" for other in uses) or "spatio modules fit"
-                    raise SpatioError(f"{choice.name} is not for --{flag}. Use it with {how}.")
-                slot, target = uses[flag]
-                if slot not in slots:
-                    raise SpatioError(
-                        f"{choice.name} fills the {slot} slot, and there is none here."
-                    )
-                builders.append((slot, choice, choice.prepare(target)))
+        for flag, choice in choices:
+            uses = find_module(choice.name).uses
+            if flag not in uses:
+                how = " or ".join(f"--{other}" for other in uses) or "spatio modules fit"
+                raise SpatioError(f"{choice.name} is not for --{flag}. Use it with {how}.")
+            slot, target = uses[flag]
+            if slot not in slots:
+                raise SpatioError(f"{choice.name} fills the {slot} slot, and there is none here.")
+            builders.append((slot, choice, choice.prepare(target)))
         for slot, choice, build in builders:
             self._slots.setdefault(slot, []).append(Blamed(choice.name, build()))
             self._names.append((slot, str(choice)))
@@ -176,6 +209,10 @@ class Plugins:
     def named(self, *slots: str) -> list[str]:
         """The choices for these slots, for a result to record."""
         return [name for slot, name in self._names if slot in slots]
+
+    def notes(self) -> dict[str, str]:
+        """Return what each module last did, by its name."""
+        return notes_of(one for own in self._slots.values() for one in own)
 
     def all(self, slot: str) -> list[Any]:
         return self._slots.get(slot, [])

@@ -84,7 +84,7 @@ class TableBenchmark(Benchmark):
             **({"arm": f"{arm.name}-{_digest(arm, arm.mjcf)}"} if arm != SO101 else {}),
             **({"sensor": evaluated.sensor} if evaluated.sensor != "rgb" else {}),
             **({"cameras": cameras} if cameras != "fixed" else {}),
-            **({"library": _identity(library)} if library else {}),
+            **({"library": library.identity} if library else {}),
         }
         self._evaluated, self._planning = evaluated, list[float]()
         self._sample = lambda seed: sample_episode(
@@ -122,11 +122,6 @@ class TableBenchmark(Benchmark):
 
 def _digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:8]
-
-
-def _identity(library: Library) -> str:
-    entries = [(entry.name, entry.noun, entry.scale) for entry in library.entries]
-    return f"{library.folder.resolve().name}-{library.split or 'all'}-{_digest(entries)}"
 
 
 def run_episodes(

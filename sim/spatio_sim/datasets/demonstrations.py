@@ -25,6 +25,7 @@ from spatio_sim.world.layout import PAN_AXIS
 from spatio_sim.world.world import World
 
 IMAGE_SIZE = (512, 384)
+TASKS = (*ACTIONS, "everyday")
 _STREAM = 6
 _TRIES = 20
 _HOLD_SECONDS = 0.5
@@ -59,8 +60,8 @@ def record_tables(
 ) -> Recording:
     """A new picture is taken every ``camera_period`` seconds. The frames between repeat it."""
     for task in tasks:
-        if task not in ACTIONS:
-            raise SpatioError(f"Cannot record {task!r}. Choose from {', '.join(ACTIONS)}.")
+        if task not in TASKS:
+            raise SpatioError(f"Cannot record {task!r}. Choose from {', '.join(TASKS)}.")
     demonstrate = partial(_demonstrate, Kinematics(SO101), camera_period)
     return record_episodes(folder, Columns.of_arm(IMAGE_SIZE), tasks, episodes, seed, demonstrate)
 
@@ -86,7 +87,7 @@ class _ConsistentSource(OracleSource):
         scene, matches = super().look(instruction, since), {}
         for phrase, (thing,) in scene.matches.items():
             x, y = thing.position[:2] - PAN_AXIS
-            yaw = thing.yaw if thing.kind == "cube" else float(np.arctan2(y, x))
+            yaw = float(np.arctan2(y, x)) if thing.round else thing.yaw
             matches[phrase] = (replace(thing, yaw=yaw),)
         return replace(scene, objects=sum(matches.values(), ()), matches=matches)
 

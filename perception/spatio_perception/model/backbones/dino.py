@@ -8,6 +8,7 @@ from torch import Tensor
 
 from spatio_perception.model import hub
 from spatio_perception.model.backbones.encoder import VisionEncoder
+from spatio_perception.model.packing import pack
 
 
 class Dino(VisionEncoder):
@@ -19,6 +20,7 @@ class Dino(VisionEncoder):
         if hub.read_config(name).get("model_type") != "dinov2":
             raise SpatioError(f"{name} is not a DINOv2 model.")
         self.model = hub.load_frozen(Dinov2Model, hub.fetch(name), dtype).to(device)
+        pack(self.model.encoder)
         self.encoder_layers = self.model.encoder.layer
         self.encoder_width = self.model.config.hidden_size
         self.patch_size = self.model.config.patch_size

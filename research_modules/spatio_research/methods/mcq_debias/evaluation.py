@@ -17,14 +17,14 @@ from spatio_sim.world.world import World
 from spatio_research.methods.mcq_debias import algorithm as method
 from spatio_research.methods.mcq_debias.plugin import ENCODER, SentenceEncoder
 from spatio_research.study.rows import Row, compare
+from spatio_research.study.small_tables import small_layout
 from spatio_research.study.study import Study
-from spatio_research.study.tables import table_layout
 
 _TABLES, _LONGEST, _CHOICES = 24, 20, 4
 
 
 def _record(answerer: Answerer, embed: method.Embed, shots: int, number: int) -> Record:
-    layout, rng = table_layout(number), np.random.default_rng(number)
+    layout, rng = small_layout(number), np.random.default_rng(number)
     with closing(World(layout)) as world:
         visuals = Visuals([world.photograph()])
     nearest_first = sorted(

@@ -19,9 +19,10 @@ from spatio_research.methods.nhsic_index.plugin import (
     Difficulty,
     tags,
 )
+from spatio_research.study.attempts import FAILURES
 from spatio_research.study.rows import Row, auroc, beside, compare, first_against_rest
 from spatio_research.study.study import Study
-from spatio_research.study.tables import FAILURES, Attempt
+from spatio_research.study.tables import Attempt
 
 _EPOCHS = 30  # of a thousand cases, where the paper has ten of many thousands
 _ESCALATED = 0.2

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import logging
 import unicodedata
@@ -86,6 +87,13 @@ class Library:
             known = f"Choose from {splits}." if splits else "Splits are given in its index.json."
             raise SpatioError(f"{folder} has no objects in the split {split!r}. {known}")
         self._assets: dict[str, Asset] = {}
+
+    @property
+    def identity(self) -> str:
+        """Its folder's name, its split and a digest of its entries, for results to record."""
+        entries = [(entry.name, entry.noun, entry.scale) for entry in self.entries]
+        digest = hashlib.sha256(repr((entries,)).encode()).hexdigest()[:8]
+        return f"{self.folder.resolve().name}-{self.split or 'all'}-{digest}"
 
     def find(self, name: str) -> Entry | None:
         """Return the object of this split that has this name, or else this noun."""
