@@ -21,11 +21,12 @@ _LIMIT_GIVE = 0.1  # joint limits are soft, so a reading can lie just past one
 
 
 class TableEnv(gymnasium.Env):
-    """An action is the joints' targets, each from -1 to 1 across its range, 30 times a second.
+    """A task on the simulated table, as a Gymnasium environment.
 
-    An observation has ``pixels`` and ``agent_pos`` (radians). ``info`` has the ``instruction``,
-    the ``camera``'s calibration, ``is_success``, and what the guard ``refused``, if anything.
-    The reward is 1 once the task has stayed done for half a second, which ends the episode.
+    An action is the joints' targets, each from -1 to 1 across its range, 30 times a second. An
+    observation has ``pixels`` and ``agent_pos`` (radians). ``info`` has the ``instruction``, the
+    ``camera``'s calibration, ``is_success``, and what the guard ``refused``, if anything. The
+    reward is 1 once the task has stayed done for half a second, which ends the episode.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / CONTROL_PERIOD)}  # noqa: RUF012
@@ -39,7 +40,7 @@ class TableEnv(gymnasium.Env):
         library: str | None = None,
         split: str | None = None,
     ) -> None:
-        """``arm``, ``library`` and ``split`` are as the flags of ``spatio bench sim``."""
+        """Set up a task. ``arm``, ``library`` and ``split`` are as in ``spatio bench sim``."""
         self._arm, self._library = (
             load_arm(arm),
             open_library(Path(library) if library else None, split),

@@ -62,7 +62,7 @@ def roll_out(
     on_tick: Callable[[], None] | None = None,
     pilot: PolicyFactory | None = None,
 ) -> Rollout:
-    """Run the skills, or another pilot's policy."""
+    """Run an instruction with the skills, or with the policy that ``pilot`` makes."""
     policy = (pilot or PolicyFactory()).start(world.kinematics, eyes, instruction)
     return follow_policy(world, policy, on_tick)
 
@@ -118,7 +118,10 @@ def follow_policy(
 
 
 def _chore_of(world: World, goal: Goal) -> Chore:
-    """``world`` is as it stood when the goal was chosen."""
+    """Return a policy's goal as a chore on the simulator's items.
+
+    ``world`` must be as it stood when the goal was chosen.
+    """
     items = range(len(world.layout.items))
     held = (index for index in items if goal.is_held and "arm" in world.contacts_of(index))
     places = tuple(nearest_item(world, one) for one in (goal.destination, *goal.anchors) if one)
@@ -128,7 +131,10 @@ def _chore_of(world: World, goal: Goal) -> Chore:
 
 
 def nearest_item(world: World, thing: SceneObject) -> int:
-    """The item that a perceived object stands for. Size tells a bowl from what lies in it."""
+    """Return the index of the item that a perceived object stands for, by position and size.
+
+    Size tells a bowl from what lies in it.
+    """
     sizes = np.array([(item.length, item.width) for item in world.layout.items])
     misfits = np.abs(sizes - [thing.length, thing.width]).mean(axis=1)
     distances = np.linalg.norm(world.item_positions() - thing.position, axis=1)

@@ -44,7 +44,10 @@ def check_sensor(sensor: str) -> None:
 
 
 class CameraSource:
-    """The model on a camera's pictures. It is given a way to take one, and never the world."""
+    """A scene source that runs the model on a camera's pictures.
+
+    It is given a function that takes a picture, and never the world.
+    """
 
     def __init__(
         self,
@@ -56,7 +59,9 @@ class CameraSource:
         place: Callable[[Camera], Camera] = lambda camera: camera,
         looks: list[Perception] | None = None,
     ) -> None:
-        """``spent_ahead`` is the seconds that went into the first picture before it was asked for.
+        """Look through ``camera``, whose pictures ``photograph`` takes.
+
+        ``spent_ahead`` is the seconds that went into the first picture before it was asked for.
 
         For a camera on the arm, ``place`` returns it with the pose that the joints give it now.
         Cameras that are given one list of ``looks`` all add to it, in the order of their pictures.
@@ -85,7 +90,7 @@ class CameraSource:
 
 
 class OracleSource:
-    """True poses and the task's true meaning: the ceiling for the skills."""
+    """A scene source of true poses and the task's true meaning: the skills' upper bound."""
 
     seconds = 0.0
 
@@ -171,7 +176,7 @@ def wrist_source(
 
 
 def eyes_of(sources: Sequence[CameraSource], world: World) -> Cameras:
-    """Return what a policy looks through: one fixed camera as it is, and else a rig."""
+    """Return the policy's scene source: a lone fixed camera, or else a ``CameraRig``."""
     timed = [_TimedCamera(source, world) for source in sources]
     fixed = [one for one in timed if one.camera.mount is None]
     carried = [one for one in timed if one.camera.mount is not None]
@@ -179,7 +184,7 @@ def eyes_of(sources: Sequence[CameraSource], world: World) -> Cameras:
 
 
 def _true_obstacles(world: World) -> np.ndarray:
-    """Return points through each piece of clutter."""
+    """Return (N, 3) base-frame points on the surface of the clutter."""
     clouds = [np.empty((0, 3))]
     for number, thing in enumerate(world.layout.clutter):
         geom = world.model.geom(f"clutter{number}").id

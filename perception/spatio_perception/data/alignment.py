@@ -23,7 +23,10 @@ _LEAST_SPREAD = 0.03
 
 
 def align_depth(label: DepthLabel, camera: Camera | None, sensor: np.ndarray | None) -> DepthLabel:
-    """Metric if the undistorted ``sensor`` image or the camera's table allows, and else as it was."""
+    """Return the label in metres, fitted to the undistorted ``sensor`` image or the camera's table.
+
+    If neither allows a fit, the label is returned unchanged.
+    """
     inverse = label.values if label.kind == "inverse" else 1 / label.values
     height, width = inverse.shape
     ones, tilt = np.ones_like(inverse), None
@@ -56,7 +59,10 @@ def align_depth(label: DepthLabel, camera: Camera | None, sensor: np.ndarray | N
 
 
 def robust_fit(terms: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The coefficients of (N, K) terms for N values, of which nearly half may be anything."""
+    """Fit (N, K) terms to N values robustly, and return the K coefficients.
+
+    Nearly half of the values may be outliers.
+    """
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(values))[:_MOST_POINTS]
     terms, values = terms[rows].astype(float), values[rows].astype(float)

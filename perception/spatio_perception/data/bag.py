@@ -52,7 +52,11 @@ def _messages(path: Path, topic: str) -> Iterator[Any]:
 
 
 def open_bag(path: Path, choice: Choice, camera: Camera | None = None) -> Footage:
-    """With no ``camera``, the calibration is that of the CameraInfo topic beside the pictures', if there is one."""
+    """Open a ROS 2 bag as footage.
+
+    With no ``camera``, the calibration comes from the CameraInfo topic beside the pictures' topic,
+    if there is one.
+    """
     with _reading(path) as reader:
         topics = {
             name: (info.msgtype, info.msgcount)

@@ -39,7 +39,10 @@ class Box:
 
 
 def split_name(name: str) -> tuple[str, str]:
-    """The kind and the colour in "red mug". The colour is empty unless a basic one comes first."""
+    """Split a name such as "red mug" into its kind and colour.
+
+    The colour is empty unless the name begins with a basic one.
+    """
     if not name.strip("_ \t"):
         raise SpatioError("An object's name is empty.")
     words = clean_text(name.replace("_", " ")).removeprefix("the ").removeprefix("a ")
@@ -62,7 +65,11 @@ def undistort_box(box: Box, camera: Camera) -> Box:
 def label_boxes(
     boxes: Sequence[Box], aspect: float, camera: Camera | None, depth: DepthLabel | None
 ) -> ObjectLabels:
-    """Over a calibrated table, with metric depth, a thing's height is measured. Else it is the box's."""
+    """Turn named 2D boxes into object labels.
+
+    Heights are measured if there is metric depth and a calibrated table, and otherwise estimated
+    from the boxes.
+    """
     corners = np.array([box.corners for box in boxes]).reshape(-1, 2, 2)
     centre, extent = corners.mean(1), np.diff(corners, axis=1)[:, 0] / [1, aspect]
     lift, large = np.full(len(boxes), np.nan), extent[:, 0] > _LARGE_SHARE
@@ -92,7 +99,10 @@ def label_boxes(
 
 
 def _relief(heights: np.ndarray, corners: np.ndarray) -> float:
-    """How far a box's top stands over what lies round it, which cancels a teacher's slow errors."""
+    """Return the metres by which an object's top stands above the area around its 2D box.
+
+    Taking this difference cancels a teacher's smooth depth errors.
+    """
 
     def within(scale: float) -> np.ndarray:
         scaled = (corners.mean(0) + scale * (corners - corners.mean(0))).clip(0, 1)
@@ -109,7 +119,10 @@ def _relief(heights: np.ndarray, corners: np.ndarray) -> float:
 def _solid(
     centre: np.ndarray, box: np.ndarray, relief: float, camera: Camera
 ) -> tuple[np.ndarray, float, bool] | None:
-    """Its extent, its lift and whether it is large. None where the table is not behind it."""
+    """Return an object's extent, lift and whether it is large, as in ``ObjectLabels``.
+
+    Return None if the ray through its centre does not meet the table.
+    """
     direction = camera.pose.rotation @ camera.rays(centre * [camera.width, camera.height] - 0.5)
     above = (
         camera.pose.translation[2] - camera.table_height - np.nan_to_num(relief).clip(0, 0.1) / 2

@@ -52,9 +52,10 @@ class _Entry(NamedTuple):
 
 
 class CocoBoxes:
-    """A picture that the file does not list has unknown objects, which is not the same as none.
+    """Gives each picture's boxes from a COCO file.
 
-    ``pictures`` are the paths of all of a folder's pictures, from that folder.
+    A picture that the file does not list has unknown objects, which is not the same as none.
+    ``pictures`` are the paths of all of a folder's pictures, relative to that folder.
     """
 
     def __init__(self, path: Path, pictures: Sequence[str] = ()) -> None:
@@ -84,7 +85,10 @@ class CocoBoxes:
 
 
 def _pairs(pictures: Sequence[str], entries: Collection[str]) -> dict[str, str]:
-    """Return each picture's entry. One's path must end in the other's, and in no rival's."""
+    """Map each picture's path to its file name in the COCO file.
+
+    They match if they are equal, or if one ends in the other and neither has a second match.
+    """
 
     def endings(name: str) -> list[str]:
         parts = name.split("/")

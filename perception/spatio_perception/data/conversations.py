@@ -18,7 +18,10 @@ from spatio_perception.data.records import check_records, read_records
 
 
 def open_conversations(path: Path) -> Footage:
-    """Records that follow one another and show the same pictures share those frames."""
+    """Open a conversation file as footage.
+
+    Consecutive records of the same pictures share frames.
+    """
     total = check_records(path)
 
     def groups() -> Iterator[tuple[Exchange, list[np.ndarray]]]:
@@ -45,7 +48,10 @@ def open_conversations(path: Path) -> Footage:
 
 
 def open_sets(paths: Sequence[Path], imports: Path, ranks: Ranks) -> list[Dataset]:
-    """Each path is a set's folder, or a conversation file, which is first copied under ``imports``."""
+    """Open training sets, given their folders or conversation files.
+
+    A conversation file is first converted to a set under ``imports``.
+    """
     for path in paths:
         if not path.exists():
             raise SpatioError(

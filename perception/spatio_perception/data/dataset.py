@@ -50,7 +50,7 @@ class Manifest:
 
 
 class Dataset:
-    """Reads and writes one folder."""
+    """Reads and writes the training set in one folder."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

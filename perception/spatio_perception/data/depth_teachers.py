@@ -21,7 +21,10 @@ MAX_EXPORT_BYTES = 8 << 30
 
 
 class DepthAnything:
-    """A relative checkpoint gives inverse depth, and a metric one metres."""
+    """The Depth Anything V2 teacher.
+
+    A relative checkpoint gives inverse depth, and a metric one gives metres.
+    """
 
     def __init__(self, name: str, device: torch.device) -> None:
         from transformers import AutoImageProcessor, DepthAnythingForDepthEstimation

@@ -18,7 +18,10 @@ _OVERLAP = 0.5
 
 
 class Detector:
-    """Each of ``names`` is ``NAME``, or ``NAME=WHAT THE DETECTOR CALLS IT``."""
+    """A teacher that finds named boxes in a picture.
+
+    Each of ``names`` is ``NAME``, or ``NAME=WHAT THE DETECTOR CALLS IT``.
+    """
 
     def __init__(
         self, name: str, names: Sequence[str], threshold: float | None, device: torch.device

@@ -17,7 +17,10 @@ _BLOCK = 1 << 16
 
 @dataclass(frozen=True)
 class Shot:
-    """Nothing is decoded until it is asked for, so a resumed job passes over finished frames."""
+    """One frame of footage.
+
+    Nothing is decoded until it is asked for, so a resumed job passes over finished frames.
+    """
 
     image: Callable[[], np.ndarray]  # (H, W, 3) uint8 RGB, as taken
     name: str = ""  # its file's, within its folder
@@ -48,7 +51,7 @@ class Choice:
         return np.linspace(0, total - 1, min(total, self.frames)).round().astype(int).tolist()
 
     def of(self, identity: str, total: int, shot: Callable[[int], Shot]) -> Footage:
-        """From a source whose frames can be had in any order."""
+        """Return the chosen frames as footage, from a source that ``shot`` reads in any order."""
         numbers = self.numbers(total)
         return Footage(
             identity,
@@ -69,7 +72,7 @@ def choose_stream(asked: str | None, streams: Sequence[str], flag: str) -> str:
 
 
 def file_identity(paths: Iterable[Path], whole: bool = True) -> str:
-    """A digest of the files, or of their sizes and beginnings."""
+    """Return a hash of the files, or without ``whole`` of only their sizes and first blocks."""
     digest = hashlib.sha256()
     for path in paths:
         digest.update(str(path.stat().st_size).encode())

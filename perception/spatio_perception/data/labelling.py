@@ -36,7 +36,11 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Teachers:
-    """Each is given the picture as it was taken. ``settings`` says what they are."""
+    """The models or files that label footage, any of which may be absent.
+
+    The depth, box and token teachers are given the picture as it was taken. ``settings`` records
+    which teachers they are.
+    """
 
     depth: Callable[[Shot, np.ndarray], Estimate] | None = None
     boxes: Callable[[Shot, np.ndarray], Sequence[Box] | None] | None = None  # None: cannot tell
@@ -82,7 +86,7 @@ def label_footage(
 def label_shot(
     shot: Shot, camera: Camera | None, teachers: Teachers
 ) -> tuple[np.ndarray, FrameLabels]:
-    """The undistorted picture, and its labels."""
+    """Run the teachers on one frame, and return the undistorted picture and its labels."""
     image = shot.image()
     height, width = image.shape[:2]
     if camera:
@@ -129,7 +133,10 @@ def label_shot(
 
 
 def _storable(depth: DepthLabel) -> DepthLabel:
-    """Inverse depth comes at any scale and shift, and is stored in 16 bits."""
+    """Check a depth label, and standardise inverse depth so that it fits in 16-bit floats.
+
+    Its scale and shift are arbitrary anyway.
+    """
     if not np.isfinite(depth.values).any():
         raise SpatioError("The teacher gave no valid depth.")
     if depth.kind != "inverse":
@@ -147,7 +154,7 @@ def _at_most(values: np.ndarray, side: int, interpolation: int) -> np.ndarray:
 def _survey(
     dataset: Dataset, frames: int, containers: Sequence[str]
 ) -> tuple[dict[str, object], Vocabulary]:
-    """Frames by their kind of depth, and objects by kind."""
+    """Return counts of frames by kind of depth and of objects by kind, and the vocabulary."""
     depths: dict[str, int] = {}
     kinds: dict[str, int] = {}
     colours: dict[str, None] = {}

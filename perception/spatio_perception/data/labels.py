@@ -47,9 +47,10 @@ class ObjectLabels:
         yaw: np.ndarray,
         visible: np.ndarray,
     ) -> ObjectLabels:
-        """From kinds and colours, (N, 3) base-frame centres, and (N, 2) widths and heights.
+        """Build labels from objects' true poses, in metres and radians.
 
-        Metres and radians. ``yaw`` is NaN for round things.
+        ``names`` is the kinds and the colours, ``position`` the (N, 3) base-frame centres, and
+        ``size`` the (N, 2) widths and heights. ``yaw`` is NaN for round things.
         """
         optical = camera.pose.inverse().apply(position)
         sight = position - camera.pose.translation

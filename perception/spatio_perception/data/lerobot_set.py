@@ -17,7 +17,7 @@ from spatio_perception.model.hub import read_json
 
 
 def picture_keys(folder: Path) -> tuple[list[str], list[str]]:
-    """The columns with colour pictures, and those with depth."""
+    """Return the names of the data set's colour columns, and of its depth columns."""
     features = read_json(folder / "meta" / "info.json").get("features", {})
     pictures = {
         name: (feature.get("info") or {})
@@ -33,7 +33,7 @@ def set_identity(folder: Path) -> str:
 
 
 def to_rgb(picture: Any) -> np.ndarray:
-    """From LeRobot's (3, H, W) tensor of 0 to 1."""
+    """Convert LeRobot's (3, H, W) tensor of 0 to 1 to an (H, W, 3) uint8 array."""
     return (255 * picture).round().byte().permute(1, 2, 0).contiguous().cpu().numpy()
 
 

@@ -17,7 +17,7 @@ _SAME_LOOK = 0.5  # the least correlation at which a thing counts as still in vi
 
 
 def parse_mark(text: str, width: int, height: int) -> Box:
-    """``NAME=LEFT,TOP,RIGHT,BOTTOM``, in the pixels of a picture of that size."""
+    """Parse ``NAME=LEFT,TOP,RIGHT,BOTTOM``, given in the pixels of a picture of this size."""
     name, _, numbers = text.rpartition("=")
     try:
         corners = np.array([float(number) for number in numbers.split(",")]).reshape(2, 2) / [
@@ -37,7 +37,11 @@ def parse_mark(text: str, width: int, height: int) -> Box:
 
 
 class MarkedBoxes:
-    """If the camera moves, the marks follow the table. What gets covered counts as out of view."""
+    """Carries the boxes that were marked in the first frame over to later frames.
+
+    If the camera moves, the marks follow the table. An object that gets covered counts as out of
+    view.
+    """
 
     def __init__(self, first: np.ndarray, marks: Sequence[Box]) -> None:
         scale = min(1.0, _SIDE / max(first.shape))
@@ -73,7 +77,7 @@ class MarkedBoxes:
         return boxes if any(box.visible for box in boxes) else None
 
     def _motion(self, image: np.ndarray) -> np.ndarray:
-        """The homography from the first frame. With too little to match, the camera is taken as fixed."""
+        """Return the homography from the first frame, or the identity if too few features match."""
         points, descriptors = self._features(image)
         if descriptors is None or self._descriptors is None or len(points) < 2:
             return np.eye(3)

@@ -23,7 +23,7 @@ class MaskTeacher:
         self._detectors = Detectors(choice, device, torch.float32)
 
     def __call__(self, shot: Shot, image: np.ndarray) -> np.ndarray:
-        """Return the (H, W) owners of the pixels. Those of no object are UNKNOWN."""
+        """Return an (H, W) map of the object that each pixel shows, with UNKNOWN for none."""
         owners, count = np.full(image.shape[:2], UNKNOWN, np.uint8), 0
         boxes, segmenter = self._detectors.detect(image).boxes, self._detectors.segmenter
         for logits in segmenter.segment(image, boxes) if segmenter and len(boxes) else ():
@@ -35,7 +35,10 @@ class MaskTeacher:
 
 
 def label_masks(owners: np.ndarray, camera: Camera | None, depth: DepthLabel | None) -> MaskLabels:
-    """Add the table, wherever metric depth shows it. The objects' boxes in space stay unknown."""
+    """Return mask labels for ``owners``, with the table added where metric depth shows it.
+
+    The objects' 3D boxes stay unknown.
+    """
     owners = owners.copy()
     if camera and camera.base_from_camera and depth and depth.kind == "metric":
         heights = heights_above_table(cv2.resize(depth.values, owners.shape[::-1]), camera)

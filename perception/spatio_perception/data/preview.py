@@ -28,7 +28,7 @@ def depth_tile(depth: DepthLabel | None) -> np.ndarray:
 
 
 def write_preview(dataset: Dataset, path: Path) -> None:
-    """Frames from all through it, with their objects ringed or tinted, over their depth."""
+    """Save a sheet of sample frames, with objects ringed or tinted and the depth below each."""
     columns = []
     for index in np.unique(np.linspace(0, dataset.manifest.frames - 1, _FRAMES, dtype=int)):
         labels, picture = dataset.labels(index), Image.fromarray(dataset.image(index)).resize(TILE)

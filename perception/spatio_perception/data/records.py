@@ -104,7 +104,7 @@ def _parse(line: str, folder: Path) -> Record:
 
 
 def _media(content: dict[str, Any], folder: Path) -> Media:
-    """Paths are relative to the file."""
+    """Return a record's images or video. Their paths are relative to the file's ``folder``."""
     images, videos = (
         [value] if isinstance(value, str) else value
         for value in (content.get("images"), content.get("videos"))

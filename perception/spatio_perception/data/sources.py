@@ -35,7 +35,7 @@ _DECODED_AT_ONCE = 8
 
 
 def open_footage(path: Path, choice: Choice, camera: Camera | None = None) -> Footage:
-    """``camera`` takes the place of any calibration in the source."""
+    """Open any supported source as footage. ``camera`` replaces any calibration in the source."""
     footage = _open(path, choice, camera)
     if not footage.total:
         raise SpatioError(f"{path} holds no pictures.")
@@ -76,7 +76,10 @@ def _open(path: Path, choice: Choice, camera: Camera | None) -> Footage:
 
 
 def _open_images(folder: Path, choice: Choice) -> Footage:
-    """In natural order, so that 2 comes before 10. Hidden files, as macOS leaves, are passed over."""
+    """Open a folder of pictures in natural order, so that 2 comes before 10.
+
+    Hidden files, such as macOS leaves, are skipped.
+    """
 
     def order(name: str) -> list[str]:
         return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

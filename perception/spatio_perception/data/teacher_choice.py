@@ -42,7 +42,10 @@ class TeacherChoice:
             split_name(name)
 
     def load(self, footage: Footage | None, device: str) -> Teachers:
-        """Files and marks are checked against the ``footage``. Models can be loaded without it."""
+        """Load the chosen teachers.
+
+        Files and marks are checked against ``footage``, and models can be loaded without it.
+        """
         place, name = choose_device(device), self.depth or DEFAULT_DEPTH_TEACHER
         settings = asdict(self) | {"depth": name, "coco": self.coco and file_identity([self.coco])}
         if not self.masks:

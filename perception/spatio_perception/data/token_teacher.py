@@ -21,12 +21,15 @@ class TokenTeacher:
 
     @torch.no_grad()
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        """(GRID, GRID, C) features."""
+        """Return the image's (GRID, GRID, C) DINOv2 features."""
         pixels = self._encoder.pixels([image], GRID * self._encoder.patch_size)
         return to_grid(self._encoder.vision_tokens(pixels)[0])
 
 
 def to_grid(rows: Tensor, height: int | None = None) -> np.ndarray:
-    """(patches, C) features, row by row of a square or of so many rows, as (GRID, GRID, C)."""
+    """Pool (patches, C) row-major features to (GRID, GRID, C).
+
+    The patches form ``height`` rows, or by default a square.
+    """
     grid = rows.T.unflatten(1, (height or math.isqrt(len(rows)), -1)).float()
     return functional.adaptive_avg_pool2d(grid, GRID).permute(1, 2, 0).cpu().numpy()

@@ -18,13 +18,16 @@ def areas(boxes: np.ndarray) -> np.ndarray:
 
 
 def suppress(boxes: np.ndarray, scores: np.ndarray, overlap: float) -> np.ndarray:
-    """Return the rows, best first, of the boxes that overlap no better one by more than so much."""
+    """Return the indices of the boxes that survive non-maximum suppression, best first.
+
+    ``overlap`` is the largest intersection over union that is allowed with a better box.
+    """
     sized = np.column_stack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
     return np.array(cv2.dnn.NMSBoxes(sized.tolist(), scores.tolist(), 0.0, overlap), int)
 
 
 def box_of(mask: np.ndarray) -> np.ndarray:
-    """Return the (4,) whole pixels round an (H, W) mask's true values."""
+    """Return the (4,) integer bounding box of an (H, W) mask's true values."""
     left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
     return np.array([left, top, left + width, top + height])
 

@@ -29,7 +29,10 @@ def import_open3d() -> Any:
 
 
 def depth_to_cloud(depth: np.ndarray, camera: Camera) -> Any:
-    """An Open3D cloud in the optical frame, a point per pixel, from (h, w) metres at any size."""
+    """Return an optical-frame Open3D cloud, a point per pixel, from (h, w) depth in metres.
+
+    The depth map may have any resolution.
+    """
     o3d = import_open3d()
     small = camera.resized(depth.shape[1], depth.shape[0])
     intrinsics = o3d.camera.PinholeCameraIntrinsic(
@@ -42,7 +45,10 @@ def depth_to_cloud(depth: np.ndarray, camera: Camera) -> Any:
 
 
 def table_plane(rays: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
-    """The calibrated table's inverse depth along (..., 3) rays, and which meet it near the arm."""
+    """Return the calibrated table's inverse depth along (..., 3) rays, and a mask.
+
+    The mask marks the rays that meet the table near the arm.
+    """
     pose = camera.pose
     # A plane's inverse depth is linear in the ray.
     inverse = rays @ pose.rotation[2] / (camera.table_height - pose.translation[2])
@@ -51,7 +57,7 @@ def table_plane(rays: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarra
 
 
 def heights_above_table(depth: np.ndarray, camera: Camera) -> np.ndarray:
-    """(h, w) metres above the calibrated table, from (h, w) metres of depth at any size."""
+    """Return each pixel's metres above the calibrated table, from (h, w) depth at any size."""
     rays = camera.resized(depth.shape[1], depth.shape[0]).ray_grid()
     return camera.pose.apply(rays * depth[..., None])[..., 2] - camera.table_height
 
@@ -83,7 +89,10 @@ def align_to_table(depth: np.ndarray, camera: Camera) -> np.ndarray | None:
 
 
 def write_ply(path: Path, depth: np.ndarray, image: np.ndarray, camera: Camera) -> None:
-    """A coloured cloud of at most 640 points a side, in the base frame if the pose is known."""
+    """Write a coloured PLY cloud of at most 640 points a side.
+
+    It is in the base frame if the camera's pose is known, and otherwise in the optical frame.
+    """
     o3d = import_open3d()
     scale = min(1.0, 640 / max(depth.shape))
     size = max(1, round(depth.shape[1] * scale)), max(1, round(depth.shape[0] * scale))

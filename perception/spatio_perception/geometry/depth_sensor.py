@@ -12,7 +12,7 @@ _FUSED_WIDTH = 320
 
 
 def check_registered(depth: np.ndarray, width: int, height: int) -> np.ndarray:
-    """The depth image, if it can be of the same view as a colour image of that size."""
+    """Return the depth image, or raise if its aspect ratio differs from the colour image's."""
     if depth.ndim != 2 or abs(depth.shape[1] * height / (depth.shape[0] * width) - 1) > 0.02:
         raise SpatioError(
             f"The depth image has shape {depth.shape}, which does not fit the {width}x{height} "
@@ -22,7 +22,10 @@ def check_registered(depth: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def register_sensor(depth: np.ndarray, camera: Camera) -> np.ndarray | None:
-    """Undistorted float32 metres, NaN where not to be believed. None if nearly all of it is."""
+    """Return a sensor's depth as undistorted float32 metres, with NaN where out of range.
+
+    Return None if nearly all of it is out of range.
+    """
     check_registered(depth, camera.width, camera.height)
     valid = (depth > _RANGE[0]) & (depth < _RANGE[1])
     if valid.mean() < _MIN_VALID_SHARE:
@@ -32,7 +35,7 @@ def register_sensor(depth: np.ndarray, camera: Camera) -> np.ndarray | None:
 
 
 def fuse_sensor(predicted: np.ndarray, sensor: np.ndarray) -> np.ndarray:
-    """The sensor's depth, with its holes filled by the prediction brought to its scale."""
+    """Return the sensor's depth, with its holes filled by the prediction, scaled to match."""
     width = min(_FUSED_WIDTH, sensor.shape[1])
     size = (width, max(1, round(width * sensor.shape[0] / sensor.shape[1])))
     measured, filler = (

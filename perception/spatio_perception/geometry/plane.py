@@ -40,7 +40,10 @@ class Plane:
 
 
 def fit_plane(rays: np.ndarray, depths: np.ndarray) -> Plane | None:
-    """Return the plane that most of (N, 3) rays meet at their (N,) depths, or None for too few."""
+    """Fit a plane robustly to (N, 3) rays and their (N,) depths.
+
+    Return None if too few are known.
+    """
     known = np.isfinite(depths)
     if known.sum() < _FEWEST_POINTS:
         return None

@@ -17,7 +17,7 @@ _TRIES = 4000
 def clear_points(
     depth: np.ndarray, camera: Camera, rng: np.random.Generator, count: int
 ) -> np.ndarray:
-    """Return up to ``count`` random points that lie on no edge of (H, W) metres of depth.
+    """Return up to ``count`` random points away from the edges in an (H, W) depth map in metres.
 
     Each row is u and v in the camera's pixels, and then x, y and z in the optical frame.
     """
@@ -39,9 +39,10 @@ def ranges_of(points: np.ndarray) -> np.ndarray:
 def choose_pair(
     points: np.ndarray, side: int, rng: np.random.Generator, lower_is_nearer: bool | None = None
 ) -> np.ndarray | None:
-    """Return two of the ``clear_points`` of a picture with this longer side, or None if none suit.
+    """Pick two well-separated ``clear_points``, or return None if no pair suits.
 
-    With ``lower_is_nearer``, one is clearly nearer, and that is or is not the lower in the picture.
+    ``side`` is the picture's longer side in pixels. If ``lower_is_nearer`` is given, one point is
+    clearly nearer, and the flag says whether that is the lower one in the picture.
     """
     if not len(points):
         return None

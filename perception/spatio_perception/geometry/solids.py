@@ -59,7 +59,10 @@ def covers(
 def solid_at(
     window: Window, said: Mapping[str, np.ndarray], table_from_camera: Pose, underside: float | None
 ) -> Solid:
-    """Return the box whose underside is at that height, or for None where the refiner puts it."""
+    """Return an object's box from the crop refiner's outputs, ``said``.
+
+    Its underside is at the height ``underside``, or if that is None, where the refiner puts it.
+    """
     direction = table_from_camera.rotation @ window.ray(said["centre"])
     descent, eye = max(-direction[2], _MIN_DESCENT), table_from_camera.translation
     # Sizes are known per metre of distance, and the height of the underside fixes the distance.
@@ -112,9 +115,9 @@ def settle(
 
 
 def _reach_over(support: Solid, guess: Solid, underside: float, raised: float) -> float:
-    """Return the share of the support's footprint that the thing's centre must be in to rest there.
+    """Return the scale of the support's footprint within which the object's centre can rest on it.
 
-    It is zero if the thing cannot rest there. ``raised`` is the logit that it is off the table.
+    It is zero if the object cannot rest there. ``raised`` is the logit that it is off the table.
     """
     apart = np.linalg.norm(support.centre - guess.centre)
     if support is guess or apart > support.size.max() + guess.size.max():
@@ -202,7 +205,7 @@ def level_points(points: np.ndarray) -> np.ndarray:
 
 
 def _ledge_under(solid: Solid, points: np.ndarray) -> float:
-    """Return the height of a surface that is seen just under its lowest point, or else 0."""
+    """Return the height of a surface seen just under the solid's lowest point, or else 0."""
     lowest = solid.centre[2] - solid.size[2] / 2
     heights = points[covers(solid.centre, solid.size + _AROUND, solid.yaw, solid.round, points), 2]
     under = np.sort(heights[(heights < lowest) & (heights > lowest - _HIDDEN_FOOT)])

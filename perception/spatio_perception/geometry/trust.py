@@ -51,7 +51,10 @@ def check_table(share: float) -> Check:
 
 
 def check_perspective(ups: np.ndarray, plane: Plane) -> Check:
-    """``ups`` is the table's (N, 3) normal as each patch has it. Away from any table they disagree."""
+    """Check that the image patches agree on the table's normal.
+
+    ``ups`` is the (N, 3) normals that they predict, which disagree if there is no table.
+    """
     spread = np.arccos((ups @ plane.up).clip(-1, 1)).mean()
     return Check(spread / _MOST_SPREAD, "The picture does not seem to be of things on a table.")
 
@@ -63,7 +66,10 @@ def check_count(objects: int, most: int) -> Check:
 
 
 def check_calibration(calibrated: Plane, seen: Plane, by_sensor: bool) -> list[Check]:
-    """``seen`` is the table as the picture shows it, or as a depth sensor measures it."""
+    """Check the table's tilt and distance against its calibration.
+
+    ``seen`` is the table as the picture shows it, or as a depth sensor measures it.
+    """
     tilt, offset = calibrated.tilt_from(seen), abs(np.log(seen.distance / calibrated.distance))
     most_tilt, most_offset = _BY_SENSOR if by_sensor else _BY_EYE
     moved = "Has the camera moved?"

@@ -16,7 +16,10 @@ _MARGIN, _MARGIN_PIXELS = 1.3, 8
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """A square view. Its coordinates run from -0.5 to 0.5, rightwards and downwards."""
+    """A square close-up view of one object.
+
+    Its coordinates run from -0.5 to 0.5, rightwards and downwards.
+    """
 
     box: np.ndarray  # (4,) left, top, right and bottom edges, in the camera's pixels
     axes: np.ndarray  # (3, 3) its right, down and forward directions as columns, optical frame
@@ -40,7 +43,7 @@ class Window:
         return self.camera.matrix @ self.axes @ [[step, 0, start], [0, step, start], [0, 0, 1]]
 
     def pixels(self, side: int) -> np.ndarray:
-        """Return the camera's (side, side, 2) pixels under those of a crop."""
+        """Return the (side, side, 2) camera pixel that each pixel of a crop comes from."""
         steps = np.arange(side, dtype=np.float32)
         return cv2.perspectiveTransform(np.dstack(np.meshgrid(steps, steps)), self.homography(side))
 
@@ -50,7 +53,10 @@ class Window:
         return seen[:2] / seen[2] / self.span
 
     def ray(self, coordinates: np.ndarray) -> np.ndarray:
-        """Return the optical frame's ray through them, scaled to one unit along the window's axis."""
+        """Return the optical-frame ray through (2,) window coordinates.
+
+        It is scaled to one unit along the window's axis.
+        """
         return self.axes @ np.append(coordinates * self.span, 1)
 
     def cut(self, values: np.ndarray, side: int) -> np.ndarray:
@@ -59,7 +65,11 @@ class Window:
         return cv2.warpPerspective(values, self.homography(side), (side, side), flags=flags)
 
     def paste(self, crop: np.ndarray, region: Sequence[int], scale: float = 1.0) -> np.ndarray:
-        """Return a crop's values over a left, top, right and bottom of the picture, scaled."""
+        """Warp a crop back into the picture, and return the part inside ``region``.
+
+        ``region`` is left, top, right and bottom, in the pixels of the picture resized by
+        ``scale``.
+        """
         left, top, right, bottom = region
         shift = (scale - 1) / 2
         to_region = np.array([[scale, 0, shift - left], [0, scale, shift - top], [0, 0, 1]])
@@ -69,7 +79,10 @@ class Window:
 
 
 def cut_crops(image: np.ndarray, windows: Sequence[Window], side: int) -> np.ndarray:
-    """Return (N, side, side, 4) float32: RGB about zero, and whether a pixel is in its window's box."""
+    """Return the windows' crops as (N, side, side, 4) float32.
+
+    The channels are zero-centred RGB, and whether the pixel is inside its window's box.
+    """
     crops, pyramid = np.empty((len(windows), side, side, 4), np.float32), [image]
     for crop, window in zip(crops, windows, strict=True):
         # A large thing is taken from a smaller copy of the picture, so that it does not alias.

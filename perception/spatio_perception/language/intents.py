@@ -1,4 +1,4 @@
-"""Between a task plan and an intent, which is how release 0.2 described an instruction."""
+"""Converting between task plans and intents, which described instructions in release 0.2."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ def allows_any(phrase: str) -> bool:
 
 
 def intent_of(instruction: str, plan: TaskPlan, unknown: Collection[str] = ()) -> Intent:
-    """``unknown`` has the names with words that the model does not know."""
+    """Return a task plan as an intent of release 0.2.
+
+    ``unknown`` holds the names with words that the model does not know.
+    """
 
     def of(steps: tuple[Step, ...], whole: TaskPlan | None) -> Intent:
         own = [one for step in steps for one in step.referents]
@@ -45,7 +48,7 @@ def _is_plain(step: Step) -> bool:
 
 
 def plan_of(intent: Intent | None) -> TaskPlan:
-    """Return its plan. One is made for an intent that has none, as from a user's own source."""
+    """Return an intent's task plan, or build one if it has none, as from a user's own source."""
     if intent and intent.plan:
         return intent.plan
     clauses = (intent.steps or (intent,)) if intent else ()

@@ -23,7 +23,10 @@ PARTS = tuple((part, role) for part in ("name", "anchor", "relation") for role i
 
 @dataclass(frozen=True)
 class Piece:
-    """Some words of a training sentence. A facet is a known word, "any" or "unknown"."""
+    """A labelled run of words in a training sentence.
+
+    ``kind`` and ``colour`` are each a known word, "any" or "unknown".
+    """
 
     text: str
     part: tuple[str, str] | None = None

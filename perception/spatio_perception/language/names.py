@@ -29,5 +29,5 @@ def open_name(text: str) -> Phrase:
 
 
 def is_generic(name: str) -> bool:
-    """Return whether its noun fits a thing of any kind."""
+    """Return whether the name ends in a noun that fits any object, such as "thing"."""
     return name.rpartition(" ")[2] in ("thing", "object", "item", "one", "stuff")

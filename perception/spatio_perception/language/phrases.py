@@ -20,13 +20,13 @@ class Phrases:
         }
 
     def untaught(self, options: tuple[str, ...] | list[str]) -> str:
-        """One of these words that is no part of a name."""
+        """Pick one of these words that is not part of any name in the vocabulary."""
         while (word := pick(self._rng, options)) in self._taught:
             pass
         return word
 
     def thing(self, role: str | None, container_share: float, place_share: float) -> list[Piece]:
-        """A thing's name. ``place_share`` of the time it also says where the thing is."""
+        """Return a random noun phrase. With probability ``place_share`` it also says where."""
         rng = self._rng
         article, name, kind, colour = self._name(container_share)
 
@@ -59,7 +59,7 @@ class Phrases:
         return pieces
 
     def things(self, role: str | None) -> Piece:
-        """A plural, with no article."""
+        """Return a random plural name, with no article."""
         _, name, kind, colour = self._name(0.2, several=True)
         return Piece(name, ("name", role), kind, colour) if role else Piece(name)
 
@@ -70,7 +70,7 @@ class Phrases:
         )
 
     def _name(self, container_share: float, several: bool = False) -> tuple[str, str, str, str]:
-        """An article, the words, and the kind and colour that they mean."""
+        """Return a random article and name, and the kind and colour that the name means."""
         rng, known = self._rng, self._vocabulary
         solids = [kind for kind in known.kinds if kind not in known.containers]
         kinds = known.containers if rng.random() < container_share else solids

@@ -23,7 +23,10 @@ _BEFORE_A_POINT = ("and ", "or ", "from ", "to ", "than ", "is ")
 
 
 def with_stand_ins(question: str, points: Collection[str]) -> tuple[str, list[str]]:
-    """Return the question with a thing's name for each of the first two points, and all their letters."""
+    """Return the question with object names in place of its points, and the points' letters.
+
+    There are two stand-in names, for the first two points that are mentioned.
+    """
     if not points:
         return question, []
     first, *others = points

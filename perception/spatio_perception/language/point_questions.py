@@ -93,7 +93,10 @@ def as_sentence(template: str, letters: str = "AB") -> str:
 
 
 def answer_in_words(topic: str, letter: str = "", metres: float = 0.0) -> str:
-    """The length is rounded, since finer digits cannot be told from a picture and only add noise."""
+    """Return the training answer for a topic, with its length rounded.
+
+    Finer digits cannot be told from a picture, and only add noise.
+    """
     step = next(step for limit, step in _STEPS if metres < limit)
     metres = step * round(metres / step)
     return ANSWERS[topic].format(a=letter, m=f"{metres:.2f}", cm=round(100 * metres))

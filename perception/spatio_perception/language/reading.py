@@ -22,7 +22,7 @@ class Phrase:
 
     @property
     def known(self) -> bool:
-        """Whether the weights know its words."""
+        """Whether the model knows the phrase's kind and colour, and those of its anchor."""
         own = (1 - self.kind[-1]) * (1 - self.colour[-1]) > 0.5
         return bool(own) and (self.anchor is None or self.anchor.known)
 

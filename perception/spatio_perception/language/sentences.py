@@ -64,7 +64,7 @@ def _sentence(
 
 
 def _template(rng: np.random.Generator, phrases: Phrases, verb: str) -> str:
-    """With its choices made, and with the words that people put round a request."""
+    """Return a random template for the verb, expanded, with openings and filler words added."""
     asks = verb in TOPICS
     template = pick(rng, (QUESTIONS if asks else templates.TRAINING)[verb])
     if verb == "name":

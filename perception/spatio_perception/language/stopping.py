@@ -40,12 +40,12 @@ def _plain(text: str) -> str:
 
 
 def is_stop(text: str) -> bool:
-    """Return whether it asks for a stop, and for nothing else."""
+    """Return whether the text asks for a stop, and for nothing else."""
     plain = _plain(text)
     return len(plain) < _LONGEST and bool(_ALONE.fullmatch(plain) or _CEASING.fullmatch(plain))
 
 
 def calls_for_stop(text: str) -> bool:
-    """Return whether a moving arm must stop on hearing it, whatever else it says."""
+    """Return whether a moving arm must stop on hearing the text, whatever else it says."""
     plain = _plain(text)
     return is_stop(text) or bool(_ANYWHERE.search(plain) or _OBJECTING.match(plain[:_LONGEST]))

@@ -12,6 +12,6 @@ class Vocabulary:
     containers: tuple[str, ...] = ()  # the kinds that things go into, and not on top of
 
     def __or__(self, other: Vocabulary) -> Vocabulary:
-        """Both. Each of this one's words keeps its index."""
+        """Return the union of two vocabularies, in which this one's words keep their indices."""
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Vocabulary(*(tuple(dict.fromkeys([*own, *new])) for own, new in pairs))

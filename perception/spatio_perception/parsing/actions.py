@@ -21,7 +21,10 @@ _ASKING = {*"sure ensure see needed where what want need place spot".split()}
 
 @dataclass
 class Action:
-    """Each object is a name with the places that follow it. ``verb`` is None if there is no verb."""
+    """A verb with its objects and places.
+
+    ``verb`` is None if no verb was said. Each object is a name with the places that follow it.
+    """
 
     verb: str | None
     text: str
@@ -49,7 +52,7 @@ def goals_among(places: Sequence[Place]) -> list[Place]:
 
 
 def actions_of(clauses: Sequence[Clause], added: Collection[str]) -> list[Action]:
-    """``added`` has the names of skills that plug in."""
+    """Join clauses into actions. ``added`` holds the names of plug-in skills."""
     actions: list[Action] = []
     fronted: list[Place] = []
     for clause in clauses:
@@ -127,7 +130,10 @@ def _is_also(clause: Clause) -> bool:
 
 
 def _check_is_request(clause: Clause) -> None:
-    """With no verb, "the cube is in the bowl" must not be taken for "the cube in the bowl"."""
+    """Decline a clause with no verb if it is a statement or a question.
+
+    "The cube is in the bowl" must not be taken for "the cube in the bowl".
+    """
     words = {*clause.lead, *clause.fillers}
     is_being = _BEING & set(clause.fillers) or any(
         one.words.split()[0] in _BEING for one in clause.places
@@ -175,7 +181,10 @@ def _is_on_table(place: Place) -> bool:
 
 
 def _weak_goal(name: Chunk | None, goals: Sequence[Place]) -> Place:
-    """Of "on the plate" and "in the bowl", the first says where the thing is, and the second where it goes."""
+    """Choose the destination among places that could each also say where the object is now.
+
+    In "the cube on the plate in the bowl", it is "in the bowl".
+    """
     first = goals[0]
     if name is None or is_pronoun(name) or len(goals) == 1:
         return first

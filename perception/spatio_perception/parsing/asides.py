@@ -26,7 +26,10 @@ _PLAINER = {
 
 
 def without_asides(text: str) -> str:
-    """``text`` is cleaned. A numbered list must be in order, and becomes a sequence."""
+    """Simplify a cleaned instruction's fixed phrases, and remove its list numbers.
+
+    A numbered list must be in order, and becomes a sequence.
+    """
     markers = [int(found[1] or found[2]) for found in _MARKER.finditer(text)]
     if markers[:1] == [1] or len(markers) > 1:
         if markers != list(range(1, len(markers) + 1)):

@@ -25,7 +25,10 @@ def default_parser() -> LocalParser:
 
 
 def load_parser(name: str | None = None) -> InstructionParser:
-    """``name`` is an OpenAI-compatible ``URL#MODEL``, or a tagger's folder. None is the shipped one."""
+    """Load the parser at an OpenAI-compatible ``URL#MODEL``, or in a tagger's folder.
+
+    None gives the shipped parser.
+    """
     if not name:
         return default_parser()
     if name.startswith(("http://", "https://")):

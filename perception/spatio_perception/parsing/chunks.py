@@ -26,7 +26,10 @@ _UNSURE = "unsure"
 
 @dataclass(frozen=True)
 class Chunk:
-    """A name has the tag of its first word. Each filler word is a chunk of its own."""
+    """A run of words with one tag.
+
+    A name has the tag of its first word. Each filler word is a chunk of its own.
+    """
 
     tag: str
     words: tuple[str, ...]
@@ -45,7 +48,10 @@ def join_words(words: Sequence[str]) -> str:
 
 
 def chunks_of(words: Sequence[str], probabilities: np.ndarray) -> list[Chunk]:
-    """``probabilities`` is (words, tags). Raises for the first words that no plan expresses."""
+    """Group words into chunks, given their (words, tags) probabilities.
+
+    Raises ``DeclinedError`` for the first words that no plan can express.
+    """
     tags: list[str] = []
     for word, row in zip(words, probabilities, strict=True):
         tags.append(_tag_of(word, row, bool(tags) and tags[-1] in (*NAME_STARTS, MORE)))

@@ -19,7 +19,10 @@ _REQUESTS = {*"want need like be gets get have expect love prefer sure ensure yo
 
 @dataclass
 class Clause:
-    """The words between two joins. ``fronted`` places come before the name, and ``places`` after it."""
+    """The words between two joining words or marks, such as "and" or a comma.
+
+    ``fronted`` places come before the name, and ``places`` after it.
+    """
 
     lead: list[str] = field(default_factory=list)  # the joins and fillers before its first part
     fillers: list[str] = field(default_factory=list)  # and those after that
@@ -124,7 +127,10 @@ def _anchored(places: list[Place], pending: list[Chunk], clause: Clause) -> list
 
 
 def _in_order(clauses: list[Clause]) -> list[Clause]:
-    """Apply "before", "after" and "first". Each reaches to the end of its sentence, or to a "then"."""
+    """Reorder clauses by "before", "after" and "first".
+
+    Each of those words applies up to the end of its sentence, or up to a "then".
+    """
     sentences: list[list[Clause]] = []
     for clause in clauses:
         if not sentences or clause.starts_afresh:
@@ -163,7 +169,10 @@ def _in_order(clauses: list[Clause]) -> list[Clause]:
 
 
 def _order_word(clause: Clause, earlier: int) -> str:
-    """Return the word by which a clause leaves its turn. ``earlier`` is zero for the first clause."""
+    """Return the word, such as "before", that moves a clause out of its spoken order, or "".
+
+    ``earlier`` is zero for the first clause.
+    """
     lead = f" {' '.join(clause.lead)} "
     for word in ("that", "this", "which"):
         lead = lead.replace(f" after {word} ", " ").replace(f" before {word} ", " earlier ")

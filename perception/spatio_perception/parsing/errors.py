@@ -8,7 +8,10 @@ _LONGEST_QUOTE = 120
 
 
 class DeclinedError(Exception):
-    """``words`` are at fault, and ``why`` ends a sentence that begins with them."""
+    """The parser's refusal of an instruction.
+
+    ``words`` are at fault, and ``why`` ends a sentence that begins with them.
+    """
 
     def __init__(self, words: str, why: str) -> None:
         shown = words if len(words) <= _LONGEST_QUOTE else f"{words[:_LONGEST_QUOTE]}..."

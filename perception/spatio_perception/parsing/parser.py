@@ -36,7 +36,7 @@ _MOST_PLACES = 8  # in one clause
 
 class InstructionParser(Protocol):
     def parse(self, instruction: str) -> TaskPlan:
-        """Return its steps, or a refusal that quotes the words at fault."""
+        """Return the instruction's task plan, or a refusal that quotes the words at fault."""
 
 
 STOP = TaskPlan((Step("stop"),))
@@ -53,7 +53,10 @@ def within_limit(steps: list[Step]) -> TaskPlan:
 
 
 class LocalParser:
-    """``skills`` has the names of those that plug in, which are their verbs. It loads on first use."""
+    """The default instruction parser, whose tagger is loaded on first use.
+
+    ``skills`` holds the names of plug-in skills, which are also their verbs.
+    """
 
     def __init__(self, folder: Path = WEIGHTS / "parser", skills: Collection[str] = ()) -> None:
         self._folder, self.skills = folder, tuple(skills)

@@ -85,7 +85,7 @@ class Place:
 
     @property
     def is_goal(self) -> bool:
-        """Whether it can only say where a thing is to go."""
+        """Whether the place can only be a destination, as with "into", and not a description."""
         return self.relation in ("to", "towards") or (
             self.relation in ("in", "on") and bool(re.search(r"\b(in ?|on ?)?to\b", self.words))
         )
@@ -97,7 +97,7 @@ def unpack_places(text: str) -> str:
 
 
 def places_in(chunk: Chunk, describes: bool = False) -> list[Place]:
-    """Return the places in a run of such words, as the two in "on the left in"."""
+    """Split a chunk of place words into places. "On the left in" gives two."""
     rest, places = " ".join(chunk.words) + " ", []
     start, distance, is_exact = rest, None, False
     while rest:

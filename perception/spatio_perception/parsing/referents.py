@@ -68,7 +68,10 @@ def is_plural_pronoun(name: Chunk) -> bool:
 
 
 class Referents:
-    """Makes one sentence's referents. ``it`` is what a pronoun among its places stands for."""
+    """Builds the referents of one sentence.
+
+    ``it`` is what a pronoun in one of their places stands for.
+    """
 
     def __init__(self, is_word: Callable[[str], bool]) -> None:
         self._is_word, self._numbers = is_word, itertools.count()
@@ -96,7 +99,10 @@ class Referents:
         ]
 
     def one(self, name: Chunk, places: Sequence[Place] = (), several: bool = True) -> Referent:
-        """Without ``several``, a plural names one thing, as in "next to the tissues"."""
+        """Return a single referent for a name and the places that describe it.
+
+        Without ``several``, a plural names one thing, as in "next to the tissues".
+        """
         if is_table(name):
             return Referent(name.text, "", next(self._numbers), "table")
         if is_pronoun(name):
@@ -160,7 +166,7 @@ class Referents:
         )
 
     def _singular(self, words: list[str], is_plural: bool) -> list[str]:
-        """Return the name of one such thing. "The blue one" takes the noun that was named last."""
+        """Return the name in the singular. "The blue one" takes the noun that was named last."""
         if words[:1] in (["thing"], ["things"]) and words[-1] in COLOURS:
             words = [*words[1:], "thing"]
         if words[-1:] in (["one"], ["ones"]) or not words:
@@ -183,7 +189,11 @@ class Referents:
         return [*words[:head], noun, *words[head + 1 :]]
 
     def _selectors(self, places: Sequence[Place]) -> list[Selector]:
-        """Each place describes the name before it, but a source or an exception describes the first."""
+        """Turn the places that follow a name into selectors.
+
+        Each place describes the name before it, except that a source or an exception describes the
+        first name.
+        """
         if not places:
             return []
         place, *rest = places
@@ -224,7 +234,7 @@ class Referents:
         return [Selector(relation, anchors), *self._selectors(rest[end:])]
 
     def anchors(self, place: Place, following: Sequence[Place]) -> tuple[Referent, ...]:
-        """Return the things that a place is given by. ``following`` places describe the last."""
+        """Return the referents that a place is relative to. ``following`` describes the last."""
         several = place.relation in ("between", "middle_of", "except") and len(place.anchors) == 1
         *first, last = place.anchors
         return (*(self.one(name, (), False) for name in first), self.one(last, following, several))

@@ -59,7 +59,10 @@ class _Reply(BaseModel, extra="forbid"):
 
 
 class EndpointParser:
-    """``complete`` takes a prompt and the most tokens. ``local`` reads the phrases of its reply."""
+    """An instruction parser that asks a chat model.
+
+    ``complete`` takes a prompt and a token limit. ``local`` parses the noun phrases of the reply.
+    """
 
     def __init__(self, complete: Callable[[str, int], str], local: LocalParser) -> None:
         self._complete, self._local = complete, local

@@ -9,9 +9,9 @@ from rapidfuzz.distance import OSA
 
 
 class Speller:
-    """A word that ``is_word`` does not know becomes a ``common`` word that is one slip from it.
+    """Corrects a word that ``is_word`` does not know to a ``common`` word one edit away.
 
-    Earlier ones are preferred. Any other word stays as it was typed.
+    Earlier ``common`` words are preferred. Any other word stays as it was typed.
     """
 
     def __init__(self, common: Iterable[str], is_word: Callable[[str], bool]) -> None:

@@ -21,7 +21,7 @@ _NEEDS_PARTICLE = {"pull", "scoop", "fish", "tug"}
 
 
 class StepBuilder:
-    """Takes one sentence's actions in order."""
+    """Builds a plan's steps from one sentence's actions, in order."""
 
     def __init__(self, is_word: Callable[[str], bool]) -> None:
         self._referents = Referents(is_word)
@@ -91,7 +91,10 @@ class StepBuilder:
             raise DeclinedError(action.text, why)
 
     def _objects(self, action: Action, own: list[Place]) -> list[Referent]:
-        """``own`` is the last object's places. A source among them is that of all the objects."""
+        """Return the referents that an action applies to, with pronouns resolved.
+
+        ``own`` is the last object's places. A source among them applies to all the objects.
+        """
         if _refers_back(action):
             if any(
                 not (one.anchors and is_table(one.anchors[0]))
@@ -298,7 +301,7 @@ class StepBuilder:
         return Step(skill, thing, relation, anchors)
 
     def _append(self, steps: list[Step]) -> None:
-        """A grasp that these do not carry on from stands as a step of its own."""
+        """Add steps to the plan, after any pending grasp that they do not take over."""
         self._steps += [
             one for one in self._grasped if not any(_absorbs(step, one) for step in steps)
         ]
@@ -348,7 +351,7 @@ def _is_placing(action: Action, following: Action | None) -> bool:
 
 
 def _is_same(later: Referent, earlier: Referent) -> bool:
-    """Return whether it names the thing again, perhaps in fewer words."""
+    """Return whether ``later`` names the same thing as ``earlier``, perhaps in fewer words."""
 
     def words(referent: Referent) -> set[str]:
         return set(re.sub("^(the|a|my|that|this) ", "", referent.name).split())

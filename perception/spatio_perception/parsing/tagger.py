@@ -31,7 +31,10 @@ class TaggerConfig(BaseModel, extra="forbid"):
 
 
 class Tagger(nn.Module):
-    """Its state is the adapters and the head. The frozen encoder is not a part of it."""
+    """A network that tags each word of an instruction.
+
+    Its saved state is the adapters and the head, without the frozen encoder.
+    """
 
     def __init__(self, config: TaggerConfig) -> None:
         from transformers import AutoModel
@@ -69,7 +72,7 @@ class Tagger(nn.Module):
         return sorted(word for word in known if word.isascii() and word.isalpha() and len(word) > 3)
 
     def is_word(self, word: str) -> bool:
-        """Return whether the encoder's vocabulary has it whole, as it has most common English words."""
+        """Return whether the word is a single token, as most common English words are."""
         return self._tokenizer.token_to_id(word) is not None
 
     def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:

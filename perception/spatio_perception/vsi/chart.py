@@ -34,7 +34,7 @@ _TEMPLATE = """\
 
 
 def bars(result: Mapping[str, Any]) -> list[tuple[str, float, list[float] | None, float]]:
-    """The name, score, interval and constant baseline of the whole, and then of each task."""
+    """Return the name, score, interval and constant baseline, overall and then for each task."""
     return [("overall", result["overall"], result["interval"], result["constant_baseline"])] + [
         (task, value, result["task_intervals"][task], result["constant_baseline_tasks"][task])
         for task, value in result["tasks"].items()

@@ -21,9 +21,10 @@ QUESTIONS_FILE, _PRUNED_FILE = "test.jsonl", "pruned_ids.txt"
 
 
 class QuestionSet:
-    """``data`` is a folder with ``test.jsonl``, or a questions file in one. None is the hub's set.
+    """The benchmark's questions and videos.
 
-    A video is ``<dataset>/<scene_name>.mp4`` there, or the same inside ``<dataset>.zip``.
+    ``data`` is a folder with ``test.jsonl``, or a questions file in one. None is the hub's set. A
+    video is ``<dataset>/<scene_name>.mp4`` there, or the same inside ``<dataset>.zip``.
     """
 
     def __init__(self, data: Path | None) -> None:

@@ -20,7 +20,10 @@ from spatio_perception.model.shipped import FOR_VIDEOS
 
 
 class SpatioModel(lmms):
-    """``--model spatio --model_args pretrained=M,frames=N,sampler=S,dtype=D,spatial=False``."""
+    """Spatio as an lmms-eval model.
+
+    Use it as ``--model spatio --model_args pretrained=M,frames=N,sampler=S,dtype=D,spatial=False``.
+    """
 
     is_simple = True
 

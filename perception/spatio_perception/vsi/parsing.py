@@ -24,7 +24,7 @@ def _first_word(text: str) -> str:
 
 
 def _first_number(text: str, numeral: str) -> float | None:
-    """The first numeral or run of English number words, wherever it is."""
+    """Return the value of the first numeral or run of English number words, or None."""
     found = re.search(f"({numeral})|{_IN_WORDS}", text.lower())
     if found is None or found[1]:
         return found and float(found[1].replace(",", ""))
@@ -54,7 +54,7 @@ def plain_number(text: str) -> float | None:
 
 
 def lenient(row: Question) -> str | float | None:
-    """What a person would take the answer to be. No published score is made this way."""
+    """Parse a prediction as a person would read it. No published score is made this way."""
     text = (row.prediction or "").strip()
     if row.numeric:
         return plain_number(text)

@@ -36,7 +36,7 @@ def _text(value: Any) -> Any:
 
 
 def _name(value: Any) -> Any:
-    """A table that has been through pandas may write 17 as 17.0."""
+    """Return a numeric id or name as text, with 17 for the 17.0 that pandas may write."""
     return _text(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
@@ -49,7 +49,7 @@ Name = Annotated[str, BeforeValidator(_name)]
 
 
 class Question(BaseModel):
-    """One row. Columns that are not named here are kept as they are."""
+    """One question of the benchmark. Columns that are not named here are kept as they are."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -112,7 +112,10 @@ class Question(BaseModel):
 
 
 def read_questions(path: Path, answered: bool = False) -> list[Question]:
-    """From JSON Lines, a JSON array, a table, or lmms-eval's logs. Errors name the line or row."""
+    """Read questions from JSON Lines, a JSON array, a table, or lmms-eval's logs.
+
+    Errors name the line or row.
+    """
     questions: list[Question] = []
     seen: dict[int | str, str] = {}
     for place, row in read_rows(path):

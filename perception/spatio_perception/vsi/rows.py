@@ -82,7 +82,7 @@ def _sheet_cells(path: Path, raw: bytes) -> list[list[Any]]:
 
 
 def _named(path: Path, table: Iterator[list[Any]] | list[list[Any]]) -> Rows:
-    """The first row that is not empty names the columns."""
+    """Yield a table's rows as dictionaries, keyed by the first row that is not empty."""
     names: list[str] = []
     for number, cells in enumerate(table, 1):
         if not any(str(cell).strip() for cell in cells):
@@ -115,7 +115,7 @@ def in_our_columns(row: Any) -> Any:
 
 
 def _listed(text: str) -> list[str]:
-    """A table holds a list as Python prints it, or as NumPy does, which leaves out the commas."""
+    """Parse a list of options as Python prints it, or as NumPy does, without commas."""
     if len(text) <= _LONGEST_OPTIONS and re.fullmatch(r"\[[\s,]*\]", _QUOTED.sub("", text)):
         with suppress(ValueError, SyntaxError):
             return [ast.literal_eval(one) for one in _QUOTED.findall(text)]
@@ -123,7 +123,10 @@ def _listed(text: str) -> list[str]:
 
 
 def _from_lmms_eval(row: dict[str, Any]) -> dict[str, Any]:
-    """It logs a question under the name of its metric, or else as ``doc``."""
+    """Return the question and prediction in a row of lmms-eval's log.
+
+    It logs a question under the name of its metric, or else as ``doc``.
+    """
     inner = (
         value for value in row.values() if isinstance(value, dict) and "question_type" in value
     )

@@ -43,7 +43,7 @@ _LONGEST_IN_WORDS = 40  # tokens, where an option is to be written out
 
 @dataclass(frozen=True)
 class Options:
-    """With no ``frames`` or ``sampler``, the model's own are used."""
+    """The settings of a run. With no ``frames`` or ``sampler``, the model's own are used."""
 
     frames: int | None = None
     sampler: str | None = None
@@ -63,7 +63,11 @@ class Options:
 def run(
     load: Callable[[], Answerer], data: Path | None, out: Path, options: Options, ranks: Ranks
 ) -> dict[str, Any] | None:
-    """Run or resume. The first rank returns the summary. The model loads after the videos' check."""
+    """Run or resume the benchmark.
+
+    The first rank returns the summary, and the others None. The model is loaded only after the
+    videos have been checked.
+    """
     plugins = Plugins(["protocol"], protocol=[options.protocol] if options.protocol else [])
     protocol, whole = plugins.one("protocol", None), QuestionSet(data)
     rows = whole.questions[: options.limit]

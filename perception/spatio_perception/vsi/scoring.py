@@ -28,7 +28,7 @@ _RESAMPLES = 2000
 
 
 def mark(row: Question, answer: str | float | None) -> float:
-    """From 0 to 1: a choice's accuracy, or a number's mean relative accuracy."""
+    """Score an answer from 0 to 1: accuracy for a choice, mean relative accuracy for a number."""
     if not isinstance(answer, float):
         return float(answer is not None and answer.lower() == row.ground_truth.lower())
     return relative_accuracy(answer, float(row.ground_truth))
@@ -49,7 +49,10 @@ def _mean_of_present(values: np.ndarray) -> np.ndarray:
 
 
 def aggregate(rows: Sequence[Question], marks: np.ndarray) -> dict[str, Any]:
-    """From 0 to 100. Types are averaged into tasks and tasks into one, each without weights."""
+    """Return the overall and per-task scores from 0 to 100, with 95 % intervals.
+
+    Question types are averaged into tasks, and tasks into the overall score, without weights.
+    """
     scenes = {scene: index for index, scene in enumerate(sorted({row.scene for row in rows}))}
     cells = [scenes[row.scene] for row in rows], [TYPES.index(row.question_type) for row in rows]
     sums, counts = np.zeros((2, len(scenes), len(TYPES)))
@@ -82,7 +85,10 @@ def is_vsi_bench(rows: Sequence[Question]) -> bool:
 
 
 def _constant_marks(rows: Sequence[Question]) -> np.ndarray:
-    """VSI-Bench has customary constants. Any other set gets its own best answer for each type."""
+    """Return each row's mark under the baseline that gives one constant answer per type.
+
+    VSI-Bench has customary constants. Any other set gets its own best answer for each type.
+    """
     constants: dict[str, str | float] = {kind: _CONSTANTS.get(kind, "A") for kind in TYPES}
     for kind in () if is_vsi_bench(rows) else {row.question_type for row in rows}:
         alike = [row for row in rows if row.question_type == kind]
@@ -97,7 +103,7 @@ def _constant_marks(rows: Sequence[Question]) -> np.ndarray:
 
 
 def _reconciled(rows: Sequence[Question], whole: Sequence[Question] | None) -> list[Question]:
-    """The rows with the whole set's size and ``pruned`` column."""
+    """Check the rows against the whole set, and copy in its size and ``pruned`` column."""
     if whole is None:
         return list(rows)
     known = {row.id: row for row in whole}
@@ -150,7 +156,10 @@ def score(
     parser: str = parsing.DEFAULT_PARSER,
     whole: Sequence[Question] | None = None,
 ) -> dict[str, Any]:
-    """``whole`` is the set that the predictions are for, where it is at hand."""
+    """Return the predictions' scores, intervals and baselines.
+
+    ``whole`` is the question set that they are for, if it is available.
+    """
     parse, rows = parsing.find_parser(parser), _reconciled(rows, whole)
     marks, constant = _marks(rows, parse), _constant_marks(rows)
     result = aggregate(rows, marks) | _coverage(rows)
@@ -183,7 +192,7 @@ def score(
 def compare(
     first: Sequence[Question], second: Sequence[Question], parser: str = parsing.DEFAULT_PARSER
 ) -> dict[str, Any]:
-    """The second run less the first, question by question, on those that both answered."""
+    """Return the second run's scores minus the first's, on the questions that both answered."""
     parse, others = parsing.find_parser(parser), {row.id: row for row in second}
     rows = [row for row in first if row.id in others]
     if not rows:

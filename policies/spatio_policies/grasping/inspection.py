@@ -13,7 +13,7 @@ _SLACK = 0.005  # metres by which the file and the model's shapes may disagree
 
 
 def reach_of(kinematics: Kinematics) -> tuple[float, float] | None:
-    """Return the least and the most metres from the pan axis at which it can grasp from above."""
+    """Return the nearest and farthest metres from the pan axis at which top-down grasps reach."""
     arm = kinematics.description
     bearing = kinematics.bearing(kinematics.tool_pose(arm.ready).translation)
     outward = np.array([np.cos(bearing), np.sin(bearing)])

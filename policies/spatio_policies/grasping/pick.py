@@ -55,7 +55,10 @@ class _Fit(NamedTuple):
 
 
 class Picker:
-    """``refusal`` says, once ``picks`` has run out, why there are no more."""
+    """Searches for ways to pick up one object.
+
+    Once ``picks`` is exhausted, ``refusal`` says why there are no more.
+    """
 
     def __init__(
         self,
@@ -75,7 +78,10 @@ class Picker:
         self.refusal = out_of_reach(thing, self._kinematics.pan_axis)
 
     def _is_close(self, other: SceneObject) -> bool:
-        """The thing itself, and what it rests on or in, are bound to be within their padding."""
+        """Return whether ``other`` is the target object, or what it rests on or in.
+
+        The gripper must enter the padding of these, so they are checked without it.
+        """
         return other.is_same(self._thing) or other.covers(self._thing.position)
 
     def picks(self) -> Iterator[ApproachPath]:
@@ -131,7 +137,7 @@ class Picker:
         )
 
     def _levels(self, grasp: Grasp) -> Iterator[tuple[float, float]]:
-        """Yield the tool's heights, each with its cost."""
+        """Yield the tool heights (base-frame z) to try for a grasp, each with its cost."""
         tip = self._jaw.tip_at(grasp.width)
         # Both fingers must get past the middle of a rounded thing, or they squeeze it out.
         middle = (grasp.top + self._thing.underside) / 2 + min(0.0, tip - _LEAST_BITE)
@@ -177,7 +183,10 @@ class Picker:
                 yield total, _Candidate(grasp, level, yaw, lean, pitch)
 
     def _fits(self, grasps: list[Grasp]) -> Iterator[_Fit]:
-        """A candidate's cost only grows once its room is known, so it is checked when its turn comes."""
+        """Yield the candidates at which the open gripper is collision-free, cheapest first.
+
+        The check can only raise a cost, so it is put off until a candidate heads the queue.
+        """
         queue: list[tuple[float, int, _Candidate | _Fit]] = [
             (cost, number, one) for number, (cost, one) in enumerate(self._candidates(grasps))
         ]
@@ -191,7 +200,7 @@ class Picker:
                 heapq.heappush(queue, (cost + found[0], number, found[1]))
 
     def _fit(self, one: _Candidate) -> tuple[float, _Fit] | None:
-        """Return the roomiest opening at which the gripper is free, with the cost of its lack of room."""
+        """Return a cost for tight clearance, and the fit at the roomiest free opening, or None."""
         width, jaw = one.grasp.width, self._jaw
         closed = self._tool(one, _BEFORE_CLOSING)
         touching = self._checker.hand_gaps(closed, jaw.value_for(width + 2 * _BEFORE_CLOSING))

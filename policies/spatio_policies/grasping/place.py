@@ -44,7 +44,10 @@ class _Spot(NamedTuple):
 
 
 class Placer:
-    """``refusal`` says, once ``places`` has run out, why there are no more."""
+    """Searches for ways to set a held object down at a site.
+
+    Once ``places`` is exhausted, ``refusal`` says why there are no more.
+    """
 
     def __init__(self, world: CollisionWorld, thing: SceneObject, site: Site) -> None:
         self._world, self._kinematics = world, world.kinematics
@@ -106,7 +109,10 @@ class Placer:
         needs: np.ndarray,
         jaw: float,
     ) -> tuple[float, Pose] | None:
-        """Return the added cost and the tool's pose, if the gripper is free there, full and emptied."""
+        """Return an added cost and the tool's pose at a spot, or None if the gripper collides.
+
+        It is checked both with the object in its grip and after letting go.
+        """
         site, (checker, emptied) = self._site, checkers
         turned = replace(self._thing, yaw=self._thing.yaw + spot.turn)
         if self._checks >= _MOST_HAND_CHECKS or (

@@ -19,7 +19,7 @@ class GraspPreset:
     rise: float = 0.0  # metres above the usual grip
 
     def opening(self, width: float, max_width: float) -> float:
-        """Return about the share of the jaw's travel that it opens by, for a thing of this width."""
+        """Return roughly how far the jaw opens for this width, as a share of its travel."""
         return min(1.0, (width + 2 * self.clearance) / (max_width + 2 * ROOMY))
 
 

@@ -21,7 +21,10 @@ _RIM_DEPTH = 0.02
 
 
 class Grasp(NamedTuple):
-    """In metres and radians. A lower ``cost`` is more stable, and 1 is doubtful."""
+    """A pair of opposite contacts on an object, in metres and radians.
+
+    A lower ``cost`` is more stable, and a cost of 1 is doubtful.
+    """
 
     cost: float
     point: np.ndarray  # (2,) x and y, midway between the fingers
@@ -34,7 +37,10 @@ class Grasp(NamedTuple):
 
 @lru_cache(maxsize=64)
 def sample_grasps(thing: SceneObject) -> list[Grasp]:
-    """Return grasps of any width, the most stable first: across the thing, and on its rim, handle or neck."""
+    """Return candidate grasps of any width, the most stable first.
+
+    They lie across the object, and on its rim, handle or neck.
+    """
     shape = shape_of(thing)
     centre, points = shape.centre_of_mass, shape.surface
     if thing.hollow:
@@ -70,9 +76,11 @@ def sample_grasps(thing: SceneObject) -> list[Grasp]:
 def _sections(
     across: np.ndarray, along: np.ndarray, scale: float
 ) -> Iterator[tuple[float, float, float]]:
-    """Yield the two ends of each part of a strip that fingers can close on, and its sides' slope.
+    """Yield (low, high, slope) for each section of a strip of points that fingers can close on.
 
-    ``across`` is sorted. ``along`` is from the strip's middle, for a thing ``scale`` times the size.
+    ``across`` is the points' sorted coordinate along the closing line, and ``low`` and ``high`` are
+    the section's ends on it. ``along`` is their offset from the strip's middle, divided by
+    ``scale``. ``slope`` says how far the section's sides are from square to the closing line.
     """
     under_pads = across[np.abs(along) < _PAD]
     if not len(under_pads):
@@ -93,5 +101,5 @@ def _sections(
 
 
 def least_width(thing: SceneObject) -> float:
-    """Return the fewest metres that the fingers must span to take it."""
+    """Return the least opening, in metres, with which the object can be grasped."""
     return min([thing.width, *(grasp.width for grasp in sample_grasps(thing))])

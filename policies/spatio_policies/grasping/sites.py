@@ -26,7 +26,11 @@ _BORDER = 0.04  # the share of the picture at each edge, where a thing could not
 
 @dataclass(frozen=True)
 class Site:
-    """``points`` are (2,) places for the thing's centre, each with its cost. Heights are in metres."""
+    """A place to set an object down: on or in a support, or on the table.
+
+    ``points`` are (2,) candidates for the object's centre, each with its cost. Heights are in
+    metres.
+    """
 
     level: float  # that the thing rests at
     top: float  # of the rim that it must pass over
@@ -44,7 +48,10 @@ def site_of(
     destination: SceneObject,
     leave_room: bool = False,
 ) -> Site:
-    """With ``leave_room``, a thing goes to one side of its container, for another to follow."""
+    """Return the site for setting ``thing`` in or on ``destination``.
+
+    With ``leave_room``, a thing goes to one side of its container, for another to follow.
+    """
     destination, label = without_handle(destination), destination.label
     level = destination.underside + floor_of(destination) if destination.hollow else destination.top
     occupants = [
@@ -90,7 +97,7 @@ def site_on_table(
     where: str,
     may_turn: bool,
 ) -> Site:
-    """Return free table round ``middle``, in reach and in view, where ``badness`` is at most 1."""
+    """Return free table around ``middle``, in reach and in view, where ``badness`` is at most 1."""
     steps, table = np.arange(-_AROUND, _AROUND + _GRID / 2, _GRID), scene.table_height
     points = middle[:2] + np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
     costs = badness(thing, points)

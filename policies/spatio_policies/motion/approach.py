@@ -1,6 +1,7 @@
-"""The way straight down to a grasp or a release.
+"""The vertical approach to a grasp or a release.
 
-Obstacles are solid down to the table. So a gripper that is free where it ends is free above there.
+Obstacles are solid down to the table. So if the gripper is collision-free at the bottom of its
+descent, it is free above there too.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ _MOST_ROLL = 2.6
 
 @dataclass(frozen=True, eq=False)
 class ApproachPath:
-    """Joint waypoints from above down to the object, and a small move across there."""
+    """Joint waypoints from above down to the object, and a small sideways move at the bottom."""
 
     descent: Sequence[np.ndarray]
     across: np.ndarray
@@ -44,7 +45,10 @@ def turn_about(axis: Sequence[float] | np.ndarray, angle: float) -> np.ndarray:
 
 
 def leaning(bearing: float, tilt: float, yaw: float) -> np.ndarray:
-    """Return the tool's rotation, with its tip tilted away from the base and its jaw at this heading."""
+    """Return the tool's (3, 3) rotation with its jaw at ``yaw`` and its tip leaning outwards.
+
+    The tip leans by ``tilt`` radians towards ``bearing``, the direction away from the base.
+    """
     return turn_about((np.sin(bearing), -np.cos(bearing), 0), tilt) @ turn_about((0, 0, 1), yaw)
 
 
@@ -69,7 +73,10 @@ def solve_afresh(kinematics: Kinematics, tool: Pose) -> np.ndarray | None:
 def descent_to(
     kinematics: Kinematics, joints: np.ndarray, least: float, wanted: float
 ) -> list[np.ndarray] | None:
-    """Return waypoints down to ``joints`` from ``wanted`` metres above, or at ``least`` so many."""
+    """Return waypoints straight down to ``joints`` from up to ``wanted`` metres above.
+
+    Return None if the arm cannot rise at least ``least`` metres there.
+    """
     tool = kinematics.tool_pose(joints)
     bearing, leans = kinematics.bearing(tool.translation), list(_LEANS)
     wanted, ascent, risen = max(wanted, least), [joints], 0.0

@@ -14,7 +14,10 @@ _FORCES = (6.0, 25.0)  # newtons that count as contact: for the lightest arms, a
 
 
 class ContactWatch:
-    """Both signs count from how things stood at the start, so sag and gravity drop out."""
+    """Detects contact in a descent, from the arm lagging or from the motors' load.
+
+    Both are measured relative to the start, so sag and gravity cancel out.
+    """
 
     def __init__(self, kinematics: Kinematics, state: JointState, command: np.ndarray) -> None:
         self._kinematics, self._load = kinematics, state.load
@@ -26,11 +29,15 @@ class ContactWatch:
         return float(self._kinematics.tool_pose(joints).translation[2])
 
     def commanded_height_of(self, state: JointState) -> float:
-        """Return the height that a free arm would have been sent to, to be where this one is."""
+        """Return the commanded tool height at which a free arm would be where this one is."""
         return self.height(state.positions) - min(self._sag, 0.0)
 
     def is_behind(self, state: JointState, command: np.ndarray) -> bool:
-        """Call once a control period. The arm may be blocked, or its readings may just be late."""
+        """Return whether the tool lags above its commanded height.
+
+        Call it once a control period. A lagging arm may be blocked, or its readings may just be
+        late.
+        """
         self._commanded.append(self.height(command))
         return self.height(state.positions) - max(self._sag, 0.0) > self._commanded[0] + _BEHIND
 

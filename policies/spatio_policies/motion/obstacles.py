@@ -29,7 +29,7 @@ class Obstacle:
 
 
 def spread(thing: SceneObject) -> float:
-    """Return how far across the table its region of uncertainty reaches from its position."""
+    """Return the horizontal radius in metres of the object's region of uncertainty."""
     if thing.region is None:
         return 0.0
     return float(np.linalg.norm(thing.region[:, :2] - thing.position[:2], axis=1).max(initial=0))
@@ -43,7 +43,10 @@ def padding_of(thing: SceneObject, scene: Scene) -> float:
 def obstacles_in(
     scene: Scene, things: Sequence[SceneObject], unnamed: np.ndarray
 ) -> list[Obstacle]:
-    """Return these objects, the space under (N, 3) unnamed points, and what both hide from the camera."""
+    """Return obstacles for ``things``, for (N, 3) unnamed points, and for the space they hide.
+
+    Unnamed points are solid down to the table.
+    """
     solids = [
         Obstacle(piece, padding_of(thing, scene), thing)
         for thing in things
@@ -66,7 +69,10 @@ def obstacles_in(
 
 
 def headroom_over(scene: Scene, things: Sequence[SceneObject]) -> list[Obstacle]:
-    """Return the space that each would fill if it were twice as high, and looked the same."""
+    """Return the space that tall objects would fill if twice as high with the same image.
+
+    These are obstacles marked ``unlikely``, and are made only where depth is imprecise.
+    """
     if scene.camera is None or scene.error < Scene.error:
         return []
     spaces, eye = [], scene.camera.pose.translation

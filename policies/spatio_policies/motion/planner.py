@@ -47,7 +47,7 @@ def find_route(checker: Checker, start: np.ndarray, goal: np.ndarray) -> list[np
 def _plain_detours(
     kinematics: Kinematics, start: np.ndarray, goal: np.ndarray
 ) -> Iterator[list[np.ndarray]]:
-    """Yield routes that rise at both ends, and one that also draws the arm in. People expect these."""
+    """Yield simple detours, which people find predictable: up and over, or by the home pose."""
     for rise in _RISES:
         ends = [descent_to(kinematics, joints, 0.0, rise) for joints in (start, goal)]
         yield [*(path[0] for path in ends if path), goal]
@@ -55,7 +55,10 @@ def _plain_detours(
 
 
 def _least_upward(checker: Checker, start: np.ndarray, goal: np.ndarray) -> float:
-    """Return how little of the tool's z axis may point up on the way."""
+    """Return the least vertical component that the tool's z axis may have on a route.
+
+    This keeps a held object from tipping.
+    """
     if checker.tool_from_carried is None:
         return -1.0
     upward = checker.world.kinematics.tool_poses(np.array([start, goal]))[1][:, 2, 2]

@@ -49,16 +49,18 @@ class Router(Protocol):
     def route(
         self, start: np.ndarray, goal: np.ndarray, held: ApproachPath | None = None
     ) -> list[np.ndarray] | None:
-        """Return waypoints up to the goal that miss everything, or None."""
+        """Return collision-free joint waypoints up to the goal, or None."""
 
     def is_clear(self, waypoints: np.ndarray) -> bool:
-        """Return whether (N, joints) waypoints miss everything but what they start in."""
+        """Return whether (N, joints) waypoints hit nothing except what they start in."""
 
 
 class MotionPrimitives:
-    """Whoever runs a motion keeps ``state`` and ``command`` at the latest reading and target.
+    """Generates the joint targets of moves, grasps, pushes and releases.
 
-    With no ``router`` the arm moves straight. ``after`` may have left it low, or holding something.
+    The caller keeps ``state`` and ``command`` at the latest reading and target. With no ``router``
+    the arm moves straight. ``after`` is the previous instance, which may have left the arm low, or
+    holding something.
     """
 
     state: JointState
@@ -119,7 +121,7 @@ class MotionPrimitives:
     def reach(
         self, grasp: ApproachPath, label: str, unless: Callable[[], bool] = lambda: False
     ) -> Motion[Ending]:
-        """Close the gripper on the object. If it does not arrive, it rises again."""
+        """Travel to the object, descend and close the gripper. On failure the arm rises again."""
         gripper, above = self._gripper, grasp.descent[0]
         self.activity = f"reaching for the {label}"
         opening = gripper.closed + grasp.opening * (gripper.open - gripper.closed)
@@ -165,7 +167,10 @@ class MotionPrimitives:
         return Ending.ARRIVED
 
     def _squeeze(self, grasp: ApproachPath) -> Motion[None]:
-        """A swinging jaw can wedge a thing against the table, so the arm rises a little under load."""
+        """Close the gripper, and rise a little if the arm comes under load.
+
+        A swinging jaw can wedge an object against the table.
+        """
         up, given = grasp.descent[-2] - grasp.descent[-1], 0
         up[-1] = 0
         for command in self._along(self._timed([self.command], TRAVEL, self._gripper.closed, 0.9)):
@@ -248,7 +253,7 @@ class MotionPrimitives:
         jaw: float | None = None,
         unless: Callable[[], bool] = lambda: False,
     ) -> Motion[bool]:
-        """Move fast, by a route that misses everything."""
+        """Move fast by a collision-free route. Return False if ``unless`` breaks the move off."""
         goal = np.append(target[:-1], self.command[-1] if jaw is None else jaw)
         route = self._router.route(self.command, goal, self.held) if self._router else [goal]
         if route is None:
@@ -282,7 +287,7 @@ class MotionPrimitives:
         return True
 
     def _give_way(self) -> Motion[None]:
-        """Send the arm to where it is being held, which takes the load off at once. It keeps a grip."""
+        """Command the measured pose, which takes the load off at once. A grip is kept."""
         for _ in range(_BRAKING):
             here = self.state.positions.clip(self.kinematics.lower, self.kinematics.upper)
             yield np.append(here[:-1], self.command[-1] if self.held else here[-1])
@@ -341,7 +346,10 @@ class MotionPrimitives:
     def _lower(
         self, descent: Sequence[np.ndarray], near: float, unless: Callable[[], bool] = lambda: False
     ) -> Motion[Ending]:
-        """Descend slowly, and back off at a touch. A touch within ``near`` metres of the end is arrival."""
+        """Descend slowly, and back off on contact.
+
+        Contact within ``near`` metres of the end counts as arrival.
+        """
         yield from self._still_load()
         watch, end = ContactWatch(self.kinematics, self.state, self.command), descent[-1]
         seconds = (self._height(self.command) - self._height(end)) / _DESCENT

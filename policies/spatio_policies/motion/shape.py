@@ -24,7 +24,10 @@ _LEAST_OPENING = 0.7  # the share of a container's width, below which its points
 
 @dataclass(frozen=True, eq=False)
 class ObjectShape:
-    """In the scene's frame, in metres. Everything under the surface is solid, down to ``underside``."""
+    """An object's shape, in metres in the scene's frame.
+
+    Everything under the surface is solid, down to ``underside``.
+    """
 
     surface: np.ndarray  # (N, 3) points a few millimetres apart, as seen from above
     pieces: list[np.ndarray]  # (N, 3) each, whose convex hulls make it up
@@ -32,7 +35,7 @@ class ObjectShape:
 
     @property
     def centre_of_mass(self) -> np.ndarray:
-        """(2,) x and y, if it is of one material."""
+        """The (2,) x and y of the centre of mass, assuming uniform density."""
         heights = (self.surface[:, 2] - self.underside).clip(min=1e-4)
         return np.average(self.surface[:, :2], axis=0, weights=heights)
 
@@ -48,7 +51,7 @@ def column(tops: np.ndarray, bottom: float) -> np.ndarray:
 
 @lru_cache(maxsize=256)
 def shape_of(thing: SceneObject) -> ObjectShape:
-    """Its points give the shape of a low, irregular thing. Its box gives that of any other."""
+    """Return an object's shape: from its points if it is low and irregular, or else its box."""
     thing = without_handle(thing)
     cosine, sine = np.cos(thing.yaw), np.sin(thing.yaw)
     axes = np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]])
@@ -74,9 +77,10 @@ def shape_of(thing: SceneObject) -> ObjectShape:
 
 @lru_cache(maxsize=256)
 def without_handle(thing: SceneObject) -> SceneObject:
-    """Return a deep container with its opening as its footprint, if its points show the opening.
+    """Return a deep container shrunk to its opening, if its points show the opening.
 
-    That is the widest disc that is free of its upper third. A handle or a thick lip is outside it.
+    The opening is the widest disc that is free of the points in the container's upper third. A
+    handle or a thick lip lies outside it. Any other object is returned unchanged.
     """
     is_cup = thing.hollow and not _is_shallow(thing) and thing.length < 1.5 * thing.width
     if not is_cup or thing.points is None:
@@ -137,7 +141,7 @@ def floor_of(container: SceneObject) -> float:
 
 
 def _plain(thing: SceneObject, counts: np.ndarray) -> np.ndarray:
-    """Return the top of a box, a cylinder or, if it is round with no flat top, a dome."""
+    """Return (N, 3) points on top of a box, a cylinder or, if round with no flat top, a dome."""
     grid = np.stack(np.meshgrid(*(np.linspace(-1, 1, n) for n in counts)), -1).reshape(-1, 2)
     heights = np.full(len(grid), thing.height)
     if thing.round:
@@ -150,7 +154,7 @@ def _plain(thing: SceneObject, counts: np.ndarray) -> np.ndarray:
 
 
 def _irregular(thing: SceneObject, seen: np.ndarray) -> np.ndarray:
-    """Return the top that the points show, or no points if its box describes it better."""
+    """Return the (N, 3) top surface that the points show, or none if the box fits better."""
     if len(seen) < _FEWEST_POINTS or thing.round or thing.height > 0.9 * thing.length:
         return seen[:0]
     # The box also covers the side that is hidden, so the points are stretched to fill it.
@@ -176,7 +180,7 @@ def _irregular(thing: SceneObject, seen: np.ndarray) -> np.ndarray:
 
 
 def _split(surface: np.ndarray) -> list[np.ndarray]:
-    """Return the points by the square that they lie in."""
+    """Group (N, 3) points by the cell of a square horizontal grid that they lie in."""
     if not len(surface):
         return []
     side = max(_PIECE, np.sqrt(np.ptp(surface[:, :2], axis=0).prod()) / 5)
@@ -185,7 +189,10 @@ def _split(surface: np.ndarray) -> list[np.ndarray]:
 
 
 def _container(thing: SceneObject, seen: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Return the top of a floor and a sloping wall, and of any handle: whole, and in convex pieces."""
+    """Return a container's surface points, and the same surface split into convex pieces.
+
+    The container is a floor, a sloping wall and any handle.
+    """
     half = thing.size[:2] / 2
     foot = (0.66 if _is_shallow(thing) else 0.85) if thing.round else 0.88
     angles = np.linspace(0, 2 * np.pi, 8 * _SECTORS + 1)

@@ -49,7 +49,7 @@ def _so101() -> Kinematics:
 
 
 def to_action(joints: np.ndarray, kinematics: Kinematics | None = None) -> np.ndarray:
-    """Return joint targets from -1 to 1 across each range. By default they are the SO-101's."""
+    """Scale joint targets to -1 to 1 across their ranges, which are by default the SO-101's."""
     arm = kinematics or _so101()
     return (2 * (joints - arm.lower) / (arm.upper - arm.lower) - 1).astype(np.float32)
 
@@ -60,7 +60,7 @@ def to_joints(action: np.ndarray, kinematics: Kinematics | None = None) -> np.nd
 
 
 def camera_vector(camera: Camera) -> np.ndarray:
-    """The values of ``CAMERA_NAMES``."""
+    """Return the camera's calibration as a float32 vector, in the order of ``CAMERA_NAMES``."""
     if camera.fisheye or any(camera.distortion[len(_DISTORTION) :]):
         raise SpatioError(
             "A recording holds at most 8 distortion coefficients, and no fisheye lens."

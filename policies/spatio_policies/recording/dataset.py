@@ -35,7 +35,10 @@ _COUNTERS = ("frame_index", "episode_index", "index", "task_index")
 
 
 class Recording:
-    """``keys`` names the episodes so far, so that a job that is run again can skip them."""
+    """A LeRobot data set that episodes are appended to.
+
+    ``keys`` names the episodes so far, so that a job that is run again can skip them.
+    """
 
     def __init__(self, folder: Path, columns: Columns) -> None:
         self._statistics = import_lerobot("datasets.compute_stats", "lerobot-data")
@@ -63,7 +66,7 @@ class Recording:
 
     @contextmanager
     def take(self) -> Iterator[EpisodeBuffer]:
-        """An episode that is dropped, unless it is given to ``keep``."""
+        """Yield a buffer for a new episode, which is discarded unless it is given to ``keep``."""
         video = self._folder / ".take.mp4"
         try:
             with closing(EpisodeBuffer(video, self._columns)) as take:
@@ -193,7 +196,7 @@ def _write_table(path: Path, columns: Mapping[str, Any]) -> None:
 
 @contextmanager
 def open_recording(folder: Path, columns: Columns) -> Iterator[Recording]:
-    """A new data set, or one that was recorded with the same columns."""
+    """Open a new data set, or resume one that was recorded with the same columns."""
     if any(side % 2 for side in columns.image_size):
         raise SpatioError(f"A video's sides must be even, and {columns.image_size} are not.")
     with job_folder(folder, {"job": "record", **asdict(columns)}):

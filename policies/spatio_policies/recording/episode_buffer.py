@@ -16,7 +16,10 @@ _SAMPLE_PERIOD = 30  # frames between those that the pictures' statistics rest o
 
 
 class EpisodeBuffer:
-    """The video is encoded on a thread of its own, so that control never waits for it."""
+    """Collects one episode's pictures, states and actions.
+
+    The video is encoded on a thread of its own, so that control never waits for it.
+    """
 
     def __init__(self, video: Path, columns: Columns) -> None:
         self.video = video
@@ -34,7 +37,7 @@ class EpisodeBuffer:
         self._shown: tuple[np.ndarray, av.VideoFrame] | None = None
 
     def add(self, image: np.ndarray, state: np.ndarray, action: np.ndarray) -> None:
-        """``image`` is (H, W, 3) uint8 RGB, and must not be changed afterwards."""
+        """Append a frame. ``image`` is (H, W, 3) uint8 RGB, and must not be changed afterwards."""
         number = len(self.states)
         if number % _SAMPLE_PERIOD == 0:
             self.thumbnails.append(image[::8, ::8])
@@ -60,7 +63,7 @@ class EpisodeBuffer:
 
 
 class RecordedArm:
-    """An arm whose every command goes into a take, with the reading and the picture before it."""
+    """Wraps an arm, and records each command with the reading and the picture before it."""
 
     def __init__(self, arm: Arm, picture: Callable[[], np.ndarray], take: EpisodeBuffer) -> None:
         self._arm, self._picture, self._take = arm, picture, take

@@ -32,7 +32,7 @@ class Teacher(Protocol):
     def tell(self, request: str) -> None: ...
 
     def answer(self) -> str | None:
-        """A line that they have typed, if there is one. It never waits."""
+        """Return a line that the person has typed, or None. It never waits."""
 
 
 class _Follower:
@@ -41,14 +41,17 @@ class _Follower:
         self._caught_up = False
 
     def unfold(self) -> None:
-        """From the folded pose, most straight ways to the leader's would scrape the table."""
+        """Raise the folded arm, since most straight ways to the leader's pose scrape the table."""
         kinematics, guard = self._arm.kinematics, self._session.guard
         path = plan_path(kinematics, guard.last, way_up(kinematics, guard.last), PARKING_SPEED)
         if path is not None:
             follow(self._arm, guard, path, self._session.check_signals)
 
     def follow(self, arm: Arm, until: Callable[[], object], seconds: float = np.inf) -> object:
-        """Returns what ended it, or None when time is up."""
+        """Follow the leader until ``until`` gives a value, and return that value.
+
+        Return None if ``seconds`` pass first.
+        """
         guard, kinematics, elapsed = self._session.guard, self._arm.kinematics, 0.0
         while elapsed < seconds:
             self._session.check_signals()
@@ -82,7 +85,10 @@ def record_on_arm(
     camera: Camera,
     teacher: Teacher,
 ) -> tuple[int, int, str]:
-    """Adds so many episodes. Returns the set's episodes and frames, and how the arm was left."""
+    """Record ``episodes`` more teleoperated episodes.
+
+    Return the data set's numbers of episodes and frames, and how the arm was left.
+    """
     clean_text(instruction)
     camera.check_size(webcam.poll().image)
     columns = Columns.of_arm((camera.width, camera.height))

@@ -38,7 +38,7 @@ class Plan(NamedTuple):
 
     @property
     def waypoints(self) -> list[np.ndarray]:
-        """From above the object until it is lifted, or set down."""
+        """All joint waypoints, from above the object until it is lifted or set down."""
         down = list(self.grasp.descent)
         up = down[-2::-1] if self.grips else []
         return [*down, *up, *self.carry, *(self.release.descent if self.release else ())]
@@ -46,7 +46,11 @@ class Plan(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """``skip`` grasps have failed already. With ``leave_room``, another thing is to follow."""
+    """Everything that a skill needs to plan one move.
+
+    ``skip`` grasps have failed already. With ``leave_room``, another object will follow to the same
+    place.
+    """
 
     goal: Goal
     scene: Scene
@@ -66,7 +70,10 @@ class Request:
         return Picker(self.world, self.scene, self.goal.object, self.preset)
 
     def grasps(self) -> Iterator[ApproachPath]:
-        """Yield grasps, best first, but for those like the first ``skip``, which come last."""
+        """Yield grasps, best first.
+
+        The first ``skip`` come last, and their near-copies are dropped.
+        """
         if self.held:
             yield self.held
             return
@@ -87,24 +94,24 @@ def _is_like(first: ApproachPath, second: ApproachPath) -> bool:
 
 class Skill(Protocol):
     def check(self, goal: Goal, scene: Scene, max_width: float) -> Outcome | None:
-        """Return why it cannot be done, or "done" if it is so already. It plans no motion.
+        """Return why the goal is impossible, "done" if it already holds, or None to go ahead.
 
-        ``max_width`` is the metres that the gripper takes.
+        It plans no motion. ``max_width`` is the widest object that the gripper takes, in metres.
         """
 
     def plan(self, request: Request) -> Plan | Outcome:
         """Return all of its motions, checked in the collision world, or why there are none."""
 
     def run(self, arm: MotionPrimitives, goal: Goal, plan: Plan) -> Motion[Outcome | None]:
-        """Make its motions, from where the object has been lifted if the plan grips it.
+        """Carry out the plan. Return an outcome if that fails, and otherwise None.
 
-        Return an outcome if that fails.
+        If the plan grips the object, the object has already been lifted.
         """
 
     def verify(
         self, arm: MotionPrimitives, looker: Looker, goal: Goal, plan: Plan, before: Scene
     ) -> Motion[Result]:
-        """Look whether it worked."""
+        """Look at the table, and return whether the skill worked, with the latest scene."""
 
 
 def cannot_grasp(goal: Goal, scene: Scene, max_width: float) -> Outcome | None:

@@ -27,7 +27,7 @@ class Lift:
         return Plan(grasp, None, []) if grasp else request.picker.refusal
 
     def run(self, arm: MotionPrimitives, goal: Goal, plan: Plan) -> Motion[Outcome | None]:
-        """The grasp has already lifted it."""
+        """Do nothing, since the executor's grasp has already lifted the object."""
         yield from ()
         return None
 

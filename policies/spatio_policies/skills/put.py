@@ -68,7 +68,7 @@ class Put:
     def _carry(
         self, request: Request, grasp: ApproachPath, release: ApproachPath
     ) -> list[np.ndarray] | None:
-        """Return the waypoints between the two descents."""
+        """Return the joint waypoints from above the grasp to above the release, or None."""
         world, thing = request.world, request.goal.object
         start, end = _ends(request, grasp, release)
         if isinstance(request.path_planner, BuiltInPlanner):
@@ -116,7 +116,7 @@ def _misfit(goal: Goal, place: SceneObject) -> Outcome | None:
 
 
 def _set_down(thing: SceneObject, motion: Pose, site: Site) -> SceneObject:
-    """Return the thing as it stands once it has been moved so, and has come to rest upright."""
+    """Return the object as it will stand after ``motion``, resting upright on the site."""
     turn = float(np.arctan2(motion.rotation[1, 0], motion.rotation[0, 0]))
     position = np.append(motion.apply(thing.position)[:2], site.level + thing.height / 2)
     return moved_to(thing, position, turn)
@@ -128,7 +128,7 @@ def _ends(request: Request, grasp: ApproachPath, release: ApproachPath) -> list[
 
 
 def carry_problem(request: Request, grasp: ApproachPath, release: ApproachPath) -> PathProblem:
-    """Return the carry as a path planner that plugs in is given it."""
+    """Return the carry from grasp to release as a ``PathProblem``, for a plug-in planner."""
     thing, (start, end) = request.goal.object, _ends(request, grasp, release)
     world = request.surroundings.world_for(request.goal, request.scene, sight=SIGHT)
     points = [

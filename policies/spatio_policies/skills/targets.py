@@ -27,7 +27,10 @@ _AS_PLANNED = 0.03  # metres, and half its length
 
 
 def _badness(goal: Goal, scene: Scene, slack: float) -> Badness:
-    """``slack`` is 0 for a place to aim at, and 1 for one to accept."""
+    """Return a function that scores (N, 2) positions against the goal.
+
+    Over 1 is out of place. ``slack`` is 0 for a place to aim at, and 1 for one to accept.
+    """
     relation, step = goal.relation, goal.step
     origin = (goal.object.position if goal.origin is None else goal.origin)[:2]
 
@@ -68,7 +71,7 @@ def _as_seen(thing: SceneObject, scene: Scene) -> SceneObject:
 
 
 def check_target(goal: Goal, scene: Scene) -> Outcome | None:
-    """Return why a place on the table cannot be found, or "done" if the object is there."""
+    """Return why the goal's place on the table is impossible, "done" if it is met, or None."""
     label, distance = goal.object.label, goal.step.distance if goal.step else None
     if any(map(goal.object.is_same, goal.anchors)):
         return Outcome("impossible", f"The {label} cannot go beside itself.")
@@ -106,7 +109,11 @@ def look_for_arrival(
     before: Scene,
     verbs: tuple[str, str],
 ) -> Motion[Result]:
-    """Move clear and look. ``verbs`` begin the reason, if the object is seen there and if it is not seen."""
+    """Move clear, look, and return whether the object has arrived, with the latest scene.
+
+    ``verbs`` begin the outcome's reason: the first if the object is seen there, and the second if
+    it is not seen at all.
+    """
     thing, where, moved = goal.object, goal.where, plan.moved
     assert moved is not None
     looker.surroundings.note_moved(moved)

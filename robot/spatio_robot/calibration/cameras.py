@@ -32,7 +32,10 @@ def load_calibrations(paths: Sequence[Path]) -> list[Calibration]:
 
 
 def for_the_arm(known: Sequence[Calibration]) -> Calibration:
-    """Return the one whose offsets and table the arm goes by: a carried camera's, or the first."""
+    """Return the calibration that gives the arm its joint offsets and table height.
+
+    That is the first one whose camera rides on the arm, or else the first of all.
+    """
     chosen = next((one for one in known if one.camera.mount), known[0])
     ranges = next((one.servo_ranges for one in known if one.servo_ranges), None)
     return replace(chosen, servo_ranges=ranges)

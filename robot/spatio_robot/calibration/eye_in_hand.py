@@ -1,8 +1,8 @@
 """One least-squares fit of a wrist camera's mount, the joint offsets and the table's height.
 
-It explains the pixels of a board that lies on the table, as seen from many arm poses. Those cannot
-tell the wrist's roll from a turn of the camera round it. So the roll's offset comes from one touch
-of the board with the fingertips, which also checks the fit from outside.
+It minimises the reprojection error of a board on the table, seen from many arm poses. Those views
+cannot tell the wrist's roll from a turn of the camera about the same axis. So the roll's offset
+comes from touching the board once with the fingertips, which also checks the fit independently.
 """
 
 from __future__ import annotations
@@ -82,7 +82,7 @@ class _Problem:
         return pose_of(unknowns[_CAMERA]).inverse().apply(in_tool)
 
     def errors(self, unknowns: np.ndarray, scale: float = 1.0) -> np.ndarray:
-        """Return, in standard deviations, the pixels' misses, the offsets and the joints' play."""
+        """Return the reprojection errors, joint offsets and joint play, in standard deviations."""
         misses = (self._lens.project(self.corners(unknowns, scale)) - self._seen).ravel()
         priors = unknowns[_OFFSETS] / self._offset_doubt, unknowns[_SHARED:] / JOINT_PLAY
         return np.concatenate([misses / self._noise, *priors])
@@ -107,13 +107,19 @@ class _Problem:
         return np.array([*mount, x, y, turn, z, 0, 0, 0])
 
     def scale(self, unknowns: np.ndarray, jacobian: np.ndarray) -> float:
-        """Return the board's size as the arm measures it, by one Gauss-Newton step from a solution."""
+        """Return the board's scale as the arm measures it, where 1 is its proper size.
+
+        It takes one Gauss-Newton step from the solution ``unknowns``.
+        """
         errors, step = self.errors(unknowns), 1e-6
         slopes = np.column_stack([jacobian, (self.errors(unknowns, 1 + step) - errors) / step])
         return 1 - float(np.linalg.lstsq(slopes, errors, rcond=None)[0][-1])
 
     def residual(self, unknowns: np.ndarray) -> float:
-        """Return the metres by which corners miss, without the play that the arm will have again."""
+        """Return the corners' RMS error in metres.
+
+        The fitted joint play is left out, since the arm will have play again when it works.
+        """
         return miss_of(self.corners(unknowns[:_SHARED]), self._seen, self._lens)
 
 
@@ -125,7 +131,7 @@ def fit_eye_in_hand(
     touch: np.ndarray,
     offsets_known: bool = False,
 ) -> Fit:
-    """Return the fit for ``boards`` that were seen at the joints in ``readings``, or refuse a poor one.
+    """Fit the mount to ``boards``, seen at the joint ``readings``, or raise ``PoorFitError``.
 
     At the joints ``touch``, the fixed fingertip stood on the board's ``TOUCHED_CORNER``, and the
     moving one further along its x axis. With ``offsets_known`` the readings are taken to be right.
@@ -179,7 +185,10 @@ def _too_alike() -> PoorFitError:
 
 
 def _check_conditioning(jacobian: np.ndarray) -> None:
-    """The errors are in standard deviations, so the covariance is the inverse of J'J."""
+    """Raise ``PoorFitError`` if the views leave the camera's mount too uncertain.
+
+    The errors are in standard deviations, so the covariance is the inverse of J'J.
+    """
     _, strengths, directions = np.linalg.svd(jacobian, full_matrices=False)
     roots = directions.T[_CAMERA] / strengths.clip(min=1e-9)
     angle, position = (np.linalg.norm(part, 2) for part in (roots[:3], roots[3:]))
@@ -188,7 +197,11 @@ def _check_conditioning(jacobian: np.ndarray) -> None:
 
 
 def _check_touch(miss: np.ndarray, turn: float) -> None:
-    """``miss`` is from the corner to the fingertip in the board's frame, and ``turn`` in radians."""
+    """Raise ``PoorFitError`` if the fingertips' touch disagrees with the fit.
+
+    ``miss`` is the vector from the corner to the fingertip, in metres in the board's frame.
+    ``turn`` is the error of the wrist's roll, in radians.
+    """
     aside = float(np.linalg.norm(miss[:2]))
     if aside > MAX_TOUCH_ASIDE or abs(miss[2]) > MAX_TOUCH_HEIGHT or abs(turn) > MAX_TOUCH_TURN:
         turned = f", and the gripper turned by {abs(np.degrees(turn)):.0f} degrees" if turn else ""

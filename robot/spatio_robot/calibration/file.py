@@ -33,7 +33,10 @@ class _ArmKeys(BaseModel):
 
 
 def offset_limit(joint: str) -> float:
-    """The wrist's roll has no end stops to calibrate against, so its zero can be anywhere."""
+    """Return the largest plausible offset of a joint, in radians.
+
+    The wrist's roll has no end stops to calibrate against, so its zero can be anywhere.
+    """
     return 3.15 if joint == "wrist_roll" else MAX_OFFSET
 
 

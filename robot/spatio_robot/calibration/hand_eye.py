@@ -1,7 +1,8 @@
 """One least-squares fit of the camera's pose, the joint offsets and the table's height.
 
-It explains the pixels of the card's marker at many arm poses, and of the board lying on the table.
-The base's own offset cannot be told from a turn of the camera round it, and need not be: it is 0.
+It minimises the reprojection error of the card's marker at many arm poses, and of the board on the
+table. The base joint's offset cannot be told from a turn of the camera about the base, so it is
+fixed at 0.
 """
 
 from __future__ import annotations
@@ -42,7 +43,10 @@ class Fit:
 
 
 def tool_from_card(slide: Sequence[float] = (0, 0), turn: float = 0.0, face: int = 1) -> Pose:
-    """The card lies flat on the fixed pad. With ``face`` 1 its print is towards the moving finger."""
+    """Return the marker card's pose in the tool frame, given how it slid and turned in the grip.
+
+    The card lies flat on the fixed pad. With ``face`` 1 its print is towards the moving finger.
+    """
     upright = np.array([[0, 0, face], [-face, 0, 0], [0, -1, 0]])
     rotation = Rotation.from_euler("x", turn).as_matrix() @ upright
     place = [_CARD_THICKNESS * (face > 0), *slide] + rotation @ [0, GRIP_DISTANCE, 0]
@@ -55,7 +59,7 @@ def pose_of(vector: np.ndarray) -> Pose:
 
 
 def miss_of(corners: np.ndarray, pixels: np.ndarray, lens: Camera) -> float:
-    """Return the root mean square metres by which (..., 3) optical-frame corners miss their pixels' rays."""
+    """Return the RMS metres between (..., 3) optical-frame corners and their pixels' rays."""
     seen = lens.rays(pixels) * corners[..., 2:]
     return float(np.sqrt(np.square(seen - corners).sum(-1).mean()))
 
@@ -79,7 +83,7 @@ class _Problem:
         self._noise = PIXEL_NOISE * lens.width / 640
 
     def marker_corners(self, unknowns: np.ndarray, face: int) -> np.ndarray:
-        """(poses, 4, 3) in the base frame."""
+        """Return the marker's (poses, 4, 3) predicted corners in the base frame."""
         # Blur rounds a marker's corners, so it looks a little smaller than it was printed.
         *slide, turn, growth = unknowns[_CARD]
         corners = tool_from_card(slide, turn, face).apply((1 + growth) * self._markers[0].points)
@@ -89,7 +93,11 @@ class _Problem:
         return np.array([self._kinematics.tool_pose(pose).apply(corners) for pose in joints])
 
     def errors(self, unknowns: np.ndarray, face: int) -> np.ndarray:
-        """In standard deviations: the markers' pixels, the board's, and the joints' play."""
+        """Return the reprojection errors of markers and board, and the priors' errors.
+
+        The priors are on the marker's apparent size and the joints' play. All are in standard
+        deviations.
+        """
         x, y, turn, height = unknowns[_BOARD]
         board = pose_of(np.array([0, 0, turn, x, y, height])).apply(self._board.points)
         points = np.concatenate([*self.marker_corners(unknowns, face), board])
@@ -115,7 +123,10 @@ class _Problem:
         return unknowns
 
     def residual(self, unknowns: np.ndarray, face: int) -> float:
-        """Without the fitted play, which the arm will have again when it works."""
+        """Return the RMS error of the marker's corners, in metres.
+
+        The fitted joint play is left out, since the arm will have play again when it works.
+        """
         corners = pose_of(unknowns[_CAMERA]).apply(self.marker_corners(unknowns[:_SHARED], face))
         return miss_of(corners, np.array(self._seen[:-1]), self._lens)
 
@@ -127,7 +138,10 @@ def fit_hand_eye(
     markers: Sequence[Sighting],
     board: Sighting,
 ) -> Fit:
-    """``readings`` are the joints at which ``markers`` were seen. Refuses a poor fit."""
+    """Fit a fixed camera's pose and the joint offsets, or raise ``PoorFitError``.
+
+    ``readings`` are the joint angles at which ``markers`` were seen.
+    """
     if len(markers) < MIN_POSES:
         raise PoorFitError(
             f"The marker was seen in only {len(markers)} poses, and {MIN_POSES} are needed. "

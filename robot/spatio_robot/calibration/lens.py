@@ -1,4 +1,4 @@
-"""The intrinsics, from views of the board."""
+"""Fitting a camera's intrinsics to views of the calibration board."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _MIN_TILT = np.radians(20)  # between the two views that differ most
 def _solve(
     views: Sequence[Sighting], width: int, height: int
 ) -> tuple[Camera, float, Sequence[np.ndarray], float]:
-    """Return the camera, the residual, each view's rotation vector, and the doubt of ``fx``."""
+    """Return the camera, RMS pixel error, views' rotation vectors and standard error of ``fx``."""
     # A webcam's lens needs two radial terms. More would fit noise where the board never was.
     residual, matrix, distortion, turns, _, doubts, _, _ = cv2.calibrateCameraExtended(
         [view.points.astype(np.float32) for view in views],
@@ -36,7 +36,7 @@ def _solve(
 
 
 def rough_lens(views: Sequence[Sighting], width: int, height: int) -> Camera:
-    """Return a camera that is not checked, and will do for ``without_strays``."""
+    """Fit a camera without checking its quality, which is enough for ``without_strays``."""
     return _solve(views, width, height)[0]
 
 
@@ -52,7 +52,7 @@ def without_strays(view: Sighting, lens: Camera) -> Sighting | None:
 
 
 def fit_lens(views: Sequence[Sighting], width: int, height: int) -> tuple[Camera, float]:
-    """The camera, and the root-mean-square residual in pixels."""
+    """Return the fitted camera and its RMS error in pixels, or raise ``PoorFitError``."""
     camera, residual, turns, doubt = _solve(views, width, height)
     if not residual <= MAX_RESIDUAL * width / 640:
         raise PoorFitError(

@@ -63,7 +63,10 @@ def calibrate(
     operator: Operator,
     lens: Camera | None = None,
 ) -> Result:
-    """``arm`` must have been opened with no joint offsets. A known ``lens`` skips the first step."""
+    """Calibrate a fixed camera's lens and pose, the joint offsets and the table's height.
+
+    ``arm`` must have been opened with no joint offsets. A given ``lens`` is not fitted again.
+    """
     image, lens_residual = webcam.capture().image, None
     if lens is None:
         views: list[Sighting] = []
@@ -138,7 +141,7 @@ def _watch_card(
 
 
 def marker_poses(kinematics: Kinematics) -> Iterator[np.ndarray]:
-    """Spread over each joint, with the card more or less face up, and well clear of the table."""
+    """Yield poses that vary every joint, with the card roughly face up and clear of the table."""
     rolls = itertools.cycle((-0.4, 0.0, 0.4, 0.2, -0.2))
     # Shoulder, elbow, and the gripper's pitch below the horizontal.
     shapes = (

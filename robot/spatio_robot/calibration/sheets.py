@@ -54,19 +54,22 @@ def _pixels(metres: float) -> int:
 
 
 def board_image() -> np.ndarray:
-    """A ChArUco board with its margin, as uint8 grey."""
+    """Return the ChArUco board with its margin, as a uint8 grey image."""
     size = _pixels(_SQUARES[0] * _SQUARE), _pixels(_SQUARES[1] * _SQUARE)
     return np.pad(_BOARD.generateImage(size), _pixels(MARGIN), constant_values=255)
 
 
 def marker_image() -> np.ndarray:
-    """The card's marker with its margin, without the tab."""
+    """Return an image of the card's marker with its margin, without the tab."""
     marker = cv2.aruco.generateImageMarker(_DICTIONARY, _MARKER_ID, _pixels(_MARKER))
     return np.pad(marker, _pixels(MARGIN), constant_values=255)
 
 
 def _prepared(image: np.ndarray) -> tuple[np.ndarray, int]:
-    """Grey at full contrast, and enlarged so many times: the detector needs a few pixels a bit."""
+    """Return the image in grey, enlarged and at full contrast, and the zoom factor.
+
+    The detector needs a few pixels for each bit of a marker.
+    """
     zoom = max(1, round(_WORKING_WIDTH / image.shape[1]))
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     grey = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
@@ -82,7 +85,10 @@ def _settings() -> cv2.aruco.DetectorParameters:
 
 
 def _refined(grey: np.ndarray, corners: np.ndarray, zoom: int) -> np.ndarray:
-    """In the picture's own pixels. OpenCV's releases disagree on the detectors' own corners."""
+    """Refine corners to sub-pixel accuracy, and return them in the original picture's pixels.
+
+    The corners that the detectors give differ between releases of OpenCV.
+    """
     stop = (cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_COUNT, 30, 0.01)
     exact = cv2.cornerSubPix(grey, corners.reshape(-1, 1, 2), (5, 5), (-1, -1), stop)
     return (exact.reshape(-1, 2).astype(float) + 0.5) / zoom - 0.5
@@ -115,7 +121,7 @@ def find_marker(image: np.ndarray) -> Sighting | None:
 
 
 def write_sheets(path: Path) -> None:
-    """A PDF of two pages, to print at 100 %."""
+    """Write the board and the marker card as a two-page PDF, to print at 100 %."""
     board, card = (Image.new("L", (_pixels(_PAGE[0]), _pixels(_PAGE[1])), 255) for _ in range(2))
     font = ImageFont.load_default(32)
     board.paste(Image.fromarray(board_image()), (25, 0))

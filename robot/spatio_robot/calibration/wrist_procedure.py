@@ -58,9 +58,10 @@ def calibrate_wrist(
     lens: Camera | None = None,
     offsets: tuple[float, ...] | None = None,
 ) -> Result:
-    """``offsets`` are those that ``arm`` was opened with, if any, and they are kept.
+    """Calibrate a camera on the gripper, the joint offsets and the table's height.
 
-    Without a known ``lens``, that is fitted to the same pictures.
+    ``offsets`` are the joint offsets that ``arm`` was opened with, if any, and are not fitted
+    again. If no ``lens`` is given, it is fitted to the same pictures.
     """
     if arm.held:
         raise SpatioError("The arm is holding, and must be limp. Run spatio arm park first.")

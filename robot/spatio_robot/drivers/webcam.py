@@ -27,7 +27,10 @@ def device_of(name: str) -> Path:
 
 
 class Webcam:
-    """``device`` is any connected LeRobot camera, and ``name`` is what errors call it."""
+    """A camera that raises ``SafetyStopError`` if its picture freezes.
+
+    ``device`` is any connected LeRobot camera, and ``name`` is what errors call it.
+    """
 
     def __init__(self, device: Any, clock: Clock | None = None, name: str = "") -> None:
         self._title = f"The camera {name}".strip()
@@ -37,7 +40,7 @@ class Webcam:
 
     @classmethod
     def open(cls, name: str, size: tuple[int, int] | None = None) -> Webcam:
-        """``name`` is a path or an index, and ``size`` the width and height to capture at."""
+        """Open a webcam by its path or index. ``size`` is the width and height to capture at."""
         opencv = import_lerobot("cameras.opencv")
 
         def connect(**settings: int) -> Any:
@@ -64,7 +67,10 @@ class Webcam:
             ) from error
 
     def poll(self) -> Picture:
-        """The newest picture, at once. Call it every control period: it raises if they freeze."""
+        """Return the newest picture without waiting, or raise if the camera has frozen.
+
+        Call it every control period.
+        """
         image, now = self._latest(), self._clock.now()
         if image is not self._picture.image and not np.array_equal(image, self._picture.image):
             self._picture, self._changed_at = Picture(image, self._polled_at - _LATENCY), now

@@ -18,7 +18,10 @@ _UNWATCHED = 1.0  # seconds between two readings, past which the arm may have be
 
 
 class WristWebcam:
-    """A webcam's frames have no exact time, so only those of an arm at rest have exact joints."""
+    """A webcam on the arm, which gives pictures only while the arm is at rest.
+
+    A webcam's frames have no exact time, so only those of an arm at rest have exact joints.
+    """
 
     def __init__(self, webcam: Webcam, arm: SO101Arm) -> None:
         self._webcam, self._arm = webcam, arm

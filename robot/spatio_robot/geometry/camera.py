@@ -49,7 +49,7 @@ class Camera:
     def from_field_of_view(
         cls, width: int, height: int, horizontal: float, base_from_camera: Pose | None = None
     ) -> Camera:
-        """An ideal camera with square pixels; ``horizontal`` is in radians."""
+        """Return an ideal camera with square pixels, given its horizontal view in radians."""
         focal = float(width / (2 * np.tan(horizontal / 2)))
         return cls(
             width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, (), base_from_camera
@@ -77,7 +77,7 @@ class Camera:
 
     @property
     def pose(self) -> Pose:
-        """``base_from_camera``, for callers that cannot do without it."""
+        """The camera's ``base_from_camera``. Raises ``SpatioError`` if that is unknown."""
         if self.base_from_camera is None and self.mount:
             raise SpatioError("The camera rides on the arm, so its pose is unknown without joints.")
         if self.base_from_camera is None:
@@ -99,12 +99,15 @@ class Camera:
             )
 
     def project(self, points: ArrayLike) -> np.ndarray:
-        """(..., 3) points in the optical frame to (..., 2) pixels [u, v]."""
+        """Project (..., 3) points in the optical frame to (..., 2) pixels [u, v]."""
         xyz = np.asarray(points)
         return xyz[..., :2] / xyz[..., 2:] * [self.fx, self.fy] + [self.cx, self.cy]
 
     def rays(self, pixels: ArrayLike) -> np.ndarray:
-        """(..., 2) pixels to (..., 3) rays with z = 1, so that ray times depth is the point."""
+        """Return the (..., 3) optical-frame rays of (..., 2) pixels.
+
+        Each has z = 1, so a ray times its depth is the point.
+        """
         xy = (np.asarray(pixels) - [self.cx, self.cy]) / [self.fx, self.fy]
         return np.concatenate([xy, np.ones_like(xy[..., :1])], axis=-1)
 
@@ -122,7 +125,7 @@ class Camera:
         return np.all((uv >= 0) & (uv <= [self.width - 1, self.height - 1]), axis=-1)
 
     def resized(self, width: int, height: int) -> Camera:
-        """The camera of the same picture stretched to another size."""
+        """Return the camera for the same picture stretched to another size."""
         x, y = width / self.width, height / self.height
         return replace(
             self,
@@ -143,7 +146,7 @@ class Camera:
             )
 
     def undistort(self, image: np.ndarray) -> np.ndarray:
-        """The image that an ideal lens with the same intrinsics would have taken."""
+        """Return the image that an ideal lens with the same intrinsics would have taken."""
         if self.is_ideal:
             return image
         size = (self.width, self.height)
@@ -152,14 +155,14 @@ class Camera:
         return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def distort(self, ideal: np.ndarray) -> np.ndarray:
-        """The reverse of ``undistort``: an image or map, laid over the picture as it was taken."""
+        """Warp an undistorted image or map so that it aligns with the raw picture."""
         if self.is_ideal:
             return ideal
         x, y = self.undistort_pixels(self._pixel_grid()).transpose(2, 0, 1).copy()
         return cv2.remap(ideal, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def undistort_pixels(self, taken: np.ndarray) -> np.ndarray:
-        """Where (..., 2) pixels of the picture as it was taken lie in the undistorted image."""
+        """Return where (..., 2) pixels of the raw picture lie in the undistorted image."""
         undistort = (cv2.fisheye if self.fisheye else cv2).undistortPoints
         return undistort(
             np.ascontiguousarray(taken).reshape(-1, 1, 2),
@@ -169,7 +172,7 @@ class Camera:
         ).reshape(taken.shape)
 
     def distort_pixel(self, ideal: ArrayLike) -> np.ndarray:
-        """Where a pixel [u, v] of the undistorted image lies in the picture as it was taken."""
+        """Return where a pixel [u, v] of the undistorted image lies in the raw picture."""
         project = (cv2.fisheye if self.fisheye else cv2).projectPoints
         return project(
             self.rays(ideal)[None, None], np.zeros(3), np.zeros(3), self.matrix, self.coefficients

@@ -28,7 +28,7 @@ _KALIBR_CAMERA = re.compile(r"cam\d+")
 
 
 def flat_numbers(value: Any) -> Any:
-    """A ROS or OpenCV matrix, a list of rows, or x, y, z (and w) by name, as one flat list."""
+    """Flatten a ROS or OpenCV matrix, a list of rows, or a mapping of x, y, z (and w) to a list."""
     if isinstance(value, dict):
         return value["data"] if "data" in value else [value[key] for key in "xyzw" if key in value]
     if isinstance(value, list) and len(value) <= 14 and all(isinstance(row, list) for row in value):
@@ -37,7 +37,10 @@ def flat_numbers(value: Any) -> Any:
 
 
 def standard_keys(content: Any) -> Any:
-    """Return the calibration under ROS's keys. One that may hold a lens is never passed over."""
+    """Return the calibration with its keys renamed to ROS's.
+
+    An unknown key that may describe the lens is an error, unless the distortion is also given.
+    """
     if not isinstance(content, dict):
         return content
     content = _from_kalibr(content)
@@ -96,7 +99,7 @@ def _marks_fisheye(key: Any, value: Any) -> bool:
 
 
 def _lens_keys(content: dict[Any, Any]) -> Iterator[str]:
-    """Yield the keys, at any depth, that sound like a lens's and hold numbers other than zero."""
+    """Yield the keys, at any depth, that are named like distortion terms and are not all zero."""
     for key, value in content.items():
         is_list = isinstance(value, list | dict) and _LENS_LIST.search(_plain(key))
         if (is_list or _LENS_KEY.search(_plain(key))) and _has_numbers(value):

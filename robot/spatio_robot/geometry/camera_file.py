@@ -72,7 +72,7 @@ def load_camera(path: Path | str, rectified: bool = False) -> Camera:
 
 
 def camera_from_info(content: Any, rectified: bool = False) -> Camera:
-    """A camera from the fields of a calibration file or of a ``CameraInfo`` message."""
+    """Build a camera from the fields of a calibration file or of a ``CameraInfo`` message."""
     info = validate(_CameraInfo, standard_keys(content))
     if rectified:
         info = _rectified(info)
@@ -111,7 +111,10 @@ def camera_from_info(content: Any, rectified: bool = False) -> Camera:
 
 
 def _check_spelling(content: Mapping[Any, Any]) -> None:
-    """Other keys are other programs' business, but a misspelt pose must not pass for none."""
+    """Refuse a key that looks like a misspelling of one of Spatio's, such as the pose.
+
+    Other unknown keys are allowed, since other programs may use them.
+    """
     for key in (str(key).lower() for key in content if key not in _OWN_KEYS):
         close = difflib.get_close_matches(key, _OWN_KEYS, 1, 0.85)
         if close and close[0] not in content:
@@ -136,7 +139,7 @@ def _mount(info: _CameraInfo) -> Mount | None:
 
 
 def _rectified(info: _CameraInfo) -> _CameraInfo:
-    """Rectified images have no distortion, and the intrinsics of P where that is filled in."""
+    """Return the calibration of rectified images: no distortion, and P's intrinsics if given."""
     given = {"projection_matrix": info.projection_matrix or [0] * 12}
     matrix = np.reshape(validate(_Projection, given).projection_matrix, (3, 4))[:, :3]
     return info.model_copy(

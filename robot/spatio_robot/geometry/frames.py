@@ -34,7 +34,10 @@ class Pose:
 
     @classmethod
     def looking_at(cls, eye: ArrayLike, target: ArrayLike, roll: float = 0.0) -> Pose:
-        """The optical frame (x right, y down, z forward) of a camera in a z-up world."""
+        """Return the pose of a camera at ``eye`` that looks at ``target``, in a z-up world.
+
+        The pose is the optical frame's: x right, y down and z forward. ``roll`` is in radians.
+        """
         forward = np.subtract(target, eye, dtype=float)
         forward /= np.linalg.norm(forward)
         right = np.cross(forward, [0.0, 0.0, 1.0])
@@ -48,7 +51,7 @@ class Pose:
 
     @property
     def quaternion_wxyz(self) -> np.ndarray:
-        """The order that MuJoCo uses."""
+        """The rotation as a quaternion in MuJoCo's order."""
         return np.roll(self.quaternion_xyzw, 1)
 
     def inverse(self) -> Pose:

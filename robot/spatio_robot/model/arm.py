@@ -1,4 +1,4 @@
-"""The interface of anything that moves: a simulated arm, or a real one."""
+"""The interface that simulated and real arms share."""
 
 from __future__ import annotations
 

@@ -183,7 +183,7 @@ def _assemble(
 
 
 def _check_joints(entry: _ArmFile, files: list[ModelFile]) -> None:
-    """Refuse a model that leaves in doubt how its joints move."""
+    """Refuse a model with unclear joint motion: loops, bad limits or mimics of missing joints."""
     if any(file.has_loops for file in files) and not entry.gripper.mimic:
         raise SpatioError(
             "the model closes a linkage with constraints. Under gripper.mimic, give each of the "

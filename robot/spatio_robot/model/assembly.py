@@ -17,7 +17,10 @@ _ONE_AXIS = (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE)
 
 
 class Assembly:
-    """Only ``joints`` and those that mimic them move. Any other is welded at its zero."""
+    """Builds one MJCF from the model files of an arm and its gripper.
+
+    Only ``joints`` and the joints that mimic them move. Any other is welded at its zero.
+    """
 
     def __init__(self, joints: Sequence[str], mimics: Sequence[Mimic]) -> None:
         self._joints, self._followers = joints, _followers_of(joints, mimics)

@@ -1,4 +1,4 @@
-"""The room that a camera on the arm takes up."""
+"""The collision shape of a camera that is mounted on the arm."""
 
 from __future__ import annotations
 

@@ -24,7 +24,10 @@ class Jaw:
 
     @classmethod
     def measure(cls, gripper: Gripper, fingers: Callable[[float], list[np.ndarray]]) -> Jaw:
-        """``fingers`` gives each moving shape's (N, 3) points in the tool's frame, for a joint value."""
+        """Measure the jaw from the fingers' shapes, at joint values from closed to open.
+
+        ``fingers`` gives each moving shape's (N, 3) points in the tool frame, for a joint value.
+        """
         values = np.linspace(gripper.closed, gripper.open, _STEPS)
         poses = [fingers(value) for value in values]
         signs = np.sign([shape[:, 0].mean() for shape in poses[-1]])
@@ -43,7 +46,7 @@ class Jaw:
         return cls(values, np.maximum.accumulate(gaps), tips, float(reach), widest)
 
     def value_for(self, gap: float) -> float:
-        """Return the joint's value for this many metres between the fingers, or for as many as it can."""
+        """Return the joint value that opens the fingers ``gap`` metres, or as near as possible."""
         return float(np.interp(gap, self.gaps, self.values))
 
     def gap_at(self, value: float) -> float:

@@ -27,7 +27,7 @@ _GRAZE = 0.005  # metres
 
 
 class Extent(NamedTuple):
-    """How far a pose reaches, in metres."""
+    """The tool's position, the lowest point and the worst self-collision of a pose, in metres."""
 
     tool: np.ndarray  # (3,) its position
     lowest: float  # the z of the moving links' lowest point
@@ -35,7 +35,7 @@ class Extent(NamedTuple):
 
 
 class Parts(NamedTuple):
-    """As ``Extent``, for each part of the arm on its own."""
+    """Like ``Extent``, but with a value for each shape and each pair of links."""
 
     tool: np.ndarray
     bottoms: np.ndarray  # the z of each moving shape's lowest point, and last of the fingertips
@@ -51,7 +51,9 @@ def _compile_with_self_contacts(mjcf: str) -> mujoco.MjModel:
 
 
 class Kinematics:
-    """Joint vectors include the gripper. An instance is not safe to share between threads.
+    """An arm's forward and inverse kinematics, joint limits and collision shapes.
+
+    Joint vectors include the gripper. An instance is not safe to share between threads.
 
     ``speeds``, ``accelerations`` and ``efforts`` are each joint's limits. An unknown effort is 0.
     Bodies and geoms are numbered as in the description's MJCF.
@@ -120,7 +122,11 @@ class Kinematics:
                 self._offsets[address] += offset
 
     def _find_links_that_may_touch(self, jaw: int) -> None:
-        """Neighbours, the gripper's own parts, and links that touch in the usual poses do so by design."""
+        """Find the pairs of links that are exempt from self-collision checks.
+
+        These are neighbours, the gripper's own parts, and links that touch by design in the home
+        and ready poses.
+        """
         model, arm = self._model, self.description
         welds = model.body_weldid
         parents = welds[model.body_parentid[welds]]
@@ -156,7 +162,10 @@ class Kinematics:
 
     @property
     def tilts_any_way(self) -> bool:
-        """With fewer than six joints, an arm can tilt its gripper only in its own plane."""
+        """Whether the arm has six joints or more, besides the gripper.
+
+        With fewer, it can tilt its gripper only in its own plane.
+        """
         return len(self.description.joints) > 6
 
     def configuration(self, joints: ArrayLike) -> np.ndarray:
@@ -173,14 +182,14 @@ class Kinematics:
         return float(np.arctan2(y, x))
 
     def facing(self, bearing: float, joints: ArrayLike) -> np.ndarray:
-        """Return the joints with the pan turned so that the ready pose would lie at this bearing."""
+        """Return ``joints`` with the pan angle that would turn the ready pose to this bearing."""
         turned = np.array(joints, dtype=float)
         turn = self._pan_sign * (bearing - self._ready_bearing)
         turned[self.pan] = self.description.ready[self.pan] + turn
         return turned.clip(self.lower, self.upper)
 
     def tool_pose(self, joints: ArrayLike) -> Pose:
-        """``base_from_tool``."""
+        """Return ``base_from_tool`` at these joint angles."""
         self._pose(joints)
         return Pose(self._data.site_xmat[self._tool], self._data.site_xpos[self._tool])
 
@@ -199,7 +208,7 @@ class Kinematics:
         return Pose(self._data.xmat[body], self._data.xpos[body])
 
     def placed(self, camera: Camera, joints: ArrayLike) -> Camera:
-        """Return a camera on the arm with the pose that these joints give it. A fixed one stays."""
+        """Return the camera with its pose at these joints. A fixed camera is unchanged."""
         if (mount := camera.mount) is None:
             return camera
         pose = self.link_pose(mount.link, joints) @ mount.link_from_camera
@@ -215,7 +224,10 @@ class Kinematics:
         return positions, rotations.reshape(-1, 3, 3)
 
     def collision_spheres(self, joints: ArrayLike) -> np.ndarray:
-        """Return the (N, 3) centres of spheres, of ``collision_radii``, that about fill the moving links."""
+        """Return the (N, 3) base-frame centres of spheres that approximate the moving links.
+
+        Their radii are ``collision_radii``.
+        """
         self._pose(joints)
         rotations = self._data.geom_xmat[self._spheres].reshape(-1, 3, 3)
         turned = rotations @ self._sphere_offsets[..., None]
@@ -270,7 +282,7 @@ class Kinematics:
         return float(levers @ (load * self.efforts)[:-1] / max(levers @ levers, 1e-4))
 
     def _touching_links(self) -> np.ndarray:
-        """(2, contacts) body ids, in the present pose."""
+        """Return the (2, contacts) ids of the bodies that touch in the present pose."""
         mujoco.mj_collision(self._model, self._data)
         return self._model.geom_bodyid[self._data.contact.geom.T]
 
@@ -306,7 +318,7 @@ class Kinematics:
         return Extent(tool, float(bottoms.min()), float(overlaps.max(initial=0.0)))
 
     def solve(self, base_from_tool: Pose, start: ArrayLike) -> np.ndarray | None:
-        """Joints near ``start`` that put the tool there, or None if it cannot get there.
+        """Return joints near ``start`` that put the tool at this pose, or None if none do.
 
         The gripper keeps its value. Position counts for more than orientation, since an arm with
         five joints cannot have both exactly.

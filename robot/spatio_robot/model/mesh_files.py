@@ -1,4 +1,4 @@
-"""Reading mesh files whole. The libraries' readers pass over what they cannot parse."""
+"""Reading mesh files strictly, since the libraries' readers skip what they cannot parse."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def statements(raw: bytes) -> list[str]:
 
 
 def whole_obj(path: Path) -> list[str]:
-    """Return an OBJ's statements, if all its surfaces are polygons."""
+    """Return an OBJ's statements. Refuse a file that is cut off or has free-form surfaces."""
     lines = statements(path.read_bytes())
     if any(line.startswith("surf ") for line in lines):
         raise SpatioError(f"{path} has free-form (NURBS) surfaces. Export it as a polygon mesh.")
@@ -37,7 +37,7 @@ def whole_obj(path: Path) -> list[str]:
 
 
 def whole_stl(path: Path) -> tuple[bytes, int]:
-    """Return an STL as every reader takes it, and its number of triangles, if none is cut off."""
+    """Return an STL's normalised bytes and its number of triangles. Refuse a damaged file."""
     raw = path.read_bytes()
     count = int.from_bytes(raw[_STL_HEADER - 4 : _STL_HEADER], "little")
     end = _STL_HEADER + count * _STL_TRIANGLE
@@ -54,7 +54,7 @@ def whole_stl(path: Path) -> tuple[bytes, int]:
 
 
 def _with_points(text: str) -> str:
-    """Return the text with points for the decimal commas that some locales write."""
+    """Replace the decimal commas that some locales write with decimal points."""
     return re.sub(r",(?<=\d,)(?=\d)", ".", text)
 
 
@@ -101,7 +101,7 @@ def _vertices(path: Path) -> np.ndarray:
 
 
 def _collada_vertices(path: Path) -> np.ndarray:
-    """Return them in metres, as COLLADA alone states its unit."""
+    """Return a COLLADA file's (N, 3) vertices in metres. Only this format states its unit."""
     import collada
 
     # Makers' textures are often missing, so errors are let pass and the shapes are counted.

@@ -33,7 +33,7 @@ _MESH, _COUPLING = mujoco.mjtGeom.mjGEOM_MESH, mujoco.mjtEq.mjEQ_JOINT
 
 
 class Mimic(NamedTuple):
-    """``follower = offset + multiplier * leader``, between two joints."""
+    """A coupling of two joints: ``follower = offset + multiplier * leader``."""
 
     follower: str
     leader: str
@@ -76,7 +76,11 @@ def _parse(content: bytes | str) -> ElementTree.Element:
 
 @dataclass(frozen=True)
 class ModelReader:
-    """``may_skip`` names the links that may go without a shape that cannot be read, or is True."""
+    """Reads URDF, xacro and MJCF files.
+
+    ``may_skip`` names the links whose unreadable collision shapes may be left out. True means all
+    links.
+    """
 
     packages: Packages
     xacro_arguments: Mapping[str, str]

@@ -22,12 +22,12 @@ def ament_prefixes() -> list[str]:
 
 @dataclass(frozen=True)
 class Packages:
-    """Where ROS packages are. ``named`` maps a package to its folder, and comes first."""
+    """Finds ROS packages' folders. ``named`` maps packages to folders, and is searched first."""
 
     named: Mapping[str, Path] = field(default_factory=dict)
 
     def find(self, name: str, near: Path) -> Path:
-        """Return a package's folder: round the file ``near``, in a ROS workspace, or from pip."""
+        """Return a package's folder, searching around the file ``near``, ROS installs and pip's."""
         if name in self.named:
             return self.named[name]
         around = near.resolve().parents
@@ -55,7 +55,7 @@ class Packages:
 
 
 def _declares(folder: Path, name: str) -> bool:
-    """A clone's folder is often not named as its package is."""
+    """Return whether the folder's ``package.xml`` has this name, as the folder's own may differ."""
     manifest = folder / "package.xml"
     return manifest.is_file() and f"<name>{name}</name>".encode() in manifest.read_bytes()
 

@@ -15,7 +15,10 @@ _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 
 
 def hull_points(model: mujoco.MjModel, geom: int) -> tuple[np.ndarray, float]:
-    """Return (N, 3) points in the geom's frame, and a radius. Their hull, grown by it, holds the geom."""
+    """Return (N, 3) points in the geom's frame, and a radius.
+
+    The points' convex hull, inflated by that radius, contains the geom.
+    """
     kind, size = _GEOM(model.geom_type[geom]), model.geom_size[geom]
     if kind == _GEOM.mjGEOM_MESH:
         mesh = model.mesh(model.geom_dataid[geom])

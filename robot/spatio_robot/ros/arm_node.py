@@ -26,15 +26,22 @@ _STATUS_PERIOD = 0.25
 
 
 class GuardedArmNode(Node, ABC):
-    """A subclass calls ``serve`` once it can be measured and driven."""
+    """The base class of the arm nodes, which pass every command through the guard.
+
+    A subclass calls ``serve`` once it can be measured and driven.
+    """
 
     @abstractmethod
     def measure(self) -> JointState:
-        """The joints now. Raises ``SpatioError`` if they are not known."""
+        """Return the joints' present state. Raises ``SpatioError`` if it is not known."""
 
     @abstractmethod
     def drive(self, target: np.ndarray, following: bool) -> None:
-        """Called 60 times a second. While not ``following`` commands, the target is a hold."""
+        """Send a joint target to the arm.
+
+        This is called 60 times a second. While ``following`` is false, no command is being followed
+        and the target holds the arm.
+        """
 
     @property
     def busy(self) -> bool:

@@ -29,5 +29,5 @@ def camera_names(node: Node) -> list[str]:
 
 
 def topic_of(camera: str, topic: str) -> str:
-    """The camera named "fixed" has its topics in the node's own namespace, and others one below."""
+    """Return a camera's topic: ``topic`` for the camera "fixed", and ``camera/topic`` otherwise."""
     return topic if camera == FIXED else f"{camera}/{topic}"

@@ -23,7 +23,10 @@ class NoReadingError(SpatioError):
 
 
 class History:
-    """One thread may add while another reads. ``name`` says in errors what is read."""
+    """A buffer of stamped readings, which one thread may add to while another reads.
+
+    ``name`` is what errors call the readings.
+    """
 
     def __init__(self, name: str) -> None:
         self._name, self._lock = name, threading.Lock()
@@ -41,7 +44,7 @@ class History:
             readings.append((stamp, values))
 
     def at(self, stamp: float) -> np.ndarray:
-        """Return the values between the readings on either side. It never extrapolates."""
+        """Return the values at ``stamp``, interpolated between readings but never extrapolated."""
         with self._lock:
             readings = list(self._readings)
         after = bisect.bisect_left(readings, stamp - _SAME_STAMP, key=lambda reading: reading[0])

@@ -15,12 +15,12 @@ _JPEG_QUALITY = 95
 
 
 def as_bytes(values: np.ndarray) -> array.array[int]:
-    """Any other type of value makes rclpy copy a message's data byte by byte."""
+    """Return an array's bytes in the one type that rclpy does not copy byte by byte."""
     return array.array("B", values.tobytes())
 
 
 def encode_image(pixels: np.ndarray, header: Header) -> Image:
-    """uint8 RGB as rgb8, and a two-dimensional map as 32FC1."""
+    """Return an image message: rgb8 for uint8 RGB, or 32FC1 for a two-dimensional map."""
     encoding = "rgb8" if pixels.ndim == 3 else "32FC1"
     pixels = pixels.astype("u1" if pixels.ndim == 3 else "<f4", copy=False)
     height, width = pixels.shape[:2]

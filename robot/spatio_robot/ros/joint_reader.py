@@ -21,7 +21,10 @@ _MOST_NAMED = 16
 
 
 class JointHistory:
-    """Joints may come in several messages, as when the gripper has a driver of its own."""
+    """Subscribes to ``joint_states``, and keeps each joint's recent positions.
+
+    Joints may come in several messages, as when the gripper has a driver of its own.
+    """
 
     def __init__(self, node: Node, joints: Sequence[str]) -> None:
         self._node, self._joints = node, joints
@@ -61,7 +64,7 @@ class JointHistory:
 
 
 class JointReader(JointHistory):
-    """For a node that shares the arm's clock, and acts on the latest reading."""
+    """Reads the latest joint positions, for a node that shares the arm's clock."""
 
     def __init__(self, node: Node, joints: Sequence[str]) -> None:
         super().__init__(node, joints)
@@ -70,7 +73,7 @@ class JointReader(JointHistory):
         )
 
     def read(self) -> JointState:
-        """Stamped on the node's clock. Raises, with the cause, if they are missing or stale."""
+        """Return the latest joints, stamped on the node's clock. Raise if missing or stale."""
         self._check_complete()
         latest = [self._latest[joint] for joint in self._joints]
         positions, stamps, arrivals = zip(*latest, strict=True)

@@ -17,14 +17,20 @@ _LOOPBACK = "share/spatio_robotics/launch/config/dds_loopback.xml"
 
 
 def is_localhost_only() -> bool:
-    """ROS_STATIC_PEERS names machines that are wanted, unless ROS_LOCALHOST_ONLY overrules it."""
+    """Return whether the environment confines ROS to this machine.
+
+    ROS_STATIC_PEERS names machines that are wanted, unless ROS_LOCALHOST_ONLY overrules it.
+    """
     setting = os.environ.get
     is_local = setting("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
     return setting("ROS_LOCALHOST_ONLY") == "1" or (is_local and not setting("ROS_STATIC_PEERS"))
 
 
 def keep_to_localhost(middleware: str) -> None:
-    """Change to the profile that has loopback alone. It must be called before ``rclpy.init``."""
+    """If ROS is confined to localhost, switch Fast DDS to a loopback-only profile.
+
+    It must be called before ``rclpy.init``.
+    """
     if "fastrtps" not in middleware or not is_localhost_only():
         return
     places = (Path(prefix, _LOOPBACK) for prefix in ament_prefixes())

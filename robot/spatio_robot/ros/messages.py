@@ -69,7 +69,7 @@ def from_json(message: String) -> dict[str, Any]:
 
 
 def read_request(message: String, default_id: str) -> tuple[str | int, str]:
-    """The id and the words of plain text, or of ``{"id": ..., "text": ...}``."""
+    """Return a request's id and text. It is plain text, or ``{"id": ..., "text": ...}``."""
     if len(message.data) > MAX_REQUEST:
         raise SpatioError(REQUEST_TOO_LONG)
     if not message.data.lstrip().startswith("{"):
@@ -82,7 +82,7 @@ def read_request(message: String, default_id: str) -> tuple[str | int, str]:
 
 
 def in_order(joints: Sequence[str], names: Sequence[str], values: Sequence[float]) -> np.ndarray:
-    """The values of these joints, from a message that may list more, in any order."""
+    """Return the values of ``joints`` in order, from a message that may list more, in any order."""
     by_name = dict(zip(names, values, strict=False))
     missing = [joint for joint in joints if joint not in by_name]
     if missing or len(names) != len(values):
@@ -98,7 +98,10 @@ def in_order(joints: Sequence[str], names: Sequence[str], values: Sequence[float
 def to_trajectory(
     joints: Sequence[str], target: np.ndarray, stamp: float, duration: float
 ) -> JointTrajectory:
-    """One point, to be reached in ``duration``. A zero stamp means "from now"."""
+    """Return a trajectory of one point, to reach in ``duration`` seconds.
+
+    A zero stamp means "from now".
+    """
     message = to_timed_trajectory(joints, np.array([duration]), target[None])
     message.header = header(stamp)
     return message
@@ -110,7 +113,7 @@ def to_timed_trajectory(
     positions: np.ndarray,
     velocities: np.ndarray | None = None,
 ) -> JointTrajectory:
-    """Return (T, joints) points, each to be reached so many seconds after the message arrives."""
+    """Return a trajectory that reaches (T, joints) positions ``times`` seconds after it arrives."""
     points = [
         JointTrajectoryPoint(
             positions=positions[row].tolist(),

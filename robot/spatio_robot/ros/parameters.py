@@ -54,7 +54,10 @@ class Setting(Generic[T]):
 
 
 def _checked(name: str, default: T, value: Any) -> T:
-    """People write 1 for 1.0, so that is taken too."""
+    """Return a parameter's value, or raise if its type is wrong or a float is not above 0.
+
+    An integer is accepted for a float or a string, since people write 1 for 1.0.
+    """
     if isinstance(default, float | str) and type(value) is int:
         value = type(default)(value)
     if type(value) is not type(default):
@@ -69,9 +72,10 @@ def _checked(name: str, default: T, value: Any) -> T:
 def module_parameters(
     node: Node, is_mine: Callable[[str], bool], *flags: str
 ) -> dict[str, list[str]]:
-    """For each plug-in flag, the modules that its parameter names, if their slot is this node's.
+    """Return, for each plug-in flag, the modules in its parameter whose slot is this node's.
 
-    So a launch file can give one list to every node. The parameter ``modules`` is always read too.
+    The others are skipped, so a launch file can give one list to every node. The parameter
+    ``modules`` is always read too.
     """
     text = "Modules, each as NAME[:key=value,...], with semicolons between."
     chosen: dict[str, list[str]] = {flag: [] for flag in (*flags, "modules")}

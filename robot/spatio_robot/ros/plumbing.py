@@ -36,7 +36,7 @@ def info_topics(node: Node, image_topic: str, name: str = "camera_info") -> list
 
 
 def wall_timer(node: Node, period: float, callback: Callable[[], None]) -> None:
-    """A timer that runs even while simulated time stands still."""
+    """Create a timer that runs even while simulated time stands still."""
     node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 

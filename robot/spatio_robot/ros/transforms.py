@@ -1,4 +1,4 @@
-"""TF without tf2: it is only lists of ``TransformStamped``. Its message type is optional."""
+"""Reading and publishing TF without the tf2 library. The package ``tf2_msgs`` is optional."""
 
 from __future__ import annotations
 
@@ -107,7 +107,10 @@ class TransformTree:
         return any(edge.is_moving for edges in path for edge in edges.values())
 
     def movable_ancestors(self, target: str, source: str) -> list[str]:
-        """Return ``source`` and those of its ancestors that hang from ``target`` by /tf, nearest first."""
+        """Return ``source`` and its ancestors that can move relative to ``target``, nearest first.
+
+        A frame can move if a transform above it comes from /tf, and not from /tf_static.
+        """
         _, edges = self._path(target, source) or ({}, {})
         timed = [count for count, edge in enumerate(edges.values(), 1) if edge.history]
         return list(edges)[: max(timed, default=0)]

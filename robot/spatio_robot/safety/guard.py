@@ -25,7 +25,7 @@ class Guard:
     _velocity: np.ndarray
 
     def __init__(self, kinematics: Kinematics, start: ArrayLike, mind_heat: bool = True) -> None:
-        """``start`` is where the arm stands now."""
+        """Start guarding an arm that now stands at the joint angles ``start``."""
         self._kinematics, self._arm = kinematics, kinematics.description
         self._accelerations = kinematics.accelerations
         self._monitor = Monitor(self._arm.joints, mind_heat)
@@ -40,7 +40,7 @@ class Guard:
 
     @property
     def velocity(self) -> np.ndarray:
-        """That of the last command, in radians a second."""
+        """The joint velocities of the last command, in radians a second."""
         return self._velocity.copy()
 
     @property
@@ -53,7 +53,11 @@ class Guard:
         return np.minimum(lower, self.last), np.maximum(upper, self.last)
 
     def admit(self, target: ArrayLike, period: float = CONTROL_PERIOD) -> np.ndarray:
-        """What may be sent, ``period`` seconds after the last command. Raises if nothing may."""
+        """Return the command to send towards ``target``, within speed and acceleration limits.
+
+        ``period`` is the seconds since the last command. Raises ``UnsafeCommandError`` if no
+        command is safe.
+        """
         if self.stopped:
             raise self.stopped
         gap = self._within_limits(self._finite(target)) - self.last
@@ -71,19 +75,20 @@ class Guard:
         return self.advance(command, velocity)
 
     def advance(self, command: np.ndarray, velocity: np.ndarray) -> np.ndarray:
-        """Take up a command that was admitted earlier, as part of a segment, and return it."""
+        """Record and return a command that was admitted earlier, as part of a segment."""
         self.last, self._velocity = command, velocity
         return command.copy()
 
     def brake(self, period: float = CONTROL_PERIOD) -> np.ndarray:
-        """The next command on the quickest way to a standstill."""
+        """Return the next command on the quickest way to a standstill."""
         self._velocity = self._slowed(self._velocity, period)
         self.last = self.last + self._velocity * period
         return self.last.copy()
 
     def watch(self, state: JointState, commanded: bool = True, delay: float = 0.0) -> None:
-        """Raises, and stays stopped, on lasting overload, heat or (if ``commanded``) lag.
+        """Check a reading, and latch a stop and raise if the arm is in trouble.
 
+        Trouble is lasting overload, overheating or, if ``commanded``, lag behind the commands.
         ``delay`` is the seconds by which the commands may have reached the arm late.
         """
         try:
@@ -95,7 +100,7 @@ class Guard:
             raise self.stopped
 
     def watch_heat(self, state: JointState) -> None:
-        """A stopped arm still has torque. If it overheats, that becomes the cause of the stop."""
+        """Make overheating the cause of the stop if a stopped arm, still powered, gets too hot."""
         if self.stopped and self._minds_heat_while_stopped:
             try:
                 self._monitor.check(
@@ -116,7 +121,10 @@ class Guard:
         self.stopped, self._minds_heat_while_stopped = None, True
 
     def restart_from(self, measured: np.ndarray, keep_grip: bool = True) -> None:
-        """Take the arm to stand here. A gripper that lost its command would let go."""
+        """Reset the guard to an arm at rest at the ``measured`` joint angles.
+
+        With ``keep_grip`` the gripper keeps its last command, so that it does not let go.
+        """
         self.last = self._finite([*measured[:-1], (self.last if keep_grip else measured)[-1]])
         self._velocity = np.zeros_like(self.last)
         self._monitor.forget()
@@ -169,6 +177,9 @@ class Guard:
                     raise UnsafeCommandError(f"The command would take the arm {bound}.")
 
     def _excess(self, joints: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Return the metres by which each face of the workspace, shape and pair of links is past its bound."""
+        """Return the metres by which the pose violates each bound, negative where it does not.
+
+        The arrays are for the workspace's faces, each shape against the table, and each link pair.
+        """
         box, (tool, bottoms, overlaps) = self._arm.workspace, self._kinematics.parts(joints)
         return box.excess(tool), box.table_height - bottoms, overlaps

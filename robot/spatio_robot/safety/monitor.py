@@ -18,7 +18,10 @@ _LASTING = 0.15
 
 
 class Monitor:
-    """A condition counts once it has lasted, so one odd reading or a hard start stops nothing."""
+    """Detects joints that lag, are overloaded or overheat.
+
+    A condition counts only once it has lasted, so one odd reading or a hard start stops nothing.
+    """
 
     def __init__(self, joints: Sequence[str], mind_heat: bool) -> None:
         self._joints, self._mind_heat = joints, mind_heat
@@ -29,7 +32,10 @@ class Monitor:
         self._since: dict[tuple[str, int], float] = {}
 
     def check(self, state: JointState, command: np.ndarray, delay: float = 0.0) -> None:
-        """``delay`` is the seconds by which the commands may have reached the servos late."""
+        """Raise ``SafetyStopError`` if a joint has lagged, or been overloaded or hot, too long.
+
+        ``delay`` is the seconds by which the commands may have reached the servos late.
+        """
         if self._commands and state.stamp <= self._commands[-1][0]:
             return
         self._commands.append((state.stamp, command))

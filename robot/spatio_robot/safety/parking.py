@@ -25,7 +25,10 @@ Router = Callable[[np.ndarray, np.ndarray], list[np.ndarray] | None]
 
 
 def raised(kinematics: Kinematics, joints: np.ndarray) -> np.ndarray:
-    """The home pose, turned and gripping as ``joints`` are. The way there sweeps nothing aside."""
+    """Return the home pose, but with the pan and gripper values of ``joints``.
+
+    Since the base does not turn, moving there sweeps nothing aside.
+    """
     pose, kept = np.array(kinematics.description.home), [kinematics.pan, -1]
     pose[kept] = joints[kept]
     return pose
@@ -34,7 +37,7 @@ def raised(kinematics: Kinematics, joints: np.ndarray) -> np.ndarray:
 def plan_path(
     kinematics: Kinematics, start: np.ndarray, waypoints: Sequence[np.ndarray], speed: float
 ) -> np.ndarray | None:
-    """Commands that stop at each waypoint in turn, or None if the guard would refuse any."""
+    """Return commands that stop at each waypoint in turn, or None if the guard would refuse any."""
     points = [start, *np.clip(waypoints, kinematics.lower, kinematics.upper)]
     speeds = kinematics.speeds.clip(max=speed)
     path = np.concatenate(

@@ -51,14 +51,17 @@ class Segment:
 
     @classmethod
     def _led_in(cls, commands: list[np.ndarray], guard: Guard, measured: np.ndarray) -> Segment:
-        """A controller starts from the measured pose, which sags or trails behind the last command."""
+        """Return a segment of ``commands``, with a lead time for the arm to catch up.
+
+        A controller starts from the measured pose, which sags or trails behind the last command.
+        """
         gap = np.abs(measured - guard.last)[:-1].max()
         speed = np.abs(guard.velocity[:-1]).max()
         return cls(np.array(commands), max(CONTROL_PERIOD, gap / max(speed, _LEAD_IN_SPEED)))
 
     @property
     def times(self) -> np.ndarray:
-        """(T,) seconds from the start."""
+        """The (T,) time of each position, in seconds from the start."""
         return self.lead + CONTROL_PERIOD * np.arange(len(self.positions))
 
     @property
@@ -67,7 +70,10 @@ class Segment:
 
     @property
     def velocities(self) -> np.ndarray:
-        """(T, joints) central differences. The last are zero, as trajectory controllers demand."""
+        """The (T, joints) velocities, by central differences.
+
+        The last row is zero, as trajectory controllers demand.
+        """
         velocities = np.zeros_like(self.positions)
         if len(velocities) > 1:
             velocities[:-1] = np.gradient(self.positions, CONTROL_PERIOD, axis=0)[:-1]

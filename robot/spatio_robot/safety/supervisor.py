@@ -1,4 +1,4 @@
-"""What stands between commands that arrive when they please and an arm: guard, watchdog, stop."""
+"""The guard, command watchdog and emergency stop, for commands that arrive at any time."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ _REPORTING = 0.15  # seconds by which a controller's report of its progress may 
 
 
 class Supervisor:
-    """``state`` is "holding", "moving", "refused" or "estop", and ``reason`` says why.
+    """Turns asynchronous commands into a safe joint target at each tick.
+
+    ``state`` is "holding", "moving", "refused" or "estop", and ``reason`` says why.
 
     A command is one target, or a whole ``segment`` that runs for as long as it is kept alive.
     Times are in seconds, on one clock that never jumps. Readings keep their own stamps.
@@ -56,7 +58,7 @@ class Supervisor:
             return None
 
     def follow(self, segment: Segment, now: float) -> None:
-        """Take a controller to have started on this segment, from ``plan``."""
+        """Record that a controller has started this segment, which ``plan`` returned."""
         self._target, self.segment = None, segment
         self._started_at = self._commanded_at = now
         self._delay = self._slip = 0.0
@@ -85,7 +87,10 @@ class Supervisor:
         return now - self._commanded_at <= self._timeout
 
     def drop_segment(self) -> None:
-        """The controller stops the arm in its own way, so the next command starts from a reading."""
+        """Abandon the segment.
+
+        The controller stops the arm in its own way, so the next command starts from a reading.
+        """
         self.segment, self._is_adrift = None, True
         if self.state == "moving":
             self.state, self.reason = "holding", "The motion was broken off."
@@ -119,7 +124,7 @@ class Supervisor:
             self.state, self.reason = "holding", "Reset."
 
     def tick(self, state: JointState, now: float) -> np.ndarray:
-        """The joint target for this instant."""
+        """Check the reading, and return the joint target to send now."""
         period, self._ticked_at = min(now - self._ticked_at, 2 * CONTROL_PERIOD), now
         is_commanded = self._target is not None or self.segment is not None
         if is_commanded and not self.is_alive(now):

@@ -6,7 +6,7 @@ import time
 
 
 class Clock:
-    """Seconds that never jump."""
+    """A monotonic clock, in seconds."""
 
     def now(self) -> float:
         return time.monotonic()

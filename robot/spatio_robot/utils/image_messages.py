@@ -33,7 +33,7 @@ _DEPTH_HEADER = struct.Struct("<iff")
 
 
 def _rows(message: Any, pixel_bytes: int) -> np.ndarray:
-    """(height, width * pixel_bytes) uint8, without the rows' padding."""
+    """Return an image's bytes as (height, width * pixel_bytes) uint8, without row padding."""
     width, height, step = message.width, message.height, message.step
     if not width or not height or step < width * pixel_bytes:
         raise SpatioError(
@@ -48,7 +48,7 @@ def _rows(message: Any, pixel_bytes: int) -> np.ndarray:
 
 
 def decode_colour(message: Any) -> np.ndarray:
-    """(H, W, 3) uint8 RGB."""
+    """Decode an image message to (H, W, 3) uint8 RGB."""
     if message.encoding not in _COLOUR:
         raise SpatioError(
             f"Unknown image encoding {message.encoding[:40]!r}. Use one of {', '.join(_COLOUR)}."
@@ -61,7 +61,7 @@ def decode_colour(message: Any) -> np.ndarray:
 
 
 def decode_depth(message: Any) -> np.ndarray:
-    """(H, W) float32 metres, NaN where invalid."""
+    """Decode a depth message to (H, W) float32 metres, with NaN where it is invalid."""
     if message.encoding not in DEPTH_ENCODINGS:
         raise SpatioError(f"Unknown depth encoding {message.encoding[:40]!r}. Use 32FC1 or 16UC1.")
     code, unit = DEPTH_ENCODINGS[message.encoding]

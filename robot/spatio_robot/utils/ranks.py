@@ -16,7 +16,10 @@ T = TypeVar("T")
 
 
 class Ranks:
-    """Without a launcher there is one rank, and Accelerate is never imported."""
+    """The processes of a distributed job, and this one's place among them.
+
+    Without a launcher there is one rank, and Accelerate is never imported.
+    """
 
     def __init__(self, state: Any = None) -> None:
         self._state = state
@@ -28,14 +31,14 @@ class Ranks:
         return self.index == 0
 
     def device(self, asked: str) -> str:
-        """Each rank's own GPU, unless a particular device was asked for."""
+        """Return this rank's own device, unless a particular one was asked for."""
         return str(self._state.device) if self._state and asked in ("auto", "cuda") else asked
 
     def share(self, items: Sequence[T]) -> Sequence[T]:
         return items[self.index :: self.count]
 
     def gather(self, items: Sequence[T]) -> list[T]:
-        """Every rank's items, once all have got here."""
+        """Wait for all ranks, and return their items in one list."""
         if self._state is None:
             return list(items)
         from accelerate.utils import gather_object
@@ -62,7 +65,7 @@ class Ranks:
     def job_folder(
         self, folder: Path, settings: Mapping[str, Any], beside: str = ""
     ) -> Iterator[None]:
-        """The first rank holds the folder for all. If it is refused, so are they."""
+        """Lock a job's folder through the first rank. If that fails, every rank raises."""
         with ExitStack() as held:
             refusals = []
             if self.is_first:

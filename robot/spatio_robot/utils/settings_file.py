@@ -19,7 +19,10 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 
 def _encoding(start: bytes) -> str:
-    """UTF-8 or, as Windows may save it, UTF-16. A byte-order mark is dropped."""
+    """Return UTF-16, as Windows may save, if ``start`` has its byte-order mark, or else UTF-8.
+
+    Either codec drops the mark.
+    """
     return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
@@ -28,7 +31,7 @@ def decode_text(raw: bytes) -> str:
 
 
 def text_lines(path: Path, longest: int) -> Iterator[str]:
-    """A file of any length, a line at a time. Errors name the file."""
+    """Yield a text file's lines, and raise, naming the file, at one over ``longest`` characters."""
     with path.open("rb") as start:
         encoding = _encoding(start.read(2))
     with path.open(
@@ -41,7 +44,7 @@ def text_lines(path: Path, longest: int) -> Iterator[str]:
 
 
 class _Loader(yaml.SafeLoader):
-    """It refuses a key with two values, and aliases that stand for too many values."""
+    """A YAML loader that refuses a key with two values, and aliases that expand too far."""
 
     def construct_document(self, node: yaml.Node) -> Any:
         for mapping in _mappings_in(node):
@@ -58,7 +61,10 @@ class _Loader(yaml.SafeLoader):
 
 
 def _mappings_in(root: yaml.Node) -> list[yaml.MappingNode]:
-    """Return each mapping once. Aliases of aliases let a few lines stand for billions of values."""
+    """Return each mapping in a YAML document once, or raise if its aliases expand too far.
+
+    Aliases of aliases let a few lines stand for billions of values.
+    """
     waiting = [root]
     mappings: dict[yaml.MappingNode, None] = {}
     for _ in range(MAX_BYTES):
@@ -102,7 +108,7 @@ def read_yaml(path: Path) -> Any:
 
 
 def validate(schema: type[Schema], content: Any) -> Schema:
-    """The content as that schema, or an error that names the first bad key."""
+    """Parse the content as ``schema``, or raise an error that names the first bad key."""
     if not isinstance(content, dict):
         raise SpatioError("it holds no keys.")
     try:
@@ -114,7 +120,7 @@ def validate(schema: type[Schema], content: Any) -> Schema:
 
 
 def read_settings(schema: type[Schema], path: Path) -> Schema:
-    """One of our own JSON documents, as that schema."""
+    """Read one of Spatio's own JSON documents, and parse it as ``schema``."""
     content = read_document(path)
     try:
         return validate(schema, content)

@@ -25,7 +25,7 @@ _LIBRARIES = ("spatio-robotics", "torch", "transformers", "mujoco", "mink", "num
 
 
 def library_versions() -> dict[str, str]:
-    """For a result to record."""
+    """Return the versions of Python and the main libraries, to store with a result."""
     libraries = {name: installed_version(name) for name in _LIBRARIES}
     return {"python": platform.python_version(), **libraries}
 
@@ -83,7 +83,7 @@ def read_document(path: Path) -> dict[str, Any]:
 
 @contextmanager
 def job_folder(folder: Path, settings: Mapping[str, Any], beside: str = "") -> Iterator[None]:
-    """Hold ``folder`` for a resumable job. A new folder, or one with the same settings, will do.
+    """Lock ``folder`` for a resumable job. It must be new, or hold a job with the same settings.
 
     ``beside`` names an entry that may be in a folder that is otherwise new.
     """
@@ -128,9 +128,9 @@ def _claim(folder: Path, settings: dict[str, Any], beside: str) -> None:
 
 @contextmanager
 def unused_paths(folder: Path, stem: str, suffixes: Mapping[str, str]) -> Iterator[dict[str, Path]]:
-    """A path for each suffix, under the first of ``stem``, ``stem-2``, ... that replaces nothing.
+    """Yield a path for each suffix, named by the first free of ``stem``, ``stem-2`` and so on.
 
-    Meanwhile no other process is given that name.
+    No other process is given that name until the context ends.
     """
     folder.mkdir(parents=True, exist_ok=True)
     for number in itertools.count(1):

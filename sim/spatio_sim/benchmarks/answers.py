@@ -57,7 +57,10 @@ def bench_answers(
     rival: Perceiver | None = None,
     ranks: Ranks = ALONE,
 ) -> dict[str, Any]:
-    """Run or resume. A score, from 0 to 100, is the mean over the five kinds of question."""
+    """Run or resume the benchmark, and return its summary.
+
+    A score, from 0 to 100, is the mean over the five kinds of question.
+    """
     check_phrasing(phrasing)
     names = check_rows(only, rival is not None)
     settings = {"job": "bench answers", "phrasing": phrasing, "model": perceiver.identity}
@@ -102,7 +105,7 @@ def _respondent(name: str, perceiver: Perceiver) -> Respondent:
 
 
 def _best_constants() -> dict[str, str]:
-    """For each topic, the one answer that scores best on scenes that are never scored."""
+    """Return each topic's best constant answer, chosen on scenes outside the benchmark."""
     asked: list[Question] = []
     for index in range(_CONSTANT_SCENES):
         rng = np.random.default_rng([index, 2])
@@ -132,7 +135,10 @@ def _ask(respond: Respondent, phrasing: str, seed: int) -> records.Record:
 
 
 def _row(name: str, scenes: dict[str, list[records.Record]]) -> dict[str, Any]:
-    """A scene's questions are resampled together, and the same scenes for every answerer."""
+    """Return one answerer's row of scores and intervals.
+
+    A scene's questions are resampled together, and the same scenes are drawn for every answerer.
+    """
 
     def by_kind(row: str, drawn: np.ndarray) -> np.ndarray:
         marks = [

@@ -1,4 +1,4 @@
-"""The benchmark of the camera check: how often it notices a wrong calibration, and a right one never."""
+"""The camera check's benchmark: how often it refuses wrong calibrations, and the right one."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def bench_camera_check(
     out: Path | None = None,
     ranks: Ranks = ALONE,
 ) -> dict[str, Any]:
-    """Run or resume. Each seed is the first picture of an ``everyday`` episode."""
+    """Run or resume the benchmark, on the first picture of each seed's ``everyday`` episode."""
 
     def view(seed: int) -> records.Record:
         rng = np.random.default_rng(seed)

@@ -32,9 +32,10 @@ MAX_PHOTOGRAPHS = 1000
 def bench_drift(
     paths: Sequence[Path], model: str | None, device: str, dtype: str
 ) -> dict[str, Any]:
-    """The share of words in common with the answer of a backbone that never had a module on it.
+    """Measure how well answers agree with those of a backbone that never had the module.
 
-    The baseline is that backbone's answer about the next photograph.
+    The score is the share of words in common. The baseline is that backbone's answer about the next
+    photograph.
     """
     if not 2 <= len(paths) <= MAX_PHOTOGRAPHS:
         raise SpatioError(f"Give 2 to {MAX_PHOTOGRAPHS} photographs.")
@@ -80,7 +81,7 @@ def bench_drift(
 
 
 def _overlaps(said: Sequence[Sequence[str]], plain: Sequence[Sequence[str]]) -> list[float]:
-    """Per photograph, from 0 to 100."""
+    """Return each photograph's mean word overlap between two sets of answers, from 0 to 100."""
     return [
         100
         * float(

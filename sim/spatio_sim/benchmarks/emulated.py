@@ -31,9 +31,10 @@ def bench_emulated(
     pilot: PolicyFactory | None = None,
     ranks: Ranks = ALONE,
 ) -> dict[str, Any]:
-    """Each episode has its own room, camera and flaws, and so a calibration of its own.
+    """Run or resume the place task on the emulated arm, and return the summary.
 
-    The baseline, not ``calibrated``, is given the true camera and takes the offsets to be zero.
+    Each episode has its own room, camera and flaws, and so a calibration of its own. The baseline,
+    with ``calibrated`` false, is given the true camera and takes the offsets to be zero.
     """
     check_phrasing(phrasing)
     settings = {

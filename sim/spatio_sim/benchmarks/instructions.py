@@ -29,7 +29,7 @@ Steps = Sequence[dict[str, Any]] | None
 
 
 class LabelledStep(BaseModel):
-    """``object`` and ``destination`` are head nouns."""
+    """One step of a sentence's label. ``object`` and ``destination`` are head nouns."""
 
     skill: str
     object: str | None = None
@@ -61,7 +61,10 @@ def read_sentences(path: Path, split: str | None = None) -> list[LabelledSentenc
 
 
 def is_right(steps: Steps, labels: Sequence[LabelledStep] | None) -> bool:
-    """Every step must have the label's skill, relation and number, and its nouns among its words."""
+    """Return whether the parsed steps match the labels.
+
+    Every step must have its label's skill, relation and ``all``, and contain its label's nouns.
+    """
     if not steps or not labels:
         return not steps and not labels
 
@@ -94,7 +97,10 @@ def _by_pattern(text: str) -> Steps:
 def bench_instructions(
     parser: InstructionParser, sentences: Sequence[LabelledSentence]
 ) -> dict[str, Any]:
-    """A sentence is misread if it gets any steps but the right ones."""
+    """Score a parser on labelled sentences, beside a regular expression as the baseline.
+
+    A sentence is misread if it gets steps, and they are not the right ones.
+    """
     plans, seconds = [], []
     for sentence in sentences:
         started = time.perf_counter()

@@ -19,9 +19,9 @@ _UNITS = {"cm": "cm|centimet", "mm": "mm|millimet", "in": "inch", "m": r"m\b|met
 
 
 def mark_answer(text: str, truth: str | float) -> float | None:
-    """A choice or a count is right or wrong, and centimetres score as on VSI-Bench.
+    """Score an answer from 0 to 1, or return None if it holds no answer of the right sort.
 
-    None if the text holds no answer of the right sort.
+    A choice or a count is right or wrong, and a length in centimetres scores as on VSI-Bench.
     """
     text = text.lower()
     if isinstance(truth, str):

@@ -74,7 +74,10 @@ def bench_perception(
 
 @functools.cache
 def _averages(table: str) -> tuple[np.ndarray, np.ndarray]:
-    """The mean depth map (of log depth) and object position, from scenes that are never scored."""
+    """Return the baselines' geometric mean depth map and mean object position.
+
+    They come from scenes that are never scored.
+    """
     maps, positions = [], []
     for index in range(_BASELINE_SCENES):
         layout = sample_episode(
@@ -89,7 +92,10 @@ def _averages(table: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _absent_phrases(rng: np.random.Generator, items: Sequence[Item]) -> tuple[str, str]:
-    """A near miss, whose colour or shape is on the table, and an unknown noun."""
+    """Return two phrases for absent objects: a near miss, and an unknown noun.
+
+    The near miss has the colour or the shape of something on the table.
+    """
     present = {(item.colour, item.kind) for item in items}
     shapes = [item for item in items if item.kind not in CONTAINERS]
     other_shape = [(item.colour, kind) for item in shapes for kind in SHAPES]
@@ -129,7 +135,7 @@ def _score_scenes(
 
 
 def _score_scene(perceiver: Perceiver, shot: _Shot, table: str) -> records.Record:
-    """Each measure is a list of [ours, the baseline's] pairs."""
+    """Return one scene's record, in which each measure is a list of [ours, baseline] pairs."""
     seed, rng, episode, world, image, depth = shot
     absent = _absent_phrases(rng, episode.layout.items)
     seen = perceiver.perceive(

@@ -49,7 +49,10 @@ Asked = list[tuple[int, Sheet, Question]]  # each with its photograph's number
 
 
 def check_choice(only: Sequence[str], has_rival: bool) -> tuple[list[str], list[str]]:
-    """Return the parts and the other respondents. Of a sort that ``only`` does not name, all."""
+    """Return the parts and the other respondents that ``only`` selects.
+
+    If it names none of either sort, all of that sort are returned.
+    """
     for name in only:
         if name not in (*PARTS, *RESPONDENTS) or (name == "rival" and not has_rival):
             raise SpatioError(
@@ -70,7 +73,10 @@ def bench_photo_answers(
     rival: Perceiver | None = None,
     ranks: Ranks = ALONE,
 ) -> dict[str, Any]:
-    """Run or resume. There is a row for each baseline, and intervals resample whole photographs."""
+    """Run or resume the benchmark, and return a summary with a row for each baseline.
+
+    Intervals resample whole photographs.
+    """
     parts, others = check_choice(only, rival is not None)
     auto = perceiver.answerer()
     settings = {
@@ -201,10 +207,11 @@ def _constant(asked: Asked) -> np.ndarray:
 
 
 def _pixel_rules(asked: Asked) -> dict[str, np.ndarray]:
-    """Return the marks of the plainest rule on the pixels, and of the best of a family of them.
+    """Return the marks of two baselines that use only the points' pixel positions.
 
-    In the plainest, the lower point is nearer, a range falls with the row, and a distance is a
-    multiple of the pixels'. The others also allow for perspective.
+    In the simple rule the lower point is nearer, range falls with the image row, and distance is
+    proportional to the distance in pixels. The fitted rule is the best of a family that also allows
+    for perspective.
     """
     a, b = (
         np.array([np.divide(sheet.points[one], sheet.side) for _, sheet, _ in asked])

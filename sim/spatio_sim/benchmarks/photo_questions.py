@@ -74,7 +74,10 @@ def is_close(metres: float | np.ndarray, truth: float | np.ndarray) -> bool | np
 
 
 def point_sheets(photo: Photo, number: int) -> list[Sheet]:
-    """In every other pair the point that is lower in the picture is the farther."""
+    """Return questions about pairs of marked points, with truths from the sensor's depth.
+
+    In every other pair, the point that is lower in the picture is the farther.
+    """
     if (sensed := _sensed(photo)) is None:
         return []
     rng, (depth, camera) = np.random.default_rng([number, 7]), sensed
@@ -122,7 +125,10 @@ def _plural(phrase: str) -> str:
 
 
 def _sensed(photo: Photo) -> tuple[np.ndarray, Camera] | None:
-    """Return the undistorted metres of depth at the picture's size, with NaN in the holes."""
+    """Return undistorted depth in metres at the picture's size, and the camera, or None.
+
+    Holes in the depth are NaN.
+    """
     if not (photo.depth and photo.camera):
         return None
     image, camera = load_image(photo.image), load_camera(photo.camera)

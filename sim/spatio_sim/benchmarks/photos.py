@@ -56,7 +56,10 @@ def bench_photos(
     out: Path | None = None,
     ranks: Ranks = ALONE,
 ) -> dict[str, Any]:
-    """Run or resume. Intervals treat phrases and objects as independent, and else photographs."""
+    """Run or resume the benchmark, and return its summary.
+
+    Intervals treat each phrase or object as independent, and in the other rows each photograph.
+    """
     images = file_identity([photo.image for photo in photos])
     settings = {
         "job": "bench photos",
@@ -91,7 +94,7 @@ def bench_photos(
 
 
 def _accept_baseline(right: np.ndarray, ghosts: np.ndarray) -> None:
-    """Turn OWL-ViT's scores into verdicts, at the threshold that gives it as many ghosts as we have."""
+    """Threshold OWL-ViT's scores in place, so that it finds as many absent phrases as we do."""
     scores = np.append(np.sort(ghosts[:, 1])[::-1], 0)
     for pairs in (right, ghosts):
         pairs[:, 1] = pairs[:, 1] > scores[int(ghosts[:, 0].sum())]
@@ -197,7 +200,10 @@ def _score_names(
 def _score_heights(
     depth: np.ndarray, sensor: np.ndarray, camera: Camera, boxes: np.ndarray
 ) -> records.Record:
-    """Over the boxes' pixels that the sensor puts 15 to 300 mm up, and over the table's."""
+    """Return the mean height error on objects, and the share of the table that seems raised.
+
+    Object pixels are those in the boxes that the sensor puts 15 to 300 mm above the table.
+    """
     true, ours = (heights_above_table(values, camera) for values in (sensor, depth))
     valid, boxed = (sensor > 0.15) & (sensor < 1.5), np.zeros(sensor.shape, bool)
     for left, top, right, bottom in boxes:
@@ -212,7 +218,10 @@ def _score_heights(
 
 
 def _score_place(box: np.ndarray, seen: Scene, sensed: Scene, camera: Camera) -> list[bool]:
-    """A labelled object that was not found counts as misplaced."""
+    """Return whether our position of an object, and the baseline's, are near the sensor's.
+
+    A labelled object that was not found counts as misplaced.
+    """
 
     def found(scene: Scene) -> SceneObject | None:
         fits = [

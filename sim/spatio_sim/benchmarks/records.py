@@ -22,7 +22,7 @@ BATCH = 4  # episodes whose first pictures go through the model together
 
 
 def default_folder(name: str, settings: Mapping[str, Any]) -> Path:
-    """The same settings give the same folder, so that repeating a command resumes it."""
+    """Return a folder named by a hash of the settings, so that repeating a command resumes it."""
     digest = hashlib.sha256(
         json.dumps([settings, library_versions()], sort_keys=True).encode()
     ).hexdigest()
@@ -36,7 +36,7 @@ def collect(
     description: str,
     ranks: Ranks = ALONE,
 ) -> list[Record]:
-    """``collect_batches``, for seeds that are run one at a time."""
+    """Return a record for each seed as ``collect_batches`` does, running one seed at a time."""
     return collect_batches(path, seeds, lambda batch: map(run, batch), 1, description, ranks)
 
 
@@ -48,7 +48,7 @@ def collect_batches(
     description: str,
     ranks: Ranks = ALONE,
 ) -> list[Record]:
-    """``collect_tasks``, for one file."""
+    """Return a record for each seed as ``collect_tasks`` does, for a single file."""
     return collect_tasks({"": path}, seeds, lambda _, some: run(some), batch, description, ranks)[
         ""
     ]
@@ -62,7 +62,7 @@ def collect_tasks(
     description: str,
     ranks: Ranks = ALONE,
 ) -> dict[str, list[Record]]:
-    """Return each task's record of each seed, from its file where it has one and else from ``run``.
+    """Return each task's record for each seed, calling ``run`` for those not yet in its file.
 
     Other ranks write files of their own, which the first merges at the end or at the next start.
     """

@@ -15,7 +15,10 @@ from spatio_sim.benchmarks.statistics import wilson_interval
 def write_report(
     path: Path, title: str, summary: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]
 ) -> None:
-    """``rows`` are the records, each with its ``task``, and its ``clip`` or None."""
+    """Write the HTML report.
+
+    ``rows`` are the records, each with its ``task`` and its ``clip`` or None.
+    """
     source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
     environment = Environment(autoescape=True, undefined=StrictUndefined)
     environment.filters["percent"] = lambda share: f"{100 * share:.0f}"

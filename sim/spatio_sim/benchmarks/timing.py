@@ -14,7 +14,10 @@ _ENOUGH = 5  # samples for an interval
 
 
 def interleaved(ways: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, np.ndarray]:
-    """Milliseconds for each repeat, after one round that is not counted."""
+    """Time each function in turn, and return its milliseconds in each repeat.
+
+    A first warm-up round is not counted.
+    """
     times = {name: np.zeros(repeats + 1) for name in ways}
     for repeat in range(repeats + 1):
         for name, way in ways.items():
@@ -31,7 +34,7 @@ def _interval(times: Sequence[float]) -> list[float] | None:
 def speed_row(
     name: str, ours: Sequence[float], baseline: Sequence[float], unit: str, baseline_name: str
 ) -> dict[str, Any]:
-    """The means of two sets of times."""
+    """Return a result row that compares two sets of times by their means."""
     return {
         "name": name,
         "ours": float(np.mean(ours)),

@@ -42,7 +42,10 @@ def record_episodes(
     seed: int,
     demonstrate: Demonstrate,
 ) -> Recording:
-    """So many of each task. A failed try is dropped. Run again, it adds what is missing."""
+    """Record ``episodes`` successful demonstrations of each task, and return the data set.
+
+    A failed attempt is dropped. Run again, it adds what is missing.
+    """
     with open_recording(folder, columns) as recording:
         done = set(recording.keys)
         wanted = [(task, number) for number in range(episodes) for task in tasks]
@@ -58,7 +61,10 @@ def record_episodes(
 def record_tables(
     folder: Path, tasks: Sequence[str], episodes: int, seed: int, camera_period: float
 ) -> Recording:
-    """A new picture is taken every ``camera_period`` seconds. The frames between repeat it."""
+    """Record the skills' demonstrations on simulated tables, and return the data set.
+
+    A new picture is taken every ``camera_period`` seconds, and the frames between repeat it.
+    """
     for task in tasks:
         if task not in TASKS:
             raise SpatioError(f"Cannot record {task!r}. Choose from {', '.join(TASKS)}.")
@@ -67,7 +73,10 @@ def record_tables(
 
 
 def slow_camera(photograph: Callable[[], np.ndarray], every: float) -> Callable[[], np.ndarray]:
-    """Takes a new picture at the first call, and then once in so many calls."""
+    """Return a function that takes a new picture once in ``every`` calls, from the first.
+
+    In between, it repeats the last picture.
+    """
     calls, picture = 0, np.empty(0)
 
     def latest() -> np.ndarray:
@@ -81,7 +90,10 @@ def slow_camera(photograph: Callable[[], np.ndarray], every: float) -> Callable[
 
 
 class _ConsistentSource(OracleSource):
-    """Like a good teacher, it has the same thing grasped the same way wherever its neighbours lie."""
+    """An oracle whose scenes make the skills grasp an object the same way every time.
+
+    It hides the object's neighbours, and turns round objects to face the arm's base.
+    """
 
     def look(self, instruction: str, since: float) -> Scene:
         scene, matches = super().look(instruction, since), {}

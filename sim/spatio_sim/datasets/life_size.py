@@ -52,7 +52,7 @@ def generate_life_size(folder: Path, frames: int, seed: int, ranks: Ranks = ALON
 
 
 def sample_views(rng: np.random.Generator, count: int) -> list[tuple[np.ndarray, FrameLabels]]:
-    """Return so many pictures of one random table, each with its camera and its depth."""
+    """Return ``count`` pictures of one random table, each with its camera and its depth."""
     camera, (robot, keep_clear) = sample_view(rng), sample_robot(rng)
     stage = build_stage(rng, _lay_out(rng, camera, keep_clear), camera, robot, True)
     views = []

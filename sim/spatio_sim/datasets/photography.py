@@ -9,7 +9,10 @@ from spatio_sim.rendering.renderer import Sensor
 
 
 def photograph(rng: np.random.Generator, rgb: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    """Return (H, W, 3) uint8 RGB. ``heights`` is each pixel's (H, W) metres above the table."""
+    """Add shadows, uneven light and sensor flaws to a render, and return (H, W, 3) uint8 RGB.
+
+    ``heights`` is each pixel's (H, W) metres above the table.
+    """
     size, image = rgb.shape[1::-1], rgb.astype(np.float32)
     # Soft shadows gather on what is low and beside something higher.
     relief = heights.clip(0, 0.04).astype(np.float32)

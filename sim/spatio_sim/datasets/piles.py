@@ -40,7 +40,10 @@ def pile_up(rng: np.random.Generator, camera: Camera, keep_clear: float) -> list
 def stack_on(
     rng: np.random.Generator, shape: Shape, yaw: float, placed: list[Placed]
 ) -> Placed | None:
-    """Return the shape on the highest thing under it, if that is flat and holds its middle."""
+    """Return the shape stacked on a random placed one, or None if it would not stay.
+
+    It rests on the highest thing under it, which must be flat and support its middle.
+    """
     if not placed:
         return None
     below = placed[rng.integers(len(placed))]

@@ -38,7 +38,7 @@ class Question:
 
     @property
     def answer(self) -> str:
-        """As a model is taught to give it."""
+        """The true answer, worded as a model is taught to give it."""
         return f"{self.truth:.0f} cm" if isinstance(self.truth, float) else str(self.truth)
 
 
@@ -46,7 +46,10 @@ Fact = tuple[str, str, str, str | float]  # the topic, one or two phrases, and t
 
 
 def sample_question_layout(rng: np.random.Generator) -> Layout:
-    """Three to seven small objects, any of which may be alike, and one or two containers."""
+    """Return a random layout of three to seven small objects and one or two containers.
+
+    Any of the objects may be alike.
+    """
     shares = rng.dirichlet([2] * len(SHAPES))
     kinds = [
         *rng.choice(SHAPES, rng.integers(3, 8), p=shares),
@@ -58,7 +61,7 @@ def sample_question_layout(rng: np.random.Generator) -> Layout:
 def sample_questions(
     world: World, rng: np.random.Generator, phrasing: str, each: int
 ) -> list[Question]:
-    """Up to ``each`` of every kind, about things that are in view and have a name of their own."""
+    """Return up to ``each`` questions of every kind, about visible objects with unique names."""
     items = world.layout.items
     in_view = [item for index, item in enumerate(items) if world.visible_share(index) >= _IN_VIEW]
     names = Counter(item.name for item in items)
@@ -86,7 +89,7 @@ def sample_questions(
 def _counts(
     rng: np.random.Generator, items: Sequence[Item], in_view: Sequence[Item]
 ) -> Iterator[Fact]:
-    """By kind, by colour, and by both. Where one of them is hidden, the count is not asked."""
+    """Yield counts of objects by kind, by colour and by both, unless one of them is hidden."""
     some = pick(rng, items)
     groups = [("", kind) for kind in SHAPES]
     groups += [
@@ -103,7 +106,10 @@ def _counts(
 
 
 def _measures(layout: Layout, named: dict[str, Item]) -> Iterator[Fact]:
-    """Distances are between centres. Left and right are the picture's."""
+    """Yield the named objects' widths, distances and relative positions.
+
+    Lengths are in centimetres, and distances are between centres. Left and right are the picture's.
+    """
     optical = {
         name: layout.camera.pose.inverse().apply(item.position) for name, item in named.items()
     }

@@ -163,7 +163,7 @@ def _packet(rng: Rng, size: float) -> Shape:
 
 
 def _sausage(rng: Rng, size: float) -> Shape:
-    """A bent, tapering body, or a thin loop of cable."""
+    """Return a bent, tapering body, or a thin loop of cable."""
     along, is_cable = np.linspace(-1, 1, 24), rng.random() < 0.2
     bend = rng.uniform(2, 5) if is_cable else rng.uniform(0.05, 1.1)
     reach = size / 2 / min(bend, 1) * (1 + 0.25 * is_cable * np.sin(rng.uniform(2, 7) * along))
@@ -174,7 +174,7 @@ def _sausage(rng: Rng, size: float) -> Shape:
 
 
 def _tool(rng: Rng, size: float) -> Shape:
-    """A handle and a shaft, which may end in a blade, a scoop or a cross piece."""
+    """Return a handle and a shaft, which may end in a blade, a scoop or a cross piece."""
     grip, split = size * rng.uniform(0.025, 0.08), rng.uniform(0.3, 0.85)
     flatness = float(rng.choice([1, rng.uniform(0.2, 1)]))
 
@@ -196,7 +196,7 @@ def _tool(rng: Rng, size: float) -> Shape:
 
 
 def _toy(rng: Rng, size: float) -> Shape:
-    """Several lumps, each stuck to an earlier one."""
+    """Return a shape of several lumps, each stuck to an earlier one."""
     parts: list[Surface] = []
     for _ in range(rng.integers(2, 7)):
         length, width, height = size * rng.uniform(0.12, 0.55, 3)

@@ -22,7 +22,7 @@ _GEOM = mujoco.mjtGeom
 
 @dataclass(frozen=True)
 class Stage:
-    """Shape i is the body ``item{i}``, and any robot is the tree of the body ``base``."""
+    """A compiled scene. Shape i is the body ``item{i}``, and any robot hangs from ``base``."""
 
     model: mujoco.MjModel
     data: mujoco.MjData
@@ -39,7 +39,10 @@ def sample_robot(rng: np.random.Generator) -> tuple[str, float]:
 def build_stage(
     rng: np.random.Generator, placed: Sequence[Placed], camera: Camera, robot: str, has_table: bool
 ) -> Stage:
-    """``robot`` is "so101", "arm" for a made-up one, "fingers" for a view from a wrist, or empty."""
+    """Build a MuJoCo scene of the placed shapes, with a random room, lights and paints.
+
+    ``robot`` is "so101", "arm" for a made-up one, "fingers" for a view from a wrist, or empty.
+    """
     spec = mujoco.MjSpec.from_string(SO101.mjcf) if robot == "so101" else mujoco.MjSpec()
     spec.stat.extent, spec.stat.center = 1.5, TARGET
     spec.visual.map.znear, spec.visual.map.zfar, spec.visual.map.shadowscale = 0.02, 8.0, 0.5
@@ -120,7 +123,7 @@ def _add_room(
     camera: Camera,
     has_table: bool,
 ) -> None:
-    """The table reaches past everything on it. Furniture and junk stand round it."""
+    """Add a table that reaches past everything on it, with a floor, walls and junk around it."""
     for name in ("top", "floor", "wall"):
         repeat = [np.exp(rng.uniform(0, 2))] * 2
         add_material(
@@ -185,7 +188,7 @@ def _add_robot(
     dark = prints.paint(rng, "black") / 255
 
     def link(start: np.ndarray, end: np.ndarray, radius: float) -> None:
-        """A link of a few unlike pieces, as motors and brackets are."""
+        """Add a link made of a few different pieces, like motors and brackets."""
         for near, far in pairwise(np.linspace(start, end, rng.integers(2, 6))):
             body.add_geom(
                 type=(_GEOM.mjGEOM_BOX, _GEOM.mjGEOM_CYLINDER, _GEOM.mjGEOM_CAPSULE)[

@@ -53,7 +53,7 @@ def ellipse(length: float, width: float, segments: int = 24) -> np.ndarray:
 
 
 def rectangle(length: float, width: float, rounding: float) -> np.ndarray:
-    """Return a closed (N, 2) outline, whose corners take this share of the shorter side."""
+    """Return a closed (N, 2) outline, whose rounded corners take ``rounding`` of the short side."""
     radius = max(rounding * min(length, width) / 2, 2e-4)
     angles = (np.arange(4)[:, None] + [0, 0.03, 0.5, 0.97, 1]) * np.pi / 2
     centres = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) * (

@@ -24,7 +24,7 @@ _CLUTTERED = Region(0.14, 0.45, 2.2)
 
 
 def sample_training_world(rng: np.random.Generator, kinematics: Kinematics) -> World:
-    """A posed world, not to be stepped: a held object is merely put between the fingers."""
+    """Return a random world to render but not to step: a held object is only posed in the jaw."""
     items = [sample_item(rng, str(kind)) for kind in rng.choice(CONTAINERS, rng.integers(3))]
     for _ in range(rng.choice([0, 2, 4, 6, 8, 10, 11], p=[0.02, 0.03, 0.1, 0.15, 0.25, 0.25, 0.2])):
         look_alike = items[-1].colour if items and rng.random() < 0.25 else "white"
@@ -56,7 +56,7 @@ _CHANCE_OF_LOAD = {"bowl": 0.5, "plate": 0.5, "cube": 0.14, "cylinder": 0.14}
 def sample_loads(
     rng: np.random.Generator, items: Sequence[Item], kinds: Sequence[str] = SHAPES
 ) -> list[Item]:
-    """Further items, which lie in some of these or stand on them."""
+    """Return further items, which lie in or stand on some of ``items``."""
     return [
         _on_top(rng, item, kinds)
         for item in items
@@ -71,7 +71,7 @@ def _on_top(rng: np.random.Generator, support: Item, kinds: Sequence[str]) -> It
 
 
 def _working_joints(rng: np.random.Generator, kinematics: Kinematics) -> np.ndarray:
-    """The gripper over the table, pointing more or less down."""
+    """Return random joints that hold the gripper over the table, pointing roughly down."""
     while True:
         pan, lift, elbow, roll, jaw = rng.uniform(
             [-1.3, -1.0, -1.0, -2.0, -0.15], [1.3, 1.0, 1.2, 2.0, 0.9]

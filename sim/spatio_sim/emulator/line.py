@@ -18,7 +18,9 @@ MAX_DELAY = 0.2
 
 
 class Line:
-    """``port`` is the path to open. Hold ``lock`` to touch the servos or their world.
+    """An emulated serial line, with the servos at its far end.
+
+    ``port`` is the path to open. Hold ``lock`` to touch the servos or their world.
 
     A ``noise`` share of the replies is dropped, corrupted or late, a third each. ``lost_seconds``
     adds up how long the host must have waited for those that did not come.
@@ -74,7 +76,7 @@ class Line:
             os.write(self._master, b"".join(overdue + sent))
 
     def unplug(self) -> None:
-        """As with a USB cable, the host's port then fails. The servos keep their power."""
+        """Make the host's port fail, as pulling a USB cable would. The servos keep their power."""
         if self.plugged:
             self.plugged = False
             self._thread.join()

@@ -22,7 +22,7 @@ _TOUCH_SLIP, _TOUCH_TURN = 0.001, np.radians(2)  # standard deviations
 
 
 def calibration_layout(layout: Layout) -> Layout:
-    """The same room and camera, with a cleared table and the two printed sheets."""
+    """Return the same room and camera, with a cleared table and the two printed sheets."""
     prints = (sheets.board_image(), sheets.marker_image())
     return replace(
         layout, items=(), sheets=tuple(Sheet(image, sheets.PIXELS_PER_METRE) for image in prints)
@@ -30,7 +30,11 @@ def calibration_layout(layout: Layout) -> Layout:
 
 
 class EmulatedOperator:
-    """The card is not gripped by physics: it follows the gripper, from a place that is kept hidden."""
+    """Plays the person's part in a calibration.
+
+    The card is not gripped by physics. It follows the gripper, at an offset that the calibration is
+    not told.
+    """
 
     def __init__(self, rig: Rig, rng: np.random.Generator) -> None:
         self._rig, self._rng, self._views = rig, rng, itertools.count()
@@ -90,7 +94,7 @@ class EmulatedOperator:
         self._place(_BOARD, self._board)
 
     def touch_board(self) -> None:
-        """The fingertips miss their corners as a careful person's would."""
+        """Stand the fingertips on the board, missing the corners as a careful person would."""
         kinematics, rng = self._rig.world.kinematics, self._rng
         arm, turn = kinematics.description, rng.normal(0, _TOUCH_TURN)
         place = [*rng.normal(0, _TOUCH_SLIP, 2), arm.gripper.tip_length]

@@ -26,14 +26,14 @@ _FLAW_STREAM, _MOUNT_STREAM = 3, 8
 
 
 def flawed(layout: Layout, seed: int) -> tuple[Layout, Flaws]:
-    """The layout behind a lens with barrel distortion, and an arm with offsets and backlash."""
+    """Return the layout with barrel distortion in its lens, and random offsets and backlash."""
     rng = np.random.default_rng([seed, _FLAW_STREAM])
     lens = replace(layout.camera, distortion=(rng.uniform(-0.15, -0.03), 0.0, 0.0, 0.0, 0.0))
     return replace(layout, camera=lens), Flaws.sample(rng)
 
 
 def flawed_wrist(seed: int) -> Camera:
-    """Return a wrist camera with barrel distortion, 8 mm and 6 degrees astray on each axis at most."""
+    """Return a wrist camera with barrel distortion, up to 8 mm and 6 degrees off on each axis."""
     rng, camera = np.random.default_rng([seed, _MOUNT_STREAM]), wrist_camera(SO101)
     assert camera.mount is not None
     turn = Rotation.from_rotvec(np.radians(rng.uniform(-6, 6, 3)))
@@ -44,7 +44,7 @@ def flawed_wrist(seed: int) -> Camera:
 
 @contextmanager
 def connected(rig: Rig, calibration: Calibration | None) -> Iterator[tuple[SO101Arm, Webcam]]:
-    """The real driver on the rig's port."""
+    """Yield the real driver, connected to the rig's port, and the rig's fixed webcam."""
     with closing(SO101Arm(rig.line.port, str(rig.ranges_file), calibration, rig)) as arm:
         yield arm, Webcam(rig.camera, rig)
 
@@ -79,7 +79,10 @@ def rehearse_wrist_calibration(
     lens: Camera | None = None,
     known: Calibration | None = None,
 ) -> Result:
-    """``wrist`` is the truth that is to be found, and ``known`` gives joint offsets to keep."""
+    """Run the wrist camera's calibration on the emulator.
+
+    ``wrist`` is the true camera that is to be found, and ``known`` gives joint offsets to keep.
+    """
     with (
         closing(Rig(calibration_layout(layout), flaws, wrist=wrist)) as rig,
         connected(rig, known) as (arm, _),

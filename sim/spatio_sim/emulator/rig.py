@@ -27,10 +27,12 @@ _SETTLING = 0.5
 
 
 class Rig(Clock):
-    """Its time is the simulator's, which passes only while a driver sleeps on this clock.
+    """An emulated SO-101 with its cameras, which also serves as their clock.
 
-    With ``real_time`` a sleep takes real time too. ``ranges_file`` is its LeRobot calibration.
-    ``camera`` is the layout's fixed one. Given a ``wrist`` camera, the arm carries ``wrist_camera``.
+    Its time is the simulator's, which passes only while a driver sleeps on this clock. With
+    ``real_time`` a sleep takes real time too. ``ranges_file`` is its LeRobot calibration.
+    ``camera`` is the layout's fixed one. Given a ``wrist`` camera, the arm carries
+    ``wrist_camera``.
     """
 
     def __init__(
@@ -57,7 +59,7 @@ class Rig(Clock):
         self._epoch = time.monotonic() - self.world.time
 
     def true_calibration(self) -> Calibration:
-        """What a flawless ``spatio arm calibrate-camera`` would find."""
+        """Return what a flawless ``spatio arm calibrate-camera`` would find."""
         return Calibration(self.world.layout.camera, self.flaws.offsets)
 
     def pose_by_hand(self, joints: np.ndarray) -> None:
@@ -93,7 +95,7 @@ class Rig(Clock):
 
 
 class EmulatedCamera:
-    """Has what Spatio uses of a LeRobot camera. It shows its ``lens``, distortion included."""
+    """A stand-in for a LeRobot camera, which renders through ``lens``, distortion included."""
 
     def __init__(self, rig: Rig, lens: Camera) -> None:
         self._rig, self.lens = rig, lens

@@ -37,19 +37,23 @@ _FIRMWARE = Register(0, 2)
 
 @dataclass(frozen=True)
 class Flaws:
-    """What no reading shows. Radians."""
+    """The arm's mechanical errors, in radians, which its readings do not show."""
 
     offsets: tuple[float, ...] = (0.0,) * JOINTS  # the true angle less the nominal one
     backlash: float = 0.0  # each joint is free by this much either side of its encoder
 
     @classmethod
     def sample(cls, rng: np.random.Generator) -> Flaws:
-        """Offsets of up to 3 degrees, and the half degree of backlash that the makers model."""
+        """Draw offsets of up to 3 degrees, with the makers' modelled half degree of backlash."""
         return cls(tuple(np.radians(rng.uniform(-3, 3, JOINTS)).tolist()), float(np.radians(0.5)))
 
 
 class Servos:
-    """As left by ``lerobot-calibrate`` and a power cycle: calibrated, limp, and with goals of 0."""
+    """Six emulated servos that drive the simulated arm.
+
+    They start as ``lerobot-calibrate`` and a power cycle leave them: calibrated, limp, and with
+    goals of 0.
+    """
 
     def __init__(self, world: World, flaws: Flaws) -> None:
         self.memory = [bytearray(256) for _ in range(JOINTS)]
@@ -116,7 +120,7 @@ class Servos:
         self._model.jnt_range[joint] = self._data.qpos[joint] + np.array([-1e-3, 1e-3])
 
     def run(self, seconds: float) -> None:
-        """Step the physics. Goals are taken as they are: real servos may not clamp them either."""
+        """Step the physics. Goals are not clamped, since real servos may not clamp them either."""
         data, step = self._data, self._model.opt.timestep
         powered = self.all(TORQUE_ENABLE) == 1
         goal = (self.all(GOAL) - self._zero) * _TICK

@@ -13,9 +13,10 @@ LATENESS = (0.03, 0.05)  # seconds by which readings are late, at least and at m
 
 
 class TrajectoryController:
-    """Each trajectory replaces the last. Unless ``from_desired``, it starts from the measured state.
+    """An emulated joint trajectory controller, in which each trajectory replaces the last.
 
-    ``speed`` is the share of real time at which it runs them, as under a pendant's slider.
+    Unless ``from_desired``, a trajectory starts from the measured state. ``speed`` is the share of
+    real time at which it runs, as under a pendant's slider.
     """
 
     def __init__(
@@ -36,10 +37,10 @@ class TrajectoryController:
         measured: tuple[np.ndarray, np.ndarray],
         now: float,
     ) -> None:
-        """Each point is its seconds from now, its positions, and its velocities or none.
+        """Start a trajectory, or raise ``SpatioError`` for one that the real controller drops.
 
-        ``measured`` holds the joints' positions and velocities. Raises ``SpatioError`` for a
-        trajectory that the real controller drops.
+        Each point is its seconds from now, its positions, and its velocities or none. ``measured``
+        holds the joints' positions and velocities.
         """
         if sorted(names) != sorted(self.joints):
             raise SpatioError(f"The joints {', '.join(names)} are not the controller's.")
@@ -74,7 +75,7 @@ class TrajectoryController:
 
 
 class LateReadings:
-    """Joint positions as a driver reports them."""
+    """Delays joint positions by a random 30 to 50 ms, as a real driver reports them."""
 
     def __init__(self) -> None:
         self._history: deque[tuple[float, np.ndarray]] = deque(maxlen=16)

@@ -26,7 +26,10 @@ _ID = "spatio/LeRobot-v0"
 
 
 class CalibratedEnv(TableEnv):
-    """The observation has the ``camera`` too, and the instruction is where LeRobot looks for it."""
+    """A ``TableEnv`` for LeRobot, whose observation also has the ``camera``'s calibration.
+
+    The instruction is in ``task_description``, where LeRobot looks for it.
+    """
 
     def __init__(self, task: str, image_size: tuple[int, int]) -> None:
         super().__init__(task, image_size, "rgb_array")

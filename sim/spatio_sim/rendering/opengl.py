@@ -27,7 +27,7 @@ context.free()
 
 @functools.cache
 def choose_backend() -> str:
-    """The first backend that can draw. ``MUJOCO_GL=osmesa`` puts OSMesa first."""
+    """Return the first OpenGL backend that can draw. ``MUJOCO_GL=osmesa`` puts OSMesa first."""
     asked = os.environ.get("MUJOCO_GL", "").lower()
     # A process can load one GL library only, and a broken driver may crash, so try them outside.
     for backend in sorted(BACKENDS, key=lambda name: name != asked):

@@ -13,7 +13,7 @@ from spatio_sim.rendering import opengl
 
 
 class Renderer:
-    """Holds one model's graphics resources until ``close``."""
+    """An offscreen renderer, which holds one model's graphics resources until ``close``."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self._model = model
@@ -25,7 +25,7 @@ class Renderer:
         self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
 
     def render(self, data: mujoco.MjData, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
-        """(H, W, 3) uint8 RGB, and (H, W) float32 depth in metres along the optical axis."""
+        """Return (H, W, 3) uint8 RGB, and (H, W) float32 metres along the optical axis."""
         opengl.make_current()
         width, height = camera.width, camera.height
         if width > self._context.offWidth or height > self._context.offHeight:

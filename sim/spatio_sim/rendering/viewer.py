@@ -15,7 +15,10 @@ from spatio_sim.world.world import World
 
 
 def check_display() -> None:
-    """MuJoCo ends the process if it cannot open a window, so find out in another one."""
+    """Raise ``SpatioError`` if no window can be opened.
+
+    It tries in another process, because MuJoCo ends the process if that fails.
+    """
     probe = "import glfw, sys; sys.exit(not glfw.init())"
     if subprocess.run([sys.executable, "-c", probe], capture_output=True).returncode != 0:
         raise SpatioError(
@@ -26,7 +29,7 @@ def check_display() -> None:
 
 @contextmanager
 def live_viewer(world: World) -> Iterator[Callable[[], None]]:
-    """Yields a function to call after each control period."""
+    """Open the window, and yield a function to call after each control period."""
     import mujoco.viewer
 
     with mujoco.viewer.launch_passive(

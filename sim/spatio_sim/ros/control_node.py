@@ -22,7 +22,7 @@ _LONGEST_STEP = 1.0  # A real controller keeps time, however busy this machine i
 
 
 class ControlSimulatorNode(Node):
-    """It has no guard, as a real controller has none."""
+    """Simulates an arm and its controllers. Like a real controller, it has no guard."""
 
     def __init__(self) -> None:
         super().__init__("simulator")

@@ -87,7 +87,10 @@ class _OneGoal:
 
 
 class EmulatedTrajectoryController:
-    """It offers ``follow_joint_trajectory`` beside its topic, where control_msgs is installed."""
+    """An emulated trajectory controller's topic, parameters and action.
+
+    It offers ``follow_joint_trajectory`` beside its topic if control_msgs is installed.
+    """
 
     def __init__(
         self,
@@ -97,7 +100,10 @@ class EmulatedTrajectoryController:
         measure: Measure,
         path_tolerance: float,
     ) -> None:
-        """A goal is aborted once a joint is ``path_tolerance`` from where it should be."""
+        """Serve ``controller``.
+
+        A goal is aborted once a joint is ``path_tolerance`` off its path.
+        """
         self._node, self._measure, self._controller = node, measure, controller
         self._tolerance, self._reported_at = path_tolerance, 0.0
         reader = node.create_subscription(JointTrajectory, topic, self._on_message, 10)

@@ -26,9 +26,10 @@ _PARKING_SECONDS = 12.0
 
 
 class EmulatorNode(Node):
-    """It makes ``port``, ``ranges.json`` and ``calibration.yaml`` in its folder, for the driver.
+    """The emulator's node, which makes the files that the driver needs in its ``folder``.
 
-    With a wrist camera, it makes ``wrist_calibration.yaml`` too.
+    They are ``port``, ``ranges.json`` and ``calibration.yaml``, and with a wrist camera
+    ``wrist_calibration.yaml``.
     """
 
     def __init__(self) -> None:

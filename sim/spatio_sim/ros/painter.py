@@ -33,15 +33,15 @@ def simulated_camera(layout: Layout, name: str) -> Camera:
 
 
 class Painter:
-    """An arm that stood still during a render would then lunge, or fall behind its commands.
+    """Renders and publishes a copy of the world, on the one thread that may use OpenGL.
 
-    So a copy of the world is drawn, on the one thread that may use OpenGL.
+    If the physics waited for a render, the arm would then lunge, or fall behind its commands.
     """
 
     def __init__(
         self, world: World, publishers: dict[str, CameraPublisher], layout: Layout
     ) -> None:
-        """``layout`` places the cameras. It is the world's, before a camera's body was added."""
+        """Set up the cameras from ``layout``, the world's before any camera body was added."""
         self._world, self._copy = world, World(world.layout)
         self._cameras = [
             (simulated_camera(layout, name), publisher) for name, publisher in publishers.items()
@@ -52,7 +52,7 @@ class Painter:
         self._painting.result()
 
     def publish(self, stamp: float) -> None:
-        """A frame is dropped if the last is still being drawn."""
+        """Start rendering and publishing a frame, unless the last is still being drawn."""
         if self._painting.done():
             self._painting.result()
             state = self._world.data.qpos.copy(), self._world.time

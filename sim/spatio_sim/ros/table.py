@@ -27,7 +27,11 @@ from spatio_sim.world.world import World
 
 
 class SimulatedTable:
-    """``on_new_episode`` is called once ``world`` has been replaced. ``elapsed`` runs on through that."""
+    """A world that runs in real time, and publishes its joints, cameras and truth.
+
+    ``on_new_episode`` is called once ``world`` has been replaced. ``elapsed`` keeps counting across
+    episodes.
+    """
 
     def __init__(self, node: Node, arm: ArmDescription, on_new_episode: Callable[[], None]) -> None:
         self._node, self._arm, self._on_new_episode = node, arm, on_new_episode

@@ -31,7 +31,10 @@ class Chore:
     distance: float | None = None
 
     def holds(self, world: World, start: np.ndarray) -> bool:
-        """``start`` is the (3,) position that the object had when this chore's turn came."""
+        """Return whether the world shows this chore as done.
+
+        ``start`` is the object's (3,) position when this chore's turn came.
+        """
         if self.skill == "lift" or (self.relation in ("in", "on") and self.places):
             return Task(self.skill, self.object, next(iter(self.places), None)).achieved(world)
         touching = world.contacts_of(self.object)
@@ -77,7 +80,10 @@ def _outline(world: World, index: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class ChoresTask(Task):
-    """Done when each chore has held in its turn, and those that no later one undoes hold still."""
+    """A sequence of chores.
+
+    It is done when each has held in its turn, and those that no later one undoes still hold.
+    """
 
     chores: tuple[Chore, ...] = ()
     since: float = 0.0  # the simulated time from which they count
@@ -112,7 +118,7 @@ class ChoresTask(Task):
         return True
 
     def _starts(self, world: World) -> list[np.ndarray]:
-        """Return where each chore's object stood when its turn came, for those that were then done."""
+        """Replay the history, and return the object's starting position for each chore done."""
         past = [qpos for time, qpos in world.history if time > self.since - 0.3]
         places = []
         for qpos in past:
@@ -134,7 +140,7 @@ class ChoresTask(Task):
         return starts
 
     def true_plan(self) -> TaskPlan:
-        """Return it as an oracle is given it. A referent's mention is its item's index."""
+        """Return the chores as a task plan for an oracle. A mention is an item's index."""
 
         def item(index: int) -> Referent:
             return Referent(f"item {index}", f"item {index}", index)

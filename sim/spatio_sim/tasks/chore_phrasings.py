@@ -51,7 +51,10 @@ _HELD_OUT = {
 def word_chores(
     rng: np.random.Generator, phrasing: str, chores: Sequence[Chore], items: Sequence[Item]
 ) -> str:
-    """A thing that the step before has moved is "it", half of the time."""
+    """Return the chores as an instruction.
+
+    An object that the step before has moved is called "it" half of the time.
+    """
     templates = _HELD_OUT if phrasing == "held-out" else _VALIDATION
     names, clauses = [f"the {item.name}" for item in items], []
     for number, chore in enumerate(chores):

@@ -43,7 +43,11 @@ def sample_chores(
     library: Library | None,
     image_size: tuple[int, int] | None,
 ) -> tuple[Layout, str, ChoresTask]:
-    """Item 0 is a bowl or a plate. A step depends on an earlier one if it names a thing that was moved."""
+    """Return a random layout, instruction and task of two to four chores.
+
+    Item 0 is a bowl or a plate. A step depends on an earlier one if it names a thing that was
+    moved.
+    """
     count = int(rng.integers(2, 5))
     for _, attempt in itertools.product(range(_DRAWS), range(_LAYOUTS)):
         if attempt == 0:
@@ -104,7 +108,10 @@ class _Table:
         self._moved: set[int] = set()
 
     def add(self, rng: np.random.Generator, kind: str, depends: bool) -> list[Chore]:
-        """Return a chore of this kind that can be done and is not yet, or none. "down" is two."""
+        """Add and return a feasible chore of this kind that is not done yet, or an empty list.
+
+        "down" gives two chores: a lift and a put.
+        """
         needs = {"between": 2, "next_to": 1, **dict.fromkeys(SIDES, 1)}.get(kind, 0)
         options = list(itertools.permutations(range(_THINGS + 1), 1 + needs))
         for at in rng.permutation(len(options)):
@@ -185,7 +192,7 @@ class _Table:
         return bool(is_clear) and suits(item.at(*spot), others, self._camera)
 
     def _can_push(self, thing: int, way: np.ndarray) -> bool:
-        """It must have a flat top, so as not to roll, and room for the fingers behind it."""
+        """Return whether the item will not roll or topple, and has room for fingers behind it."""
         item = self.items[thing]
         behind = item.position[:2] - (item.radius + 0.02) * way
         is_steady = item.flat_top and item.height < 1.5 * item.width

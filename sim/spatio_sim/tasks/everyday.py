@@ -21,7 +21,7 @@ _TRIES = 60
 
 
 def can_take(arm: ArmDescription, item: Item) -> bool:
-    """Return whether the task may ask this arm for the item. It rests on the item's true box and mass."""
+    """Return whether this arm can lift the item, going by the item's true box and mass."""
     assert item.asset is not None
     return (
         item.width <= arm.gripper.max_width
@@ -37,7 +37,7 @@ def sample_everyday_layout(
     library: Library | None,
     image_size: tuple[int, int] | None,
 ) -> Layout:
-    """Item 0 is to be moved, and item 1 is its destination. They are laid out for the SO-101."""
+    """Return a random layout for the SO-101. Item 0 is to be moved to item 1."""
     thing = next((item for item in shuffled_items(rng, library) if can_take(arm, item)), None)
     if thing is None:
         raise SpatioError(
@@ -75,14 +75,18 @@ def shuffled_items(rng: np.random.Generator, library: Library | None) -> Iterato
 
 
 def has_its_own_name(item: Item, others: list[Item]) -> bool:
-    """Beside red scissors, "the scissors" would not say which is meant."""
+    """Return whether the item's name can be told from each of the others' names.
+
+    One name must not contain all of another's words: beside red scissors, "the scissors" would not
+    say which is meant.
+    """
     words = set(item.kind.lower().split())
     theirs = (set(other.kind.lower().split()) for other in others)
     return not any(words <= their or their <= words for their in theirs)
 
 
 def _destination(rng: np.random.Generator, library: Library | None, thing: Item) -> Item:
-    """Return a container or a flat top that is wide enough, or a bowl or plate that is made to be."""
+    """Return a wide enough container or flat top, or else a bowl or plate made to fit."""
     for item in shuffled_items(rng, library):
         assert item.asset is not None
         room = item.width

@@ -21,7 +21,11 @@ _ODD_VIEWS = Views(distance=(0.45, 0.85), elevation=(20, 35), roll=25)
 
 
 def harden(layout: Layout, rng: np.random.Generator, target: int, by_place: bool = False) -> Layout:
-    """Words that name a thing ``by_place`` hold for one view and one set of things, which stay."""
+    """Return the layout with a random choice of ``HARDSHIPS`` for the item ``target``.
+
+    With ``by_place`` the camera and the items stay as they are, since words that name an object by
+    its place depend on both.
+    """
     drawn = rng.random(len(HARDSHIPS)) < _SHARES
     drawn[rng.integers(len(drawn))] |= not drawn.any()
     clutter, occlusion, dim, odd = drawn
@@ -56,7 +60,10 @@ def _neighbour(rng: np.random.Generator, layout: Layout, target: int) -> tuple[I
 def _screen(
     rng: np.random.Generator, thing: Item, items: Sequence[Item], camera: Camera
 ) -> tuple[Clutter, ...]:
-    """A low box on the line of sight, which hides up to two fifths of the thing's height."""
+    """Return a low box on the line of sight, or nothing if there is no room for one.
+
+    It hides up to two fifths of the object's height.
+    """
     towards = camera.pose.translation - thing.position
     towards /= np.linalg.norm(towards[:2])
     sideways = np.array([-towards[1], towards[0], 0])

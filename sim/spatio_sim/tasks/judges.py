@@ -18,7 +18,7 @@ _AT_REST = 0.01  # m/s
 
 @dataclass(frozen=True)
 class Task:
-    """``object`` and ``destination`` index the layout's items."""
+    """An episode's goal. ``object`` and ``destination`` index the layout's items."""
 
     action: str
     object: int
@@ -30,7 +30,7 @@ class Task:
         return {self.object, self.destination}
 
     def achieved(self, world: World) -> bool:
-        """Whether it is done at this instant, with the object at rest."""
+        """Return whether the task is done at this instant, with the object at rest."""
         touching = set(world.contacts_of(self.object))
         if world.speed_of(self.object) > _AT_REST:
             return False
@@ -50,7 +50,11 @@ class ObstacleTask(Task):
 
 @dataclass(frozen=True)
 class SortTask(Task):
-    """Done when each clause has an item of its own in its place, and no other is in a container."""
+    """The sort task's goal.
+
+    It is done when each clause has an item of its own in its place, and no other item is in a
+    container.
+    """
 
     clauses: tuple[Clause, ...] = ()
 
@@ -74,7 +78,7 @@ class SortTask(Task):
 
 
 def support_of(world: World, index: int) -> int | None:
-    """The item that this one lies in, or stands on."""
+    """Return the index of the item that this one lies in or stands on, or None."""
     item = world.item(index)
     for other in world.contacts_of(index):
         if isinstance(other, int):

@@ -19,7 +19,10 @@ MARGIN = 0.03  # metres by which the words fit one of them better than the rest
 def sample_look_alikes(
     rng: np.random.Generator, phrasing: str, image_size: tuple[int, int] | None
 ) -> tuple[Layout, int, str]:
-    """A layout, one of its look-alikes, and words for it. The last item is a container."""
+    """Return a layout, the index of one of its look-alikes, and a phrase that singles it out.
+
+    The last item is a container.
+    """
     relation, count = pick(rng, RELATIONS), int(rng.integers(2, 4))
     first = sample_item(rng, pick(rng, SHAPES))
     items = [first, *(sample_item(rng, first.kind, first.colour) for _ in range(count - 1))]
@@ -41,7 +44,7 @@ def sample_look_alikes(
 
 
 def _meant(relation: str, offsets: np.ndarray, camera: Camera) -> int | None:
-    """Which of the (N, 2) offsets from the anchor the relation picks out, if clearly one."""
+    """Return which of (N, 2) offsets from the anchor the relation picks, or None if unclear."""
     if relation in _BEARINGS:
         x, y, _ = camera.pose.rotation[:, 2]
         bearing = np.arctan2(y, x) + _BEARINGS[relation] * np.pi / 2

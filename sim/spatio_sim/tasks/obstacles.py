@@ -13,7 +13,7 @@ HEIGHTS = (0.11, 0.14)  # metres. A carried object passes at about 0.08.
 
 
 def sample_obstacle_layout(rng: np.random.Generator, image_size: tuple[int, int] | None) -> Layout:
-    """The object, the container, and as the only clutter a bottle or a carton."""
+    """Return a layout of an object and a container, with a bottle or a carton between them."""
 
     def spot(bearing: float, near: float, far: float) -> np.ndarray:
         return PAN_AXIS + rng.uniform(near, far) * np.array([np.cos(bearing), np.sin(bearing)])

@@ -132,7 +132,7 @@ def check_phrasing(phrasing: str) -> None:
 
 
 def describe(rng: np.random.Generator, item: Item, items: Sequence[Item]) -> str:
-    """The colour is sometimes left out where the kind says enough."""
+    """Return a phrase for the item, sometimes without its colour if its kind is unique."""
     alone = sum(other.kind == item.kind for other in items) == 1
     if alone and rng.random() < (0.7 if item.kind in CONTAINERS else 0.2):
         return f"the {item.kind}"

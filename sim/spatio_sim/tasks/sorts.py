@@ -24,7 +24,10 @@ class Clause:
 def sample_sort(
     rng: np.random.Generator, phrasing: str, image_size: tuple[int, int] | None
 ) -> tuple[Layout, str, tuple[Clause, ...]]:
-    """Three things of one kind and one of another, and two or three containers."""
+    """Return a random sort task's layout, instruction and clauses.
+
+    It has three objects of one kind, one of another, and two or three containers.
+    """
     common, odd = map(str, rng.permutation(SHAPES)[:2])
     colours = map(str, rng.permutation(SHAPE_COLOURS))
     things = [sample_item(rng, kind, next(colours)) for kind in (common, common, common, odd)]

@@ -89,7 +89,11 @@ def _small_things_episode(
     image_size: tuple[int, int] | None,
     table: str,
 ) -> Episode:
-    """Three to five small objects, often alike in colour or shape, and up to two containers."""
+    """Return an episode with plain shapes.
+
+    Lift, place and stack have three to five small objects, often alike in colour or shape, and up
+    to two containers.
+    """
     if action not in ACTIONS:
         episode = _OWN_TABLES[action](rng, phrasing, image_size)
         if table == "hard":
@@ -117,7 +121,10 @@ def _small_things_episode(
 def _relation_episode(
     rng: np.random.Generator, phrasing: str, image_size: tuple[int, int] | None
 ) -> Episode:
-    """Lift one of several look-alikes, or place it in the container, which is the last item."""
+    """Return an episode of lifting one look-alike, or placing it in the container.
+
+    The container is the last item.
+    """
     layout, target, name = sample_look_alikes(rng, phrasing, image_size)
     if rng.random() < 0.5:
         return Episode(layout, instruction(rng, phrasing, name, None), Task("lift", target, None))
@@ -157,7 +164,7 @@ _OWN_TABLES = {
 def pose_task(
     action: str, layout: Layout, rng: np.random.Generator, phrasing: str = "held-out"
 ) -> Episode:
-    """Ask for the action on the first objects that suit it."""
+    """Return an episode that asks for the action on the layout's first objects that suit it."""
     items = layout.items
     target, destination = choose_pair(action, items)
 

@@ -19,7 +19,7 @@ _WORK = np.array([0.2, 0.0])  # the middle of where the tasks put things for the
 
 @lru_cache(maxsize=8)
 def kinematics_of(arm: ArmDescription) -> Kinematics:
-    """Return one that the simulator's parts share."""
+    """Return the arm's ``Kinematics``, as one instance that the simulator's parts share."""
     return Kinematics(arm)
 
 
@@ -66,7 +66,10 @@ def _add_servos(spec: mujoco.MjSpec, arm: ArmDescription) -> None:
 
 
 def with_arm(layout: Layout, arm: ArmDescription) -> Layout:
-    """Return a layout for the SO-101 with another arm, at home, and its things under that arm's ready pose."""
+    """Return an SO-101 layout adapted to another arm.
+
+    The arm is at home, and the objects and the camera are shifted to suit its ready pose.
+    """
     if arm == layout.arm:
         return layout
     arm = _on_the_table(arm)
@@ -87,7 +90,7 @@ def with_arm(layout: Layout, arm: ArmDescription) -> Layout:
 
 @lru_cache(maxsize=8)
 def _on_the_table(arm: ArmDescription) -> ArmDescription:
-    """The simulated table is at z = 0, so an arm that is mounted above or below its table is moved."""
+    """Return the arm moved up or down so that its table is at z = 0, as the simulated one is."""
     box = arm.workspace
     if not box.table_height:
         return arm

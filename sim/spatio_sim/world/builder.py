@@ -20,7 +20,7 @@ _MESH_SEGMENTS = 32
 
 
 def build_model(layout: Layout) -> mujoco.MjModel:
-    """Item i becomes the free body ``item{i}``, after the arm's joints in ``qpos``."""
+    """Compile a layout. Item i becomes the free body ``item{i}``, after the arm in ``qpos``."""
     spec = arm_spec(layout.arm)
     # What lies still is left out of the solver until it is touched. Older MuJoCos cannot do that.
     spec.option.enableflags |= int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))
@@ -61,7 +61,7 @@ def build_model(layout: Layout) -> mujoco.MjModel:
 
 
 def _add_sheet(spec: mujoco.MjSpec, sheet: Sheet, name: str) -> None:
-    """A mocap body whose origin is the middle of the printed face."""
+    """Add a printed sheet, as a mocap body whose origin is the middle of the printed face."""
     height, width = sheet.image.shape
     # Neither ink nor paper is perfect, and white paper in a strong light must not burn out.
     add_material(spec, name, np.dstack([sheet.image // 3 * 2 + 20] * 3), specular=0.0)
@@ -86,7 +86,7 @@ def _add_shape(body: mujoco.MjsBody, item: Item) -> None:
 
 
 def _add_spool(body: mujoco.MjsBody, item: Item) -> None:
-    """Two painted flanges with pale thread between them, and a dark bore.
+    """Add a spool: two painted flanges with pale thread between them, and a dark bore.
 
     It collides as its hull. The arm's pads are boxes, which jam in the groove as no finger would.
     """
@@ -111,7 +111,7 @@ def _add_spool(body: mujoco.MjsBody, item: Item) -> None:
 
 
 def _add_container(spec: mujoco.MjSpec, body: mujoco.MjsBody, item: Item, name: str) -> None:
-    """A smooth shell to look at, over a disc and a ring of slabs to collide with."""
+    """Add a bowl or plate, which is drawn as a smooth shell and collides as a disc and slabs."""
     rim, bottom, top = item.width / 2, -item.height / 2, item.height / 2
     foot = rim * (0.68 if item.kind == "bowl" else 0.76)
     floor = bottom + item.floor
@@ -147,7 +147,7 @@ def _add_container(spec: mujoco.MjSpec, body: mujoco.MjsBody, item: Item, name: 
 
 
 def _add_lathed_mesh(spec: mujoco.MjSpec, name: str, profile: list[tuple[float, float]]) -> None:
-    """Turn (radius, z) points round the z axis."""
+    """Add the mesh made by revolving (radius, z) points about the z axis."""
     angles = np.linspace(0, 2 * np.pi, _MESH_SEGMENTS, endpoint=False)
     vertices = [
         (max(r, 1e-4) * np.cos(a), max(r, 1e-4) * np.sin(a), z) for r, z in profile for a in angles

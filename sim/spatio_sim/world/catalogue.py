@@ -94,7 +94,7 @@ class Item:
 
     @property
     def radius(self) -> float:
-        """Of the circle round its footprint."""
+        """The radius in metres of the circle around its footprint."""
         if self.asset:
             return float(np.linalg.norm(self.asset.outline[:, :2], axis=1).max())
         return self.width / 2 * (2**0.5 if self.kind == "cube" else 1)
@@ -111,7 +111,7 @@ class Item:
 
 
 def sample_item(rng: np.random.Generator, kind: str, colour: str | None = None) -> Item:
-    """An item of random size, shade and heading, at the origin."""
+    """Return an item of random size, shade and heading, at the origin."""
     if colour is None:
         colour = str(rng.choice((*COLOURS, "white") if kind in CONTAINERS else SHAPE_COLOURS))
     hue, saturation, value = (rng.uniform(*bounds) for bounds in _PAINTS[colour])

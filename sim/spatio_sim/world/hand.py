@@ -19,7 +19,7 @@ _BORNE = 0.9  # of the weight, or a cylinder would topple
 
 
 class Hand:
-    """It acts by force alone, on the layout's first item."""
+    """An invisible hand that slides the layout's first item, by applying forces only."""
 
     def __init__(self, world: World, seed: int) -> None:
         self._world, self._rng = world, np.random.default_rng(seed)
@@ -28,7 +28,7 @@ class Hand:
         self._slide: tuple[float, np.ndarray, np.ndarray] | None = None  # when, from and to
 
     def watch(self) -> None:
-        """Called once a command."""
+        """Start a slide if the gripper has come near. Call it once for each command."""
         world = self._world
         place = world.item_positions()[0].copy()
         gap = np.linalg.norm(self._kinematics.tool_pose(world.joints).translation - place)
@@ -37,7 +37,7 @@ class Hand:
         self._ready |= bool(gap > GONE)
 
     def push(self) -> None:
-        """Called once a step of the physics."""
+        """Apply the force of a slide in progress. Call it at each step of the physics."""
         if self._slide is None:
             return
         model, data = self._world.model, self._world.data
@@ -57,7 +57,7 @@ class Hand:
         data.xfrc_applied[self._body] = [*force, *torque]
 
     def _free_spot(self, start: np.ndarray) -> np.ndarray:
-        """Within reach and in the picture, by a clear way. Where there is none, the start."""
+        """Return a (2,) spot in reach and in view with a clear way to it, or else ``start``."""
         world, camera = self._world, self._world.layout.camera
         item, *others = (world.item(index) for index in range(len(world.layout.items)))
         for _ in range(200):

@@ -96,7 +96,7 @@ def scatter(
     region: Region = WITHIN_REACH,
     gap: float = _FINGER_ROOM,
 ) -> list[Item]:
-    """The items, in order, at random places in the region with ``gap`` metres between them."""
+    """Return the items, in order, at random places in the region, at least ``gap`` metres apart."""
     for _ in range(200):
         placed: dict[int, Item] = {}
         for index in sorted(range(len(items)), key=lambda i: -items[i].radius):
@@ -148,7 +148,10 @@ def arrange(
 
 
 def suits(item: Item, others: Sequence[Item], camera: Camera) -> bool:
-    """Whether it is clear of the arm, wholly in the picture, and neither hides nor is hidden."""
+    """Return whether the item is clear of the arm and wholly in view.
+
+    It must neither hide nor be hidden by the ``others``.
+    """
     centres, radii = _arm_spheres()
     across = np.linalg.norm(centres[:, :2] - item.position[:2], axis=1) - item.radius
     if (np.hypot(across.clip(0), (centres[:, 2] - item.height).clip(0)) < radii).any():
@@ -183,7 +186,7 @@ def _arm_spheres() -> tuple[np.ndarray, np.ndarray]:
 def sample_clutter(
     rng: np.random.Generator, count: int, region: Region, items: Sequence[Item]
 ) -> tuple[Clutter, ...]:
-    """Up to ``count`` books, pens, bottles and the like, clear of the items."""
+    """Return up to ``count`` random books, pens, bottles and the like, clear of the items."""
     clutter: list[Clutter] = []
     for _ in range(count):
         u = rng.uniform
@@ -209,7 +212,7 @@ def sample_clutter(
 
 
 def sample_raised_joints(rng: np.random.Generator) -> tuple[float, ...]:
-    """An arm pose well above the objects."""
+    """Return random SO-101 joints near its home pose, well above the objects."""
     spread = np.array([0.9, 0.2, 0.25, 0.2, 1.5, 0.6])
     return tuple(SO101.home + rng.uniform(-spread, spread))
 
@@ -246,7 +249,7 @@ def sample_layout(
     image_size: tuple[int, int] | None = None,
     region: Region = WITHIN_REACH,
 ) -> Layout:
-    """These items, within the region and within the picture, in a random room."""
+    """Return a layout of these items, in the region and in the picture, in a random room."""
     placed = scatter(rng, items, region)
     clutter = sample_clutter(rng, int(rng.integers(4)), _BEYOND_REACH, placed)
     camera = sample_camera(rng, placed, image_size)

@@ -50,7 +50,7 @@ def _add_studio(spec: mujoco.MjSpec) -> None:
 
 
 def _add_workshop(spec: mujoco.MjSpec, rng: np.random.Generator) -> None:
-    """A stained cutting mat under a greenish strip light, with low sun from one side."""
+    """Add the workshop: a stained cutting mat, a greenish strip light and low sun from one side."""
     _add_surface(spec, "top", textures.cutting_mat(), 2.2)
     _add_surface(spec, "floor", np.full((4, 4, 3), 45, np.uint8), 1.0)
     _add_surface(spec, "wall", np.full((4, 4, 3), 90, np.uint8), 1.0)
@@ -99,7 +99,7 @@ def _add_surface(spec: mujoco.MjSpec, name: str, pixels: np.ndarray, repeat: flo
 
 
 def add_material(spec: mujoco.MjSpec, name: str, pixels: np.ndarray, **settings: object) -> None:
-    """A material that shows (H, W, 3) uint8 pixels."""
+    """Add a material whose texture is (H, W, 3) uint8 pixels."""
     texture = spec.add_texture(
         name=name,
         type=mujoco.mjtTexture.mjTEXTURE_2D,

@@ -56,7 +56,7 @@ def wood(rng: np.random.Generator, light: float = 0.8) -> np.ndarray:
 
 
 def cutting_mat() -> np.ndarray:
-    """Ruled, and stained with paint. ``sample_texture`` draws nothing with more than two colours."""
+    """Return a ruled, paint-stained mat, unlike the two-colour textures of ``sample_texture``."""
     rng, side = np.random.default_rng(0), 2 * SIZE
     mat = np.full((side, side, 3), (40, 95, 85), np.uint8)
     for at in range(0, side, 32):

@@ -94,7 +94,7 @@ class World:
 
     @contextmanager
     def rewound(self, qpos: np.ndarray) -> Iterator[None]:
-        """Meanwhile the world stands still, as in an entry of its ``history``."""
+        """Show the world at ``qpos``, an entry of its ``history``, until the context ends."""
         now, self.data = self.data, self._past
         try:
             self.data.qpos[:] = qpos
@@ -108,7 +108,7 @@ class World:
         return mujoco.MjData(self.model)
 
     def render(self, camera: Camera | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Flawless RGB and true depth, from the robot's camera unless another is given."""
+        """Return flawless RGB and true depth in metres, from the robot's camera or another."""
         if self._renderer is None:
             self._renderer = Renderer(self.model)
         placed = self.kinematics.placed(camera or self.layout.camera, self.joints)
@@ -137,16 +137,16 @@ class World:
             self._renderer = None
 
     def pose_of(self, index: int) -> Pose:
-        """``base_from_item``."""
+        """Return the item's present pose, ``base_from_item``."""
         body = self._bodies[index]
         return Pose(self.data.xmat[body], self.data.xpos[body])
 
     def item_positions(self) -> np.ndarray:
-        """(N, 3) centres."""
+        """Return the items' (N, 3) centres in the base frame, in metres."""
         return self.data.xpos[self._bodies]
 
     def item(self, index: int) -> Item:
-        """The item where it is now. A plain shape's yaw is that of its flattest axis."""
+        """Return the item where it is now. A plain shape's yaw is that of its most level axis."""
         pose, item = self.pose_of(index), self.layout.items[index]
         if item.asset:
             return _boxed(item, item.asset.outline, pose)
@@ -155,18 +155,21 @@ class World:
         return replace(item, position=(x, y, z), yaw=np.arctan2(axis[1], axis[0]))
 
     def move_item(self, index: int, pose: Pose) -> None:
-        """Set a scene up. Nothing that moves objects during an episode may use this."""
+        """Teleport an item, to set a scene up. It must not be used during an episode."""
         start = self.model.jnt_qposadr[self.model.body_jntadr[self._bodies[index]]]
         self.data.qpos[start : start + 7] = [*pose.translation, *np.roll(pose.quaternion_xyzw, 1)]
         mujoco.mj_forward(self.model, self.data)
 
     def speed_of(self, index: int) -> float:
-        """Metres per second."""
+        """Return the item's linear speed, in metres a second."""
         start = self.model.body_dofadr[self._bodies[index]]
         return float(np.linalg.norm(self.data.qvel[start : start + 3]))
 
     def contacts_of(self, index: int) -> dict[int | str, float]:
-        """What touches the item (another's index, "arm" or "table") and how deeply, in metres."""
+        """Return the penetration in metres of everything that touches the item.
+
+        The keys are another item's index, "arm" or "table".
+        """
         # A body at rest sleeps, and has no contacts. So they are found in a twin that is never stepped.
         self._twin.qpos[:] = self.data.qpos
         mujoco.mj_kinematics(self.model, self._twin)
@@ -182,7 +185,7 @@ class World:
         return depths
 
     def visible_share(self, index: int, camera: Camera | None = None) -> float:
-        """About how much of the item the robot's camera, or another, sees: 0 to 1."""
+        """Return roughly the share of the item that the robot's camera, or another, sees."""
         item, camera = self.layout.items[index], camera or self.layout.camera
         signs = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
         points = 0.26 * signs * [item.width, item.width, item.height]

@@ -28,7 +28,7 @@ _OVERHEAT, _OVERCURRENT, _OVERLOAD = 4, 8, 32
 
 
 class Feedback(NamedTuple):
-    """One value per servo."""
+    """The servos' state, as arrays with one value for each servo."""
 
     ticks: np.ndarray
     load: np.ndarray  # share of full torque. An overload alarm reads as 1.
@@ -58,7 +58,7 @@ class ServoBus:
 
     @property
     def gains(self) -> dict[str, int]:
-        """LeRobot's own, by register."""
+        """LeRobot's PID gains for position control, by register name."""
         return {
             f"{term}_Coefficient": getattr(
                 self._follower.config, f"position_{term.lower()}_coefficient"
@@ -73,7 +73,7 @@ class ServoBus:
         return np.array([self.read(register, joint) for joint in SO101.joints])
 
     def write(self, register: str, joint: str, value: int) -> None:
-        """Acknowledged by the servo."""
+        """Write one servo's register, and retry until the servo acknowledges it."""
         self._patiently(joint, lambda: self._bus.write(register, joint, value, normalize=False))
 
     def _patiently(self, joint: str, request: Callable[[], T]) -> T:
@@ -90,17 +90,20 @@ class ServoBus:
         )
 
     def broadcast(self, register: str, values: Sequence[int]) -> None:
-        """Never acknowledged. A port that has gone shows in the next reading."""
+        """Write a register of every servo, with no acknowledgement.
+
+        Errors are ignored, because a lost port shows in the next reading.
+        """
         with suppress(*_FAILURES):
             self._bus.sync_write(
                 register, dict(zip(SO101.joints, values, strict=True)), normalize=False
             )
 
     def feedback(self) -> Feedback | None:
-        """One try at all servos' state. None if a reply is missing or not to be trusted.
+        """Try once to read all servos' state. Return None if a reply is missing or suspect.
 
-        Control cannot wait for the line to go quiet. So after each failure the request asks for
-        another number of bytes, and a late reply to an earlier one gives itself away by its length.
+        Control cannot wait for the line to go quiet. So after each failure the request asks for a
+        different number of bytes, and a late reply to an earlier one is known by its length.
         """
         length = self._lead + _FEEDBACK_LAYOUT.itemsize
         try:

@@ -37,7 +37,7 @@ _GRIPPER = {
 
 
 def ranges_file(name: str) -> Path:
-    """LeRobot's calibration of the arm with this id. A path to the file will do too."""
+    """Return the path of LeRobot's calibration file, given the arm's id or the path itself."""
     if name.endswith(".json"):
         return Path(name).expanduser()
     folder = import_lerobot("utils.constants").HF_LEROBOT_CALIBRATION
@@ -45,7 +45,7 @@ def ranges_file(name: str) -> Path:
 
 
 def _carrying(mounts: Collection[Mount]) -> ArmDescription:
-    """Return the arm with its cameras' bodies. It folds with its wrist rolled to make room for them."""
+    """Return the SO-101 with its cameras' bodies, and a rest pose rolled to make room for them."""
     if not mounts:
         return SO101
     arm = reduce(with_camera_body, mounts, SO101)
@@ -56,7 +56,7 @@ def _carrying(mounts: Collection[Mount]) -> ArmDescription:
 
 
 class SO101Arm:
-    """Connecting only reads. Nothing is written to the servos before ``engage``.
+    """The driver of an SO-101. Nothing is written to the servos before ``engage``.
 
     ``kinematics`` has this arm's own joint ranges and table. ``start`` is the pose for a guard to
     begin from, and ``held`` whether any motor had torque when it was connected.
@@ -70,9 +70,10 @@ class SO101Arm:
         clock: Clock | None = None,
         cameras: Sequence[Camera] = (),
     ) -> None:
-        """``name`` is the arm's LeRobot id. ``calibration`` gives joint offsets and the table.
+        """Connect to the arm whose LeRobot id is ``name``, and check its servos.
 
-        If its camera or any of the other ``cameras`` rides on the arm, that collides as a link does.
+        ``calibration`` gives the joint offsets and the table's height. If its camera or one of the
+        other ``cameras`` rides on the arm, that camera is given a collision shape.
         """
         self.clock, self._ranges_file = clock or Clock(), ranges_file(name)
         self._ranges = read_ranges(self._ranges_file)
@@ -122,7 +123,7 @@ class SO101Arm:
                 )
 
     def _holding_goal(self) -> np.ndarray:
-        """The ticks at which to hold the arm where it is. A powered gripper keeps its grip."""
+        """Return the ticks that hold the arm where it is. A powered gripper keeps its grip."""
         ticks = self._bus.read_all("Present_Position")
         for joint, tick, entry in zip(SO101.joints, ticks, self._ranges, strict=True):
             if not max(0, entry.range_min - _STRAY) <= tick <= min(4095, entry.range_max + _STRAY):
@@ -162,7 +163,7 @@ class SO101Arm:
                 self._bus.write(register, joint, value)
 
     def read(self) -> JointState:
-        """The latest good reading, with its own stamp."""
+        """Return the latest good reading, stamped with the time at which it was requested."""
         asked = self.clock.now()
         feedback = self._bus.feedback() or self._bus.feedback()
         if feedback:
@@ -176,7 +177,7 @@ class SO101Arm:
         return self._state
 
     def write(self, target: np.ndarray) -> None:
-        """Set the goal, which the guard has admitted, and return at once."""
+        """Send joint targets in radians, which the guard has admitted, and return at once."""
         if not self.engaged:
             raise SpatioError("The arm is not engaged.")
         self._bus.broadcast("Goal_Position", self._units.to_ticks(target).tolist())

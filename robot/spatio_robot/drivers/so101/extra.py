@@ -1,4 +1,4 @@
-"""LeRobot is an optional dependency."""
+"""Importing LeRobot, which is an optional dependency."""
 
 from __future__ import annotations
 

@@ -15,7 +15,10 @@ from spatio_robot.model.so101 import SO101
 
 class Leader:
     def __init__(self, port: str, name: str, offsets: Sequence[float]) -> None:
-        """``name`` is its LeRobot id or calibration file. ``offsets`` are the follower's."""
+        """Connect to the leader whose LeRobot id or calibration file is ``name``.
+
+        ``offsets`` are the follower's joint offsets, in radians.
+        """
         module = import_lerobot("teleoperators.so_leader")
         file = Path(name).expanduser() if name.endswith(".json") else None
         config = module.SO101LeaderConfig(
@@ -36,7 +39,7 @@ class Leader:
             raise SpatioError(f"The leader's servos do not hold the calibration {name!r}.")
 
     def read(self) -> np.ndarray:
-        """The follower's joint angles for the same pose, in radians."""
+        """Read the leader, and return the follower's joint angles for that pose, in radians."""
         try:
             action = self._device.get_action()
         except (OSError, RuntimeError) as error:

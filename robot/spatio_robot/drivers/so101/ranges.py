@@ -1,4 +1,4 @@
-"""The calibration that LeRobot made of an arm, and with it the one conversion of ticks to radians."""
+"""Reading LeRobot's calibration of an arm, and converting between servo ticks and radians."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class ServoRange(BaseModel):
 
 
 def read_ranges(path: Path) -> list[ServoRange]:
-    """In the order of the arm's joints. Refuses, by name, a joint that cannot be right."""
+    """Return the servos' ranges in joint order. Raise, naming the joint, if one is implausible."""
     if not path.exists():
         raise SpatioError(
             f"There is no LeRobot calibration for {', '.join(SO101.joints)}: {path} is missing. "
@@ -80,14 +80,18 @@ def _check(joint: str, motor: int, entry: ServoRange) -> None:
 
 
 def fingerprint(ranges: Sequence[ServoRange]) -> str:
-    """Joint offsets hold only for the ranges that they were measured with."""
+    """Return a short hash of the servos' ranges.
+
+    Joint offsets hold only for the ranges that they were measured with.
+    """
     text = json.dumps([entry.model_dump() for entry in ranges])
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 class Units:
-    """A joint's zero is the middle of its range, and the gripper is shut at its range's low end.
+    """Converts between servo ticks and the model's joint angles in radians.
 
+    A joint's zero is the middle of its range, and the gripper is shut at its range's low end.
     ``offsets`` are the radians to add to that, to get the model's angles.
     """
 

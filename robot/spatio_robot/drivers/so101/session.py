@@ -1,4 +1,4 @@
-"""How a spell of driving the SO-101 ends, whatever ends it."""
+"""Engaging the SO-101, and leaving it safe however the run ends."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ HOLDING = "The arm holds. Clear its way, then run spatio arm park, or support it
 
 @dataclass
 class Session:
-    """``ending`` says, afterwards, how the arm was left."""
+    """The state of one run of the arm. Afterwards, ``ending`` says how the arm was left."""
 
     guard: Guard
     interrupted: bool = False
@@ -28,14 +28,18 @@ class Session:
     router: Router | None = None  # for parking, once something has seen the table
 
     def check_signals(self) -> None:
-        """Call once a control period. A signal takes effect here, and so never mid-packet."""
+        """Raise ``KeyboardInterrupt`` if a signal has arrived.
+
+        Call it once a control period. Signals take effect only here, so they never interrupt a
+        packet.
+        """
         if self.interrupted:
             raise KeyboardInterrupt
 
 
 @contextmanager
 def driving(arm: SO101Arm) -> Iterator[Session]:
-    """Engage the arm, and on every way out ``wind_down``. No signal cuts that short."""
+    """Engage the arm, and call ``wind_down`` on any exit. Signals cannot interrupt that."""
     session = Session(Guard(arm.kinematics, arm.start))
     on_main = threading.current_thread() is threading.main_thread()
     handlers = {
@@ -66,7 +70,10 @@ def wind_down(
     on_tick: Callable[[], None] | None = None,
     router: Router | None = None,
 ) -> tuple[bool, str]:
-    """Park and release, or after a safety stop keep holding. Returns whether it did, and in words."""
+    """Park and release the arm, or keep it holding after a safety stop other than overheating.
+
+    Return whether it was parked and released, and a sentence that says how it was left.
+    """
     hot = isinstance(guard.stopped, OverheatError)
     if guard.stopped and not hot:
         return False, HOLDING

@@ -20,7 +20,10 @@ _SAME = 1e-6
 
 
 class Controllers:
-    """``joints`` are the controllers' names for the arm's joints, with the gripper's last."""
+    """The connections to the controllers of an arm and its gripper.
+
+    ``joints`` are the controllers' names for the arm's joints, with the gripper's last.
+    """
 
     def __init__(self, node: Node, joints: Sequence[str], gripper: Gripper) -> None:
         self._node, self._joints, self._description = node, joints, gripper
@@ -69,7 +72,7 @@ class Controllers:
 
     @property
     def gripper_is_moving(self) -> bool:
-        """Whether a gripper that keeps its own time has yet to finish."""
+        """Whether a gripper that is driven by an action, at its own speed, is still moving."""
         return isinstance(self._gripper, GripperActionLink) and self._gripper.is_moving
 
     @property

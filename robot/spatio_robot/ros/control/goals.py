@@ -26,7 +26,7 @@ class _Goal:
 
 
 class GoalSender:
-    """A new goal replaces the last, as controllers do themselves. No call waits."""
+    """An action client that never blocks. A new goal replaces the last, as in the controllers."""
 
     def __init__(self, node: Node, kind: type, name: str) -> None:
         self.name, self._client = name, ActionClient(node, kind, name)

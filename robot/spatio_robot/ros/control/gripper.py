@@ -43,7 +43,10 @@ class GripperActionLink:
         return ""
 
     def check(self) -> None:
-        """Controllers abort when the fingers close on something, so only a failed opening counts."""
+        """Raise ``SafetyStopError`` if the gripper has failed to open.
+
+        A failed closing is no fault, since controllers abort when the fingers close on something.
+        """
         result = self._goals.take_failure()
         if result is not None and self._is_opening and not result.stalled:
             raise SafetyStopError(
@@ -62,7 +65,7 @@ class GripperActionLink:
             self._send(value, last)
 
     def stop(self, braking: Segment) -> None:
-        """Fingers that have stalled on something keep pressing."""
+        """Cancel a motion in progress. Fingers that have stalled on something keep pressing."""
         if self.is_moving:
             self._goals.cancel()
 

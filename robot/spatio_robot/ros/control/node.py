@@ -40,10 +40,10 @@ class _Order:
 
 
 class ArmNode(GuardedArmNode):
-    """It checks each planned segment whole, and hands it to the controllers.
+    """The node that checks each planned segment whole, and hands it to the controllers.
 
-    A segment runs only while points that carry its id keep coming on ``joint_trajectory``. Any other
-    point is streamed, if the controller can follow a stream.
+    A segment runs only while points that carry its id keep coming on ``joint_trajectory``. Any
+    other point is streamed, if the controller can follow a stream.
     """
 
     def __init__(self) -> None:
@@ -87,7 +87,7 @@ class ArmNode(GuardedArmNode):
         }
 
     def _on_plan(self, message: JointTrajectory) -> None:
-        """A plan with no points stops the one that is running."""
+        """Check and start a planned segment. A plan with no points stops the running one."""
         supervisor = self.supervisor
         order = _Order(message.header.frame_id, to_seconds(message.header.stamp), np.empty(0))
         if supervisor is None or not self.is_sound or not message.points:
@@ -167,7 +167,7 @@ class ArmNode(GuardedArmNode):
             self._stream(target, following)
 
     def _track(self, order: _Order, supervisor: Supervisor, segment: Segment) -> None:
-        """Follow the controller's way through the segment, which a speed slider may slow."""
+        """Update the order's state from the controller's progress, which a slider may slow."""
         controllers, moment = self._controllers, self.time()
         supervisor.keep_pace(controllers.delay, controllers.progress, moment)
         if not order.is_under_way or self.measured is None:

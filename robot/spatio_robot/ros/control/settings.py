@@ -16,7 +16,10 @@ _PERIOD = 1.0
 
 
 class ControllerSettings:
-    """Each value is None until the controller has given it. Some controllers never do."""
+    """Polls a trajectory controller's parameters.
+
+    Each value is None until the controller has given it, and some controllers never do.
+    """
 
     def __init__(self, node: Node, controller: str) -> None:
         self._client = node.create_client(GetParameters, f"{controller}/get_parameters")

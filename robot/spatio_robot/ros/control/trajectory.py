@@ -18,9 +18,11 @@ from spatio_robot.safety.segments import Segment
 
 
 class TrajectoryLink:
-    """It drives some ``columns`` of the arm's joint vectors, whose joints have these ``names``.
+    """Sends segments and streamed targets to one joint trajectory controller.
 
-    Segments go to the ``follow_joint_trajectory`` action beside the topic, where that is offered.
+    The controller drives some ``columns`` of the arm's joint vector, and ``names`` names that whole
+    vector. Segments go to the ``follow_joint_trajectory`` action beside the topic, if it is
+    offered.
     """
 
     def __init__(self, node: Node, topic: str, names: Sequence[str], columns: slice) -> None:

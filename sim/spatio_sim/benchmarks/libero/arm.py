@@ -1,4 +1,4 @@
-"""LIBERO's Panda as an ``Arm``. It takes shifts and turns of the hand, and Spatio sends joint targets."""
+"""LIBERO's Panda as an ``Arm``, which turns joint targets into relative motions of the hand."""
 
 from __future__ import annotations
 
@@ -54,10 +54,11 @@ def _twist(start: Pose, end: Pose) -> np.ndarray:
 
 
 class LiberoArm:
-    """Follows the tool's path, at up to 4/3 of the planned speed, and slower where the controller must.
+    """Makes LIBERO's hand follow the tool path of the joint targets.
 
-    The controller places the elbow as it likes. So a reading is the joints nearest to the command
-    that put the tool where it really is, and its stamp is on the motion's own clock.
+    It runs at up to 4/3 of the planned speed, and slower where the controller must. The controller
+    places the elbow as it likes. So a reading is the joints nearest to the command that put the
+    tool where it really is, and its stamp is on the motion's own clock.
     """
 
     def __init__(self, env: LiberoEnv, kinematics: Kinematics) -> None:

@@ -28,9 +28,10 @@ _CLIP_SIZE, _CLIP_FPS = 320, round(0.5 / STEP_PERIOD)  # a replay has every othe
 
 
 class Player(NamedTuple):
-    """``play`` takes an environment that has been reset and the seed, and plays one episode.
+    """A policy that can play LIBERO's episodes.
 
-    It returns the policy's ``outcome`` and ``reason``, and the ``cause`` if it knows of a failure.
+    ``play`` takes an environment that has been reset and the seed, and plays one episode. It
+    returns the policy's ``outcome`` and ``reason``, and the ``cause`` if it knows of a failure.
     """
 
     name: str
@@ -40,7 +41,7 @@ class Player(NamedTuple):
 
 
 class LiberoBenchmark(Benchmark):
-    """``indices`` chooses tasks within each suite, and none chooses all."""
+    """LIBERO's suites as a benchmark. ``indices`` chooses tasks in each, or if empty, all."""
 
     name = "bench-libero"
 
@@ -125,7 +126,7 @@ class LiberoBenchmark(Benchmark):
 def load_player(
     policy: str, sensor: str, load_perceiver: Callable[[], Perceiver], device: str
 ) -> Player:
-    """``policy`` is "skills", or a LeRobot checkpoint's folder."""
+    """Load the player for ``policy``, which is "skills" or a LeRobot checkpoint's folder."""
     if policy == "skills":
         from spatio_sim.benchmarks.libero.skills import play_skills
 

@@ -50,7 +50,7 @@ def check_installed() -> dict[str, str]:
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """LIBERO and robosuite print advice that does not apply here."""
+    """Silence LIBERO and robosuite, which print advice that does not apply here."""
     logging.getLogger("robosuite_logs").disabled = True
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         warnings.simplefilter("ignore")
@@ -82,7 +82,10 @@ def _suite(suite: str, perturbation: str | None) -> Any:
 
 @cache
 def _free_context_first() -> None:
-    """At exit robosuite shuts EGL down, and exit handlers run from the last that was registered."""
+    """Have the OpenGL context freed at exit, before robosuite shuts EGL down.
+
+    Exit handlers run in reverse order, so this must be registered after robosuite's.
+    """
     opengl.free_at_exit()
 
 
@@ -91,7 +94,7 @@ def task_names(suite: str, perturbation: str | None) -> list[str]:
 
 
 class LiberoEnv:
-    """One task. ``inner`` is LIBERO's environment, which knows the truth and is for scoring alone."""
+    """One LIBERO task. ``inner`` is LIBERO's own environment, whose truth is only for scoring."""
 
     def __init__(self, suite: str, perturbation: str | None, task: int) -> None:
         tasks = _suite(suite, perturbation)
@@ -129,7 +132,10 @@ class LiberoEnv:
         self.steps, self.success, self.history = 0, False, [self.data.qpos.copy()]
 
     def step(self, action: np.ndarray) -> None:
-        """Take a shift, a turn and a grip, each from -1 to 1. Raise ``EpisodeOver`` after the last."""
+        """Apply an action of shift, turn and grip, each from -1 to 1.
+
+        Raises ``EpisodeOver`` on success, or at the step limit.
+        """
         self._observation = self._env.step(np.clip(action, -1, 1))[0]
         self.steps, self.success = self.steps + 1, bool(self._env.check_success())
         self.history.append(self.data.qpos.copy())

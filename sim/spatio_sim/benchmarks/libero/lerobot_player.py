@@ -28,7 +28,11 @@ def observe(env: LiberoEnv, size: int) -> dict[str, Any]:
 
 
 class LeRobotPlayer:
-    """It never says that it has finished, so it runs until LIBERO's check passes or time is up."""
+    """Plays LIBERO with a LeRobot checkpoint.
+
+    The policy never says that it has finished, so it runs until LIBERO's check passes or time is
+    up.
+    """
 
     def __init__(self, folder: Path, device: str) -> None:
         checkpoint = self._checkpoint = LeRobotCheckpoint(folder, device)
@@ -65,7 +69,10 @@ class LeRobotPlayer:
 
 
 def _check_features(folder: Path, checkpoint: LeRobotCheckpoint, is_decoded: bool) -> None:
-    """An action that LeRobot decodes for LIBERO may have any length."""
+    """Refuse a checkpoint whose inputs or action do not fit LIBERO.
+
+    An action that LeRobot decodes for LIBERO may have any length.
+    """
     keys = [*(f"observation.images.{name}" for name in _IMAGES), STATE]
     given, shapes = {checkpoint.renames.get(key, key) for key in keys}, checkpoint.shapes
     # A policy fills its empty cameras itself.

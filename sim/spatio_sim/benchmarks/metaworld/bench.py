@@ -29,7 +29,10 @@ Player = Callable[[Sawyer], Callable[[], np.ndarray | None]]
 
 
 class MetaWorldBenchmark(Benchmark):
-    """``policy`` is "learned", a trained policy's folder, or "expert", which knows the positions."""
+    """The Meta-World tasks as a benchmark.
+
+    ``policy`` is "learned", a trained policy's folder, or "expert", which knows the positions.
+    """
 
     name = "bench-metaworld"
 

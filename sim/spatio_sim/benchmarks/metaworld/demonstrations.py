@@ -29,7 +29,11 @@ def record_metaworld(
 def _demonstrate(
     camera_period: float, recording: Recording, key: str, task: str, rng: np.random.Generator
 ) -> bool:
-    """At first the hand is pushed about, and the expert's own action is kept: it shows the way back."""
+    """Try to record one expert episode, and return whether it succeeded.
+
+    At first the hand is pushed about while the expert's own action is recorded, so the data shows
+    how to recover.
+    """
     arm = sawyer(task)
     arm.reset(_FIRST_SEED + int(rng.integers(2**62)))
     picture = slow_camera(arm.photograph, COLUMNS.fps * camera_period)

@@ -42,7 +42,7 @@ def check_tasks(tasks: Sequence[str]) -> None:
 
 
 class Sawyer:
-    """One task. Objects' and goals' positions reach ``expert_action`` alone."""
+    """One Meta-World task. Only ``expert_action`` sees the positions of objects and goals."""
 
     def __init__(self, task: str) -> None:
         from metaworld.env_dict import ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE as environments
@@ -66,14 +66,14 @@ class Sawyer:
 
     @property
     def hand(self) -> np.ndarray:
-        """Its position in metres, and how far it is open, from 0 to 1."""
+        """The hand's (4,) state: its position in metres, and its opening from 0 to 1."""
         return self._observation[: len(COLUMNS.state)].copy()
 
     def photograph(self) -> np.ndarray:
         return self._renderer.render(self._env.data, self._camera)[0]
 
     def step(self, action: np.ndarray) -> bool:
-        """Returns Meta-World's own success signal."""
+        """Apply an action, and return Meta-World's own success signal."""
         self._observation, *_, info = self._env.step(np.clip(action, -1, 1).astype(np.float32))
         return bool(info["success"])
 

@@ -22,7 +22,7 @@ _STREAM = 4
 
 
 def draw_table(seed: int, number: int) -> tuple[World, list[Camera], list[Row]]:
-    """The first table that allows a clear question of every type."""
+    """Return the world, cameras and questions of a random table that allows every question type."""
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_STREAM, number)))
     while True:
         # SpatioError here means that the objects drawn did not fit on the table.
@@ -33,7 +33,10 @@ def draw_table(seed: int, number: int) -> tuple[World, list[Camera], list[Row]]:
 
 
 def generate_tabletop(folder: Path, videos: int, seed: int) -> int:
-    """Returns the number of questions. Run again, it resumes, or adds videos, and never drops any."""
+    """Write the videos and questions, and return the number of questions.
+
+    Run again, it resumes or adds videos, and never drops any.
+    """
     rows: list[Row] = []
     with job_folder(folder, {"job": DATASET, "seed": seed}):
         videos = max(videos, len(list(folder.glob(f"{DATASET}/table*.mp4"))))

@@ -35,7 +35,10 @@ class UnsuitableTableError(Exception):
 def ask_about(
     items: Sequence[Item], seen: np.ndarray, rng: np.random.Generator, number: int
 ) -> list[Row]:
-    """18 questions on the set's ``number``-th table. ``seen`` is (objects, frames) shares in view."""
+    """Return 18 questions about the set's ``number``-th table.
+
+    ``seen`` is the (objects, frames) share of each object that is in view.
+    """
     if seen.max(axis=1).min() < 0.7:
         raise UnsuitableTableError
     table = _Table(items, seen, rng)
@@ -60,7 +63,7 @@ def _heading(start: Item, end: Item) -> float:
 
 
 def _sector(level: str, turn: float) -> str | None:
-    """None for a turn too near a border."""
+    """Return the name of the sector that a turn in radians falls in, or None near a border."""
     for name, (middle, half) in _SECTORS[level].items():
         if np.cos(turn - np.radians(middle)) > np.cos(np.radians(half) - _MARGIN):
             return name
@@ -94,7 +97,10 @@ class _Table:
         return _row("object_counting", f"How many {kind}s are on the table?", str(total))
 
     def distance(self, rank: float) -> Row:
-        """A near, a middling or a far pair, so that the distances spread widely."""
+        """Ask the distance of the pair at ``rank``, from 0 for the nearest towards 1.
+
+        Near, middling and far pairs are used, so that the distances spread widely.
+        """
         pairs = sorted(itertools.combinations(self._items, 2), key=lambda pair: _gap(*pair))
         one, other = pairs[int(rank * len(pairs))]
         text = f"How far apart are the centres of the {one.name} and the {other.name}, in meters?"

@@ -19,7 +19,10 @@ _MIDDLE = np.array([0.27, 0.0, 0.02])
 
 
 def sample_table(rng: np.random.Generator, number: int) -> Layout:
-    """Over any five tables in a row, each kind has each count from 1 to 5 once."""
+    """Return the layout of the ``number``-th table.
+
+    Over five tables in a row, from a multiple of five, each kind has each count from 1 to 5 once.
+    """
     items: list[Item] = []
     for order, kind in enumerate(SHAPES):
         count = 1 + (number + order * (1 + number // _MOST % 2)) % _MOST
@@ -32,7 +35,10 @@ def sample_table(rng: np.random.Generator, number: int) -> Layout:
 
 
 def flight(rng: np.random.Generator) -> list[Camera]:
-    """Close along the table from one end, so that things appear in turn, then wide and round."""
+    """Return a camera for each frame of a flight around the table.
+
+    It passes close along the table, so that objects appear in turn, then pulls back and circles.
+    """
     side, lean = rng.choice([-1, 1]), rng.uniform(-0.3, 0.3)
     progress, knots = np.linspace(0, 1, FRAMES), [0, 0.5, 0.7, 1]
     along, distance, azimuth, elevation = (
@@ -55,7 +61,7 @@ def flight(rng: np.random.Generator) -> list[Camera]:
 
 
 def visibility(world: World, cameras: list[Camera]) -> np.ndarray:
-    """(objects, frames) shares in view."""
+    """Return the (objects, frames) share of each object that each camera sees."""
     objects = range(len(world.layout.items))
     return np.array(
         [[world.visible_share(index, camera) for camera in cameras] for index in objects]

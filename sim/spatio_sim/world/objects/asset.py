@@ -55,7 +55,7 @@ class Asset:
 
     @property
     def size(self) -> np.ndarray:
-        """(3,) its length, width and height."""
+        """Its (3,) length, width and height, in metres."""
         return np.ptp(self.outline, axis=0)
 
 

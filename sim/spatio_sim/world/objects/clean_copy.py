@@ -21,14 +21,14 @@ _MAP_OPTIONS = re.compile(r"(-[a-z]+( (on|off|[-+.\d]+)(?= ))+ )*")
 
 
 def copy_stl(path: Path, folder: Path) -> tuple[Path, int]:
-    """Write the copy into ``folder``. Return it, and its number of triangles."""
+    """Write a clean copy of an STL into ``folder``. Return its path and its triangle count."""
     content, triangles = whole_stl(path)
     (folder / "mesh.stl").write_bytes(content)
     return folder / "mesh.stl", triangles
 
 
 def copy_obj(path: Path, folder: Path) -> tuple[Path, int]:
-    """Write the copy into ``folder``. Return it, and its number of triangles."""
+    """Write a clean copy of an OBJ into ``folder``. Return its path and its triangle count."""
     lines = whole_obj(path)
     libraries = dict.fromkeys(line[7:] for line in lines if line.startswith("mtllib "))
     used = {line[7:] for line in lines if line.startswith("usemtl ")}
@@ -61,7 +61,7 @@ def _copy_materials(library: Path, used: set[str], folder: Path) -> list[str]:
 
 
 def _copy_texture(path: Path, folder: Path) -> str:
-    """Return the name of a PNG of at most ``TEXTURE_SIDE`` pixels a side."""
+    """Copy a texture as a PNG of at most ``TEXTURE_SIDE`` pixels a side, and return its name."""
     copy = folder / f"{hashlib.sha256(bytes(path)).hexdigest()}.png"
     if copy.exists():
         return copy.name
@@ -82,7 +82,7 @@ def _copy_texture(path: Path, folder: Path) -> str:
 
 
 def _find(name: str, near: Path) -> Path | None:
-    """Return the file that ``near`` names, or warn that there is none.
+    """Return the file that the file ``near`` refers to as ``name``, or warn and return None.
 
     The name may be from another computer, so its case and its folder may be wrong.
     """

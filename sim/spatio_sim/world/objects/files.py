@@ -110,7 +110,7 @@ def _check_size(path: Path, points: np.ndarray) -> None:
 
 
 def _is_y_up(points: np.ndarray) -> bool:
-    """Whether it was modelled standing on y = 0, or else has a steady base only on that side."""
+    """Return whether a mesh's up axis is y: it stands on y = 0, or is steady only that way up."""
     _, on_y, on_z = np.abs(points.min(axis=0)) < 0.005 * np.ptp(points, axis=0)
     if on_y != on_z:
         return bool(on_y)

@@ -50,7 +50,7 @@ class HeightMap:
         self._covered = self._heights >= 0
 
     def cavity(self) -> Cavity | None:
-        """Pour water over it, and return the largest pool if that could hold an object."""
+        """Return the largest pool that water poured on it would form, or None if too small."""
         water = np.where(self._covered, self._heights.max(), -1.0)
         while True:
             drained = ndimage.grey_erosion(water, footprint=ndimage.generate_binary_structure(2, 1))
@@ -80,9 +80,9 @@ class HeightMap:
 
 
 def heading_of(points: np.ndarray) -> float:
-    """Return the yaw of the length of the narrowest box round (N, 3) points.
+    """Return the yaw of the long side of the narrowest box around (N, 3) points.
 
-    It is 0 if that is nearly as narrow, so that a symmetric object keeps its own axes.
+    The x or y axis is preferred if it is nearly as good, so a symmetric object keeps its own axes.
     """
     outline = points[ConvexHull(points[:, :2]).vertices, :2]
     edges = np.roll(outline, 1, axis=0) - outline

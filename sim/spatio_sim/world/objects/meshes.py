@@ -73,7 +73,7 @@ def loft(rings: np.ndarray, along: np.ndarray | None = None) -> Mesh:
 
 
 def lathe(profile: ArrayLike, sides: int = 32) -> Mesh:
-    """Turn (radius, z) points round the z axis. A texture wraps round it like a label."""
+    """Revolve (radius, z) points about the z axis. A texture wraps around like a label."""
     radius, z = np.asarray(profile, float).T[:, :, None]
     angles = np.linspace(0, 2 * np.pi, sides, endpoint=False)
     rings = np.broadcast_arrays(radius * np.cos(angles), radius * np.sin(angles), z)
@@ -81,7 +81,7 @@ def lathe(profile: ArrayLike, sides: int = 32) -> Mesh:
 
 
 def rod(profile: ArrayLike, sides: int = 20) -> Mesh:
-    """Turn (radius, x) points round the x axis."""
+    """Revolve (radius, x) points about the x axis."""
     return lathe(profile, sides).turned("y", 90)
 
 
