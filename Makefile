@@ -3,10 +3,13 @@ BIN := .venv/bin
 # Without cached bytecode, each process spends ten seconds compiling torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-thorough test-install test-ros test-metaworld bench-ros check format setup setup-dev setup-metaworld setup-libero test-libero clean
+.PHONY: demo figures test test-thorough test-install test-ros test-metaworld bench-ros check format setup setup-dev setup-metaworld setup-libero test-libero clean
 
 demo: setup  # make demo ARGS='"pick up the green ball" --viewer'
 	@$(BIN)/spatio demo $(ARGS)
+
+figures: setup setup-libero  # make figures FRAMES=frames.jsonl LIBRARY=objects SENTENCES=sentences.jsonl
+	@scripts/figures.sh
 
 test: setup-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/ros -n 2 --dist loadfile -m "not thorough" $(ARGS)

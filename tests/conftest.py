@@ -33,6 +33,14 @@ def shipped():
 
 
 @pytest.fixture(scope="session")
+def everyday():
+    """The default weights, without the slower second detector."""
+    from spatio_perception import Perceiver
+
+    return Perceiver.load(device="cpu", detector="spatiolm")
+
+
+@pytest.fixture(scope="session")
 def tiny_backbone(tmp_path_factory):
     import tiny_models
 

@@ -22,6 +22,7 @@ from spatio_perception.model.backbones.base import Backbone
 from spatio_perception.model.config import ModelConfig, OpenConfig
 from spatio_perception.model.families import choose_device, load_model
 from spatio_perception.model.open import OpenModel
+from spatio_perception.model.packing import pack
 from spatio_perception.model.shipped import shipped_folder
 from spatio_perception.model.spatiolm import SpatioLM
 from spatio_perception.model.speed import has_fast_bfloat16
@@ -125,4 +126,7 @@ def load_checkpoint(
         dtype = "bfloat16"
     model = new_model(load_backbone(config.backbone, device, dtype), config)
     load_weights(model, folder)
+    if isinstance(config, OpenConfig):
+        for layer in model.backbone.encoder_layers[: max(config.encoder_depths)]:
+            pack(layer, keep_weights=True)  # A stream's updates run these alone.
     return model

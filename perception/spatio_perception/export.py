@@ -75,6 +75,7 @@ def perceive_file(
         "familiar": perception.scene.familiar,
         "novelty": round(perception.novelty, 3),
         "doubt": perception.scene.doubt,
+        "modules": dict(perception.scene.notes),
         "all_objects": [describe_object(perception, thing) for thing in perception.scene.objects],
         "objects": [_describe(perception, query) for query in find],
     }

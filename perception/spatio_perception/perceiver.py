@@ -21,6 +21,7 @@ from spatio_perception.language.intents import allows_any, intent_of
 from spatio_perception.language.names import plain_name
 from spatio_perception.language.reading import UNDERSTOOD
 from spatio_perception.language.text import clean_text
+from spatio_perception.model.footprint import collector_paused
 from spatio_perception.model.shipped import TABLETOP, choose_model
 from spatio_perception.parsing.choice import default_parser
 from spatio_perception.parsing.errors import DeclinedError
@@ -130,6 +131,7 @@ class Perceiver:
         return self.model.backbone.device
 
     @classmethod
+    @collector_paused()
     def load(
         cls,
         model: str | Path | None = None,

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 from spatio_perception import Scene
 from spatio_robot import Plugins
+from spatio_robot.utils.plugins import notes_of
 
 from spatio_policies.grasping.presets import STANDARD, GraspPreset
 from spatio_policies.grounding.assignment import Nearest
@@ -79,6 +80,10 @@ class PolicyPlugins:
         plain = cls()
         singles = {slot: plugins.one(slot, getattr(plain, slot)) for slot in ACTING[1:]}
         return cls(plugins.all("risk"), **singles)
+
+    def notes(self) -> dict[str, str]:
+        """Return what each module last did, by its name."""
+        return notes_of([*self.risks, self.skill, self.recovery, self.assignment, self.path])
 
     def preset(self, goal: Goal, scene: Scene, attempt: int) -> tuple[GraspPreset, int]:
         """Return the preset for an attempt, and how many of its grasps have been tried before."""

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from spatio_robot import PluginSpec
 
-# Their claims are about large models, and have no small problem here yet.
-_NOT_REPRODUCED = ("depth_scaling", "fastervar", "fg_ttl", "kernelcraft", "mcq_debias")
+_RECOMMENDED = ()  # those that beat what Spatio does without them
 
 
 def _module(
@@ -23,7 +22,8 @@ def _module(
         {flag: (slot, f"{plugin}:{builder}") for flag, (slot, builder) in uses.items()},
         f"{evaluation}:evaluate",
         f"{fitter}:fit" if fits else None,
-        None if name in _NOT_REPRODUCED else f"{paper}:reproduce",
+        f"{paper}:reproduce",
+        name in _RECOMMENDED,
     )
 
 

@@ -40,6 +40,11 @@ class Fit:
         """So that an option may be a ``Path | Fit``. Text is then always a path."""
         return core_schema.is_instance_schema(cls)
 
+    @property
+    def is_open(self) -> bool:
+        """Whether its notes say that it is for an open-vocabulary model."""
+        return bool(self.notes.get("open"))
+
     def save(self, path: Path) -> None:
         header = {"format_version": FORMAT_VERSION, "module": self.module, "model": self.model}
         arrays = {name: np.array(array, order="C") for name, array in self.arrays.items()}

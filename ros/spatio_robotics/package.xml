@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>spatio_robotics</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Drive a robot arm from plain RGB and a sentence with SpatioLM.</description>
   <maintainer email="maintainers@spatio.invalid">The Spatio maintainers</maintainer>
   <license>Apache-2.0</license>

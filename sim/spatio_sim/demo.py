@@ -169,6 +169,7 @@ class Demo:
             if is_claimed and not success:
                 reason += " But the simulator shows that the task is not done."
             plan = plan_of(looks[0].scene.intent) if looks else TaskPlan()
+            notes = self._policy.notes if self._policy else {}
             result = {
                 "success": success,
                 "outcome": outcome.code,
@@ -179,11 +180,19 @@ class Demo:
                 "understood": _understood(world, rollout, plan),
                 "objects": [item.name for item in world.layout.items],
                 "cameras": self._cameras,
+                "modules": notes,
                 **{name: str(path) for name, path in files.items()},
             }
             with world.rewound(world.data.qpos):
                 write_video(
-                    files["video"], world, rollout.snapshots, looks, instruction, success, reason
+                    files["video"],
+                    world,
+                    rollout.snapshots,
+                    looks,
+                    instruction,
+                    success,
+                    reason,
+                    notes=notes,
                 )
             if seen := next((look for look in looks if _is_from(look, camera)), None):
                 first, camera = seen.image, seen.camera if camera.mount else camera

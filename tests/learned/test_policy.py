@@ -25,20 +25,20 @@ LAYOUT = demo_episode(None, None, "red cube,blue ball,bowl", 0).layout
 
 
 @pytest.fixture(scope="module")
-def scene(shipped):
+def scene(everyday):
     with closing(World(LAYOUT)) as world:
-        return shipped.perceive(
+        return everyday.perceive(
             world.photograph(),
             LAYOUT.camera,
             instruction=DEFAULT_INSTRUCTION,
-            features=("spatiolm", "vlm", "words"),
+            features=("spatiolm", "vlm", "words", "open"),
         ).scene
 
 
-def test_the_shipped_policies_are_small_and_belong_to_the_shipped_model(shipped):
+def test_the_shipped_policies_are_small_and_belong_to_the_shipped_models(shipped, everyday):
     assert sum(path.stat().st_size for path in SHIPPED.rglob("*.safetensors")) <= 10e6
-    for folder in (SHIPPED, SHIPPED / "metaworld"):
-        assert load_head(folder).config.model == shipped.fingerprint
+    for folder, model in ((SHIPPED, everyday), (SHIPPED / "metaworld", shipped)):
+        assert load_head(folder).config.model == model.fingerprint
 
 
 def test_chunks_that_disagree_blend_without_a_jump():
@@ -76,17 +76,20 @@ def test_features_cross_to_another_process_and_missing_ones_are_refused(scene):
 def test_the_baselines_get_nothing_of_spatiolm(scene):
     arrays = [scene_arrays(scene)]
     assert stack_glimpses(arrays, "spatiolm").things[0, 0, 2:4].tolist() == pytest.approx(
-        LAYOUT.items[0].position[:2], abs=0.005
+        LAYOUT.items[0].position[:2], abs=0.008
     )
+    full, bare = (stack_glimpses(arrays, name, True) for name in ("spatiolm", "positions"))
+    assert torch.equal(bare.things, full.things) and not bare.cells.numel()
     plain, blind = (stack_glimpses(arrays, name) for name in ("vlm", "none"))
     assert not plain.things.any() and not blind.things.any() and not blind.cells.numel()
     assert torch.equal(plain.cells[0], arrays[0]["vlm"].float())
 
 
-def test_it_places_from_the_camera_and_declines_what_is_absent(shipped):
-    pilot = PolicyFactory.load("learned")
+@pytest.mark.parametrize("model", ["everyday", "shipped"])
+def test_it_places_from_the_camera_and_declines_what_is_absent(model, request):
+    pilot, perceiver = PolicyFactory.load("learned"), request.getfixturevalue(model)
     with closing(World(LAYOUT)) as world:
-        eyes = CameraSource(shipped, world.photograph, LAYOUT.camera, pilot.features)
+        eyes = CameraSource(perceiver, world.photograph, LAYOUT.camera, pilot.features)
         assert roll_out(world, eyes, "lift the mug", pilot=pilot).outcome.code == "absent"
         rollout = roll_out(world, eyes, DEFAULT_INSTRUCTION, pilot=pilot)
         assert Task("place", 0, 2).achieved(world), rollout.outcome
@@ -94,12 +97,12 @@ def test_it_places_from_the_camera_and_declines_what_is_absent(shipped):
 
 
 @pytest.mark.thorough
-def test_it_drives_the_emulated_arm_through_the_real_driver(shipped):
+def test_it_drives_the_emulated_arm_through_the_real_driver(everyday):
     pytest.importorskip("lerobot", reason="LeRobot needs Python 3.12")
     with closing(Rig(LAYOUT)) as rig, connected(rig, rig.true_calibration()) as devices:
         done = carry_out(
             DEFAULT_INSTRUCTION,
-            shipped,
+            everyday,
             *devices,
             LAYOUT.camera,
             patience=None,

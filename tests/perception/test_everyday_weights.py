@@ -13,18 +13,16 @@ from spatio_perception import Perceiver, load_image
 from spatio_perception.checkpoint import locate
 from spatio_perception.detection import finder
 from spatio_perception.io.images import save_image
+from spatio_perception.model.shipped import TABLETOP
 from spatio_policies import PolicyFactory
+from spatio_policies.learned.checkpoint import SHIPPED, load_head
+from spatio_research.fits import shipped_path
 from spatio_robot import Plugins, Pose
 from spatio_robot.geometry.camera_file import save_camera
 from spatio_sim.demo import demo_episode
 from spatio_sim.world.world import World
 
 PUT = "put the banana in the bowl"
-
-
-@pytest.fixture(scope="module")
-def everyday():
-    return Perceiver.load(device="cpu", detector="spatiolm")
 
 
 @pytest.fixture(scope="module")
@@ -164,11 +162,16 @@ def test_the_benchmark_finds_things_in_a_real_photograph(run, reference_data, tm
 
 
 def test_whatever_was_fitted_to_the_old_weights_gets_them():
-    fitted = Plugins(["risk"], uncertainty=["nhsic_index"])
-    assert PolicyFactory.load().choose_model() is None
-    assert PolicyFactory.load("learned").choose_model() == "tabletop-0.2"
-    assert PolicyFactory.load().plug_in(fitted).choose_model() == "tabletop-0.2"
-    assert PolicyFactory.load("learned").choose_model("mine") == "mine"
+    def model_for(module):
+        return PolicyFactory.load().plug_in(Plugins(["risk"], uncertainty=[module])).choose_model()
+
+    assert (
+        PolicyFactory.load().choose_model() is PolicyFactory.load("learned").choose_model() is None
+    )
+    assert model_for("nhsic_index") is None
+    assert model_for(f"nhsic_index:fit={shipped_path('nhsic_index', TABLETOP)}") == TABLETOP
+    assert PolicyFactory(load_head(SHIPPED / "metaworld")).choose_model() == TABLETOP
+    assert PolicyFactory(load_head(SHIPPED / "metaworld")).choose_model("mine") == "mine"
 
 
 def test_a_makers_name_is_passed_over_and_a_wrong_colour_is_not(everyday, table):

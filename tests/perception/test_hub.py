@@ -5,6 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 FILES = {"config.json": b"{}", "model.safetensors": b"weights", "pytorch_model.bin": b"unused"}
+FILES |= dict.fromkeys(("tokenizer.json", "vocab.json", "merges.txt"), b"{}")
 
 
 class Mirror(BaseHTTPRequestHandler):
@@ -45,4 +46,4 @@ def test_a_mirror_with_no_listing_serves_just_the_files_that_are_used(tmp_path):
             text=True,
         )
         server.shutdown()
-    assert ran.stdout.split() == ["config.json", "model.safetensors"], ran.stderr
+    assert ran.stdout.split() == ["config.json", "model.safetensors", "tokenizer.json"], ran.stderr

@@ -1,8 +1,10 @@
+import copy
 import subprocess
 import sys
 
 import pytest
 import torch
+from spatio_perception.model.packing import pack
 from spatio_perception.model.speed import has_fast_bfloat16
 
 # In a process of its own, since torch's settings cannot be made new again.
@@ -29,3 +31,18 @@ def test_a_host_programs_choice_of_precision_is_kept():
 def test_a_gpu_has_bfloat16_from_ampere_onwards(monkeypatch, capability, is_fast):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
     assert has_fast_bfloat16(torch.device("cuda")) == is_fast
+
+
+@pytest.mark.skipif(not has_fast_bfloat16(torch.device("cpu")), reason="this CPU has no bfloat16")
+@pytest.mark.parametrize("keep_weights", [False, True])
+def test_packed_layers_give_the_stock_layers_results(keep_weights):
+    torch.manual_seed(0)
+    stock = torch.nn.Sequential(torch.nn.Linear(96, 200), torch.nn.Linear(200, 64, bias=False))
+    packed = copy.deepcopy(stock.bfloat16().requires_grad_(False))
+    pack(packed, keep_weights)
+    for count in (1, 3, 40, 257, 2, 5, 64, 300):
+        rows = torch.randn(2, count, 96).bfloat16()
+        torch.testing.assert_close(packed(rows), stock(rows))
+    assert bool(packed[0].weight.numel()) == keep_weights
+    if keep_weights:
+        assert packed(rows.requires_grad_()).requires_grad

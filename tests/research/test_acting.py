@@ -14,7 +14,9 @@ from spatio_policies.grounding.assignment import Nearest, share_out
 from spatio_policies.grounding.goals import Goal
 from spatio_policies.motion.path_problem import STATIONS
 from spatio_policies.slots import ACTING, PolicyPlugins
-from spatio_research.study.tables import FAILURES, Table, record_table
+from spatio_research.study.attempts import FAILURES
+from spatio_research.study.small_tables import record_small_table, small_layout
+from spatio_research.study.tables import Table
 from spatio_robot import Plugins
 from spatio_sim.demo import demo_episode
 from spatio_sim.rollout import roll_out
@@ -150,13 +152,13 @@ def test_a_planners_route_through_the_obstacle_or_of_nonsense_never_moves_the_ar
     assert rollout.outcome.code == "blocked" and np.allclose(world.joints, start, atol=0.02)
 
 
-def test_a_study_table_holds_real_attempts_on_what_was_seen(shipped, kinematics):
-    table = Table({"seed": 1, **record_table(shipped, kinematics, 1)})
-    assert table.standard_attempts and {len(one.failures) for one in table.attempts} == {
+def test_a_study_table_holds_real_attempts_on_what_was_seen(shipped):
+    table = Table({"seed": 1, **record_small_table(shipped, 1)}, small_layout)
+    assert table.standard_attempts and {len(one.failures) for one in table.standard_attempts} == {
         len(FAILURES)
     }
     errors = [
         table.scene.objects[row].distance_to(np.array(table.layout.items[item].position))
         for row, item in table.real
     ]
-    assert np.median(errors) < 0.005 and any(one.worked for one in table.attempts)
+    assert np.median(errors) < 0.005 and any(one.worked for one in table.standard_attempts)

@@ -21,12 +21,9 @@ def test_a_reproduction_covers_as_promised_follows_its_seed_and_writes_nothing(c
         assert [row["ours"], row["baseline"]] == pytest.approx([90, 90], abs=2)
 
 
-def test_the_list_marks_the_methods_that_have_one_and_the_others_are_refused(command):
+def test_every_method_has_one(command):
     for row in command("modules", "list"):
-        assert row["paper"] == bool(find_spec(f"spatio_research.methods.{row['name']}.paper"))
-        if not row["paper"]:
-            error = command("modules", "eval", row["name"], "--paper", status=2)
-            assert f"{row['name']} has no reproduction" in error
+        assert row["paper"] and find_spec(f"spatio_research.methods.{row['name']}.paper")
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from spatio_research.fits import SHIPPED, Fit
+from spatio_research.fits import SHIPPED, Fit, shipped_path
 
 OUTSIDE = """
 from spatio_robot import PluginSpec
@@ -54,7 +55,9 @@ def outside(tmp_path, monkeypatch):
 def test_an_outside_package_is_listed_takes_options_and_is_blamed_for_its_faults(outside, command):
     kinds = {row["name"]: row["kind"] for row in command("modules", "list")}
     assert (len(kinds), kinds["wary"], kinds["lost"]) == (20, "uncertainty", "broken")
-    assert command(*LIFT, "--uncertainty", "wary")["success_rate"] == 1
+    run = command(*LIFT, "--modules", "wary")
+    record = json.loads((Path(run["folder"]) / "episodes.jsonl").read_text())
+    assert (run["success_rate"], record["modules"]) == (1, {"wary": "is on"})
     assert command(*LIFT, "--uncertainty", "wary:widest=0.01")["failures"] == {"risky": 1}
     assert "The module wary failed: ZeroDivision" in command(
         *LIFT, "--uncertainty", "wary:widest=0", status=2
@@ -71,9 +74,12 @@ def test_an_outside_package_is_listed_takes_options_and_is_blamed_for_its_faults
         ("--planner", "momst:rounds=0", "greater than or equal to 1"),
         ("--planner", "momst:rounds", "Write NAME:key=value"),
         ("--router", "deferred_routing", "there is none here"),
+        ("--modules", "deferred_routing", "there is none here"),
+        ("--modules", "msrl", "Use it with spatio modules fit"),
+        ("--modules", "recomended", "There is no module 'recomended'"),
         ("--router", "cclrec:fit=gone.safetensors", "spatio modules fit cclrec"),
         ("--router", f"cclrec:fit={__file__}", "is not a fit"),
-        ("--router", f"cclrec:fit={SHIPPED / 'sos_games.safetensors'}", "not for cclrec"),
+        ("--router", f"cclrec:fit={shipped_path('sos_games', 'everyday')}", "not for cclrec"),
     ],
 )
 def test_a_bad_choice_gets_one_error_that_names_the_cause(flag, text, cause, command):
@@ -81,13 +87,14 @@ def test_a_bad_choice_gets_one_error_that_names_the_cause(flag, text, cause, com
 
 
 def test_the_shipped_fits_are_the_shipped_models_and_another_is_refused(
-    shipped, tiny_model, command
+    shipped, everyday, tiny_model, command
 ):
-    fits = [Fit.load(path.stem, path) for path in SHIPPED.glob("*.safetensors")]
-    assert len(fits) == 10 and {fit.model for fit in fits} == {shipped.fingerprint}
+    for name, model in (("tabletop-0.2", shipped), ("everyday", everyday)):
+        fits = [Fit.load(path.stem, path) for path in (SHIPPED / name).iterdir()]
+        assert len(fits) == 10 and {fit.model for fit in fits} == {model.fingerprint}
     for choice in (("--uncertainty", "geometric_conformal"), ("--router", "cclrec")):
         error = command(*LIFT[:4], "--model", tiny_model, *choice, status=2)
-        assert f"was fitted for the model {shipped.fingerprint}" in error
+        assert f"was fitted for the model {everyday.fingerprint}" in error
 
 
 def test_a_fit_is_made_by_a_command_and_then_used(tiny_model, command):

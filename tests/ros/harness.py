@@ -97,7 +97,7 @@ class Stack:
             self.start("arm", **common)
         name = "control_simulator" if arm else "simulator"
         self.start(name, calibration=self.calibration, **(simulator or {}), **common)
-        common |= {"uncertainty": modules} if modules else {}
+        common |= {"modules": modules} if modules else {}
         self.start("perception", calibration=self.calibration, **common)
         self.start("policy", allow_unfamiliar=True, policy=policy, **common)
 

@@ -60,7 +60,9 @@ def test_cancel_and_estop_end_the_work_and_a_later_instruction_takes_over(stack)
 def test_one_list_of_modules_reaches_both_nodes(stack):
     stack.listen("scene", String)
     stack.start_simulation(modules="geometric_conformal;nhsic_index:decline=1")
-    assert stack.outcome(stack.instruct("pick up the red cube"))["outcome"] == "risky"
+    status = stack.outcome(stack.instruct("pick up the red cube"))
+    assert status["outcome"] == "risky" and "region" in status["modules"]["geometric_conformal"]
+    assert status["modules"]["nhsic_index"].startswith("declined the red cube")
     assert all(len(thing["region"]) > 10 for thing in stack.next("scene")["objects"])
 
 

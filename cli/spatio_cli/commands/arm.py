@@ -21,7 +21,7 @@ from spatio_cli.common.options import (
     Seed,
     Table,
 )
-from spatio_cli.common.output import report, say, table, working
+from spatio_cli.common.output import module_lines, report, say, table, working
 
 if TYPE_CHECKING:
     from spatio_policies.runtime.hardware import Report
@@ -173,6 +173,7 @@ def run(
         steps = reports[0].preview.steps if dry_run else []
         plan = [[step.name, *(f"{1000 * value:.0f}" for value in step.tool)] for step in steps]
         lines = table([["step", "x mm", "y mm", "z mm"], *plan]) if plan else []
+        lines += module_lines(results[0]["modules"])
         lines += [results[0]["reason"], ending, f"What it saw: {results[0]['overlay']}"]
         report(results[0], as_json, lines)
     raise typer.Exit(0 if success else 1)
@@ -191,6 +192,7 @@ def _result(done: Report, out: Path, emulated: bool) -> dict[str, Any]:
         "reason": done.outcome.reason,
         "steps_done": list(done.outcome.steps_done),
         "arm": done.ending,
+        "modules": dict(done.preview.notes),
         "familiar": done.first_look.scene.familiar,
         "novelty": done.first_look.novelty,
         "plan": [

@@ -17,7 +17,7 @@ from spatio_cli.common.options import (
     NoSpatial,
     Sampler,
 )
-from spatio_cli.common.output import report, working
+from spatio_cli.common.output import module_lines, report, working
 
 
 def ask(
@@ -113,4 +113,5 @@ def ask(
         f"  {name.replace('answered_by', 'answered by')}: {value}"
         for name, value in details_of(answer).items()
     ]
-    report(result, as_json, [*text.splitlines(), *details])
+    result["modules"] = plugins.notes()
+    report(result, as_json, [*text.splitlines(), *details, *module_lines(result["modules"])])

@@ -16,7 +16,10 @@ from spatio_cli.common.output import report, working
 def speed(
     only: Annotated[
         list[str] | None,
-        typer.Option(help="A row to measure: frame, stream, episodes, head or vsi. Repeatable."),
+        typer.Option(
+            help="A row to measure: first-look, frame, stream, episodes, head, vsi, cold-start or "
+            "scaling. Repeatable. The last two are measured only if they are named."
+        ),
     ] = None,
     episodes: Annotated[
         int, typer.Option(min=1, max=MAX_EPISODES, help="Paired seeds for the episodes row.")
@@ -44,6 +47,10 @@ def speed(
 def _details(row: dict[str, Any]) -> Iterator[str]:
     if "identical_answers" in row:
         yield f"The answers are {'identical' if row['identical_answers'] else 'DIFFERENT'}."
+    if "right_rate" in row:
+        yield f"The right object: {row['right_rate']:.0%}, against {row['baseline_right_rate']:.0%}."
+    if "memory_ratio" in row:
+        yield f"Python and NumPy hold {row['memory_ratio']:.1f} times the memory."
     if "position_error" in row:
         yield f"Position error: {_error_text(row['position_error'])}"
     if "updates" in row:

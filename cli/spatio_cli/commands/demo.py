@@ -27,7 +27,7 @@ from spatio_cli.common.options import (
     PolicyName,
     Seed,
 )
-from spatio_cli.common.output import report, say, working
+from spatio_cli.common.output import module_lines, report, say, working
 
 
 def demo(
@@ -130,5 +130,6 @@ def _lines(result: dict[str, Any]) -> list[str]:
         f"On the table: {', '.join(result['objects'])}",
         f"Instruction:  {result['instruction']}",
         f"{'Success:' if result['success'] else 'Not done:':13} {result['reason']}",
+        *module_lines(result["modules"]),
         f"Video:        {result['video']}",
     ]

@@ -12,7 +12,7 @@ import typer
 from spatio_cli.commands.bench import MAX_EPISODES
 from spatio_cli.common.groups import LibraryOptions, ModelOptions
 from spatio_cli.common.loading import model_of_job, shared_work
-from spatio_cli.common.options import Json, Seed, Stream
+from spatio_cli.common.options import Json, Modules, Seed, Stream
 from spatio_cli.common.output import report, table, working
 
 if TYPE_CHECKING:
@@ -40,19 +40,26 @@ def list_modules(as_json: Json = False) -> None:
     for name in module_names():
         try:
             module = find_module(name)
-            flags = [f"--{flag}" for flag in module.uses]
+            flags, is_recommended = [f"--{flag}" for flag in module.uses], module.recommended
             kind, summary, paper = module.kind, module.summary, module.paper is not None
         except SpatioError as error:
-            kind, flags, summary, paper = "broken", [], str(error), False
+            kind, flags, summary, paper, is_recommended = "broken", [], str(error), False, False
         modules.append(
-            {"name": name, "kind": kind, "flags": flags, "summary": summary, "paper": paper}
+            {
+                "name": name,
+                "kind": kind,
+                "flags": flags,
+                "summary": summary,
+                "paper": paper,
+                "recommended": is_recommended,
+            }
         )
     rows = [
         [
             row["name"],
             row["kind"],
             " ".join(row["flags"]),
-            "--paper" if row["paper"] else "",
+            "recommended" if row["recommended"] else "",
             row["summary"],
         ]
         for row in modules
@@ -174,7 +181,8 @@ def _reproduce(text: str, as_json: bool) -> None:
 
 def payoff(
     uncertainty: Annotated[
-        list[str] | None, typer.Option(help="The estimators. Default: nhsic_index.")
+        list[str] | None,
+        typer.Option(help="The estimators. Default: nhsic_index, unless --modules is given."),
     ] = None,
     task: Annotated[str, typer.Option(help="The task, which is run with --hard.")] = "lift",
     episodes: Annotated[int, typer.Option(min=1, max=MAX_EPISODES, help="How many.")] = 150,
@@ -184,18 +192,32 @@ def payoff(
         "runs/payoff"
     ),
     stream: Stream = True,
+    modules: Modules = None,
     *,
     library: LibraryOptions,
     models: ModelOptions,
     as_json: Json = False,
 ) -> None:
-    """Measure what declining buys on hard tables, beside simpler ways of declining as often."""
+    """Measure what modules buy on hard tables, beside none and simpler ways of declining as often."""
     with shared_work(models) as (ranks, load):
         from spatio_research.study.payoff import measure_payoff
 
         seeds = range(seed, seed + episodes)
+        chosen = {
+            "uncertainty": uncertainty or ([] if modules else ["nhsic_index"]),
+            "modules": modules or [],
+        }
+        own, begun_with = library.open(), model_of_job(out / "plain")
         result = measure_payoff(
-            uncertainty or ["nhsic_index"], task, seeds, phrasing, out, load, ranks, stream
+            chosen,
+            task,
+            seeds,
+            phrasing,
+            out,
+            lambda model: load(model or begun_with),
+            ranks,
+            stream,
+            own,
         )
     report(result, as_json, _lines(result["rows"]))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,9 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from spatio_cli.common.cameras import camera_without_arm
-from spatio_cli.common.groups import DetectorOptions
+from spatio_cli.common.groups import DetectorOptions, PluginOptions
 from spatio_cli.common.options import Depths, Json
-from spatio_cli.common.output import report, working
+from spatio_cli.common.output import module_lines, report, working
 
 
 def perceive(
@@ -26,6 +27,7 @@ def perceive(
     depth: Depths = None,
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("runs"),
     *,
+    modules: PluginOptions,
     models: DetectorOptions,
     as_json: Json = False,
 ) -> None:
@@ -33,13 +35,17 @@ def perceive(
     with working():
         from spatio_perception.export import check_images, perceive_file
         from spatio_perception.language.text import clean_text
+        from spatio_perception.model.shipped import choose_model
+        from spatio_perception.slots import SEEING
+        from spatio_robot import Plugins
 
+        plugins = Plugins(SEEING, **asdict(modules))
         for phrase in find or ():
             clean_text(phrase)
         calibration = camera_without_arm(camera)
         check_images(images, calibration, depth or ())
         out.mkdir(parents=True, exist_ok=True)
-        perceiver = models.load()
+        perceiver = models.load(choose_model(models.model, plugins)).plug_in(plugins)
         results = [
             perceive_file(perceiver, image, calibration, find or (), out, sensor)
             for image, sensor in zip_longest(images, depth or ())
@@ -65,4 +71,5 @@ def _describe(result: dict[str, Any]) -> list[str]:
             )
         else:
             lines.append(f"  {found['query']}: not found")
+    lines += [f"  {line}" for line in module_lines(result["modules"])]
     return lines + [f"  {name}: {result[name]}" for name in ("depth", "cloud", "overlay")]

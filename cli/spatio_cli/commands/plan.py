@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spatio_cli.common.groups import DetectorOptions
-from spatio_cli.common.loading import parser_of
+from spatio_cli.common.groups import ArmPluginOptions, DetectorOptions
+from spatio_cli.common.loading import parser_of, plugged_in
 from spatio_cli.common.options import ArmName, Json, ParserName
-from spatio_cli.common.output import report, working
+from spatio_cli.common.output import module_lines, report, working
 
 if TYPE_CHECKING:
     import numpy as np
@@ -48,6 +49,7 @@ def plan(
     out: Annotated[Path, typer.Option(help="The folder for the overlay.")] = Path("runs"),
     parser: ParserName = None,
     *,
+    modules: ArmPluginOptions,
     models: DetectorOptions,
     as_json: Json = False,
 ) -> None:
@@ -58,7 +60,6 @@ def plan(
         from spatio_perception.io.depth_files import load_depth
         from spatio_perception.io.images import save_image
         from spatio_perception.language.text import clean_instruction
-        from spatio_policies import SkillsPolicy
         from spatio_policies.runtime.preview import StillSource, preview
         from spatio_robot import Kinematics, SpatioError, load_camera
         from spatio_robot.model.arm_file import load_arm
@@ -67,6 +68,7 @@ def plan(
 
         clean_instruction(instruction)
         reader = parser_of(parser)
+        pilot, plugins = plugged_in("skills", **asdict(modules))
         calibration, description = load_camera(camera), load_arm(arm)
         if calibration.mount:
             if joints is None:
@@ -83,11 +85,12 @@ def plan(
         picture = load_image(image)
         sensor = load_depth(depth, picture, calibration) if depth else None
         out.mkdir(parents=True, exist_ok=True)
-        perceiver = models.load().use_parser(reader)
+        perceiver = models.load(pilot.choose_model(models.model, plugins))
+        pilot.pair_with(perceiver.plug_in(plugins).use_parser(reader).fingerprint)
         seen = perceiver.perceive(
             picture, calibration, instruction=instruction, sensor_depth=sensor
         )
-        policy = SkillsPolicy(kinematics, StillSource(seen.scene), instruction)
+        policy = pilot.start(kinematics, StillSource(seen.scene), instruction)
         planned = preview(policy, kinematics, seen.scene, pose, allow_unfamiliar)
         with unused_paths(out, image.stem, {"overlay": ".plan.png"}) as files:
             save_image(files["overlay"], planned.draw(seen))
@@ -99,6 +102,7 @@ def plan(
         "familiar": seen.scene.familiar,
         "overlay": str(files["overlay"]),
         "steps": steps,
+        "modules": dict(planned.notes),
     }
     lines = [
         f"  {role}: {step[role]['label']} at ({', '.join(f'{value:.3f}' for value in step[role]['position'])}) m"
@@ -106,6 +110,7 @@ def plan(
         for role in ("object", "destination")
         if step[role]
     ]
+    lines += module_lines(planned.notes)
     report(result, as_json, [planned.outcome.reason, *lines, f"Overlay: {files['overlay']}"])
     raise typer.Exit(0 if planned.outcome.code in ("planned", "done") else 1)
 

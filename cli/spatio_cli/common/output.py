@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
@@ -41,6 +41,11 @@ def report(result: Any, as_json: bool, lines: Sequence[str]) -> None:
         return
     for line in lines:
         print(_printable(line))
+
+
+def module_lines(notes: Mapping[str, str]) -> list[str]:
+    """Return a line for each active module, which says what it did."""
+    return [f"Module:       {name} {note}" for name, note in notes.items()]
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -58,6 +58,7 @@ class OpenObserver:
             remembers,
         )
         self._named: dict[int | None, _Named] = {}
+        self._rated: tuple[object, dict[tuple[str, bool], np.ndarray]] = None, {}  # the last look's
         self._others = Detections(np.empty((0, 4)), np.empty(0))
         self._detected_in: np.ndarray = np.empty((0, 0, 3), np.uint8)
         self._background: Background | None = None
@@ -209,7 +210,12 @@ class OpenObserver:
     def rate(self, observation: Observation, phrase: Phrase) -> np.ndarray:
         if not phrase.known:
             return np.zeros(len(observation.objects))
-        return self._namer.fits(self._read(phrase), observation.instances)
+        if self._rated[0] is not observation.instances:
+            self._rated = observation.instances, {}
+        rated, key = self._rated[1], (phrase.name, bool(phrase.kind[-2] > 0.5))
+        if key not in rated:
+            rated[key] = self._namer.fits(self._read(phrase), observation.instances)
+        return rated[key]
 
     def match(self, observation: Observation, phrase: Phrase) -> tuple[SceneObject, ...]:
         if not phrase.known:

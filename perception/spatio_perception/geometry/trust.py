@@ -36,14 +36,21 @@ def check_picture(image: np.ndarray) -> list[Check]:
     )
     return [
         Check(
-            _DARKEST / max(float(np.percentile(small.max(2), 99)), 1), "The picture is too dark."
+            _DARKEST / max(float(np.percentile(_brightest(small), 99)), 1),
+            "The picture is too dark.",
         ),
         Check(_SOFTEST / max(1 - soft / max(sharp, 1e-6), 0.01), "The picture is blurred."),
     ]
 
 
 def _slopes(image: np.ndarray) -> np.ndarray:
-    return np.hypot(*(cv2.Sobel(image, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))).max(2)
+    across, down = (cv2.Sobel(image, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
+    return _brightest(cv2.magnitude(across, down))
+
+
+def _brightest(image: np.ndarray) -> np.ndarray:
+    # ``max(2)`` is twenty times slower over so short an axis.
+    return np.maximum.reduce(cv2.split(image))
 
 
 def check_table(share: float) -> Check:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -12,6 +13,12 @@ from spatio_robot import Camera
 from spatio_perception.geometry.plane import Plane
 
 _MARGIN, _MARGIN_PIXELS = 1.3, 8
+
+
+@cache
+def _grid(side: int) -> np.ndarray:
+    steps = np.arange(side, dtype=np.float32)
+    return np.dstack(np.meshgrid(steps, steps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +51,7 @@ class Window:
 
     def pixels(self, side: int) -> np.ndarray:
         """Return the (side, side, 2) camera pixel that each pixel of a crop comes from."""
-        steps = np.arange(side, dtype=np.float32)
-        return cv2.perspectiveTransform(np.dstack(np.meshgrid(steps, steps)), self.homography(side))
+        return cv2.perspectiveTransform(_grid(side), self.homography(side))
 
     def locate(self, point: np.ndarray) -> np.ndarray:
         """Return the window's (2,) coordinates of a point in the optical frame."""

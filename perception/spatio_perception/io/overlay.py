@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -15,7 +15,8 @@ from spatio_perception.scene.perception import Perception
 from spatio_perception.scene.world import SceneObject
 
 _MATCH_COLOURS = ((60, 235, 150), (255, 200, 60), (110, 190, 255), (255, 130, 200))
-_DARK, _GRASP = (20, 22, 28), (255, 70, 90)
+_DARK, _GRASP, _MODULE = (20, 22, 28), (255, 70, 90), (255, 160, 60)
+_LONGEST_NOTE = 110  # characters
 
 
 @functools.cache
@@ -31,9 +32,15 @@ class Route(NamedTuple):
 
 
 def draw_overlay(
-    perception: Perception, size: tuple[int, int] | None = None, routes: Sequence[Route] = ()
+    perception: Perception,
+    size: tuple[int, int] | None = None,
+    routes: Sequence[Route] = (),
+    notes: Mapping[str, str] | None = None,
 ) -> np.ndarray:
-    """The image with each object outlined, each match tinted and named, and any moves."""
+    """Return the image with each object outlined, each match tinted and named, and any moves.
+
+    Regions of uncertainty are orange, and so are the modules' ``notes``, by default the scene's.
+    """
     camera, scene = perception.camera, perception.scene
     size = size or (camera.width, camera.height)
     picture = Image.fromarray(perception.image).resize(size, Image.Resampling.LANCZOS)
@@ -42,6 +49,11 @@ def draw_overlay(
     for thing in scene.objects:
         for outline in _outlines(thing, camera):
             draw.polygon((scale * outline).ravel().tolist(), outline=(255, 255, 255), width=unit)
+    for region in (one.region for one in scene.objects if one.region is not None and scene.camera):
+        optical = camera.pose.inverse().apply(region)
+        if (optical[:, 2] > 0).all():
+            hull = cv2.convexHull((scale * (camera.project(optical) + 0.5)).astype(np.float32))
+            draw.line([*hull.ravel().tolist(), *hull[0, 0].tolist()], _MODULE, unit)
     labels = []
     # A name that is only a part of a phrase, as in "the biggest cube", fits more than is meant.
     referents = scene.intent.plan.referents if scene.intent and scene.intent.plan else []
@@ -75,7 +87,21 @@ def draw_overlay(
             [u - half, v - 9 * unit, u + half, v + 9 * unit], 4 * unit, fill=_DARK
         )
         draw.text((u, v), text, colour, font(14 * unit), anchor="mm")
+    draw_notes(draw, (4 * unit, 4 * unit), notes or scene.notes, 11 * unit)
     return np.array(picture)
+
+
+def draw_notes(
+    draw: ImageDraw.ImageDraw, corner: tuple[int, int], notes: Mapping[str, str], size: int
+) -> None:
+    """Write a line for each module, downwards from the corner, in letters of so many pixels."""
+    for row, (name, note) in enumerate(notes.items()):
+        text, (left, top) = " ".join(f"{name} {note}".split())[:_LONGEST_NOTE], corner
+        top += round(1.6 * size * row)
+        draw.rectangle(
+            [left, top, left + font(size).getlength(text) + size, top + 1.5 * size], _DARK
+        )
+        draw.text((left + size / 2, top + 0.75 * size), text, _MODULE, font(size), anchor="lm")
 
 
 def _outlines(thing: SceneObject, camera: Camera) -> list[np.ndarray]:

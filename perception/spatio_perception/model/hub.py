@@ -22,10 +22,9 @@ _SMALL_FILES = (
     "tokenizer_config.json",
     "special_tokens_map.json",
     "added_tokens.json",
-    "vocab.json",
-    "merges.txt",
     _INDEX,
 )
+_SPLIT_TOKENIZER = ("vocab.json", "merges.txt")  # needed only where there is no tokenizer.json
 
 
 def is_hub_id(name: str | Path) -> bool:
@@ -54,6 +53,8 @@ def _download(name: str, weights: bool) -> None:
                     raise
 
     get(_SMALL_FILES)
+    if not (_cache_folder(name) / "tokenizer.json").exists():
+        get(_SPLIT_TOKENIZER)
     if weights:
         get(_weight_files(_cache_folder(name)))
 
@@ -85,7 +86,7 @@ def _find_cached(name: str, weights: bool) -> Path | None:
         needed.add("config.json")
         if (folder / "config.json").exists() and _reads_text(read_json(folder / "config.json")):
             whole = (folder / "tokenizer.json").exists()
-            needed |= {"tokenizer_config.json", *(() if whole else ("vocab.json", "merges.txt"))}
+            needed |= {"tokenizer_config.json", *(() if whole else _SPLIT_TOKENIZER)}
     return folder if all((folder / file).exists() for file in needed) else None
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spatio_perception import Scene
+from spatio_perception import Scene, SceneObject
 
 from spatio_policies.grasping.presets import ROOMY
 from spatio_policies.grounding.goals import Goal
@@ -13,13 +13,25 @@ from spatio_policies.motion.obstacles import spread
 from spatio_policies.slots import Risk
 
 
+def tolerance_of(thing: SceneObject) -> float:
+    """Return the metres across the table by which its centre may be off, for the arm to go to it."""
+    if thing.points is not None:
+        # The jaw opens wider for a doubtful thing of known shape, so only a clean miss is refused.
+        return thing.width / 2 + ROOMY
+    return thing.width / 4 if thing.hollow else ROOMY
+
+
 def doubt_about(goal: Goal, scene: Scene, risks: Sequence[Risk]) -> Outcome | None:
     for thing in filter(None, (goal.object, goal.destination)):
         kinds = {label.split()[-1] for label in thing.candidates}
+        if thing.misfits and not thing.candidates:
+            return Outcome(
+                "ambiguous", f"Is that really the {thing.label}? Show it better, or say more."
+            )
         if thing.misfits or len(kinds) > 1:
             names = " or the ".join(thing.candidates[:4])
             return Outcome("ambiguous", f"Is that the {names}? Say which, or show it better.")
-        tolerance = thing.width / 4 if thing.hollow else ROOMY
+        tolerance = tolerance_of(thing)
         if spread(thing) > tolerance:
             return Outcome(
                 "uncertain",

@@ -69,6 +69,12 @@ class SkillsPolicy(Mover):
         """The goals that it has brought about so far, or found to be so already."""
         return self._agenda.reached
 
+    @property
+    def notes(self) -> dict[str, str]:
+        """What each active module last did, by its name. The camera's are as of the latest look."""
+        scene = self.surroundings.latest
+        return {**(scene.notes if scene else {}), **self._advisers.notes()}
+
     def _carry_out(self) -> Motion[Outcome]:
         if is_stop(self._looker.instruction):
             return HALTED

@@ -12,6 +12,7 @@ from spatio_perception.scene.selection import select
 from spatio_perception.scene.world import is_rival
 
 from spatio_policies.grounding.goals import Goal
+from spatio_policies.motion.obstacles import spread
 
 _MATCH, _UNREAD, _HOPELESS = 0.5, 0.2, 0.12
 _TINY, _LEGIBLE = 60.0, 200.0  # pixels across, between which a closer look helps to name a thing
@@ -47,6 +48,8 @@ def doubtfully_placed(goal: Goal, scene: Scene) -> list[SceneObject]:
     """One RGB view leaves a place in doubt along its rays, and any view that of a thing at its edge."""
     thing, place, by_eye = goal.object, goal.destination, scene.error >= Scene.error
     things = [thing] * (by_eye or not scene.shows_whole(thing))
+    if place and spread(place) > place.width / 4:  # by an uncertainty module's region
+        return [place, *things]
     seen = next(filter(place.is_same, scene.objects), place) if place else None
     if place and seen and by_eye and (seen.confidence < _LIKELY or not scene.shows_whole(place)):
         return [place, *things]

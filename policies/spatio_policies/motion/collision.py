@@ -41,7 +41,10 @@ def _arm_spec(kinematics: Kinematics) -> mujoco.MjSpec:
 
 
 class CollisionWorld:
-    """``carried`` is the convex pieces of the thing that may be held, where it stands now.
+    """A MuJoCo model that measures the gaps between the arm and its obstacles.
+
+    ``carried`` is the convex pieces of the object that may be held, where it stands now. Gaps are
+    measured up to ``sight`` metres past the obstacles' padding.
 
     Gaps are measured up to ``sight`` metres, past the obstacles' padding.
     """
@@ -106,7 +109,10 @@ class CollisionWorld:
         without: Callable[[SceneObject], bool] = lambda _: False,
         unpadded: Callable[[SceneObject], bool] = lambda _: False,
     ) -> Checker:
-        """Return a view in which the carried thing is held or not, and some objects are left out."""
+        """Return a checker that ignores the objects ``without``, and the padding of ``unpadded``.
+
+        With ``tool_from_carried``, the carried object is held at that pose.
+        """
         owners = [one.owner for one in self.obstacles]
         present = np.array([not (owner and without(owner)) for owner in owners], bool)
         paddings = [
@@ -115,12 +121,15 @@ class CollisionWorld:
         return Checker(self, tool_from_carried, present, np.array([*paddings, 0, 0]))
 
     def owned_by(self, is_meant: Callable[[SceneObject], bool]) -> np.ndarray:
-        """Return for each of a checker's gaps whether it is to one of these objects."""
+        """Return a mask over a checker's gaps, true for objects that ``is_meant`` accepts."""
         owned = [bool(one.owner and is_meant(one.owner)) for one in self.obstacles]
         return np.array([*owned, False, False])
 
     def measure(self, view: Checker, joints: np.ndarray, hand: Pose | None = None) -> np.ndarray:
-        """Return the gaps before padding. With ``hand``, the gripper alone is put at that pose."""
+        """Return a checker's gaps in metres at these joints, before padding is taken off.
+
+        With ``hand``, only the gripper is checked, with the tool at that pose.
+        """
         model, data = self._model, self._data
         if self._active != (view, hand is not None):
             self._activate(view, hand is not None)
@@ -168,7 +177,11 @@ class CollisionWorld:
 
 
 class Checker:
-    """Gaps are metres past the padding: one for each obstacle, then the table, then the arm itself."""
+    """Checks arm poses for collisions, in one view of a ``CollisionWorld``.
+
+    Its gaps are arrays of metres past the padding: one entry for each obstacle, then one for the
+    table, then one for self-collision.
+    """
 
     def __init__(
         self,
@@ -187,8 +200,13 @@ class Checker:
     def gaps(self, joints: np.ndarray) -> np.ndarray:
         return self.world.measure(self, joints) - self._paddings
 
+    def padded(self, metres: float) -> Checker:
+        """Return a view in which every solid obstacle is larger by this much."""
+        paddings = self._paddings + metres * self.solid
+        return Checker(self.world, self.tool_from_carried, self.present, paddings)
+
     def hand_gaps(self, base_from_tool: Pose, jaw: float) -> np.ndarray:
-        """Return the gaps of the gripper alone, and what it holds. That needs no inverse kinematics."""
+        """Return the gaps of only the gripper and its load, with no inverse kinematics."""
         joints = np.append(self.world.kinematics.description.ready[:-1], jaw)
         return self.world.measure(self, joints, base_from_tool) - self._paddings
 

@@ -34,9 +34,10 @@ class PathProblem:
         goal: np.ndarray,
         checker: Checker | None = None,
     ) -> None:
-        """``obstacles`` is (N, 3) points that are solid down to the table, and the ends are joints.
+        """Set up the problem of moving between the joint vectors ``start`` and ``goal``.
 
-        A ``checker`` has the obstacles' real shapes, and what is held.
+        ``obstacles`` is (N, 3) points that are solid down to the table. A ``checker``, if given,
+        has the obstacles' real shapes and what is held.
         """
         self.kinematics, self.obstacles = kinematics, obstacles
         self.start, self.goal = start, np.append(goal[:-1], start[-1])
@@ -52,13 +53,13 @@ class PathProblem:
         self.radii, self.heights = radius * np.array(_RADII), height + np.array(_RISES)
 
     def cylindrical(self, points: np.ndarray) -> np.ndarray:
-        """(N, 3) bearing, radius and height."""
+        """Return the (N, 3) bearing, radius and height above the table of base-frame points."""
         x, y = (points[:, :2] - self.kinematics.pan_axis).T
         return np.column_stack([np.arctan2(y, x), np.hypot(x, y), points[:, 2] - self._table])
 
     @cached_property
     def _lattice(self) -> np.ndarray:
-        """(radii, heights, joints) straight ahead. NaN is out of reach."""
+        """The (radii, heights, joints) arm poses straight ahead, with NaN where out of reach."""
         kinematics = self.kinematics
         lattice = np.full((len(_RADII), len(_RISES), len(self.start)), np.nan)
         heading = natural_heading(kinematics, kinematics.pan_axis + np.array([1, 0]))
@@ -73,12 +74,15 @@ class PathProblem:
 
     @property
     def cells(self) -> np.ndarray:
-        """(N, 2) radii and heights that are within reach."""
+        """The (N, 2) radii and heights of the lattice cells that are within reach."""
         rows, columns = np.nonzero(np.isfinite(self._lattice[..., 0]))
         return np.column_stack([self.radii[rows], self.heights[columns]])
 
     def waypoints(self, route: np.ndarray) -> np.ndarray:
-        """(STATIONS + 2, joints) from the start to the goal. NaN where the route is out of reach."""
+        """Return the (STATIONS + 2, joints) waypoints of a route, from the start to the goal.
+
+        They are NaN where the route is out of reach.
+        """
         joints = np.linspace(self.start, self.goal, STATIONS + 2)
         # The joints that no cell changes, such as the pan and the jaw, go straight to their goals.
         cells = self._lattice[np.isfinite(self._lattice[..., 0])]
@@ -97,26 +101,39 @@ class PathProblem:
         return float(np.min(gaps, initial=SIGHT))
 
     def length(self, waypoints: np.ndarray) -> float:
-        """Metres that the tool travels."""
+        """Return the metres that the tool travels through these joint waypoints."""
         tools = self.kinematics.tool_poses(waypoints)[0]
         return float(np.linalg.norm(np.diff(tools, axis=0), axis=1).sum())
 
     @cached_property
     def margin(self) -> float:
-        """A thing may be grasped close beside an obstacle. The route must then come no closer."""
+        """The clearance in metres that a route must keep: ``MARGIN``, or less if an end has less.
+
+        An object may be grasped close beside an obstacle, and the route must then come no closer.
+        """
         at_ends = min(self.clearance(joints[None]) for joints in (self.start, self.goal))
         return min(MARGIN, at_ends - 0.002)
 
     def admits(self, waypoints: np.ndarray) -> bool:
-        """Return whether it keeps its distance from everything, and stays in the workspace."""
+        """Return whether joint waypoints keep clear of everything and stay in the workspace."""
         needs = self._checker.needs(True, self.start, self.goal)
         return bool(np.isfinite(waypoints).all()) and self._checker.is_clear(waypoints, needs)
 
+    def with_room(self, metres: float) -> PathProblem:
+        """Return the same problem, with every solid obstacle larger by this much."""
+        checker = self._checker.padded(metres)
+        return PathProblem(self.kinematics, self.obstacles, self.start, self.goal, checker)
+
+    def planned_waypoints(self) -> np.ndarray | None:
+        """Return the built-in planner's (N, joints) waypoints from the start to the goal, if it finds any."""
+        route = find_route(self._checker, self.start, self.goal)
+        return None if route is None else np.array([self.start, *route])
+
     def planned_routes(self) -> list[np.ndarray]:
         """Return the built-in planner's route at the stations, or nothing if it finds none."""
-        if (route := find_route(self._checker, self.start, self.goal)) is None:
+        if (waypoints := self.planned_waypoints()) is None:
             return []
-        poses = np.array(list(self._checker.along([self.start, *route])))
+        poses = np.array(list(self._checker.along(waypoints)))
         places = self.cylindrical(self.kinematics.tool_poses(poses)[0])
         bearings = np.linspace(self.ends[0, 0], self.ends[1, 0], STATIONS + 2)[1:-1]
         return [places[np.abs(places[:, 0] - bearings[:, None]).argmin(1), 1:]]
@@ -131,5 +148,5 @@ class PathProblem:
 
 
 def _between(value: float, knots: np.ndarray) -> np.ndarray:
-    """The knots' weights in a linear interpolation."""
+    """Return each knot's weight in a linear interpolation at ``value``."""
     return np.array([np.interp(value, knots, row) for row in np.eye(len(knots))])

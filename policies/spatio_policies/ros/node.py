@@ -75,6 +75,7 @@ class PolicyNode(Node):
         Diagnostics(self, self._assess)
 
         self._policy: SkillsPolicy | None = None  # the last to start
+        self._notes: dict[str, str] = {}  # what each module did for the running instruction
         self._is_started = False  # whether that is the running instruction's
         self._progressed_at, self._said, self._is_open = 0.0, _IDLE, True
         if first := parameter(self, "instruction", "", "An instruction to carry out at start-up."):
@@ -92,11 +93,12 @@ class PolicyNode(Node):
                     return
                 request = requests.running = requests.waiting.popleft()
                 self._arm.release()
+            self._notes = {}
             outcome = self._carry_out(request)
             with requests.lock:
                 self._arm.release()
                 self._said = _IDLE
-                requests.finish(outcome)
+                requests.finish(outcome, self._notes)
                 if outcome.code in _ENDS_ALL:
                     requests.stop_all(Outcome(outcome.code, outcome.reason))
             self._markers.show(None)
@@ -119,6 +121,7 @@ class PolicyNode(Node):
                 outcome = run_policy(policy, arm, None, math.inf, partial(self._on_tick, policy))
             except GiveUpError as error:
                 outcome = error.outcome
+            self._notes = policy.notes
         except GiveUpError as error:
             return error.outcome
         except (
@@ -158,7 +161,7 @@ class PolicyNode(Node):
         assert request is not None
         if self._is_started and policy and policy.task:
             steps = tuple(step.in_words() for step in policy.task.steps)
-            progress = Progress(state, detail, steps, policy.steps_finished)
+            progress = Progress(state, detail, steps, policy.steps_finished, None, policy.notes)
         if progress != self._said:
             self._said = progress
             self._requests.report(request, progress)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 import threading
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -35,6 +35,7 @@ class Progress:
     steps: tuple[str, ...] = ()  # the plan in words, once it is known
     step: int = 0  # how many of them are done
     outcome: Outcome | None = None
+    modules: Mapping[str, str] = field(default_factory=dict)  # what each one last did
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,15 +101,19 @@ class Requests:
             while self.waiting:
                 self.end(self.waiting.popleft(), outcome)
 
-    def finish(self, outcome: Outcome) -> None:
+    def finish(self, outcome: Outcome, modules: Mapping[str, str]) -> None:
         with self.lock:
             request, self.running = self.running, None
             assert request is not None
-            self.end(request, outcome)
+            self.end(request, outcome, modules)
 
-    def end(self, request: Request, outcome: Outcome) -> None:
+    def end(
+        self, request: Request, outcome: Outcome, modules: Mapping[str, str] | None = None
+    ) -> None:
         state = "succeeded" if outcome.code == "done" else "failed"
-        self.report(request, Progress(state, outcome.reason, outcome=outcome))
+        self.report(
+            request, Progress(state, outcome.reason, outcome=outcome, modules=modules or {})
+        )
 
     def report(self, request: Request, progress: Progress) -> None:
         state, detail, outcome = progress.state, progress.detail, progress.outcome
@@ -119,6 +124,7 @@ class Requests:
             "detail": detail,
             "outcome": outcome and outcome.code,
             "steps_done": outcome and outcome.steps_done,
+            "modules": dict(progress.modules),
         }
         self._status.publish(to_json(now(self._node), content))
         self._node.get_logger().info(f"{request.text!r} {state}{': ' if detail else ''}{detail}")

@@ -135,7 +135,8 @@ class ArmRun:
         self._has_ended |= outcome.code in ("stopped", "unsafe")
         seen = self._first_look = self._first_look or previous
         assert seen is not None
-        return Report(outcome, seen, planned or Preview(outcome), "The arm holds where it is.")
+        planned = replace(planned or Preview(outcome), notes=policy.notes)
+        return Report(outcome, seen, planned, "The arm holds where it is.")
 
     def _look_first(self, instruction: str, policy: SkillsPolicy) -> Report:
         """Check and plan from the fixed cameras, or else from a carried one. The arm is not moved."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -32,10 +33,11 @@ class Preview:
     moves: list[tuple[Goal, Plan]] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)  # of the first move
     routes: list[Route] = field(default_factory=list)  # one for each move
+    notes: Mapping[str, str] = field(default_factory=dict)  # what each module did, by its name
 
     def draw(self, seen: Perception) -> np.ndarray:
         """Return the picture with its masks, and each move's grasp and path."""
-        return draw_overlay(seen, routes=self.routes)
+        return draw_overlay(seen, routes=self.routes, notes=self.notes)
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ def preview(
             _steps(kinematics, *moves[0]),
             [_route(kinematics, plan) for _, plan in moves],
         )
+    planned = replace(planned, notes=policy.notes)
     if scene.frame != BASE_FRAME:
         return planned
     if not (scene.familiar or allow_unfamiliar):

@@ -1,122 +1,48 @@
-"""What is known of a grasp before it is tried, in numbers and in words."""
+"""What is known of a grasp before it is tried, from whichever sort of model saw it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from spatio_perception import Scene, SceneObject
-from spatio_policies.grounding.goals import other_objects
-from spatio_robot import SpatioError
-from spatio_sim.world.layout import PAN_AXIS
 
-if TYPE_CHECKING:
-    from spatio_perception.detection.naming import Looks
+from spatio_research.common import everyday_situations as everyday
+from spatio_research.common import small_situations as small
+from spatio_research.fits import Fit
 
-CUES = (
-    *("range", "steepness", "log_pixels", "presence_doubt", "kind_doubt", "colour_doubt"),
-    *("dissent", "lift", "depth_confidence", "brightness", "novelty"),
+
+class Situations(NamedTuple):
+    names: Sequence[str]  # of the measures
+    measures: Callable[[SceneObject, Scene], np.ndarray]
+    kinds: Sequence[str]
+    kind_of: Callable[[SceneObject], str]
+    task_type: Callable[[SceneObject, Scene], str]  # a sentence, of which there are a few dozen
+    is_awkward: Callable[[SceneObject, Scene], bool]  # the one thing that a retry rule is told
+
+
+_SMALL = Situations(
+    small.MEASURES,
+    small.measures,
+    ("cube", "ball", "cylinder"),
+    lambda thing: thing.kind,
+    small.task_type,
+    small.is_crowded,
 )
-MEASURES = (
-    *CUES,
-    "width",
-    "reach",
-    "nearest",
-    "second_nearest",
-    "crowd",
-    "room",
-    "twins",
-    "finger_room",
+_EVERYDAY = Situations(
+    everyday.MEASURES,
+    everyday.measures,
+    everyday.SHAPES,
+    everyday.shape_class,
+    lambda thing, _: everyday.task_type(thing),
+    lambda thing, _: everyday.shape_class(thing) in ("container", "long thing"),
 )
-_FAR = 0.06  # metres. A gap wider than this makes no difference.
-_CROWDED = 0.02
 
 
-def unlikeness(looks: Sequence[Looks]) -> np.ndarray:
-    """Return (N, N) distances between objects: 1 less the cosine of their centred name embeddings."""
-    if not looks:
-        return np.zeros((0, 0))
-    centred = np.array([one.embedding for one in looks], float)
-    centred -= centred.mean(0)
-    units = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(min=1e-12)
-    return (1 - units @ units.T) * (1 - np.eye(len(looks)))
+def situations(is_open: bool) -> Situations:
+    return _EVERYDAY if is_open else _SMALL
 
 
-def cue_vector(thing: SceneObject) -> np.ndarray:
-    if not all(name in thing.cues for name in CUES):
-        raise SpatioError("This module needs the model's own scenes, and an oracle has none.")
-    return np.array([thing.cues[name] for name in CUES])
-
-
-def _neighbours(thing: SceneObject, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
-    """The gaps to other things and to nameless points, and the bearings of those from it."""
-    others = other_objects(scene, [thing])
-    centres = np.reshape([other.position[:2] for other in others], (-1, 2))
-    offsets = (
-        np.vstack([centres, scene.obstacles[scene.obstacles[:, 2] < 0.07, :2]]) - thing.position[:2]
-    )
-    gaps = np.linalg.norm(offsets, axis=1) - thing.width / 2
-    gaps[: len(others)] -= [other.width / 2 for other in others]
-    return gaps, np.arctan2(offsets[:, 1], offsets[:, 0])
-
-
-def jaw_headings(thing: SceneObject) -> np.ndarray:
-    """Return the headings at which its box can be gripped."""
-    if thing.length > 1.25 * thing.width:
-        return thing.yaw + np.array([0.5, 1.5]) * np.pi
-    return thing.yaw + np.arange(0, 2 * np.pi - 1e-6, np.pi / 6 if thing.round else np.pi / 2)
-
-
-def _finger_room(thing: SceneObject, scene: Scene) -> float:
-    """Return the metres free round both fingers, at the roomiest heading. Stored fits rest on this."""
-    centre, half, yaws = thing.position, thing.width / 2, jaw_headings(thing)
-    others = [one for one in other_objects(scene, [thing]) if not one.covers(centre)]
-    points = scene.obstacles[scene.obstacles[:, 2] < centre[2] + 0.04, :2]
-    centres = np.concatenate([np.reshape([one.position[:2] for one in others], (-1, 2)), points])
-    radii = np.concatenate([[0.6 * one.width for one in others], np.zeros(len(points))])
-    along = np.array([-half - 0.018, half + 0.012, half + 0.035])
-    fingers = centre[:2] + along[:, None] * np.column_stack([np.cos(yaws), np.sin(yaws)])[:, None]
-    gaps = np.linalg.norm(fingers[:, :, None] - centres, axis=-1) - radii
-    return float(gaps.min((1, 2), initial=0.015).max())
-
-
-def _rooms(thing: SceneObject, scene: Scene, headings: np.ndarray) -> np.ndarray:
-    """For each heading of the jaw, the narrower of the gaps that its two fingers come down in."""
-    gaps, bearings = _neighbours(thing, scene)
-    in_line = np.abs(np.sin(bearings - headings[:, None])) < 0.65
-    return np.where(in_line, gaps, _FAR).min(1, initial=_FAR)
-
-
-def measures(thing: SceneObject, scene: Scene) -> np.ndarray:
-    """By ``MEASURES``."""
-    gaps = _neighbours(thing, scene)[0]
-    named = np.sort(np.append(gaps[: max(0, len(scene.objects) - 1)], [_FAR, _FAR]))
-    room = _rooms(thing, scene, jaw_headings(thing)).max()
-    fingers = _finger_room(thing, scene)
-    twins = sum(other.label == thing.label for other in scene.objects)
-    layout = (
-        thing.width,
-        thing.distance_to(PAN_AXIS),
-        *named[:2],
-        (named < _CROWDED).sum(),
-        room,
-        twins,
-    )
-    return np.array([*cue_vector(thing), *layout, fingers])
-
-
-def is_crowded(thing: SceneObject, scene: Scene) -> bool:
-    return bool(_neighbours(thing, scene)[0].min(initial=_FAR) < _CROWDED)
-
-
-def task_type(thing: SceneObject, scene: Scene) -> str:
-    """A sentence, of which there are a few dozen."""
-    x, y = thing.position[:2] - PAN_AXIS
-    radial, across = _rooms(thing, scene, np.arctan2(y, x) + np.array([0, np.pi / 2])) < _CROWDED
-    company = (
-        ("with room all round", "hemmed in at its left and right sides"),
-        ("hemmed in at its near and far sides", "hemmed in all round"),
-    )[int(radial)][int(across)]
-    size = "small" if thing.width < 0.031 else "large"
-    return f"grasp a {size} {thing.kind} {company}"
+def situations_of(fit: Fit) -> Situations:
+    return situations(fit.is_open)

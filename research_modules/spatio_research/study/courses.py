@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,17 @@ from spatio_policies import Outcome, run_policy
 from spatio_policies.executor.agenda import Agenda
 from spatio_policies.grasping.place import Placer
 from spatio_policies.grasping.sites import site_of
+from spatio_policies.grounding.goals import other_objects
 from spatio_policies.motion.approach import ApproachPath
-from spatio_policies.motion.path_problem import PathProblem
+from spatio_policies.motion.collision import CollisionWorld
+from spatio_policies.motion.obstacles import obstacles_in
+from spatio_policies.motion.path_problem import SIGHT, PathProblem
 from spatio_policies.skills.put import carry_problem
 from spatio_robot import SO101, Guard, Kinematics
 from spatio_sim.datasets.training_data import stream
 from spatio_sim.rollout import SimulatedArm
+from spatio_sim.scene_sources import OracleSource
+from spatio_sim.tasks.judges import Task
 from spatio_sim.tasks.tasks import Episode, sample_episode
 from spatio_sim.world.layout import Layout
 from spatio_sim.world.world import World
@@ -68,6 +74,21 @@ class Trial:
         course = carry_problem(request, grasp, release)
         is_open = course.admits(np.array([course.start, course.goal]))
         return None if is_open else cls(number, course, grasp, layout)
+
+    @cached_property
+    def _truth(self) -> PathProblem:
+        """The same carry among the simulator's own shapes, without the thing and its destination."""
+        world, course = World(replace(self.layout, style=None)), self.course
+        scene = replace(OracleSource(world, Task("place", 0, 1)).look("", 0), camera=None, error=0)
+        named = [one for matches in scene.matches.values() for one in matches]
+        obstacles = obstacles_in(scene, other_objects(scene, named), scene.obstacles)
+        shapes = CollisionWorld(course.kinematics, obstacles, self.grasp.pieces, SIGHT)
+        checker = shapes.checker(self.grasp.tool_from_object)
+        return PathProblem(course.kinematics, course.obstacles, course.start, course.goal, checker)
+
+    def true_clearance(self, waypoints: np.ndarray | None) -> float:
+        """Return the least metres between the loaded arm and the real obstacles, or 0 for no route."""
+        return 0.0 if waypoints is None else self._truth.clearance(waypoints)
 
     def succeeds(self, waypoints: np.ndarray | None) -> bool:
         """Whether, in the simulator, the object gets there and nothing else is touched or moved."""

@@ -20,7 +20,7 @@ from spatio_sim.tasks.tasks import Episode, sample_episode
 from spatio_sim.world.objects.library import Library
 from spatio_sim.world.world import World
 
-from spatio_research.common.situations import unlikeness
+from spatio_research.common.everyday_situations import unlikeness
 from spatio_research.study.attempts import has_worked, try_grasp
 from spatio_research.study.tables import items_of
 

@@ -17,7 +17,7 @@ from spatio_sim.benchmarks.records import Record, collect
 from spatio_sim.world.layout import Layout
 from spatio_sim.world.objects.library import Library
 
-from spatio_research.common.remotes import REMOTES, load_remote
+from spatio_research.common.remotes import OWN, REMOTES, load_remote
 from spatio_research.study.courses import Trial, episode_of, record_first_look
 from spatio_research.study.everyday_tables import everyday_episode, record_everyday_table
 from spatio_research.study.questions import record_answers, record_local_answers
@@ -48,6 +48,7 @@ class Study:
         self.is_open, self._library = perceiver.knows_any_name, library
         if library and not self.is_open:
             raise SpatioError("--library needs a model that takes any name, such as the default.")
+        self._suffix = f"-{_digest(library.identity)}" if library else ""
         self._tables: dict[str, list[Table]] = {}
 
     def count(self, usual: int, fewest: int = 2) -> int:
@@ -56,6 +57,10 @@ class Study:
     def records(self, name: str, count: int, run: Callable[[int], Record]) -> list[Record]:
         path = self.folder / f"{name}.jsonl"
         return collect(path, range(count), run, f"Recording {name}", self._ranks)
+
+    def test_records(self, name: str, count: int, run: Callable[[int], Record]) -> list[Record]:
+        """As ``records``, for ones that rest on the test tables, and so on the library."""
+        return self.records(f"{name}{self._suffix}", count, run)
 
     def _part(self, name: str, run: Callable[[int], Record]) -> list[Record]:
         return self.records(name, self.count(_SIZES[name.partition("-")[0]], _FEWEST), run)
@@ -73,7 +78,7 @@ class Study:
         library = self._library if split == "test" else None
         count = self.count(_SIZES["everyday" if self.is_open else "tables"], _FEWEST)
         numbers = [number for number in range(count) if split_of(number) == split]
-        path = self.folder / f"tables{'-' + _digest(library.identity) if library else ''}.jsonl"
+        path = self.folder / f"tables{self._suffix if library else ''}.jsonl"
 
         def run(number: int) -> Record:
             if self.is_open:
@@ -111,20 +116,19 @@ class Study:
         """Of "local", or of a remote."""
         if answerer == "local":
             return self._part("questions-local", partial(record_local_answers, self.perceiver))
-        name = answerer if answerer in REMOTES else _digest(answerer)
+        name = answerer if answerer in (*REMOTES, *OWN) else _digest(answerer)
         remote = cache(partial(load_remote, answerer, self.perceiver))
         return self._part(
             f"questions-{name}",
-            lambda number: record_answers(remote(), answerer != "scene", number),
+            lambda number: record_answers(remote(), answerer not in OWN, self.is_open, number),
         )
 
     def build(self) -> dict[str, int]:
         """Everything that the evaluations share, and how many records each part has."""
         parts = {"tables": self.tables(*SPLITS), "obstacles": self.obstacles, "sorts": self.sorts}
         sizes = {name: len(part) for name, part in parts.items()}  # type: ignore[arg-type]
-        return sizes | {
-            f"questions-{name}": len(self.answers(name)) for name in ("local", *REMOTES)
-        }
+        answerers = ("local", *REMOTES, "auto") if self.is_open else ("local", *REMOTES)
+        return sizes | {f"questions-{name}": len(self.answers(name)) for name in answerers}
 
 
 def _digest(text: str) -> str:

@@ -113,7 +113,10 @@ class Camera:
 
     def ray_grid(self) -> np.ndarray:
         """The (height, width, 3) rays of all pixels."""
-        return self.rays(self._pixel_grid())
+        rays = np.ones((self.height, self.width, 3))
+        rays[..., 0] = (np.arange(self.width) - self.cx) / self.fx
+        rays[..., 1] = (np.arange(self.height)[:, None] - self.cy) / self.fy
+        return rays
 
     def _pixel_grid(self) -> np.ndarray:
         columns, rows = (np.arange(count, dtype=np.float32) for count in (self.width, self.height))

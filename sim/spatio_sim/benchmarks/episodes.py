@@ -165,6 +165,8 @@ def _play(trial: Trial, entry: Entry, clip: Path | None) -> records.Record:
         "seconds": round(world.time, 2),
         "penetration_mm": round(rollout.penetration * 1000, 2),
     }
+    if notes := getattr(policy, "notes", None):
+        record["modules"] = notes
     if clip and not success:
         text = episode.instruction
         write_video(clip, world, rollout.snapshots, looks, text, False, outcome.reason, 0.6)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import time
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple, TypeVar
@@ -18,7 +18,7 @@ from spatio_robot.utils.progress import track
 from torch.utils.flop_counter import FlopCounterMode
 
 from spatio_sim.benchmarks.statistics import bootstrap_interval
-from spatio_sim.benchmarks.timing import speed_row
+from spatio_sim.benchmarks.timing import speed_row, timed
 from spatio_sim.rollout import roll_out
 from spatio_sim.scene_sources import OracleSource, TimedSource
 from spatio_sim.tasks.tasks import Episode, sample_episode
@@ -41,12 +41,7 @@ class Stopwatch:
         self.peak_gflops = 0.0
 
     def time(self, work: Callable[[], T]) -> tuple[T, float]:
-        """Its result, and its milliseconds."""
-        started = time.perf_counter()
-        result = work()
-        if self._device.type == "cuda":
-            torch.cuda.synchronize(self._device)
-        return result, 1000 * (time.perf_counter() - started)
+        return timed(work, self._device)
 
     def baseline(self, image: np.ndarray, text: str) -> Callable[[], object]:
         """Unmodified transformers in float32. Its inputs are made ready beforehand, untimed."""
@@ -69,8 +64,14 @@ class Stopwatch:
 
 
 def gflop(work: Callable[[], object]) -> float:
-    """In its matrix products and convolutions."""
-    with FlopCounterMode(display=False) as counter:
+    """Return the billions of operations in the work's matrix products and convolutions."""
+
+    def packed(rows: Sequence[int], *_: object, out_shape: Sequence[int]) -> int:
+        return 2 * rows[-1] * math.prod(out_shape)
+
+    with FlopCounterMode(
+        display=False, custom_mapping={torch.ops.mkldnn._linear_pointwise: packed}
+    ) as counter:
         work()
     return counter.get_total_flops() / 1e9
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Sequence
@@ -13,13 +12,12 @@ from typing import Any
 import numpy as np
 from spatio_perception import Perceiver, Visuals, load_image
 from spatio_perception.answering.answerer import Answerer, details_of
-from spatio_perception.data.footage import file_identity
 from spatio_perception.io.images import stretch
 from spatio_robot import SpatioError
 from spatio_robot.utils.ranks import ALONE, Ranks
 
 from spatio_sim.benchmarks import records
-from spatio_sim.benchmarks.photo_lists import Photo
+from spatio_sim.benchmarks.photo_lists import Photo, identity_of
 from spatio_sim.benchmarks.photo_questions import (
     OBJECT_KINDS,
     Question,
@@ -81,12 +79,7 @@ def bench_photo_answers(
     auto = perceiver.answerer()
     settings = {
         "job": "bench answers",
-        "photos": file_identity(
-            [path for one in photos for path in (one.image, one.depth, one.camera) if path]
-        ),
-        "labels": hashlib.sha256(
-            repr([(one.objects, one.absent) for one in photos]).encode()
-        ).hexdigest()[:16],
+        "photos": identity_of(photos),
         "model": auto.identity,
     }
     folder, rows = out or records.default_folder("bench-photo-answers", settings), []

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import BaseModel
+from spatio_perception.data.footage import file_identity
 from spatio_robot import SpatioError
 from spatio_robot.utils.settings_file import text_lines, validate
 
@@ -43,3 +46,10 @@ def read_photos(path: Path) -> list[Photo]:
     if not photos:
         raise SpatioError(f"{path} lists no photographs.")
     return photos
+
+
+def identity_of(photos: Sequence[Photo]) -> str:
+    """Return a digest of their files and their labels, so that a corrected list is scored afresh."""
+    files = [path for one in photos for path in (one.image, one.depth, one.camera) if path]
+    labels = [(one.objects, one.absent) for one in photos]
+    return hashlib.sha256(repr([file_identity(files), labels]).encode()).hexdigest()[:16]

@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 from spatio_perception import Perceiver, Scene, SceneObject, load_image
-from spatio_perception.data.footage import file_identity
 from spatio_perception.detection.pretrained import OWL_VIT, BoxDetector
 from spatio_perception.geometry.boxes import overlaps
 from spatio_perception.geometry.cloud import heights_above_table
@@ -22,7 +21,7 @@ from spatio_robot import Camera, Pose, SpatioError, load_camera
 from spatio_robot.utils.ranks import ALONE, Ranks
 
 from spatio_sim.benchmarks import records
-from spatio_sim.benchmarks.photo_lists import Photo
+from spatio_sim.benchmarks.photo_lists import Photo, identity_of
 from spatio_sim.benchmarks.statistics import bootstrap_interval, wilson_interval
 
 PARTS = ("names", "geometry", "gate")
@@ -60,11 +59,10 @@ def bench_photos(
 
     Intervals treat each phrase or object as independent, and in the other rows each photograph.
     """
-    images = file_identity([photo.image for photo in photos])
     settings = {
         "job": "bench photos",
         "parts": list(parts),
-        "photos": images,
+        "photos": identity_of(photos),
         "model": perceiver.identity,
     }
     folder = out or records.default_folder("bench-photos", settings)

@@ -6,7 +6,7 @@ import os
 import platform
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -113,7 +113,8 @@ def _episodes(perceiver: Perceiver, count: int) -> dict[str, Any]:
     }
 
 
-ROWS = ("vsi", "head", "frame", "stream", "episodes")
+ROWS = ("vsi", "head", "frame", "stream", "episodes", "first-look", "cold-start", "scaling")
+_ON_REQUEST = ("cold-start", "scaling")
 
 
 def bench_speed(
@@ -126,7 +127,9 @@ def bench_speed(
     from spatio_perception import checkpoint
     from spatio_perception.model.compilation import compile_on_gpu
 
+    from spatio_sim.benchmarks.first_look import cold_start_row, first_look_row
     from spatio_sim.benchmarks.perceiving_speed import Stopwatch, frame_row, stream_row
+    from spatio_sim.benchmarks.scaling import scaling_rows
 
     settings: dict[str, Any] = {}
 
@@ -143,7 +146,10 @@ def bench_speed(
         return _vsi(answerer)
 
     stopwatch = cache(lambda: Stopwatch(perceiver()))
-    measure = {
+    options = [f"--device={device}", f"--dtype={dtype}", *([f"--model={model}"] if model else [])]
+    measure: dict[str, Callable[[], dict[str, Any]]] = {
+        "first-look": lambda: first_look_row(perceiver()),
+        "cold-start": lambda: cold_start_row(options),
         "frame": lambda: frame_row(perceiver(), stopwatch()),
         "stream": lambda: stream_row(perceiver(), stopwatch()),
         "episodes": lambda: _episodes(perceiver(), episodes),
@@ -151,9 +157,13 @@ def bench_speed(
         "vsi": vsi,
     }
     # Any other kind of model can answer questions, and gives no Scene.
-    every = ROWS if only or ("://" not in str(model) and checkpoint.find(model)) else ROWS[:2]
+    has_scenes = only or ("://" not in str(model) and checkpoint.find(model))
+    every = [name for name in ROWS if name not in _ON_REQUEST] if has_scenes else ROWS[:2]
+    rows = []
+    for name in only or every:
+        rows += scaling_rows(perceiver()) if name == "scaling" else [measure[name]()]
     return {
-        "rows": [measure[name]() for name in only or every],
+        "rows": rows,
         "settings": settings,
         "machine": f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores",
         "threads": torch.get_num_threads(),

@@ -4,13 +4,28 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from spatio_sim.benchmarks.statistics import bootstrap_interval
 
+if TYPE_CHECKING:
+    import torch
+
+T = TypeVar("T")
 _ENOUGH = 5  # samples for an interval
+
+
+def timed(work: Callable[[], T], device: torch.device) -> tuple[T, float]:
+    """Return the work's result, and its milliseconds. A GPU is waited for."""
+    started = time.perf_counter()
+    result = work()
+    if device.type == "cuda":
+        import torch
+
+        torch.cuda.synchronize(device)
+    return result, 1000 * (time.perf_counter() - started)
 
 
 def interleaved(ways: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, np.ndarray]:

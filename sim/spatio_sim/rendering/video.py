@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 from spatio_perception import Perception
-from spatio_perception.io.overlay import draw_depth, draw_overlay, font
+from spatio_perception.io.overlay import draw_depth, draw_notes, draw_overlay, font
 from spatio_robot import CONTROL_PERIOD, Camera, Pose
 from spatio_robot.utils.storage import atomic_path
 
@@ -37,6 +37,7 @@ def write_video(
     success: bool,
     reason: str,
     detail: float = 1.5,
+    notes: Mapping[str, str] | None = None,
 ) -> None:
     """``detail`` is the scene's rendered pixels per shown pixel. The world ends as it was last."""
     every = round(1 / CONTROL_PERIOD / FPS)
@@ -62,6 +63,7 @@ def write_video(
             taken = {_title(look): look for look in looks if look.scene.stamp <= snapshot.time}
             frame = backdrop(tuple(taken[title] for title in sorted(taken))).copy()
             frame.paste(scene, _SCENE[:2])
+            draw_notes(ImageDraw.Draw(frame), (_SCENE[0] + 12, _SCENE[1] + 12), notes or {}, 16)
             corner = (_SCENE[0] + 12, _SCENE[1] + _SCENE[3] - 46)
             if snapshot.activity == "finished":
                 _label(frame, corner, reason, 20, _VERDICT_COLOURS[success])

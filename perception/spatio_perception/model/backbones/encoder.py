@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -45,8 +46,12 @@ class VisionEncoder(ABC):
     def pixels(self, images: Sequence[np.ndarray], size: int | tuple[int, int]) -> Tensor:
         """uint8 RGB images to normalised (N, 3, H, W) pixels. ``size`` is H and W, or a square's side."""
         shape = (size, size) if isinstance(size, int) else size
-        stacked = torch.from_numpy(np.stack([stretch(image, *shape) for image in images]))
-        normalised = (stacked / 255 - torch.tensor(self.pixel_mean)) / torch.tensor(self.pixel_std)
+        stretched = [stretch(image, *shape) for image in images]
+        levels = torch.arange(256)[:, None] / 255
+        table = (levels - torch.tensor(self.pixel_mean)) / torch.tensor(self.pixel_std)
+        normalised = torch.from_numpy(
+            np.stack([cv2.LUT(one, table[None].numpy()) for one in stretched])
+        )
         return normalised.permute(0, 3, 1, 2).to(self.device, self.model.dtype)
 
     def encode(self, pixels: Tensor, depths: Sequence[int]) -> tuple[Tensor, Tensor]:

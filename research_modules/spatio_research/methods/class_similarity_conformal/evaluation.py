@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
+from spatio_robot import SpatioError
 
 from spatio_research.fits import Fit
 from spatio_research.methods.class_similarity_conformal.algorithm import (
     feature_distances,
     group_distances,
 )
+from spatio_research.methods.class_similarity_conformal.name_evaluation import (
+    VARIANTS,
+    evaluate_names,
+    fit_names,
+)
 from spatio_research.methods.class_similarity_conformal.plugin import (
     ALPHA,
     NAME,
     Candidates,
-    Variant,
     joint,
 )
 from spatio_research.study.rows import Row, first_against_rest
 from spatio_research.study.study import Study
 from spatio_research.study.tables import Table
-
-_VARIANTS: dict[str, Variant] = {"MS-CS": "features", "MA-CS": "groups", "no penalty": "plain"}
 
 
 def _cases(tables: Sequence[Table], classes: list[str]) -> list[np.ndarray]:
@@ -41,7 +45,12 @@ def _cases(tables: Sequence[Table], classes: list[str]) -> list[np.ndarray]:
     return [np.array(column) for column in zip(*rows, strict=True)]
 
 
-def fit(study: Study) -> Fit:
+def fit(study: Study, frames: Path | None = None) -> Fit:
+    """``frames`` is a list of labelled photographs to calibrate on, in place of rendered tables."""
+    if study.is_open:
+        return fit_names(study, frames)
+    if frames:
+        raise SpatioError("frames needs a model that takes any name, such as the default.")
     config = study.perceiver.model.config
     classes = [f"{colour} {kind}" for kind in config.kinds for colour in config.colours]
     arrays = {"groups": group_distances(np.arange(len(classes)) // len(config.colours))}
@@ -52,13 +61,16 @@ def fit(study: Study) -> Fit:
     return Fit(NAME, study.model, arrays, {"classes": classes, "tables": len(set(tables))})
 
 
-def evaluate(study: Study, alpha: float = ALPHA) -> list[Row]:
-    fitted = fit(study)
+def evaluate(study: Study, alpha: float = ALPHA, frames: Path | None = None) -> list[Row]:
+    """``frames`` is a list of labelled photographs to measure on too."""
+    if study.is_open:
+        return evaluate_names(study, alpha, frames)
+    fitted = fit(study, frames)
     probabilities, labels, _, tables = _cases(study.tables("test"), fitted.notes["classes"])
     colours, right = len(study.perceiver.model.config.colours), probabilities.argmax(1) == labels
     sets = {
         name: Candidates(variant, alpha, fit=fitted).sets(probabilities.astype(float))
-        for name, variant in _VARIANTS.items()
+        for name, variant in VARIANTS.items()
     }
     sets["the top class alone"] = probabilities == probabilities.max(1, keepdims=True)
     measures = {

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from scipy.spatial import ConvexHull
-from spatio_policies.grasping.presets import ROOMY
+from spatio_policies.executor.doubts import tolerance_of
 
 from spatio_research.common.conformal import conformal_threshold
 from spatio_research.fits import Fit
 from spatio_research.methods.geometric_conformal import algorithm as geometry
 from spatio_research.methods.geometric_conformal import plugin
+from spatio_research.methods.geometric_conformal.photographs import photograph_rows
 from spatio_research.study.rows import Row, compare, first_against_rest, ratio
 from spatio_research.study.study import Study
-from spatio_research.study.tables import Table
 
 _ALPHA, _REFERENCE = 0.1, 1000
 
@@ -23,7 +24,8 @@ _ALPHA, _REFERENCE = 0.1, 1000
 class _Errors:
     """Of every real object on some tables, in metres along ``ray_axes``."""
 
-    def __init__(self, tables: Sequence[Table]) -> None:
+    def __init__(self, study: Study, split: str) -> None:
+        tables = study.tables(split)
         self.rows = [(table, row, item) for table in tables for row, item in table.real]
         self.things = [table.scene.objects[row] for table, row, _ in self.rows]
         self.axes = np.array(
@@ -36,21 +38,28 @@ class _Errors:
         self.raw = np.einsum(
             "nij,nj->ni", self.axes, truths - [thing.position for thing in self.things]
         )
+        self.features = np.array(
+            [
+                plugin.scale_features(thing, table.layout.camera, study.is_open)
+                for thing, (table, *_) in zip(self.things, self.rows, strict=True)
+            ]
+        )
         self.groups = np.array([table.number for table, *_ in self.rows])
 
     def sizes(self, coefficients: np.ndarray) -> np.ndarray:
-        return np.array([[plugin.expected_error(thing, coefficients)] for thing in self.things])
+        return plugin.expected_error(self.features, coefficients)[:, None]
 
 
 def fit(study: Study) -> Fit:
-    training, calibration = (_Errors(study.tables(split)) for split in ("training", "calibration"))
-    features = np.array([plugin.scale_features(thing) for thing in training.things])
+    training, calibration = (_Errors(study, split) for split in ("training", "calibration"))
     from sklearn.linear_model import QuantileRegressor
 
     # The tail is what the region has to hold, so the scale is fitted to a high quantile.
     sizes = np.log(np.linalg.norm(training.raw, axis=1) + 1e-5)
     scale = (
-        QuantileRegressor(quantile=0.85, alpha=1e-4, fit_intercept=False).fit(features, sizes).coef_
+        QuantileRegressor(quantile=0.85, alpha=1e-4, fit_intercept=False)
+        .fit(training.features, sizes)
+        .coef_
     )
     scaled = training.raw / training.sizes(scale)
     usual = scaled[
@@ -63,14 +72,29 @@ def fit(study: Study) -> Fit:
         "reference": np.random.default_rng(0).permutation(scaled @ whitener)[:_REFERENCE],
         "calibration": calibration.raw / calibration.sizes(scale) @ whitener,
     }
-    return Fit(plugin.NAME, study.model, arrays, {"tables": len(set(calibration.groups))})
+    notes = {"tables": len(set(calibration.groups)), "open": study.is_open}
+    return Fit(plugin.NAME, study.model, arrays, notes)
 
 
-def evaluate(study: Study, method: Literal["grcp", "gcqr"] = "gcqr") -> list[Row]:
+def _recalibrated_row(fitted: Fit, test: _Errors, method: str, covered: np.ndarray) -> list[Row]:
+    """Each half of the test tables is judged by a threshold from the other half."""
+    arrays, again = fitted.arrays, np.zeros_like(covered)
+    white = test.raw / test.sizes(arrays["scale"]) @ arrays["whitener"]
+    scores = plugin.scorer(method, arrays["reference"]).score(white)
+    for own in (test.groups % 2 == half for half in (0, 1)):
+        again[own] = scores[own] <= conformal_threshold(
+            scores[~own], _ALPHA, len(set(test.groups[~own]))
+        )
+    name = "coverage, calibrated on other test tables"
+    return compare(name, again, {"as fitted": covered}, "%", True, groups=test.groups)
+
+
+def evaluate(
+    study: Study, method: Literal["grcp", "gcqr"] = "gcqr", frames: Path | None = None
+) -> list[Row]:
+    """``frames`` is a list of photographs with a sensor's depth and a calibration, to measure on too."""
     fitted = fit(study)
-    training, calibration, test = (
-        _Errors(study.tables(s)) for s in ("training", "calibration", "test")
-    )
+    training, calibration, test = (_Errors(study, s) for s in ("training", "calibration", "test"))
     tables, whitener = fitted.notes["tables"], fitted.arrays["whitener"]
     sizes, rays = test.sizes(fitted.arrays["scale"]), geometry.directions(3)
     covered, volume, reach = {}, {}, {}
@@ -108,7 +132,12 @@ def evaluate(study: Study, method: Literal["grcp", "gcqr"] = "gcqr") -> list[Row
 
     rows = first_against_rest("coverage, of 90 wanted", covered, "%", True, groups=test.groups)
     hard = np.array([table.is_hard for table, *_ in test.rows])
-    distance = np.array([thing.cues["range"] for thing in test.things])
+    distance = np.array(
+        [
+            np.linalg.norm(table.layout.camera.pose.translation - thing.position)
+            for thing, (table, *_) in zip(test.things, test.rows, strict=True)
+        ]
+    )
     near = distance < np.median(distance)
     for name, chosen in {
         "plain tables": ~hard,
@@ -119,6 +148,17 @@ def evaluate(study: Study, method: Literal["grcp", "gcqr"] = "gcqr") -> list[Row
         ours, ball = covered[method.upper()][chosen], {"ball": covered["ball"][chosen]}
         rows += compare(f"coverage, {name}", ours, ball, "%", True, groups=test.groups[chosen])
     rows += first_against_rest("median volume", volume, "mm^3", False, np.median, test.groups)
+    rows += first_against_rest(
+        "median reach across the table",
+        {name: 1000 * own for name, own in reach.items()},
+        "mm",
+        False,
+        np.median,
+        test.groups,
+    )
+    rows += _recalibrated_row(fitted, test, method, covered[method.upper()])
+    if frames:
+        rows += photograph_rows(study, fitted, method, frames)
     place = {(table.number, row): index for index, (table, row, _) in enumerate(test.rows)}
     tried = [
         (place[table.number, attempt.row], attempt.worked)
@@ -127,7 +167,8 @@ def evaluate(study: Study, method: Literal["grcp", "gcqr"] = "gcqr") -> list[Row
         if (table.number, attempt.row) in place
     ]
     index, worked = np.array(tried, int).reshape(-1, 2).T
-    accepted = {name: reach[name][index] <= ROOMY for name in (method.upper(), "ball")}
+    allowed = np.array([tolerance_of(thing) for thing in test.things])
+    accepted = {name: (reach[name] <= allowed)[index] for name in (method.upper(), "ball")}
     accepted["accepting all"] = np.ones(len(index), bool)
     pairs = {name: np.column_stack([worked * own, own]) for name, own in accepted.items()}
     rows += first_against_rest(

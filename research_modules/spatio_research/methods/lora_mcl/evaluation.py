@@ -25,6 +25,7 @@ from spatio_research.methods.lora_mcl import plugin
 from spatio_research.methods.lora_mcl.algorithm import relaxed_weights, train_hypotheses
 from spatio_research.methods.lora_mcl.plugin import HYPOTHESES, RANK, RouteHead
 from spatio_research.study.arcs import Arcs
+from spatio_research.study.clearance import clearance_rows
 from spatio_research.study.courses import Trial
 from spatio_research.study.questions import FIRST_UNSEEN, LONGEST_ANSWER, mark, quiz
 from spatio_research.study.rows import Row, first_against_rest
@@ -48,7 +49,8 @@ def _demonstrate(trial: Trial) -> Record:
 
 def _demonstrations(study: Study, split: str) -> list[tuple[Trial, np.ndarray]]:
     trials = study.trials(split)
-    records = study.records(f"detours-{split}", len(trials), lambda n: _demonstrate(trials[n]))
+    store = study.test_records if split == "test" else study.records
+    records = store(f"detours-{split}", len(trials), lambda n: _demonstrate(trials[n]))
     pairs = zip(trials, records, strict=True)
     return [(trial, np.array(record["routes"])) for trial, record in pairs if record["routes"]]
 
@@ -159,6 +161,8 @@ def _answer_hypotheses(study: Study) -> Fit:
 
 def fit(study: Study) -> Fit:
     routes = weights_of(_RouteLessons(study).train(RouteHead(), _winners), "routes")
+    if study.is_open:
+        return Fit(plugin.NAME, study.model, routes, {"open": True})
     return Fit(plugin.NAME, study.model, {**routes, **_answer_hypotheses(study).arrays})
 
 
@@ -166,6 +170,7 @@ def _route_rows(study: Study) -> list[Row]:
     lessons, rng = _RouteLessons(study), np.random.default_rng(0)
     ours, apart = lessons.train(RouteHead(), _winners), lessons.train(RouteHead(), _everyone)
     single = lessons.train(RouteHead(1, HYPOTHESES * RANK), _everyone)
+    fitted = Fit(plugin.NAME, study.model, weights_of(ours, "routes"))
     errors = (single(lessons.inputs)[0] - lessons.targets).numpy()
 
     def sampled(course: PathProblem) -> list[np.ndarray]:
@@ -201,7 +206,10 @@ def _route_rows(study: Study) -> list[Row]:
         for column in range(4)
     )
     return [
-        *first_against_rest("carried without a touch", {**success, "arcs": plain}, "%", True),
+        *clearance_rows(study.trials("test"), plugin.RouteHypotheses(fitted)),
+        *first_against_rest(
+            "carried without a touch, by proposer", {**success, "arcs": plain}, "%", True
+        ),
         *first_against_rest("valid proposals", validity, "%", True),
         *first_against_rest("modes covered", coverage, "%", True),
         *first_against_rest(f"best-of-{HYPOTHESES} error", errors_mm, "mm", False),
@@ -231,4 +239,4 @@ def _answer_rows(study: Study) -> list[Row]:
 
 
 def evaluate(study: Study) -> list[Row]:
-    return _route_rows(study) + _answer_rows(study)
+    return _route_rows(study) + ([] if study.is_open else _answer_rows(study))

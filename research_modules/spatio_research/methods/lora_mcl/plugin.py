@@ -11,12 +11,14 @@ from spatio_perception import Perceiver
 from spatio_perception.answering.answerer import Answer, Answerer, with_details
 from spatio_perception.model.backbones.base import Backbone
 from spatio_perception.model.low_rank import LowRank, projections
+from spatio_perception.model.shipped import TABLETOP
 from spatio_policies.motion.path_problem import STATIONS, PathProblem
+from spatio_robot import SpatioError
 from torch import Tensor, nn
 
 from spatio_research.common.probing import Probe
 from spatio_research.common.wrapping import Revised
-from spatio_research.fits import Fit, Fitted
+from spatio_research.fits import Fit, Fitted, shipped_path
 
 NAME = "lora_mcl"
 HYPOTHESES, RANK, ADAPTED_LAYERS = 3, 8, 2
@@ -72,11 +74,16 @@ def roomiest_first(course: PathProblem, routes: Sequence[np.ndarray]) -> list[np
 class RouteHypotheses(Fitted):
     def __init__(self, fit: Path | Fit | None = None) -> None:
         super().__init__(NAME, fit)
+
+    def take_up(self) -> None:
         self.head = RouteHead()
         self.fit.restore(self.head, "routes")
 
     def propose(self, course: PathProblem) -> list[np.ndarray]:
-        return roomiest_first(course, self.head.routes(course))
+        routes = roomiest_first(course, self.head.routes(course))
+        room = 1000 * course.clearance(course.waypoints(routes[0]))
+        self.note = f"proposed {len(routes)} routes, the roomiest with a gap of {room:.0f} mm"
+        return routes
 
 
 def language_adapters(backbone: Backbone) -> LowRank:
@@ -97,7 +104,11 @@ class AnswerHypotheses(Fitted):
     """Where the module answers, the answer lists what the hypotheses say, the usual winner first."""
 
     def __init__(self, fit: Path | Fit | None = None) -> None:
-        super().__init__(NAME, fit)
+        super().__init__(NAME, fit or shipped_path(NAME, TABLETOP))
+        if self.fit.is_open:
+            raise SpatioError(
+                f"This fit of {NAME} has routes alone. Its answers are for {TABLETOP}."
+            )
 
     def wrap(self, answerer: Answerer, perceiver: Perceiver) -> Answerer:
         self.check(perceiver.fingerprint)
@@ -116,6 +127,7 @@ class AnswerHypotheses(Fitted):
                         order
                     ].tolist()
                     joined = " or ".join(dict.fromkeys(texts))
+                    self.note = f"gave {len(set(texts))} of {len(texts)} hypotheses' answers"
                     revised[row] = with_details(answer, joined, hypotheses=texts)
             return revised
 

@@ -16,10 +16,11 @@ import torch
 from scipy.special import expit
 from torch import Tensor
 
-from spatio_research.common.situations import measures
+from spatio_research.common.situations import situations
 from spatio_research.fits import Fit, weights_of
 from spatio_research.methods.mamba_icl.algorithm import GatedPredictor, Prompts, train_predictor
-from spatio_research.methods.mamba_icl.plugin import MEMORY, NAME, WIDTH, to_inputs
+from spatio_research.methods.mamba_icl.plugin import EXTRAS, MEMORY, NAME, to_inputs
+from spatio_research.study.declining import declining_rows
 from spatio_research.study.rows import Row, first_against_rest
 from spatio_research.study.study import Study
 
@@ -32,6 +33,7 @@ class _Logs:
         self, study: Study, split: str, scaling: tuple[np.ndarray, np.ndarray] | None = None
     ) -> None:
         attempts = [attempt for table in study.tables(split) for attempt in table.standard_attempts]
+        self.attempts, measures = attempts, situations(study.is_open).measures
         self._values = np.array([measures(one.thing, one.table.scene) for one in attempts])
         self._worked, self._rng = (
             np.array([one.worked for one in attempts]),
@@ -62,6 +64,13 @@ class _Logs:
         labels = torch.tensor(2.0 * (worked ^ np.pad(flipped, ((0, 0), (0, 1)))) - 1).float()
         return Prompts(inputs[:, :-1], labels[:, :-1], inputs[:, -1]), labels[:, -1]
 
+    def as_they_came(self) -> Prompts:
+        """Return a prompt for each real attempt, with the twenty before it, and nothing made up."""
+        rows = (np.arange(len(self._worked))[:, None] + np.arange(-MEMORY, 1)) % len(self._worked)
+        inputs = to_inputs(self._values[rows], np.zeros(rows.shape), *self.scaling)
+        labels = torch.tensor(2.0 * self._worked[rows[:, :-1]] - 1).float()
+        return Prompts(inputs[:, :-1], labels, inputs[:, -1])
+
     def for_training(self, count: int = 128) -> tuple[Prompts, Tensor]:
         """There a corrupt record's label is random, and not flipped."""
         prompts, truth = self.draw(count, _CORRUPT_IN_TRAINING)
@@ -73,7 +82,7 @@ class _Logs:
 
 def _trained(study: Study, logs: _Logs, gated: bool) -> GatedPredictor:
     torch.manual_seed(0)
-    model = GatedPredictor(WIDTH, gated)
+    model = GatedPredictor(len(logs.scaling[0]) + EXTRAS, gated)
     train_predictor(model, logs.for_training, study.count(_STEPS, 50))
     return model.requires_grad_(False)
 
@@ -92,9 +101,8 @@ def fit(study: Study) -> Fit:
     logs = _Logs(study, "training")
     model, (mean, scale) = _trained(study, logs, True), logs.scaling
     logistic = _logistic(model, _Logs(study, "calibration", logs.scaling))
-    return Fit(
-        NAME, study.model, {"mean": mean, "scale": scale, "logistic": logistic, **weights_of(model)}
-    )
+    arrays = {"mean": mean, "scale": scale, "logistic": logistic, **weights_of(model)}
+    return Fit(NAME, study.model, arrays, {"open": study.is_open})
 
 
 def _nearest_vote(prompts: Prompts) -> Tensor:
@@ -119,7 +127,9 @@ def evaluate(study: Study) -> list[Row]:
         "threshold, then recent vote": _recent_vote,
         "it always works": lambda prompts: torch.ones(len(prompts.query)),
     }
-    rows, draw = [], partial(test.draw, _LOGS)
+    real, draw = test.as_they_came(), partial(test.draw, _LOGS)
+    risks = {name: -predict(real).numpy() for name, predict in list(predictors.items())[:-1]}
+    rows = declining_rows(test.attempts, risks)
     for corrupt, placement in [
         *((share, "at random") for share in (0, 0.4, 0.8)),
         (0.4, "earliest"),

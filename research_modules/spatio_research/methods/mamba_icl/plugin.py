@@ -11,24 +11,24 @@ import torch
 from pydantic import BaseModel, Field, FiniteFloat
 from scipy.special import expit
 from spatio_perception import Scene
+from spatio_perception.model.shipped import TABLETOP_FINGERPRINT
 from spatio_policies.grounding.goals import Goal
+from spatio_robot import SpatioError
 from spatio_robot.utils.settings_file import read_settings
 from spatio_robot.utils.storage import write_document
 
-from spatio_research.common.situations import MEASURES, measures
+from spatio_research.common.situations import situations_of
 from spatio_research.fits import Fit, Fitted
 from spatio_research.methods.mamba_icl.algorithm import GatedPredictor, Prompts
 
 NAME = "mamba_icl"
 MEMORY = 20
-WIDTH = len(MEASURES) + 2
+EXTRAS = 2  # inputs besides the measures
 _DOUBT_SIZE = 4.0
 
 
 class _Attempt(BaseModel):
-    measures: Annotated[
-        list[FiniteFloat], Field(min_length=len(MEASURES), max_length=len(MEASURES))
-    ]
+    measures: Annotated[list[FiniteFloat], Field(max_length=100)]
     worked: bool
     doubt: Annotated[float, Field(ge=0, le=1)]
 
@@ -55,22 +55,41 @@ class RecentAttempts(Fitted):
         log: Path | None = None,
         fit: Path | Fit | None = None,
     ) -> None:
-        super().__init__(NAME, fit)
-        self._model, self._least, self._log = GatedPredictor(WIDTH), least, log
-        self.fit.restore(self._model)
+        self._least, self._log = least, log
         self._attempts = deque(
             read_settings(_Log, log).attempts if log and log.exists() else (), MEMORY
         )
+        super().__init__(NAME, fit)
+        # A log that was begun with the 0.2 weights goes on with them.
+        if fit is None and self._attempts and not self._log_fits():
+            self.check(TABLETOP_FINGERPRINT)
+            self.open_vocabulary = False
+        self._check_log()
+
+    def take_up(self) -> None:
+        self._measures = situations_of(self.fit).measures
+        self._model = GatedPredictor(len(self.fit.arrays["mean"]) + EXTRAS)
+        self.fit.restore(self._model)
+
+    def _log_fits(self) -> bool:
+        return all(len(past.measures) == len(self.fit.arrays["mean"]) for past in self._attempts)
+
+    def _check_log(self) -> None:
+        if not self._log_fits():
+            raise SpatioError(
+                f"{self._log} has the measures of another sort of model. Give a new log."
+            )
 
     @torch.no_grad()
     def chance(self, goal: Goal, scene: Scene) -> float | None:
         """None with nothing to go on."""
         self.check(scene.model)
+        self._check_log()
         if not self._attempts:
             return None
         arrays = self.fit.arrays
         values = np.array(
-            [*(past.measures for past in self._attempts), measures(goal.object, scene)]
+            [*(past.measures for past in self._attempts), self._measures(goal.object, scene)]
         )
         doubts = np.array([*(past.doubt for past in self._attempts), 0.0])
         inputs = to_inputs(values, doubts, arrays["mean"], arrays["scale"])[None]
@@ -80,6 +99,11 @@ class RecentAttempts(Fitted):
 
     def objection(self, goal: Goal, scene: Scene) -> str | None:
         chance = self.chance(goal, scene)
+        self.note = (
+            "has no attempts to go on"
+            if chance is None
+            else f"gave the grasp a chance of {chance:.0%}"
+        )
         if chance is None or chance >= self._least:
             return None
         return (
@@ -88,7 +112,9 @@ class RecentAttempts(Fitted):
 
     def observe(self, goal: Goal, scene: Scene, worked: bool, doubt: float) -> None:
         self._attempts.append(
-            _Attempt(measures=measures(goal.object, scene).tolist(), worked=worked, doubt=doubt)
+            _Attempt(
+                measures=self._measures(goal.object, scene).tolist(), worked=worked, doubt=doubt
+            )
         )
         if self._log:
             write_document(self._log, _Log(attempts=list(self._attempts)).model_dump())

@@ -12,11 +12,13 @@ from spatio_sim.benchmarks.records import Record
 from spatio_research.methods.momst.algorithm import MASK, Symbols, hypervolume
 from spatio_research.methods.momst.plugin import RefinedRoutes, RouteProblem
 from spatio_research.study.arcs import Arcs
+from spatio_research.study.clearance import clearance_rows
 from spatio_research.study.courses import Trial
 from spatio_research.study.rows import Row, first_against_rest
 from spatio_research.study.study import Study
 
 _GENERATION, _ELITE = 20, 5
+_COMPARED = 16  # of the trials, on which the other searches run too
 
 
 def _best_of_many(problem: RouteProblem, budget: int, rng: np.random.Generator) -> None:
@@ -71,7 +73,8 @@ def _record(trial: Trial) -> Record:
 
 def evaluate(study: Study) -> list[Row]:
     trials = study.trials("test")
-    records = study.records("route-searches", len(trials), lambda number: _record(trials[number]))
+    count = min(len(trials), study.count(_COMPARED))
+    records = study.test_records("route-searches", count, lambda number: _record(trials[number]))
 
     def column(index: int) -> dict[str, list[float]]:
         names = records[0]["results"]
@@ -79,7 +82,8 @@ def evaluate(study: Study) -> list[Row]:
 
     success = {**column(2), "arcs": [record["plain"] for record in records]}
     return [
-        *first_against_rest("carried without a touch", success, "%", True),
+        *clearance_rows(trials, RefinedRoutes()),
+        *first_against_rest("carried without a touch, by search", success, "%", True),
         *first_against_rest("hypervolume", column(0), "", True),
         *first_against_rest("the chosen route's worst reward", column(1), "", True),
         *first_against_rest("the chosen route's weighted reward", column(3), "", True),

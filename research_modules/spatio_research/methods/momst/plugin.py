@@ -65,7 +65,7 @@ class RefinedRoutes:
     ) -> None:
         # The weights multiply the guidance. As shares, they only say which reward matters most.
         self.weights = np.array([clearance, length, goal]) / (clearance + length + goal or 1)
-        self._rounds, self._guidance = rounds, guidance
+        self._rounds, self._guidance, self.note = rounds, guidance, ""
 
     def search(self, problem: RouteProblem) -> list[Symbols]:
         return Search(
@@ -82,4 +82,6 @@ class RefinedRoutes:
     def propose(self, course: PathProblem) -> Iterator[np.ndarray]:
         problem = RouteProblem(course)
         if len(problem.cells):
-            yield from map(problem.route, self.search(problem))
+            found = self.search(problem)
+            self.note = f"searched {len(problem.tried)} routes, and proposed {len(found)}"
+            yield from map(problem.route, found)

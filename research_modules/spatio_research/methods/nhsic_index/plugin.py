@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import torch
@@ -11,28 +12,41 @@ from pydantic import Field
 from spatio_perception import Scene, SceneObject
 from spatio_policies.grounding.goals import Goal
 
-from spatio_research.common.situations import MEASURES, measures
+from spatio_research.common.situations import Situations, situations_of
 from spatio_research.fits import Fit, Fitted
 from spatio_research.methods.nhsic_index.algorithm import SetEncoder
 
 NAME = "nhsic_index"
 QUANTILES = (0.05, 0.1, 0.15, 0.35, 0.65, 0.85, 0.9, 0.95)
-# With all the measures, a few hundred attempts are learnt by heart.
-TAGGED = [MEASURES.index(name) for name in ("presence_doubt", "lift", "room", "finger_room")]
-_KINDS = ("cube", "ball", "cylinder")
-CODES = 1 + len(TAGGED) * len(QUANTILES) + len(_KINDS) + 1
+# With all the measures, a few hundred attempts are learnt by heart. A fit may name its own few.
+TAGGED = ("presence_doubt", "lift", "room", "finger_room")
 
 
-def tags(thing: SceneObject, scene: Scene, edges: np.ndarray) -> np.ndarray:
-    """Code ids: the thing's kind, and each of the (measures, quantiles) edges that it lies beyond.
+class Tagger(NamedTuple):
+    """Turns a grasp into code ids: the thing's kind, and each edge that a measure lies beyond.
 
     "Beyond" is away from the median, so that a usual grasp has few codes and a rare one many.
     """
-    values = measures(thing, scene)[TAGGED, None]
-    beyond = np.where(np.array(QUANTILES) > 0.5, values > edges, values < edges).ravel()
-    kind = _KINDS.index(thing.kind) if thing.kind in _KINDS else len(_KINDS)
-    codes = np.append(1 + np.flatnonzero(beyond), 1 + beyond.size + kind)
-    return np.pad(codes, (0, 1 + beyond.size // 2 - len(codes)))
+
+    known: Situations
+    tagged: Sequence[str]
+    edges: np.ndarray  # (tagged measures, QUANTILES)
+
+    @classmethod
+    def of(cls, fit: Fit) -> Tagger:
+        return cls(situations_of(fit), fit.notes.get("tagged", TAGGED), fit.arrays["edges"])
+
+    @property
+    def codes(self) -> int:
+        return 1 + self.edges.size + len(self.known.kinds) + 1
+
+    def __call__(self, thing: SceneObject, scene: Scene) -> np.ndarray:
+        known, edges = self.known, self.edges
+        values = known.measures(thing, scene)[list(map(known.names.index, self.tagged)), None]
+        beyond = np.where(np.array(QUANTILES) > 0.5, values > edges, values < edges).ravel()
+        kind = [*known.kinds, known.kind_of(thing)].index(known.kind_of(thing))
+        codes = np.append(1 + np.flatnonzero(beyond), 1 + beyond.size + kind)
+        return np.pad(codes, (0, 1 + beyond.size // 2 - len(codes)))
 
 
 class Difficulty(Fitted):
@@ -41,8 +55,12 @@ class Difficulty(Fitted):
     def __init__(
         self, decline: Annotated[float, Field(ge=0, le=1)] = 0.2, fit: Path | Fit | None = None
     ) -> None:
+        self._decline = decline
         super().__init__(NAME, fit)
-        self._encoder = SetEncoder(CODES)
+
+    def take_up(self) -> None:
+        self._tagger, decline = Tagger.of(self.fit), self._decline
+        self._encoder = SetEncoder(self._tagger.codes)
         self.fit.restore(self._encoder)
         self._limit = (
             np.quantile(self.fit.arrays["hard_scores"], 1 - decline) if decline else np.inf
@@ -51,12 +69,15 @@ class Difficulty(Fitted):
     @torch.no_grad()
     def score(self, thing: SceneObject, scene: Scene) -> float:
         self.check(scene.model)
-        return float(
-            self._encoder(torch.tensor(tags(thing, scene, self.fit.arrays["edges"])[None]))
-        )
+        return float(self._encoder(torch.tensor(self._tagger(thing, scene)[None])))
 
     def objection(self, goal: Goal, scene: Scene) -> str | None:
         score, arrays = self.score(goal.object, scene), self.fit.arrays
+        harder = np.mean(arrays["hard_scores"] < score)
+        verdict = "allowed" if score <= self._limit else "declined"
+        self.note = (
+            f"{verdict} the {goal.object.label}, which is harder than {harder:.0%} of grasps"
+        )
         if score <= self._limit:
             return None
         risks = (

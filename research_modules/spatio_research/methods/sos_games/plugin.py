@@ -10,7 +10,7 @@ from spatio_perception import Scene
 from spatio_policies.grasping.presets import PRESETS, GraspPreset
 from spatio_policies.grounding.goals import Goal
 
-from spatio_research.common.situations import is_crowded
+from spatio_research.common.situations import situations_of
 from spatio_research.fits import Fit, Fitted
 
 NAME = "sos_games"
@@ -22,12 +22,15 @@ class CertifiedRetries(Fitted):
     def __init__(
         self, rule: Literal["average", "worst"] = "average", fit: Path | Fit | None = None
     ) -> None:
+        self._rule = rule
         super().__init__(NAME, fit)
-        self._chances = self.fit.arrays[rule]
 
     def recover(self, goal: Goal, scene: Scene) -> GraspPreset:
         self.check(scene.model)
         # Every look differs in its last digits. So this is a fresh draw, and yet can be repeated.
         rng = np.random.default_rng(list(goal.object.position.tobytes()))
-        chances = self._chances[int(is_crowded(goal.object, scene))]
-        return PRESETS[rng.choice(self.fit.notes["presets"], p=chances / chances.sum())]
+        is_awkward = situations_of(self.fit).is_awkward(goal.object, scene)
+        chances = self.fit.arrays[self._rule][int(is_awkward)]
+        preset = PRESETS[rng.choice(self.fit.notes["presets"], p=chances / chances.sum())]
+        self.note = f"chose {preset.name} for the retry"
+        return preset

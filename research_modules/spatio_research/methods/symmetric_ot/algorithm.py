@@ -13,6 +13,7 @@ import ot
 from scipy.optimize import linear_sum_assignment
 
 _DECIMALS = 6
+_MIXING = (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)  # the constants of SplitMix64
 
 
 class Transported(NamedTuple):
@@ -24,21 +25,28 @@ class Transported(NamedTuple):
 def find_classes(
     costs: np.ndarray, supply: np.ndarray, demand: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Labels for the rows and the columns. In a block, all rows hold the same costs, as do all columns."""
-    values, codes = np.unique(costs.round(_DECIMALS), return_inverse=True)
-    codes = codes.reshape(costs.shape)
+    """Return labels for the rows and the columns. In a block, all rows hold the same costs, as do all columns.
 
-    def refined(own: np.ndarray, other: np.ndarray, entries: np.ndarray) -> np.ndarray:
-        seen: dict[tuple[int, bytes], int] = {}
-        lists = np.sort(other * len(values) + entries, axis=1)
-        keys = zip(own, (row.tobytes() for row in lists), strict=True)
-        return np.array([seen.setdefault(key, len(seen)) for key in keys])
+    Rows are compared by a 64-bit hash that ignores the order within each class, so nothing is sorted.
+    """
+    hashes = (costs.round(_DECIMALS) + 0.0).view(np.uint64)
+    for shift, factor in _MIXING:
+        hashes ^= hashes >> np.uint64(shift)
+        hashes *= np.uint64(factor)
+    hashes ^= hashes >> np.uint64(31)
+    weights = np.random.default_rng(0).integers(
+        2**64, size=max(costs.shape), dtype=np.uint64
+    ) | np.uint64(1)
+
+    def refined(own: np.ndarray, sums: np.ndarray) -> np.ndarray:
+        split = np.unique(sums, return_inverse=True)[1]
+        return np.unique(own * len(own) + split, return_inverse=True)[1]
 
     rows, columns = (np.unique(mass.round(12), return_inverse=True)[1] for mass in (supply, demand))
     while True:
         before = rows.max(), columns.max()
-        rows = refined(rows, columns, codes)
-        columns = refined(columns, rows, codes.T)
+        rows = refined(rows, np.einsum("ij,j->i", hashes, weights[columns]))
+        columns = refined(columns, np.einsum("ij,i->j", hashes, weights[rows]))
         if (rows.max(), columns.max()) == before:
             return rows, columns
 
@@ -59,29 +67,31 @@ def transport(
     costs, supply, demand = (np.asarray(array, float) for array in (costs, supply, demand))
     if min(supply.min(), demand.min()) < 0 or not np.isclose(supply.sum(), demand.sum()):
         raise ValueError("the masses must not be negative, and must have equal totals")
-    used = np.ix_(supply > 0, demand > 0)
-    own, sources, targets = costs[used], supply[supply > 0], demand[demand > 0]
-    rows, columns = find_classes(own, sources, targets)
-    totals, block = (
-        (np.bincount(rows, sources), np.bincount(columns, targets)),
-        np.ix_(rows, columns),
-    )
-    # Each row spreads its class's share for a block over that block's columns, by these shares.
+    if not (supply.all() and demand.all()):
+        used, plan = np.ix_(supply > 0, demand > 0), np.zeros_like(costs)
+        found = transport(costs[used], supply[supply > 0], demand[demand > 0], epsilon)
+        plan[used] = found.plan
+        return found._replace(plan=plan)
+    rows, columns = find_classes(costs, supply, demand)
+    totals, sizes = (np.bincount(rows, supply), np.bincount(columns, demand)), np.bincount(rows)
+
+    def spread(reduced: np.ndarray) -> np.ndarray:
+        return reduced[:, columns][rows]
+
+    # Each row spreads its class's mass for a block over that block's columns.
     if epsilon:
-        log_sums = _over_blocks(np.logaddexp, -own / epsilon, rows, columns)
+        log_sums = _over_blocks(np.logaddexp, -costs / epsilon, rows, columns)
         reduced = -epsilon * (log_sums - np.log(np.bincount(columns)))
         small = ot.sinkhorn(
             *totals, reduced, epsilon, "sinkhorn_log", numItermax=5000, stopThr=1e-12, warn=False
         )
-        shares = np.exp(-own / epsilon - log_sums[block])
+        plan = spread(small / sizes[:, None]) * np.exp(-costs / epsilon - spread(log_sums))
     else:
-        rounded = own.round(_DECIMALS)
-        reduced = _over_blocks(np.minimum, own, rows, columns)
+        reduced = _over_blocks(np.minimum, costs, rows, columns)
         small = ot.emd(*totals, reduced, numItermax=10**8)
-        cheapest = (rounded == reduced.round(_DECIMALS)[block]).astype(float)
-        shares = cheapest / _over_blocks(np.add, cheapest, rows, columns)[block]
-    plan = np.zeros_like(costs)
-    plan[used] = (small / np.bincount(rows)[:, None])[block] * shares
+        cheapest = costs.round(_DECIMALS) == spread(reduced.round(_DECIMALS))
+        plan = spread(small / sizes[:, None] / _over_blocks(np.add, cheapest, rows, columns))
+        plan *= cheapest
     errors = np.abs(plan.sum(1) - supply).sum() + np.abs(plan.sum(0) - demand).sum()
     if not errors < 1e-2 * supply.sum():
         raise ValueError("the plan misses its marginals. Raise epsilon")

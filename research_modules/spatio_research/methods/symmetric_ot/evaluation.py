@@ -22,6 +22,7 @@ from spatio_research.study.rows import Row, compare, first_against_rest
 from spatio_research.study.study import Study
 
 _PLACES = 250  # in each set of layouts, before their eight images
+_BINS = 8
 
 
 def _images(study: Study, split: str) -> np.ndarray:
@@ -53,12 +54,19 @@ def evaluate(study: Study) -> list[Row]:
     small = interleaved({name: partial(solve, problems[0]) for name, solve in solvers.items()}, 20)
     rows += first_against_rest("time a sort", small, "ms", False, np.median)
 
-    large = cdist(_images(study, "training"), _images(study, "test"), "sqeuclidean")
-    supply, demand = (np.full(size, 1 / size) for size in large.shape)
-    masses = supply, demand
-    full = partial(ot.emd2, *masses, large, numItermax=10**8)
-    times = interleaved({"ours": partial(transport, large, *masses), "POT, unreduced": full}, 5)
-    name = f"{len(large)} symmetric points"
-    rows += first_against_rest(f"time, {name}", times, "ms", False, np.median)
-    ours, theirs = (round(1e6 * cost, 4) for cost in (transport(large, *masses).cost, full()))
-    return rows + compare(f"cost, {name}", [ours], {"POT, unreduced": [theirs]}, "mm^2", False)
+    turned = cdist(_images(study, "training"), _images(study, "test"), "sqeuclidean")
+    parts = _images(study, "test") + np.random.default_rng(0).normal(0, 0.01, (turned.shape[1], 2))
+    bins = cdist(np.repeat(parts[:_BINS], -(-len(parts) // _BINS), axis=0), parts)
+    rows += _race(f"{len(parts)} alike objects into {_BINS} bins", bins)
+    return rows + _race(f"{len(turned)} points with eightfold symmetry", turned)
+
+
+def _race(name: str, costs: np.ndarray) -> list[Row]:
+    masses = [np.full(size, 1 / size) for size in costs.shape]
+    full = partial(ot.emd2, *masses, costs, numItermax=10**8)
+    times = interleaved({"ours": partial(transport, costs, *masses), "POT, unreduced": full}, 5)
+    ours, theirs = (round(cost, 9) for cost in (transport(costs, *masses).cost, full()))
+    return [
+        *first_against_rest(f"time, {name}", times, "ms", False, np.median),
+        *compare(f"cost, {name}", [ours], {"POT, unreduced": [theirs]}, "", False),
+    ]

@@ -15,7 +15,10 @@ class Transport:
     """``epsilon``, in metres, makes it entropic."""
 
     def __init__(self, epsilon: Annotated[float, Field(ge=0, le=100)] = 0.0) -> None:
-        self._epsilon = epsilon
+        self._epsilon, self.note = epsilon, ""
 
     def assign(self, costs: np.ndarray) -> Sequence[int]:
-        return assign(costs, self._epsilon).tolist()
+        columns = assign(costs, self._epsilon)
+        travel = 100 * costs[np.arange(len(costs)), columns].sum()
+        self.note = f"gave {len(costs)} moves their objects, with {travel:.0f} cm to carry"
+        return columns.tolist()
