@@ -26,7 +26,7 @@ class Router:
     shares_prefill = True
 
     def __init__(self, scene: SceneAnswerer, module: Answerer | None, base: Answerer) -> None:
-        self._scene, self._module, self._base = scene, module, base
+        self.scene, self.module, self.base = scene, module, base
         self.sampler, self.frames = base.sampler, base.frames
         self.identity: dict[str, object] = {**base.identity, "files": scene.identity["model"]}
         self.identity |= {**(module.identity if module else {}), "spatial": True}
@@ -34,7 +34,7 @@ class Router:
     def answer(
         self, visuals: Visuals, questions: Sequence[str], max_new_tokens: int = 64
     ) -> list[Answer]:
-        visuals = self._scene.calibrated(visuals)
+        visuals = self.scene.calibrated(visuals)
         # What was given to measure with is used, or else refused.
         has_geometry = bool(visuals.cameras or visuals.depths)
         is_measured = has_geometry or can_survey(visuals)
@@ -42,19 +42,19 @@ class Router:
             question: query
             for question in questions
             if (is_measured or visuals.points)
-            and (query := self._scene.read(question, visuals))
+            and (query := self.scene.read(question, visuals))
             and query.topic != "name"
         }
         answers = {} if has_geometry else self._judge(visuals, read)
         if is_measured and (left := [question for question in read if question not in answers]):
-            for question, answer in zip(left, self._scene.answer(visuals, left), strict=True):
+            for question, answer in zip(left, self.scene.answer(visuals, left), strict=True):
                 details = details_of(answer)
                 # Away from a table, to find nothing says little about what is there.
                 is_blind = "warning" in details and ("declined" in details or answer.text == "0")
                 if has_geometry or not is_blind:
                     answers[question] = with_details(answer, answered_by="scene")
         if left := [question for question in dict.fromkeys(questions) if question not in answers]:
-            said = self._base.answer(visuals, left, max_new_tokens)
+            said = self.base.answer(visuals, left, max_new_tokens)
             for question, answer in zip(left, said, strict=True):
                 note = {"note": _GUESSED} if question in read else {}
                 answers[question] = with_details(answer, answered_by="base", **note)
@@ -62,7 +62,7 @@ class Router:
 
     def _judge(self, visuals: Visuals, read: dict[str, Query]) -> dict[str, Answer]:
         """Ask the module in the words that it knows best, with the points relettered A and B."""
-        if self._module is None:
+        if self.module is None:
             return {}
         groups: dict[str, list[tuple[str, str, str]]] = {}
         for question, query in read.items():
@@ -74,7 +74,7 @@ class Router:
         answers = {}
         for shown, rows in groups.items():
             texts = [asked for _, _, asked in rows]
-            said = self._module.answer(_showing(visuals, shown), texts, _MODULE_TOKENS)
+            said = self.module.answer(_showing(visuals, shown), texts, _MODULE_TOKENS)
             for (question, topic, _), answer in zip(rows, said, strict=True):
                 if reworded := _reworded(answer, read[question], topic, shown):
                     answers[question] = with_details(reworded, answered_by="module")

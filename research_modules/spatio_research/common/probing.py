@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from spatio_perception.detection.tabletop.model import TabletopModel
+from spatio_perception import Perceiver
+from spatio_perception.answering.module import StoredModule
+from spatio_perception.model.answer_module import geometry_features, mark_pixels
 from spatio_perception.model.spatiolm import Encoded
+from spatio_perception.model.speed import fast_products
+from spatio_robot import SpatioError
 from torch import Tensor, nn
+
+from spatio_research.common.remotes import stored_module
 
 
 class Replay(NamedTuple):
@@ -27,22 +34,29 @@ class Replay(NamedTuple):
 
 
 class Probe:
-    """With ``spatial``, the SV module and its voice are on. Gradients flow unless they are off."""
+    """With ``spatial``, a closed-vocabulary model's SV module and its voice are on.
+
+    Without it, the backbone of any model is alone. Gradients flow unless they are off.
+    """
 
     def __init__(
         self,
-        model: TabletopModel,
+        model: Any,
         image: np.ndarray,
         spatial: bool = True,
         encoded: Encoded | None = None,
     ) -> None:
-        self.model, self.backbone, self._image, self.spatial = model, model.backbone, image, spatial
+        self.model, self.backbone, self._image = model, model.backbone, image
+        self.has_voice = spatial
+        # What each of the module's blocks adds to the vision rows is the output of one of these.
+        self.writers = _writers(model) if spatial else []
         with torch.no_grad():
             self.encoded = encoded or (model.encode([image]) if spatial else self._native(image))
         opening, self._joiner = self.backbone.opening([self.encoded.tokens.shape[2]])
         self.opening = self.backbone.ids_of(opening)
         self._subjects: dict[str, Tensor] = {}
 
+    @fast_products()
     def _native(self, image: np.ndarray) -> Encoded:
         """As the backbone sees a picture when it answers alone."""
         pixels = self.backbone.pixels([image], self.backbone.native_size)
@@ -51,7 +65,7 @@ class Probe:
     def prepare(self, questions: Sequence[str]) -> None:
         """Ground several questions with one look."""
         fresh = [question for question in questions if question not in self._subjects]
-        if self.spatial and fresh:
+        if self.has_voice and fresh:
             with torch.no_grad():
                 rows = self.model.subjects(self.encoded, [self._image], fresh)
             self._subjects |= zip(fresh, rows, strict=True)
@@ -63,13 +77,14 @@ class Probe:
         ending = self.backbone.ending_ids(self._joiner + question)
         return torch.cat([self.opening, self.opening.new_tensor(ending)])
 
+    def attached(self, ids: Tensor) -> AbstractContextManager[Any]:
+        """Switch the module on for one pass, and yield the list of its blocks' states if it has any."""
+        return self.model.attached(self.encoded, ids) if self.has_voice else nullcontext()
+
     def run(self, ids: Tensor, copies: int = 1, use_cache: bool = False) -> tuple[Tensor, object]:
         """The last states of a sequence that starts with the opening, and its cache."""
         embedded = self.backbone.embed(ids, self.encoded.tokens)
-        if self.spatial:
-            with self.model.attached(self.encoded, ids):
-                output = self.backbone.language_model(inputs_embeds=embedded, use_cache=use_cache)
-        else:
+        with self.attached(ids):
             output = self.backbone.language_model(inputs_embeds=embedded, use_cache=use_cache)
         if use_cache:
             output.past_key_values.batch_repeat_interleave(copies)
@@ -80,7 +95,7 @@ class Probe:
         return self._subjects[question]
 
     def voiced(self, rows: Tensor, question: str) -> Tensor:
-        if not self.spatial:
+        if not self.has_voice:
             return rows
         return self.model.voice(rows, self.subject(question).expand(len(rows), -1))
 
@@ -141,3 +156,34 @@ class Probe:
 
     def text(self, ids: Sequence[int]) -> str:
         return self.backbone.tokenizer.decode(ids, skip_special_tokens=True).strip()
+
+
+class AnswerModuleProbe(Probe):
+    """An open-vocabulary model with its answer module on. That module has no voice."""
+
+    def __init__(self, stored: StoredModule, image: np.ndarray) -> None:
+        super().__init__(stored.model, image, spatial=False)
+        self._module = stored.module
+        self.writers = _writers(self._module) if self._module.config.method == "module" else []
+        with torch.no_grad():
+            features = geometry_features(stored.model, image)[0]
+            pixels = mark_pixels([image], self.backbone)
+            self._condition = self._module.look(features[None, None], pixels[None])
+
+    def attached(self, ids: Tensor) -> AbstractContextManager[Any]:
+        return self._module.attached(self._condition, ids == self.backbone.image_token_id)
+
+
+def probe_of(perceiver: Perceiver, image: np.ndarray, spatial: bool = True) -> Probe:
+    """Return a probe that answers as the "module" answerer does, or without ``spatial`` as "base"."""
+    if not (spatial and perceiver.knows_any_name):
+        return Probe(perceiver.model, image, spatial)
+    if not (stored := stored_module(perceiver)):
+        raise SpatioError(
+            "This checkpoint has had no language training, so it has no answer module."
+        )
+    return AnswerModuleProbe(stored, image)
+
+
+def _writers(owner: Any) -> list[nn.Module]:
+    return [block.out_zero_proj for block in owner.spatio_vision.blocks]

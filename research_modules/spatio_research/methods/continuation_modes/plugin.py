@@ -12,13 +12,13 @@ import numpy as np
 import torch
 from pydantic import Field
 from scipy.special import softmax
-from spatio_perception import Perceiver
-from spatio_perception.answering.answerer import Answer, Answerer, with_details
+from spatio_perception import Perceiver, Visuals
+from spatio_perception.answering.answerer import Answer, Answerer, details_of, with_details
 from torch import Tensor
 from torch.nn import functional
 
-from spatio_research.common.probing import Probe, Replay
-from spatio_research.common.wrapping import Revised
+from spatio_research.common.probing import Probe, Replay, probe_of
+from spatio_research.common.wrapping import Wrapped, revising_generated
 from spatio_research.methods.continuation_modes.algorithm import Continuations, standardised
 
 NAME = "continuation_modes"
@@ -35,7 +35,7 @@ class Samples:
     counts: np.ndarray
     masses: np.ndarray
     meanings: np.ndarray
-    attributions: np.ndarray  # (N, taps * regions + 1) the SV module's, and last the voice's
+    attributions: np.ndarray  # (N, taps * regions + 1) the module's, and last any voice's
 
     def view(self, beta: float, gamma: float) -> Continuations:
         return Continuations(
@@ -57,9 +57,9 @@ def injections(probe: Probe, gains: Tensor) -> Iterator[None]:
     half = 2 * torch.arange(side) // side
     region = (2 * half[:, None] + half).flatten()
     with ExitStack() as hooks:
-        for block, own in zip(probe.model.spatio_vision.blocks, gains, strict=True):
+        for writer, own in zip(probe.writers, gains, strict=True):
             hook = lambda _, __, added, own=own: added * own[region, None].to(added)  # noqa: E731
-            hooks.enter_context(block.out_zero_proj.register_forward_hook(hook))  # type: ignore[union-attr]
+            hooks.enter_context(writer.register_forward_hook(hook))
         yield
 
 
@@ -70,10 +70,10 @@ def draw_samples(probe: Probe, question: str, count: int, longest: int) -> Sampl
     ]
     distinct, rows = list(dict.fromkeys(drawn)), []
     for ids in distinct:
-        gains = torch.ones(len(probe.model.config.taps), len(REGIONS), requires_grad=True)
+        gains = torch.ones(len(probe.writers), len(REGIONS), requires_grad=True)
         with torch.enable_grad(), injections(probe, gains):
             replay, attribution = probe.replay(question, ids), np.zeros(gains.numel() + 1)
-            if probe.spatial and len(distinct) > 1:
+            if probe.writers and len(distinct) > 1:
                 by_gain, by_state = torch.autograd.grad(
                     centred_logit(replay), [gains, replay.voiced]
                 )
@@ -94,6 +94,8 @@ def draw_samples(probe: Probe, question: str, count: int, longest: int) -> Sampl
 class AnswerModes:
     """Above an entropy of ``limit`` nats, the answer is withheld."""
 
+    open_vocabulary = True
+
     def __init__(
         self,
         samples: Annotated[int, Field(ge=2, le=500)] = 16,
@@ -102,20 +104,38 @@ class AnswerModes:
         limit: Annotated[float, Field(ge=0)] = 1.0,
     ) -> None:
         self._samples, self._beta, self._gamma, self._limit = samples, beta, gamma, limit
+        self.note = ""
 
     def wrap(self, answerer: Answerer, perceiver: Perceiver) -> Answerer:
-        def revise(
+        def describe(
             image: np.ndarray, questions: Sequence[str], answers: list[Answer], longest: int
         ) -> list[Answer]:
-            probe_for, revised = cache(partial(Probe, perceiver.model, image)), []
+            probe_for, described = cache(partial(probe_of, perceiver, image)), []
             for question, answer in zip(questions, answers, strict=True):
                 probe = probe_for(answer.spatial)
                 entropy, modes = self.modes(probe, question, min(longest, _LONGEST))
-                text = UNSURE if entropy > self._limit else answer.text
-                revised.append(with_details(answer, text, entropy=entropy, modes=modes))
-            return revised
+                described.append(with_details(answer, entropy=entropy, modes=modes))
+            return described
 
-        return Revised(NAME, answerer, revise)
+        inner = revising_generated(NAME, answerer, describe)
+
+        def respond(visuals: Visuals, questions: Sequence[str], longest: int) -> list[Answer]:
+            return self._withhold(inner.answer(visuals, questions, longest))
+
+        return Wrapped(NAME, inner, respond)
+
+    def _withhold(self, answers: list[Answer]) -> list[Answer]:
+        """This comes last, or "auto" would put another answer in the place of a withheld one."""
+        details: list[dict[str, Any]] = [details_of(answer) for answer in answers]
+        doubted = [own.get("entropy", 0) > self._limit for own in details]
+        self.note = "left the measured answers alone"
+        if modes := sum(len(own.get("modes", ())) for own in details):
+            found = f"found {modes} mode{'s' * (modes > 1)}"
+            self.note = f"{found}, and withheld {sum(doubted)} of {len(answers)} answers"
+        return [
+            with_details(answer, UNSURE) if is_doubted else answer
+            for answer, is_doubted in zip(answers, doubted, strict=True)
+        ]
 
     def modes(
         self, probe: Probe, question: str, longest: int
@@ -127,14 +147,12 @@ class AnswerModes:
             typical = view.medoid(labels == label)
             *taps, voice = samples.attributions[typical]
             regions = np.reshape(taps, (-1, len(REGIONS))).sum(0).round(4).tolist()
+            attribution = dict(zip(REGIONS, regions, strict=True), voice=round(float(voice), 4))
             modes.append(
                 {
                     "answer": probe.text(samples.ids[typical]),
                     "mass": float(samples.masses[labels == label].sum()),
-                    "attribution": {
-                        **dict(zip(REGIONS, regions, strict=True)),
-                        "voice": round(float(voice), 4),
-                    },
+                    "attribution": attribution,
                 }
             )
         return view.entropy(labels), modes

@@ -40,6 +40,12 @@ def price_for_budget(scores: np.ndarray, costs: np.ndarray, share: float) -> flo
     return max(0.0, float(np.quantile((scores / costs).max(1), 1 - share, method="higher")))
 
 
+def highest(scores: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Return (requests,) flags for this share of them, by one remote's scores. Lots settle ties."""
+    ranks = np.argsort(np.lexsort((rng.random(len(scores)), -scores)))
+    return ranks < int(share * len(scores))
+
+
 def pairwise_loss(scores: Tensor, gaps: Tensor) -> Tensor:
     differences = gaps[:, None] - gaps
     losses = differences.abs() * functional.softplus(

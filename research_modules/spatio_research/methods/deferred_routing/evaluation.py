@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 from spatio_perception.scene.serialization import array_from_json
 
-from spatio_research.common.remotes import REMOTES
+from spatio_research.common.remotes import REMOTES, stored_module
 from spatio_research.fits import Fit, weights_of
 from spatio_research.methods.deferred_routing import algorithm as method
-from spatio_research.methods.deferred_routing.plugin import HIDDEN, NAME
+from spatio_research.methods.deferred_routing.plugin import HIDDEN, NAME, PRICE
 from spatio_research.study.plots import plot
-from spatio_research.study.rows import Row, beside, compare, first_against_rest
+from spatio_research.study.rows import Row, beside, compare, first_against_rest, ratio
 from spatio_research.study.study import Study
 
-_FOLDS = 5
+_FOLDS, _THIRD = 5, 1 / 3
 Ranking = Annotated[float, Field(ge=0, le=100)]  # the weight of the pairwise loss
 
 
@@ -63,9 +64,40 @@ def fit(
         else requests.costs
     )
     scorer = requests.scorer(np.ones(len(requests.tables), bool))
-    return Fit(
-        NAME, study.model, {"costs": prices, **weights_of(scorer)}, {"remotes": requests.remotes}
-    )
+    stored = stored_module(study.perceiver)
+    notes = {"remotes": requests.remotes, "answer_module": stored and stored.fingerprint}
+    return Fit(NAME, study.model, {"costs": prices, **weights_of(scorer)}, notes)
+
+
+def _gain_kept(requests: _Requests, scores: Mapping[str, np.ndarray]) -> list[Row]:
+    """Compare the shares of each remote's gain that a third of its calls keep, the best remote first."""
+    rows, gains = [], requests.gaps.sum(0)
+    for column in (column for column in np.argsort(-gains) if gains[column] > 0):
+        gaps, rng = requests.gaps[:, column], np.random.default_rng(0)
+        own = {name: score[:, column] for name, score in scores.items()}
+        own |= {"confidence": -requests.confidence, "random": rng.random(len(gaps))}
+        kept = {name: gaps * method.highest(score, _THIRD, rng) for name, score in own.items()}
+        name = f"gain of {requests.remotes[column]} kept, at a third of its calls"
+        rows += first_against_rest(name, beside(kept, gaps), "%", True, ratio, requests.tables)
+    return rows
+
+
+def _against_auto(study: Study, requests: _Requests, scores: np.ndarray) -> list[Row]:
+    """Compare the plug-in, at its default price, with what a user gets without it.
+
+    A remote that is asked anything about a table is charged its time for the whole table.
+    """
+    routes, auto = method.decide(scores, requests.costs, PRICE), study.answers("auto")
+    seconds = np.array([own["seconds"] + own["probing_seconds"] for own in study.answers("local")])
+    for route, name in enumerate(requests.remotes):
+        asked = requests.tables[routes == route]
+        seconds += [own["seconds"] * (own["seed"] in asked) for own in study.answers(name)]
+    quality, groups = requests.outcome(routes)[0], requests.tables
+    marks = {"auto": np.concatenate([own["marks"] for own in auto])}
+    return [
+        *compare("quality, at the default price", quality, marks, "%", True, groups=groups),
+        *compare("time a table", seconds, {"auto": [own["seconds"] for own in auto]}, "s", False),
+    ]
 
 
 def evaluate(study: Study, remotes: str = "+".join(REMOTES), ranking: Ranking = 0.0) -> list[Row]:
@@ -92,7 +124,7 @@ def evaluate(study: Study, remotes: str = "+".join(REMOTES), ranking: Ranking = 
         price = method.price_for_budget(own, requests.costs, share)
         return requests.outcome(method.decide(own, requests.costs, price))
 
-    rows = []
+    rows = _gain_kept(requests, scores)
     for share in (0.1, 0.25, 0.5):
         quality = {name: at(own, share)[0] for name, own in scores.items()}
         rows += first_against_rest(
@@ -111,6 +143,8 @@ def evaluate(study: Study, remotes: str = "+".join(REMOTES), ranking: Ranking = 
         True,
         groups=groups,
     )
+    if study.is_open:
+        rows += _against_auto(study, requests, scores["ours"])
     for column, name in enumerate(requests.remotes):
         if gaps[:, column].sum() <= 0:
             continue
