@@ -3,6 +3,7 @@ import pytest
 import torch
 from sklearn.decomposition import PCA
 from spatio_research.methods.fastervar import algorithm as fastervar
+from spatio_research.methods.fastervar.paper import reproduce
 from torch import nn
 
 
@@ -34,3 +35,28 @@ def test_calibration_spends_its_budget_on_the_finest_stage_first():
         0.5,
         0,
     ]
+
+
+def test_a_projection_keeps_second_moments_and_restores_tokens_by_their_energy():
+    torch.manual_seed(0)
+    tokens, seen = torch.diag(torch.tensor([1.0, 2, 3])), []
+
+    def block(mixtures):
+        seen.append(mixtures[0].T @ mixtures[0])
+        return torch.ones_like(mixtures)
+
+    restored = fastervar.projected_stage(
+        block, tokens.expand(5000, 3, 3), 1, torch.zeros(5000, 3, 3)
+    )
+    assert restored.mean((0, 2)) == pytest.approx(np.array([1, 4, 9]) / 14, abs=0.02)
+    for _ in range(2000):
+        fastervar.projected_stage(block, tokens[None], 2, torch.zeros(1, 3, 3))
+    assert torch.allclose(torch.stack(seen).mean(0), tokens @ tokens, rtol=0.1, atol=0.3)
+
+
+@pytest.mark.thorough
+def test_a_generators_late_scales_matter_less_than_its_early_ones():
+    rows = {(row["name"], row["baseline_name"]): row for row in reproduce()["rows"]}
+    recognised = rows["digits recognised", "every scale in full"]
+    assert recognised["ours"] > recognised["baseline"] - 10 > 50
+    assert rows["digits recognised", "the same on early scales"]["verdict"] == "wins"

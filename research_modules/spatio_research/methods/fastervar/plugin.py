@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from spatio_perception.detection.tabletop.model import TabletopModel
+from spatio_perception.model.open import OpenModel
 from torch import nn
 
 from spatio_research.common.replacing import replaced
@@ -18,12 +19,15 @@ NAME = "fastervar"
 _COARSE, _TILE, _RADIUS = 2, 8, 1
 
 
-def fine_stages(model: TabletopModel) -> list[nn.Module]:
+def fine_stages(model: OpenModel | TabletopModel) -> list[nn.Module]:
+    """Return the residual branches that work on maps finer than the patches, the finest last."""
+    if isinstance(model, OpenModel):
+        return [model.heads.dense.fuse]
     return list(model.heads.dpt.depth_chain.refiners)[_COARSE:]
 
 
 @contextmanager
-def scheduled(model: TabletopModel, shares: Sequence[float]) -> Iterator[None]:
+def scheduled(model: OpenModel | TabletopModel, shares: Sequence[float]) -> Iterator[None]:
     """Meanwhile each fine stage computes this share of its tiles."""
     with ExitStack() as changes:
         for stage, share in zip(fine_stages(model), shares, strict=True):
@@ -39,7 +43,12 @@ class CoarseFirst(Fitted):
     def __init__(self, fit: Path | Fit | None = None) -> None:
         super().__init__(NAME, fit)
 
-    def attach(self, model: TabletopModel, fingerprint: str) -> None:
+    def take_up(self) -> None:
+        *coarser, finest = self.fit.notes["shares"]
+        before = "".join(f", and {share:.0%} of the one before" for share in coarser)
+        self.note = f"computes {finest:.0%} of the finest stage{before}"
+
+    def attach(self, model: OpenModel | TabletopModel, fingerprint: str) -> None:
         self.check(fingerprint)
         shares = self.fit.notes["shares"]
         model.adaptations.enter_context(scheduled(model, shares))
