@@ -1,12 +1,15 @@
 import pytest
 import torch
 from pytest import approx
+from spatio_research.common.replacing import replaced_everywhere
 from spatio_research.fits import Fit
 from spatio_research.methods.kernelcraft import algorithm as kernelcraft
 from spatio_research.methods.kernelcraft import kernels
 from spatio_research.methods.kernelcraft.algorithm import Candidate, Task
 from spatio_research.methods.kernelcraft.evaluation import faults_caught
+from spatio_research.methods.kernelcraft.paper import reproduce
 from spatio_research.methods.kernelcraft.plugin import VerifiedKernels
+from spatio_research.methods.kernelcraft.tasks import task_for
 from spatio_robot import SpatioError
 
 
@@ -73,6 +76,7 @@ def test_a_fit_of_release_0_2_still_finds_its_kernels_and_no_others(tmp_path):
         return VerifiedKernels(tmp_path / "fit")
 
     assert stored("gelu_by_sigmoid").chosen["gelu"].load() is kernels.gelu_by_sigmoid
+    assert not stored("gelu").open_vocabulary and VerifiedKernels().open_vocabulary
     with pytest.raises(SpatioError, match="run_code=true"):
         stored("torch.save")
 
@@ -82,3 +86,37 @@ def test_the_usual_check_is_run_and_misses_only_the_fault_that_needs_an_awkward_
     task = Task("gelu", kernels.gelu, kernels.gelu, lambda shape: [torch.randn(shape)], shapes)
     (row,) = faults_caught([task])
     assert (row["ours"], row["baseline"], row["verdict"]) == (100, 80, "ties")
+
+
+@pytest.mark.parametrize("name", ["gelu", "quick_gelu"])
+def test_a_table_changes_no_bit(name):
+    rows = (4 * torch.randn(700, 1000)).bfloat16().T
+    assert torch.equal(getattr(kernels, f"{name}_by_table")()(rows), getattr(kernels, name)()(rows))
+
+
+def test_attention_with_its_scores_rounded_to_bfloat16_is_rejected():
+    task = task_for("attention", torch.zeros(0, dtype=torch.bfloat16), [(300, 64, 7)])
+    stages = [
+        kernelcraft.verify(task, Candidate(f"{kernels.__name__}:{name}"), None).stage
+        for name in kernels.VARIANTS["attention"]
+    ]
+    assert stages == ["correct", "correct", "correct", "compare"]
+
+
+def test_a_class_gets_its_own_forward_back_in_whatever_order_its_stand_ins_leave():
+    layer, two = torch.nn.ReLU(), torch.tensor(2)
+    first, second = (
+        replaced_everywhere(torch.nn.ReLU, lambda own, x, gain=gain: gain * own(x))
+        for gain in (3, 5)
+    )
+    first.__enter__()
+    with second:
+        first.__exit__(None, None, None)
+        assert layer(two) == 10
+    assert layer(two) == 2
+
+
+@pytest.mark.thorough
+def test_verified_kernels_stay_right_at_new_sizes():
+    row = reproduce()["rows"][-1]
+    assert row["ours"] >= 90 and row["ours"] > row["baseline"]

@@ -1,6 +1,6 @@
 """KernelCraft's loop (arXiv 2603.08721): propose a kernel, verify it, time it, and repair it.
 
-A kernel is a ``bind(*weights)`` that returns a function of one input. The tolerances are ours.
+A kernel is a ``bind(*weights)`` that returns a function of its inputs. The tolerances are ours.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-Kernel = Callable[..., Callable[[Tensor], Tensor]]
+Kernel = Callable[..., Callable[..., Tensor]]
 Shape = tuple[int, ...]
 Timer = Callable[[Callable[[], object]], float]
 TIME_LIMIT = 60.0  # seconds for source code, the start of its process included
@@ -29,9 +29,14 @@ class Task:
     name: str
     reference: Kernel  # it is run in float64
     baseline: Kernel
-    inputs: Callable[[Shape], Sequence[Tensor]]  # random ones: the input, and then the weights
+    inputs: Callable[[Shape], Sequence[Tensor]]  # random ones: the inputs, and then the weights
     shapes: Sequence[Shape]  # the first is the one that matters most
     description: str = ""
+    arity: int = 1  # how many of the tensors are inputs
+
+    def call_of(self, bind: Kernel, tensors: Sequence[Tensor]) -> Callable[[], Tensor]:
+        """Bind a kernel to the weights among these tensors, and return its call on the inputs."""
+        return partial(bind(*tensors[self.arity :]), *tensors[: self.arity])
 
 
 class Candidate(NamedTuple):
@@ -75,6 +80,11 @@ def draw(task: Task, shape: Shape, seed: int) -> Sequence[Tensor]:
         return task.inputs(shape)
 
 
+def tolerances(dtype: torch.dtype) -> tuple[float, float]:
+    """Return the absolute and the relative error that an element may have."""
+    return (1e-5, 1e-4) if dtype.itemsize > 2 else (1e-2, 1e-2)
+
+
 @torch.no_grad()
 def verify(task: Task, candidate: Candidate, timer: Timer | None, seed: int = 0) -> Feedback:
     """Every element must match, at every shape. Only what is right is timed."""
@@ -84,22 +94,23 @@ def verify(task: Task, candidate: Candidate, timer: Timer | None, seed: int = 0)
         return Feedback(candidate, "compile", repr(error)[:300])
     faults, times = [], list[float | None]()
     for shape in task.shapes:
-        given, *weights = draw(task, shape, seed)
-        wanted = task.reference(*(weight.double() for weight in weights))(given.double())
+        given = draw(task, shape, seed)
+        wanted = task.call_of(task.reference, [tensor.double() for tensor in given])()
         times.append(None)
         try:
-            kernel, own = bind(*(weight.clone() for weight in weights)), given.clone()
-            found = kernel(own)
-            if (found.shape, found.dtype) != (wanted.shape, given.dtype) or not own.equal(given):
+            own = [tensor.clone() for tensor in given]
+            found = (call := task.call_of(bind, own))()
+            is_intact = all(map(torch.equal, own[: task.arity], given))
+            if (found.shape, found.dtype) != (wanted.shape, given[0].dtype) or not is_intact:
                 raise ValueError("the output has another shape or type, or the input was changed")
         except Exception as error:
             faults.append(Feedback(candidate, "run", f"at {shape}: {error!r:.300}"))
             continue
-        absolute, relative = (1e-5, 1e-4) if given.dtype.itemsize > 2 else (1e-2, 1e-2)
+        absolute, relative = tolerances(found.dtype)
         errors = (found.double() - wanted).abs().flatten()
         right = errors <= absolute + relative * wanted.abs().flatten()
         if right.all():
-            times[-1] = timer(partial(kernel, own)) if timer else 0.0
+            times[-1] = timer(call) if timer else 0.0
         else:
             message = f"at {shape}: the largest error is {errors.max():.3g}"
             bad = tuple((~right).nonzero()[:3, 0].tolist())
@@ -158,8 +169,7 @@ def craft(
     correct = (one for one in outcome.history if one.stage == "correct")
     for one in sorted(correct, key=lambda one: one.times[0] or 0):
         if check(task, one.candidate, None, _UNSEEN_SEED).stage == "correct":
-            given, *weights = draw(task, task.shapes[0], 0)
-            plain = timer(partial(task.baseline(*weights), given))
+            plain = timer(task.call_of(task.baseline, draw(task, task.shapes[0], 0)))
             outcome.winner, outcome.speedup = one, plain / (one.times[0] or 1e-12)
             break
     return outcome

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
+import time
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import numpy as np
@@ -16,23 +16,26 @@ from spatio_research.fits import Fit
 from spatio_research.methods.kernelcraft import kernels, plugin
 from spatio_research.methods.kernelcraft.algorithm import (
     Candidate,
+    Outcome,
     Task,
     draw,
     success_rate,
+    tolerances,
     verify,
 )
+from spatio_research.methods.kernelcraft.sites import running_on
 from spatio_research.study.frames import FIRST_TEST_FRAME, frames
 from spatio_research.study.rows import Row, compare, first_against_rest
 from spatio_research.study.study import Study
 
-_FRAMES = 16
-# Each spoils the right output, y, as a careless kernel might.
+_FRAMES, _REPEATS = 9, 15
+# Each spoils the right output, y, as a careless kernel might. Their sizes follow y's precision.
 _FAULTS = (
     "torch.nn.functional.pad(y[..., : y.shape[-1] // 8 * 8], (0, y.shape[-1] % 8))",
-    "y.bfloat16().to(y.dtype)",
-    "y * 1.001",
+    "y.to({coarser}).to(y.dtype)",
+    "y * (1 + 10 * {relative})",
     "y.squeeze()",
-    "y.where(y.abs() > 1e-3, 0)",
+    "y.where(y.abs() > 10 * {relative}, 0)",
 )
 
 
@@ -53,24 +56,28 @@ def fit(
     firsts = {name: own.first_success for name, own in outcomes.items()}
     notes = {"winners": plugin.winners(outcomes), "tries": tries, "first_success": firsts}
     solved = success_rate([own.solved() for own in outcomes.values()])
-    return Fit(plugin.NAME, None, {}, {**notes, "shapes_solved": solved})
+    return Fit(plugin.NAME, None, {}, {**notes, "shapes_solved": solved, "open": study.is_open})
 
 
 def _planted(task: Task, fault: str) -> Candidate:
+    dtype = draw(task, task.shapes[-1], 0)[0].dtype
+    coarser = torch.bfloat16 if dtype.itemsize > 2 else torch.float8_e4m3fn
+    fault = fault.format(coarser=coarser, relative=tolerances(dtype)[1])
     source = (
         f"import torch\nfrom {kernels.__name__} import {task.name}\n"
-        f"def bind(*weights):\n    return lambda x: (lambda y: {fault})({task.name}(*weights)(x))"
+        f"def bind(*weights):\n    return lambda *x: (lambda y: {fault})({task.name}(*weights)(*x))"
     )
     return Candidate("planted", source)
 
 
 def _fails_a_unit_test(task: Task, candidate: Candidate) -> bool:
     """Run the usual check: ``assert_close`` with plain PyTorch, on a normal input of the main shape."""
-    given, *weights = draw(task, task.shapes[0], 0)
-    given = torch.randn(given.shape, generator=torch.Generator().manual_seed(0)).to(given)
+    tensors, noise = list(draw(task, task.shapes[0], 0)), torch.Generator().manual_seed(0)
+    for index, given in enumerate(tensors[: task.arity]):
+        tensors[index] = torch.randn(given.shape, generator=noise).to(given)
     try:
         torch.testing.assert_close(
-            candidate.load()(*weights)(given), task.baseline(*weights)(given)
+            task.call_of(candidate.load(), tensors)(), task.call_of(task.baseline, tensors)()
         )
     except AssertionError:
         return True
@@ -84,45 +91,62 @@ def faults_caught(tasks: Sequence[Task]) -> list[Row]:
     return compare("planted faults caught", ours, usual, "%", True)
 
 
+def race(task: Task, outcome: Outcome, repeats: int) -> dict[str, tuple[Candidate, np.ndarray]]:
+    """Return the kernel that each way of choosing takes, with its milliseconds when timed afresh.
+
+    The first that was tried must be plain PyTorch.
+    """
+    tensors = draw(task, task.shapes[0], 0)
+    running = [one.candidate for one in outcome.history if one.stage in ("correct", "compare")]
+    calls = {one.name: task.call_of(one.load(), tensors) for one in running}
+    heats = interleaved(calls, repeats)
+    chosen = {
+        "ours": plugin.winners({task.name: outcome}).get(task.name, running[0]),
+        "plain PyTorch": running[0],
+        "the fastest, unchecked": min(running, key=lambda one: np.median(heats[one.name])),
+    }
+    final = interleaved({one.name: calls[one.name] for one in chosen.values()}, repeats)
+    return {way: (one, final[one.name]) for way, one in chosen.items()}
+
+
+def _whole_looks(study: Study, forms: Mapping[str, Mapping[str, Candidate]]) -> list[Row]:
+    """Every form looks at each frame in turn, so that a busy machine slows them all alike."""
+    perceiver, unseen = study.perceiver, frames(study, FIRST_TEST_FRAME, study.count(_FRAMES))
+    times, errors = ({name: list[float]() for name in forms} for _ in range(2))
+    depths = {name: list[np.ndarray]() for name in forms}
+    for chosen in forms.values():  # a kernel's first call is slower
+        with running_on(perceiver.model, chosen):
+            perceiver.perceive(unseen[-1].image, unseen[-1].layout.camera)
+    for number, frame in enumerate(unseen):
+        # So is the first look at a frame, and they take turns to make it.
+        for name in np.roll(list(forms), number).tolist():
+            with running_on(perceiver.model, forms[name]):
+                started = time.perf_counter()
+                depth = perceiver.perceive(frame.image, frame.layout.camera).raw_depth
+                times[name].append(1000 * (time.perf_counter() - started))
+            depths[name].append(depth)
+            errors[name].append(np.nanmean(np.abs(depth / frame.depth - 1)))
+    plain = depths.pop("plain PyTorch")
+    changes = {
+        name: [1000 * np.abs(one - exact).mean() for one, exact in zip(own, plain, strict=True)]
+        for name, own in depths.items()
+    }
+    return [
+        *first_against_rest("whole look, median", times, "ms", False, np.median),
+        *first_against_rest("depth error", errors, "AbsRel", False),
+        *first_against_rest("mean change in depth", changes, "mm", False),
+    ]
+
+
 @torch.no_grad()
 @fast_products()
 def evaluate(study: Study) -> list[Row]:
-    model, repeats, rows, unchecked = study.perceiver.model, study.count(30), [], {}
+    model, rows = study.perceiver.model, []
     outcomes, tasks = plugin.search(model), plugin.tasks_of(model)
+    forms = {"ours": plugin.winners(outcomes), "plain PyTorch": {}, "the fastest, unchecked": {}}
     for task in tasks:
-        outcome, (given, *weights) = outcomes[task.name], draw(task, task.shapes[0], 0)
-        running = [one.candidate for one in outcome.history if one.stage in ("correct", "compare")]
-        times = interleaved(
-            {one.name: partial(one.load()(*weights), given) for one in running}, repeats
-        )
-        unchecked[task.name] = min(running, key=lambda one: np.median(times[one.name]))
-        ours, plain = (
-            times[(outcome.winner or outcome.history[0]).candidate.name],
-            times[running[0].name],
-        )
-        rows += compare(
-            f"{task.name}, median", ours, {"plain PyTorch": plain}, "ms", False, np.median
-        )
-    unseen = frames(FIRST_TEST_FRAME, study.count(_FRAMES))
-    forms = {
-        "ours": plugin.winners(outcomes),
-        "plain PyTorch": {},
-        "the fastest, unchecked": unchecked,
-    }
-    looks = [partial(model.look, frame.image, frame.layout.camera) for frame in unseen]
-    passes, depths = {name: list[float]() for name in forms}, {}
-    for _ in range(study.count(4)):
-        for name, chosen in forms.items():
-            with plugin.running_on(model, chosen):
-                passes[name] += interleaved({name: looks[0]}, 4)[name].tolist()
-    for name, chosen in forms.items():
-        with plugin.running_on(model, chosen):
-            depths[name] = np.array([look().depth for look in looks])
-    exact = depths.pop("plain PyTorch")
-    changes = {name: 1000 * np.abs(own - exact).max((1, 2)) for name, own in depths.items()}
-    return [
-        *rows,
-        *first_against_rest("whole pass, median", passes, "ms", False, np.median),
-        *first_against_rest("a frame's largest change in depth", changes, "mm", False),
-        *faults_caught(tasks),
-    ]
+        ways = race(task, outcomes[task.name], study.count(_REPEATS))
+        forms["the fastest, unchecked"][task.name] = ways.pop("the fastest, unchecked")[0]
+        times = {way: own for way, (_, own) in ways.items()}
+        rows += first_against_rest(f"{task.name}, median", times, "ms", False, np.median)
+    return [*_whole_looks(study, forms), *rows, *faults_caught(tasks)]
