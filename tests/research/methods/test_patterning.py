@@ -45,14 +45,13 @@ def test_patterning_weans_a_head_off_apparent_size():
     def things(count, unusual):
         size = np.where(rng.random(count) < unusual, rng.choice([-0.4, 0.4], count), 0)
         distance = rng.normal(0, 0.3, count)
-        return Things(
-            distance[:, None] + rng.normal(0, 0.15, (count, 2)), size - distance, size, distance
-        )
+        looks = distance[:, None] + rng.normal(0, 0.15, (count, 2))
+        return Things(np.arange(count), looks, size - distance, size, distance)
 
     problem = Problem(things(600, 0.08), things(300, 0.5), np.array([-0.2, 0.2]))
     ratios, fresh = problem.pattern()[0], things(500, 1)
     before, after = (
         np.abs(problem.errors(head, fresh)).mean()
-        for head in (problem.plain_head, problem.train(ratios))
+        for head in (problem.plain_head, problem.train(ratios[problem.groups]))
     )
     assert after < 0.95 * before

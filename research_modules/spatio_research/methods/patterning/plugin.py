@@ -1,4 +1,4 @@
-"""Weighing a training set against the shortcut of apparent size."""
+"""Weighing a training set against a shortcut: height from width, or distance from apparent size."""
 
 from __future__ import annotations
 
@@ -6,48 +6,75 @@ from pathlib import Path
 
 import numpy as np
 from spatio_perception.data.dataset import Dataset
+from spatio_perception.data.labels import FrameLabels
 from spatio_perception.model.heads.dpt import lens_of
-from spatio_perception.scene.features import cells_at
 from spatio_perception.training.sampling import FrameWeights
 from spatio_robot import SpatioError
 
-from spatio_research.common.training_sets import DATA, sights, weigh_frames
-from spatio_research.methods.patterning.shortcut import GROUPS, Problem, Things
+from spatio_research.common.training_sets import (
+    DATA,
+    Glance,
+    features_under,
+    glances,
+    shapes_of,
+    weigh_frames,
+)
+from spatio_research.methods.patterning.shortcut import DISTANCE, HEIGHT, Problem, Things
 from spatio_research.study.study import Study
 
-USUAL = (0.2, 0.8)  # the quantiles of size between which a thing is usual
+USUAL = (0.2, 0.8)  # the quantiles of the trait between which a thing is usual
+
+
+def _heights(frame: int, seen: Glance, labels: FrameLabels) -> Things | None:
+    shapes = shapes_of(labels)
+    if not shapes.forms:
+        return None
+    looks = features_under(seen.grids["geometry"], shapes.boxes)
+    return Things.of_heights(np.full(len(looks), frame), looks, shapes.widths, shapes.heights)
+
+
+def _distances(frame: int, seen: Glance, labels: FrameLabels) -> Things | None:
+    objects, depth, camera = labels.objects, labels.depth, labels.camera
+    if not (objects and camera and depth and depth.kind == "metric"):
+        return None
+    own = objects.visible & ~objects.large
+    points, apparent = (
+        np.tile(objects.centre[own], 2),
+        np.log(objects.extent[own, 0] / lens_of(camera)[1]),
+    )
+    distances = np.log(features_under(depth.values[..., None], points)[:, 0])
+    looks = features_under(seen.grids["vlm"], points)
+    things = Things(np.full(len(looks), frame), looks, apparent, apparent + distances, distances)
+    known = np.isfinite(things.trait)
+    return things.only(known) if known.any() else None
+
+
+def weigh(things: Things) -> tuple[Problem, np.ndarray, dict[str, float]]:
+    """Return a set's problem, how many times each group should count, and what that should do.
+
+    Every fifth frame is the probe.
+    """
+    probed = things.frame % 5 == 4
+    problem = Problem(things.only(~probed), things.only(probed), np.quantile(things.trait, USUAL))
+    return problem, *problem.pattern()
 
 
 def fit(study: Study, data: Path = DATA) -> FrameWeights:
-    """Every fifth frame is the probe."""
-    dataset, rows = Dataset(data), []
-    for frame, (sight, labels) in enumerate(sights(study.perceiver, dataset)):
-        objects, depth, camera = labels.objects, labels.depth, labels.camera
-        if objects and camera and depth and depth.kind == "metric":
-            own = objects.visible & ~objects.large
-            centres, apparent = (
-                objects.centre[own],
-                np.log(objects.extent[own, 0] / lens_of(camera)[1]),
-            )
-            columns, lines = (
-                (centres * depth.values.shape[::-1])
-                .clip(0, np.subtract(depth.values.shape[::-1], 1))
-                .astype(int)
-                .T
-            )
-            distances = np.log(depth.values[lines, columns])
-            looks = cells_at(sight.cells["vlm"].cpu().numpy(), centres)
-            found = zip(
-                [frame] * own.sum(), looks, apparent, apparent + distances, distances, strict=True
-            )
-            rows += [row for row in found if np.isfinite(row[3])]
-    if not rows:
+    """The shortcut is to height for an open-vocabulary model and a set with masks, and else to distance."""
+    dataset = Dataset(data)
+    has_shapes = study.is_open and dataset.manifest.masks
+    shortcut, measure = (HEIGHT, _heights) if has_shapes else (DISTANCE, _distances)
+    each = (measure(frame, *own) for frame, own in enumerate(glances(study.perceiver, dataset)))
+    found = [vars(things).values() for things in each if things]
+    if not found:
         raise SpatioError(
-            f"{data} has no small labelled objects with metric depth and a calibration."
+            f"{data} has no {'' if has_shapes else 'small '}labelled objects "
+            "with metric depth and a calibration."
         )
-    owners, *parts = map(np.array, zip(*rows, strict=True))
-    things, probed = Things(*parts), owners % 5 == 4
-    problem = Problem(things.only(~probed), things.only(probed), np.quantile(things.size, USUAL))
-    ratios, notes = problem.pattern()
-    groups = dict(zip(GROUPS, ratios.round(3).tolist(), strict=True))
-    return weigh_frames(dataset, owners, ratios[problem.group_of(things)], groups=groups, **notes)
+    things = Things(*map(np.concatenate, zip(*found, strict=True)))
+    problem, ratios, notes = weigh(things)
+    groups = dict(zip(shortcut.groups, ratios.round(3).tolist(), strict=True))
+    weights = ratios[problem.group_of(things)]
+    return weigh_frames(
+        dataset, things.frame, weights, target=shortcut.target, groups=groups, **notes
+    )

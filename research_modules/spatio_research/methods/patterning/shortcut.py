@@ -1,7 +1,7 @@
-"""The shortcut that ``patterning`` works against: reading a thing's distance from its apparent size.
+"""The shortcuts that ``patterning`` works against, each of which reads a target from one easy cue.
 
-A linear head on cached features stands in for the depth head. The shortcut fails on things of an
-unusual size, so their loss is to fall while the ordinary loss holds.
+A linear head on cached features stands in for the depth head. The shortcut fails on things with an
+unusual trait, so their loss is to fall while the ordinary loss holds.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,33 +19,59 @@ from torch import Tensor
 
 from spatio_research.methods.patterning.algorithm import Posterior, intervention, shifted
 
-GROUPS = tuple(
-    f"{size}, {place}" for size in ("small", "usual", "large") for place in ("near", "far")
-)
+GROUPS = 6  # three ranges of the trait, each in two of the target
 _COMPONENTS, _FEWEST, _DRAWS, _WANTED_FALL = 12, 30, 3000, 0.3
 _POSTERIOR = Posterior(coldness=300, localisation=1, step=1e-3)
 
 
+class Shortcut(NamedTuple):
+    """The words for a shortcut's target, for its trait, and for their ranges in rising order."""
+
+    target: str
+    trait: str
+    targets: tuple[str, str]
+    traits: tuple[str, str, str]
+
+    @property
+    def groups(self) -> list[str]:
+        return [f"{trait}, {target}" for trait in self.traits for target in self.targets]
+
+
+# A thing that looks large is taken to be near.
+DISTANCE = Shortcut("distance", "sizes", ("near", "far"), ("small", "usual", "large"))
+# The default model is told of the table, and predicts heights. A wide thing is taken to be high.
+HEIGHT = Shortcut("height", "shapes", ("low", "high"), ("flat", "usual", "tall"))
+
+
 @dataclass(frozen=True)
 class Things:
-    """Logs of metres, and of image widths."""
+    """A row for each object. The cue, the trait and the target are logarithms."""
 
-    looks: np.ndarray  # (N, channels) the frozen encoder's features
-    apparent_size: np.ndarray
-    size: np.ndarray
-    distance: np.ndarray
+    frame: np.ndarray
+    looks: np.ndarray  # (N, channels) a frozen encoder's features
+    cue: np.ndarray
+    trait: np.ndarray
+    target: np.ndarray
+
+    @classmethod
+    def of_heights(
+        cls, frame: np.ndarray, looks: np.ndarray, widths: np.ndarray, heights: np.ndarray
+    ) -> Things:
+        """Return the things for ``HEIGHT``, from (N,) apparent widths and true heights in metres."""
+        return cls(frame, looks, np.log(widths), np.log(heights / widths), np.log(heights))
 
     def only(self, chosen: np.ndarray) -> Things:
         return Things(*(column[chosen] for column in vars(self).values()))
 
 
 class Problem:
-    """``edges`` are the sizes between which a thing is usual."""
+    """``edges`` are the traits between which a thing is usual."""
 
     def __init__(self, training: Things, probe: Things, edges: np.ndarray) -> None:
-        if len(training.size) < _FEWEST or not self._is_unusual(probe, edges).any():
+        if len(training.trait) < _FEWEST or not self._is_unusual(probe, edges).any():
             raise SpatioError(
-                f"Patterning needs {_FEWEST} labelled objects with metric depth, and held-out ones of unusual sizes."
+                f"Patterning needs {_FEWEST} labelled objects with metric depth, "
+                "and held-out ones of unusual sizes or shapes."
             )
         self.training, self._probe, self._edges = training, probe, edges
         self._looks = PCA(min(_COMPONENTS, training.looks.shape[1]), svd_solver="full").fit(
@@ -52,38 +79,38 @@ class Problem:
         )
         self._white = PCA(whiten=True, svd_solver="full").fit(self._raw(training))
         self.groups = self.group_of(training)
-        self.shares = np.bincount(self.groups, minlength=len(GROUPS)) / len(self.groups)
+        self.shares = np.bincount(self.groups, minlength=GROUPS) / len(self.groups)
 
     @staticmethod
     def _is_unusual(things: Things, edges: np.ndarray) -> np.ndarray:
-        return np.digitize(things.size, edges) != 1
+        return np.digitize(things.trait, edges) != 1
 
     def group_of(self, things: Things) -> np.ndarray:
-        return 2 * np.digitize(things.size, self._edges) + (
-            things.distance > np.median(self.training.distance)
+        return 2 * np.digitize(things.trait, self._edges) + (
+            things.target > np.median(self.training.target)
         )
 
     def _raw(self, things: Things) -> np.ndarray:
-        return np.column_stack([things.apparent_size, self._looks.transform(things.looks)])
+        return np.column_stack([things.cue, self._looks.transform(things.looks)])
 
     def inputs(self, things: Things) -> np.ndarray:
         return np.column_stack(
-            [self._white.transform(self._raw(things)), np.ones(len(things.size))]
+            [self._white.transform(self._raw(things)), np.ones(len(things.trait))]
         )
 
-    def train(self, ratios: np.ndarray) -> np.ndarray:
-        """The head's weights, with each group counting so many times."""
-        root = np.sqrt(ratios[self.groups])
+    def train(self, counts: np.ndarray) -> np.ndarray:
+        """Return the head's weights, with each of the (N,) training things counting so many times."""
+        root = np.sqrt(counts)
         return np.linalg.lstsq(
-            root[:, None] * self.inputs(self.training), root * self.training.distance
+            root[:, None] * self.inputs(self.training), root * self.training.target
         )[0]
 
     def errors(self, head: np.ndarray, things: Things) -> np.ndarray:
-        return self.inputs(things) @ head - things.distance
+        return self.inputs(things) @ head - things.target
 
     @cached_property
     def plain_head(self) -> np.ndarray:
-        return self.train(np.ones(len(GROUPS)))
+        return self.train(np.ones(len(self.groups)))
 
     @property
     def unusual(self) -> Things:
@@ -97,7 +124,7 @@ class Problem:
             # In units of the noise, so that one step size suits any data.
             inputs, targets = (
                 torch.tensor(self.inputs(things)),
-                torch.tensor(things.distance / noise),
+                torch.tensor(things.target / noise),
             )
             return lambda heads: (heads @ inputs.T - targets).square().mean(-1) / 2
 
@@ -123,7 +150,7 @@ class Problem:
         wanted = np.array([-_WANTED_FALL * before, 0]) / spread
         shifts = intervention(response, wanted)
         shares, scale = shifted(self.shares[present], shifts)
-        ratios, expected = np.ones(len(GROUPS)), scale * response @ shifts
+        ratios, expected = np.ones(GROUPS), scale * response @ shifts
         ratios[present] = shares / self.shares[present]
         return ratios, {
             "learning_coefficient": coefficient,
