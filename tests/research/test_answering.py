@@ -1,5 +1,6 @@
 """Choosing a module changes how the model runs, or what it answers."""
 
+import copy
 import json
 from contextlib import closing
 from dataclasses import replace
@@ -8,10 +9,14 @@ import numpy as np
 import pytest
 import torch
 from spatio_perception import Perceiver, Visuals
-from spatio_research.common.probing import Probe
-from spatio_research.fits import Fit
+from spatio_perception.model.shipped import TABLETOP, TABLETOP_FINGERPRINT, choose_model
+from spatio_perception.slots import ANSWERING
+from spatio_research.common.probing import Probe, probe_of
+from spatio_research.fits import Fit, shipped_path
 from spatio_research.methods.continuation_modes.plugin import UNSURE
 from spatio_research.methods.fg_ttl.plugin import Learner
+from spatio_research.study.questions import mark, taught_answer
+from spatio_research.study.quizzes import everyday_quiz, point_quiz
 from spatio_robot import Plugins, SpatioError
 from spatio_sim.datasets.tabletop.generate import generate_tabletop
 from spatio_sim.demo import demo_episode
@@ -31,6 +36,96 @@ def ask(perceiver, image, *questions, longest=8):
     return perceiver.answerer("module").answer(Visuals([image]), questions, longest)
 
 
+@pytest.fixture
+def by_default(everyday):
+    """Gives the default weights' "auto" with one module, and that module."""
+
+    def plug_in(choice):
+        plugins, perceiver = Plugins(ANSWERING, modules=[choice]), copy.copy(everyday)
+        perceiver._wrappers, perceiver._adapters, perceiver._describers = [], [], []
+        (module,) = (one for slot in ANSWERING for one in plugins.all(slot))
+        assert module.note == "" and choose_model(None, plugins) is None
+        return perceiver.plug_in(plugins).answerer(), module
+
+    yield plug_in
+    everyday.model.adaptations.close()
+    everyday.model.alterations.clear()
+
+
+def test_only_what_was_made_with_the_old_weights_calls_for_them(tmp_path):
+    def chosen(choice):
+        return choose_model(None, Plugins(ANSWERING, modules=[choice]))
+
+    for name in ("deferred_routing", "depth_scaling"):
+        assert (chosen(name), chosen(f"{name}:fit={shipped_path(name, TABLETOP)}")) == (
+            None,
+            TABLETOP,
+        )
+    Fit("fg_ttl", TABLETOP_FINGERPRINT).save(state := tmp_path / "state")
+    assert (chosen("fg_ttl"), chosen(f"fg_ttl:state={state}")) == (None, TABLETOP)
+
+
+def test_the_taught_answers_get_full_marks_and_wrong_ones_none():
+    order, *lengths = point_quiz(0).questions
+    for question in (order, *lengths, *everyday_quiz(0).questions):
+        assert mark(taught_answer(question), question) > 0.7
+    wrong = [replace(one, truth=2 * one.truth) for one in lengths]
+    wrong.append(replace(order, truth="AB".replace(order.truth, "")))
+    for question, other in zip((*lengths, order), wrong, strict=True):
+        assert mark(taught_answer(other), question) == 0
+
+
+def test_a_probe_of_the_default_weights_answers_as_their_module_does(everyday):
+    asked = point_quiz(0)
+    texts, probe = [one.text for one in asked.questions[:2]], probe_of(everyday, asked.image)
+    said = [answer.text for answer in ask(everyday, asked.image, *texts, longest=12)]
+    assert [probe.text(probe.sample(text, 1, 12, None)[0]) for text in texts] == said
+    assert said[0].endswith("is nearer")
+
+
+@pytest.mark.thorough
+def test_the_default_router_has_the_scene_measure_with_the_calibration(by_default, image):
+    answerer, router = by_default("deferred_routing")
+    visuals = Visuals([image], cameras=[LAYOUT.camera])
+    far, described = answerer.answer(visuals, [FAR, "Describe the table."], 8)
+    assert (far.details["route"], far.details["scale"]) == ("scene", "calibration")
+    assert described.details["route"] != "scene" and "sent 1 of 2 questions to scene" in router.note
+
+
+def test_a_routers_fit_for_another_answer_module_is_refused(by_default, tmp_path):
+    fit = Fit.load("deferred_routing", None)
+    replace(fit, notes={**fit.notes, "answer_module": "another"}).save(tmp_path / "fit")
+    with pytest.raises(SpatioError, match="another answer module"):
+        by_default(f"deferred_routing:fit={tmp_path / 'fit'}")
+
+
+@pytest.mark.thorough
+def test_modes_are_those_of_the_question_as_auto_put_it_to_the_module(by_default, image):
+    answerer, modes = by_default("continuation_modes:samples=6,limit=0,beta=16")
+    visuals = Visuals([image]).with_points({"P": (100, 200), "Q": (250, 120)})
+    far, count = answerer.answer(visuals, ["How far is P from Q?", COUNT])
+    assert (far.text, count.text) == (UNSURE, "1") and "modes" not in count.details
+    assert all(mode["answer"].endswith("cm apart") for mode in far.details["modes"])
+    assert any(mode["attribution"]["top left"] for mode in far.details["modes"])
+    assert modes.note.endswith("withheld 1 of 2 answers")
+
+
+@pytest.mark.thorough
+def test_the_default_weights_learn_from_a_description(by_default, everyday, image):
+    answerer, learning = by_default("fg_ttl")
+    (answer,) = answerer.answer(Visuals([image]), ["Describe the picture in detail."], 24)
+    assert (answer.details["updates"], learning.note) == (1, "learnt from 1 of 1 answers")
+    assert everyday.fingerprint.endswith("+fg_ttl=1")
+
+
+def test_skipping_spares_the_answer_modules_layers(by_default, everyday):
+    layers = list(everyday.model.backbone.language_model.layers)
+    with pytest.raises(SpatioError, match="can skip 12"):
+        by_default("depth_scaling:skip=13")
+    assert by_default("depth_scaling:skip=12")[1].note == "skipped 12 of 30 layers"
+    assert list(everyday.model.backbone.language_model.layers) == [*layers[:17], layers[-1]]
+
+
 @pytest.mark.thorough
 def test_an_answer_with_many_modes_is_withheld(plugged, image):
     sure, unsure = ask(
@@ -44,7 +139,8 @@ def test_an_answer_with_many_modes_is_withheld(plugged, image):
 def test_a_question_is_deferred_at_a_low_price_and_stays_local_if_the_remote_fails(
     plugged, image, server, tmp_path
 ):
-    fit, colour = Fit.load("deferred_routing", None), "What colour is the bowl?"
+    fit = Fit.load("deferred_routing", shipped_path("deferred_routing", TABLETOP))
+    colour = "What colour is the bowl?"
     replace(fit, notes={"remotes": [server.address] * 2}).save(tmp_path / "fit")
     choice = f"deferred_routing:fit={tmp_path / 'fit'},price="
     (local,) = ask(plugged(router=choice + "1000"), image, colour)

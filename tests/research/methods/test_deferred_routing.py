@@ -37,3 +37,12 @@ def test_the_scorer_learns_where_a_remote_helps():
     gaps, held_out = np.sign(states[:, :1]), np.arange(300) >= 250
     scorer = routing.train_scorer(states, gaps, held_out, (16,), ranking=1, epochs=20, rate=1e-2)
     assert (np.sign(scorer.predict(states[held_out])) == gaps[held_out]).mean() > 0.9
+
+
+def test_a_third_of_the_calls_go_to_the_highest_scores_even_if_they_tie(rng):
+    assert np.flatnonzero(routing.highest(np.array([0, 5, 1, 4, 2, 3]), 1 / 3, rng)).tolist() == [
+        1,
+        3,
+    ]
+    tied = routing.highest(np.zeros(300), 1 / 3, rng)
+    assert tied.sum() == 100 and 30 < tied[:150].sum() < 70

@@ -2,6 +2,7 @@ import numpy as np
 import torch
 from pytest import approx
 from spatio_research.methods.fg_ttl import algorithm as fg_ttl
+from spatio_research.methods.fg_ttl.baselines import SELECTORS
 
 
 def test_the_positions_before_certainty_are_chosen_and_not_the_most_uncertain():
@@ -22,3 +23,13 @@ def test_no_gradient_flows_through_the_temperature():
     assert (loss.item(), *logits.grad.tolist()) == approx(
         (0.83163, -0.24016, 0.12008, 0.12008), abs=1e-5
     )
+
+
+def test_learning_lowers_the_entropy_at_the_chosen_positions_alone(rng):
+    logits = torch.randn(30, 5, requires_grad=True)
+    before = fg_ttl.entropy(logits.detach())
+    chosen = fg_ttl.select(before.double().numpy(), 4)[0]
+    assert fg_ttl.learn([logits], [(logits, 4)], 0.1, SELECTORS["no adaptation"]) == 0
+    assert fg_ttl.learn([logits], [(logits, 4)], 0.1) == 1
+    change = (fg_ttl.entropy(logits.detach()) - before).numpy()
+    assert np.flatnonzero(change).tolist() == chosen.tolist() and change[chosen].max() < 0

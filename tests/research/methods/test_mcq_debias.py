@@ -7,7 +7,8 @@ import pytest
 from pytest import approx
 from spatio_research.methods.mcq_debias import algorithm as mcq
 from spatio_research.methods.mcq_debias import evaluation
-from spatio_research.methods.mcq_debias.plugin import SentenceEncoder
+from spatio_research.methods.mcq_debias.paper import reproduce
+from spatio_research.methods.mcq_debias.plugin import MatchedAndDashed, SentenceEncoder
 
 ITEMS = mcq.nonsense_items(200, np.random.default_rng(0))
 
@@ -70,7 +71,29 @@ def test_the_evaluations_examples_expose_an_answerer_that_copies_their_letter():
         return [SimpleNamespace(text="".join(own[:1])) for own in letters]
 
     copied, unread = (
-        evaluation._record(SimpleNamespace(answer=answer), None, shots, 0)["letters"]
+        evaluation._record(SimpleNamespace(answer=answer), None, shots, False, 0)["letters"]
         for shots in (2, 0)
     )
     assert (copied, unread) == ([[0] * 4] * 2, [[-1] * 4] * 2)
+
+
+def test_an_everyday_table_has_its_right_options_on_it_and_the_absent_ones_off_it(rng):
+    layout, (nearest, _, presence) = evaluation._quiz(True, 0, rng)
+    ranges = {
+        item.name: np.linalg.norm(item.position - layout.camera.pose.translation)
+        for item in layout.items
+    }
+    assert nearest.options[nearest.answer] == min(ranges, key=ranges.get)
+    assert [option in ranges for option in presence.options] == [True, False, False, False]
+
+
+def test_the_note_counts_the_answers_that_named_an_option():
+    protocol = MatchedAndDashed()
+    assert protocol.note == ""
+    assert protocol.choose(["The answer is 3 m.", "About 2.9", "2 m"], ["2 m", "3 m"]) == 1
+    assert protocol.note == "read 3 answers without letters, of which 2 named an option"
+
+
+@pytest.mark.thorough
+def test_dashes_expose_less_of_a_learnt_bias_than_letters():
+    assert reproduce()["rows"][0]["verdict"] == "wins"

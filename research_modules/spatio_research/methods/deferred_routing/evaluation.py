@@ -121,6 +121,8 @@ def evaluate(study: Study, remotes: str = "+".join(REMOTES), ranking: Ranking = 
     scores["true gaps (oracle)"] = gaps
 
     def at(own: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+        # Lots settle ties, or a baseline whose scores are equal would leave its budget unspent.
+        own = own - 1e-7 * np.random.default_rng(0).random(own.shape)
         price = method.price_for_budget(own, requests.costs, share)
         return requests.outcome(method.decide(own, requests.costs, price))
 

@@ -1,4 +1,7 @@
-"""The layers' angles, and answers without the least turning layers, beside other ways to skip."""
+"""The layers' angles, and answers without the least turning layers, beside other ways to skip.
+
+An open-vocabulary model is asked about marked points, since that is where "auto" generates its answer.
+"""
 
 from __future__ import annotations
 
@@ -13,12 +16,19 @@ import torch
 from pydantic import Field
 from spatio_sim.benchmarks.records import Record
 
-from spatio_research.common.probing import Probe
+from spatio_research.common.probing import probe_of
+from spatio_research.common.remotes import stored_module
 from spatio_research.fits import Fit
 from spatio_research.methods.depth_scaling.algorithm import fit_law, step_angles, update_angles
 from spatio_research.methods.depth_scaling.plugin import NAME, SKIPPED, without_layers
 from spatio_research.study.plots import plot
-from spatio_research.study.questions import FIRST_UNSEEN, LONGEST_ANSWER, mark, quiz
+from spatio_research.study.questions import (
+    FIRST_UNSEEN,
+    longest_answer,
+    mark,
+    module_quiz,
+    taught_answer,
+)
 from spatio_research.study.rows import Row, compare, first_against_rest
 from spatio_research.study.study import Study
 
@@ -28,25 +38,26 @@ _PROFILED, _ASKED, _DEPTHS = 8, 16, 6
 @torch.no_grad()
 def _profile(study: Study, number: int) -> dict[str, np.ndarray]:
     """Mean angles by layer. The first token, which every model treats apart, is left out."""
-    (image, questions), model = quiz(number), study.perceiver.model
-    probe, layers, states = Probe(model, image), model.backbone.language_model.layers, []
-    ids = probe.prompt(questions[0].text)
+    asked, model = module_quiz(study.is_open, number), study.perceiver.model
+    has_module = not study.is_open or stored_module(study.perceiver) is not None
+    probe = probe_of(study.perceiver, asked.image, has_module)
+    ids, layers = probe.prompt(asked.questions[0].text), model.backbone.language_model.layers
+    states = []
     with ExitStack() as hooks:
         # Before each layer and before the final norm, so that the SV module's additions count.
         for layer in (*layers, model.backbone.language_model.norm):
             hooks.enter_context(
                 layer.register_forward_pre_hook(lambda _, given: states.append(given[0][0]))
             )
-        probe.run(ids)
+        side = hooks.enter_context(probe.attached(ids))
+        model.backbone.language_model(inputs_embeds=model.backbone.embed(ids, probe.encoded.tokens))
     stream, is_image = (
         torch.stack(states)[:, 1:].float().cpu().numpy(),
         (ids[1:] == model.backbone.image_token_id).cpu().numpy(),
     )
-    streams = {
-        "image tokens": stream[:, is_image],
-        "text tokens": stream[:, ~is_image],
-        "SV module": model.sv_states(probe.encoded)[0, 0].cpu().numpy(),
-    }
+    streams = {"image tokens": stream[:, is_image], "text tokens": stream[:, ~is_image]}
+    if side:
+        streams["SV module"] = torch.stack(side)[:, 0, 0].cpu().numpy()
     return {
         f"{name}, {what}": np.nanmean(angles(own), axis=1)
         for name, own in streams.items()
@@ -58,7 +69,10 @@ def fit(study: Study) -> Fit:
     profiles = [_profile(study, number) for number in range(study.count(_PROFILED))]
     means = {name: np.mean([own[name] for own in profiles], axis=0) for name in profiles[0]}
     steps = means["image tokens, step"] + means["text tokens, step"]
-    free = range(study.perceiver.model.config.layers_in_use, len(steps) - 1)
+    first = study.perceiver.model.config.layers_in_use
+    if stored := stored_module(study.perceiver):
+        first = max(first, stored.module.config.taps[-1] + 1)
+    free = range(first, len(steps) - 1)
     return Fit(
         NAME, study.model, means, {"least_turning_first": sorted(free, key=steps.__getitem__)}
     )
@@ -71,14 +85,15 @@ def _record(
     shallower: Sequence[Sequence[int]],
     number: int,
 ) -> Record:
-    (image, questions), model = quiz(FIRST_UNSEEN + number), study.perceiver.model
-    questions = [question for question in questions if question.topic != "colour"]
-    probe = Probe(model, image)
+    asked, model = module_quiz(study.is_open, FIRST_UNSEEN + number), study.perceiver.model
+    questions = [question for question in asked.questions if question.topic != "colour"]
+    probe, longest = probe_of(study.perceiver, asked.image), longest_answer(study.is_open)
+    truths = [(one.text, probe.answer_ids(taught_answer(one))) for one in questions]
     probe.prepare([question.text for question in questions])
 
     def loss(skipped: Sequence[int]) -> float:
         with without_layers(model, skipped):
-            replays = (probe.replay(one.text, probe.answer_ids(one.answer)) for one in questions)
+            replays = (probe.replay(*truth) for truth in truths)
             return -float(np.mean([float(replay.log_probabilities.mean()) for replay in replays]))
 
     results = {}
@@ -89,9 +104,7 @@ def _record(
             1000 * (time.process_time() - started) / len(questions),
         )
         with without_layers(model, skipped):
-            said = [
-                probe.text(probe.sample(one.text, 1, LONGEST_ANSWER, None)[0]) for one in questions
-            ]
+            said = [probe.text(probe.sample(one.text, 1, longest, None)[0]) for one in questions]
         results[name] = [np.mean(list(map(mark, said, questions))), mean_loss, milliseconds]
     return {"results": results, "losses": [loss(skipped) for skipped in shallower]}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
-from spatio_perception.detection.tabletop.model import TabletopModel
+from spatio_perception.model.spatiolm import SpatioLM
 from spatio_robot import SpatioError
 from torch import nn
 
@@ -25,7 +25,7 @@ def _install(language_model: Any, layers: nn.ModuleList) -> None:
 
 
 @contextmanager
-def without_layers(model: TabletopModel, skipped: Collection[int]) -> Iterator[None]:
+def without_layers(model: SpatioLM, skipped: Collection[int]) -> Iterator[None]:
     language_model = model.backbone.language_model
     whole = language_model.layers
     _install(
@@ -38,18 +38,22 @@ def without_layers(model: TabletopModel, skipped: Collection[int]) -> Iterator[N
 
 
 class LayerSkipping(Fitted):
-    """It never skips the last layer, or one that the heads or the reader depend on."""
+    """It never skips the last layer, or one that the heads, the reader or a module reads."""
 
     def __init__(
         self, skip: Annotated[int, Field(ge=1)] = SKIPPED, fit: Path | Fit | None = None
     ) -> None:
+        self._skip = skip
         super().__init__(NAME, fit)
-        order = self.fit.notes["least_turning_first"]
-        if skip > len(order):
-            raise SpatioError(f"{NAME} can skip {len(order)} of this model's layers, not {skip}.")
-        self._skipped = sorted(order[:skip])
 
-    def attach(self, model: TabletopModel, fingerprint: str) -> None:
+    def attach(self, model: SpatioLM, fingerprint: str) -> None:
         self.check(fingerprint)
-        model.adaptations.enter_context(without_layers(model, self._skipped))
-        model.alterations[NAME] = "/".join(map(str, self._skipped))
+        order = self.fit.notes["least_turning_first"]
+        if self._skip > len(order):
+            raise SpatioError(
+                f"{NAME} can skip {len(order)} of this model's layers, not {self._skip}."
+            )
+        skipped = sorted(order[: self._skip])
+        self.note = f"skipped {len(skipped)} of {len(model.backbone.language_model.layers)} layers"
+        model.adaptations.enter_context(without_layers(model, skipped))
+        model.alterations[NAME] = "/".join(map(str, skipped))

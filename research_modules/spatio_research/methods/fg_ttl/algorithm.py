@@ -6,13 +6,18 @@ are in nats, and the one at position t is that of token t + 1.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Sequence
+
 import numpy as np
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import softmax
 from torch import Tensor
 
 SHARE = 0.2  # of the valid positions that are learnt from
 _FLOOR = 1e-3
+# From the (L,) entropies and the prompt's length, to the positions to learn from and their weights.
+Selector = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
 
 
 def entropy(logits: Tensor) -> Tensor:
@@ -48,3 +53,28 @@ def select(
 def softened_entropy(logits: Tensor, alpha: float = 0.5) -> Tensor:
     """At a temperature that rises with the entropy, and that no gradient flows through."""
     return entropy(logits / (1 + alpha * entropy(logits).detach()[..., None]))
+
+
+@torch.enable_grad()
+def learn(
+    parameters: Sequence[Tensor],
+    sequences: Iterable[tuple[Tensor, int]],
+    rate: float,
+    selector: Selector = select,
+) -> int:
+    """Take a step for each sequence that has a position to learn from, and return how many.
+
+    A sequence is its (L, vocabulary) logits and its prompt's length. Compute each only when it is
+    asked for, so that it sees the steps before it.
+    """
+    optimiser, steps = torch.optim.AdamW(parameters, rate, weight_decay=0), 0
+    for logits, prompt_length in sequences:
+        entropies = entropy(logits.detach()).double().cpu().numpy()
+        positions, weights = selector(entropies, prompt_length)
+        if len(positions):
+            loss = softened_entropy(logits[positions]) @ logits.new_tensor(weights)
+            optimiser.zero_grad()
+            loss.backward(inputs=parameters)
+            optimiser.step()
+            steps += 1
+    return steps

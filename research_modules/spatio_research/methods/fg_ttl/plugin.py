@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
@@ -12,25 +12,26 @@ import torch
 from pydantic import Field
 from spatio_perception import Perceiver
 from spatio_perception.answering.answerer import Answer, Answerer, with_details
-from spatio_perception.detection.tabletop.model import TabletopModel
 from spatio_perception.model.low_rank import LowRank, projections
+from spatio_perception.model.shipped import TABLETOP_FINGERPRINT
+from spatio_perception.model.spatiolm import SpatioLM
+from torch import Tensor
 
-from spatio_research.common.probing import Probe
-from spatio_research.common.wrapping import Revised
+from spatio_research.common.probing import Probe, probe_of
+from spatio_research.common.wrapping import revising_generated
 from spatio_research.fits import Fit, weights_of
 from spatio_research.methods.fg_ttl import algorithm as method
 
 NAME = "fg_ttl"
 RATE = 1e-4
 Lesson = tuple[Probe, str, Sequence[int]]  # a picture, a question, and the model's own answer
-Selector = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
 
 
 class Learner:
     """An adapter on the layers that neither the heads nor the reader depend on."""
 
     def __init__(
-        self, model: TabletopModel, rate: float = RATE, select: Selector = method.select
+        self, model: SpatioLM, rate: float = RATE, select: method.Selector = method.select
     ) -> None:
         self._model, self._rate, self._select, self.updates = model, rate, select, 0
         blocks = model.backbone.language_model.layers[model.config.layers_in_use :]
@@ -41,19 +42,14 @@ class Learner:
 
     def learn(self, lessons: Sequence[Lesson]) -> None:
         """A step for each that has a position to learn from. The adapter must be attached."""
-        parameters = list(self.adapter.parameters())
-        optimiser = torch.optim.AdamW(parameters, self._rate, weight_decay=0)
-        for probe, question, answer in lessons:
-            with torch.enable_grad():
+
+        def sequences() -> Iterator[tuple[Tensor, int]]:
+            for probe, question, answer in lessons:
                 logits = probe.text_logits(question, answer)
-                entropies = method.entropy(logits.detach()).double().cpu().numpy()
-                positions, weights = self._select(entropies, len(logits) - len(answer))
-                if len(positions):
-                    loss = method.softened_entropy(logits[positions]) @ logits.new_tensor(weights)
-                    optimiser.zero_grad()
-                    loss.backward(inputs=parameters)
-                    optimiser.step()
-                    self.updates += 1
+                yield logits, len(logits) - len(answer)
+
+        parameters = list(self.adapter.parameters())
+        self.updates += method.learn(parameters, sequences(), self._rate, self._select)
 
     def restore(self, fit: Fit | None = None) -> None:
         """With none, to how it was before any lesson."""
@@ -79,6 +75,8 @@ class TestTimeLearning:
         # Read even to be reset, so that a file of another sort is never overwritten.
         stored = Fit.load(NAME, state) if state and state.exists() else None
         self._stored = None if reset else stored
+        self.open_vocabulary = not self._stored or self._stored.model != TABLETOP_FINGERPRINT
+        self.note = ""
         self._learner: Learner | None = None
         self._lessons: list[Lesson] = []
 
@@ -96,22 +94,27 @@ class TestTimeLearning:
         def revise(
             image: np.ndarray, questions: Sequence[str], answers: list[Answer], _: int
         ) -> list[Answer]:
-            probe_for = cache(partial(Probe, self._model, image))
+            probe_for = cache(partial(probe_of, perceiver, image))
             for question, answer in zip(questions, answers, strict=True):
                 probe = probe_for(answer.spatial)
                 self._lessons.append((probe, question, probe.answer_ids(answer.text)))
+            self.note = f"has gathered {len(self._lessons)} of {self._batch} answers to learn from"
             if len(self._lessons) >= self._batch:
+                before = learner.updates
                 learner.learn(self._lessons)
+                self.note = (
+                    f"learnt from {learner.updates - before} of {len(self._lessons)} answers"
+                )
                 self._lessons = []
                 self._announce(learner)
             return [with_details(answer, updates=learner.updates) for answer in answers]
 
-        return Revised(NAME, answerer, revise)
+        return revising_generated(NAME, answerer, revise)
 
     def reset(self) -> None:
         """The model answers as it first did, and its fits hold again."""
         if self._learner:
-            self._lessons = []
+            self._lessons, self.note = [], "forgot what it had learnt"
             self._learner.restore()
             self._announce(self._learner)
 

@@ -41,8 +41,11 @@ class SentenceEncoder:
 class MatchedAndDashed:
     """With ``vote`` it asks once for each cyclic order of the options, which cancels position bias."""
 
+    open_vocabulary = True
+
     def __init__(self, vote: bool = False, encoder: str = ENCODER) -> None:
         self._vote, self._embed = vote, SentenceEncoder(encoder)
+        self._rules, self.note = Counter[str](), ""
 
     def prompts(self, question: str, options: Sequence[str]) -> list[str]:
         check_options(options)
@@ -53,4 +56,7 @@ class MatchedAndDashed:
         # Seeded by the options, so that a resumed or a shared run makes the same guesses.
         match = Matcher(self._embed, np.random.default_rng(list("".join(options).encode())))
         votes = Counter(match(output, options) for output in outputs)
+        self._rules += match.rules
+        named, total = self._rules["exact"], self._rules.total()
+        self.note = f"read {total} answers without letters, of which {named} named an option"
         return max(votes, key=lambda row: (votes[row], options[row]))
