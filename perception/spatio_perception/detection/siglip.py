@@ -30,6 +30,7 @@ class Siglip:
         self._model = hub.load_frozen(SiglipModel, folder, dtype).to(device)
         pack(self._model.vision_model.encoder)
         pack(self._model.text_model.encoder)
+        self._model.vision_model.head.register_forward_pre_hook(_patches_first)
         self._tokenizer = hub.load_tokenizer(folder)
         self.scale = float(self._model.logit_scale.exp())  # logits for each unit of cosine
         self.width: int = self._model.config.vision_config.hidden_size
@@ -71,6 +72,11 @@ class Siglip:
                 )
             )
         return np.concatenate(embeddings)
+
+
+def _patches_first(_: object, inputs: tuple[Tensor, ...]) -> tuple[Tensor]:
+    """Lay the states out as the pooling head reads them. Otherwise it copies its weights for each patch."""
+    return (inputs[0].transpose(0, 1).contiguous().transpose(0, 1),)
 
 
 def _crop(picture: Image.Image, box: np.ndarray, side: int) -> np.ndarray:
