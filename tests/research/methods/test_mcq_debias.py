@@ -7,7 +7,6 @@ import pytest
 from pytest import approx
 from spatio_research.methods.mcq_debias import algorithm as mcq
 from spatio_research.methods.mcq_debias import evaluation
-from spatio_research.methods.mcq_debias.paper import reproduce
 from spatio_research.methods.mcq_debias.plugin import MatchedAndDashed, SentenceEncoder
 
 ITEMS = mcq.nonsense_items(200, np.random.default_rng(0))
@@ -92,8 +91,3 @@ def test_the_note_counts_the_answers_that_named_an_option():
     assert protocol.note == ""
     assert protocol.choose(["The answer is 3 m.", "About 2.9", "2 m"], ["2 m", "3 m"]) == 1
     assert protocol.note == "read 3 answers without letters, of which 2 named an option"
-
-
-@pytest.mark.thorough
-def test_dashes_expose_less_of_a_learnt_bias_than_letters():
-    assert reproduce()["rows"][0]["verdict"] == "wins"

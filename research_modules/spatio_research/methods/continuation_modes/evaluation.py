@@ -76,7 +76,9 @@ def _record(study: Study, number: int) -> Record:
 
 def evaluate(study: Study) -> list[Row]:
     records = study.records("answer-modes", study.count(_TABLES), partial(_record, study))
-    ours, meaning, strings, wrong, confidence = np.concatenate([own["rows"] for own in records]).T
+    # One mode has an entropy of zero but for rounding errors, which must not order the answers.
+    rows = np.concatenate([own["rows"] for own in records]).round(9)
+    ours, meaning, strings, wrong, confidence = rows.T
     groups = [record["seed"] for record in records for _ in record["rows"]]
     scores = {
         "ours": ours,

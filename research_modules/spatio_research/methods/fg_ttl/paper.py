@@ -26,8 +26,8 @@ CLAIM = (
 _BASE, _DIGITS = 5, 6
 _EQUALS, _NEXT, _START = _BASE, _BASE + 1, _BASE + 2
 _WORDS = torch.eye(_BASE + 3)
-_STEPS, _BATCH, _PROMPTS, _PROBLEMS, _TUNING = 500, 8, 64, 10, 3
-_BLEND = 0.17  # the deviation of another digit's weight. With 0.3, the model could only guess.
+_STEPS, _BATCH, _PROMPTS, _PROBLEMS, _TUNING = 1200, 8, 64, 10, 3
+_BLEND = 0.3  # the standard deviation of another digit's weight
 _RATES = (3e-4, 1e-3, 3e-3)
 _METHODS = ("ours", "all tokens", "no adaptation", "a random fifth")
 
