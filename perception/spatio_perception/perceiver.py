@@ -86,7 +86,7 @@ class Perceiver:
         self._by_default: tuple[str, str] | None = (
             None  # its device and dtype, if no model was named
         )
-        self._answer_module: StoredModule | None = None
+        self.answer_module: StoredModule | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -154,7 +154,7 @@ class Perceiver:
         )
         perceiver._by_default = (device, dtype) if model is None else None
         if perceiver.knows_any_name and (folder / ANSWER_CONFIG).is_file():
-            perceiver._answer_module = StoredModule(perceiver.model, folder)
+            perceiver.answer_module = StoredModule(perceiver.model, folder)
         return perceiver
 
     def stream(self, reuse: bool = True) -> Perceiver:
@@ -349,7 +349,7 @@ class Perceiver:
         from spatio_perception.answering.choice import answerer_for
 
         check_answerer(kind)
-        answerer = answerer_for(self, self.model, kind, camera, self._answer_module)
+        answerer = answerer_for(self, self.model, kind, camera, self.answer_module)
         for wrapper in self._wrappers:
             answerer = wrapper.wrap(answerer, self)
         return answerer

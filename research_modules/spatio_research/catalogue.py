@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from spatio_robot import PluginSpec
 
-_RECOMMENDED = ()  # those that beat what Spatio does without them
+# Each of these beats what Spatio does without it.
+_RECOMMENDED = ("class_similarity_conformal", "kernelcraft", "mamba_icl", "symmetric_ot")
 
 
 def _module(

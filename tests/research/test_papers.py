@@ -7,6 +7,7 @@ import pytest
 HOLDING = (
     *("class_similarity_conformal", "continuation_modes", "deferred_routing", "lora_mcl"),
     *("mamba_icl", "msrl", "nhsic_index", "patterning", "sos_games"),
+    *("depth_scaling", "mcq_debias"),
 )
 
 

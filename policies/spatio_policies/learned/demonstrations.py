@@ -21,14 +21,21 @@ from torch import Tensor
 from spatio_policies.learned.config import HeadConfig
 from spatio_policies.learned.head import Moment
 from spatio_policies.learned.loss import Lesson
-from spatio_policies.learned.observation import FOUND, Observation, scene_arrays, stack_glimpses
+from spatio_policies.learned.observation import (
+    FOUND,
+    NAMED,
+    Observation,
+    scene_arrays,
+    stack_glimpses,
+)
 from spatio_policies.recording.columns import ACTION, CAMERA, STATE, camera_from_vector
 
 _INSTANTS = 18  # drawn for each pair of pictures
 _HELD_OUT_EVERY = 20
 _FRAMES_IN_MEMORY = 4096
 _MAX_SENTENCES = 1000
-_GROUNDED = 0.8  # the share of the demonstrations in which the named object must be found
+# The share of the demonstrations in which the named object must be found, by whether names are open.
+_GROUNDED = {False: 0.9, True: 0.7}
 _LATEST_USE = 0.5  # seconds before an episode's end, after which a picture would come too late
 
 
@@ -80,6 +87,20 @@ class Demonstrations:
         cache = FileCache(folder, torch.device("cpu"))
         cache.fill(self._frames.tolist(), compute, ranks, "Encoding frames")
         self._arrays = lru_cache(_FRAMES_IN_MEMORY)(cache.everything)
+        things = torch.stack(
+            [self._arrays(start)["things"][:, :2] for start in self._starts.tolist()]
+        )
+        share = float(things[self._frames == self._starts, 0, FOUND].mean())
+        self._is_grounded = share > _GROUNDED[self._is_open]
+        if self._is_grounded and self._is_open:
+            # The policy declines where a name is not found, so such a demonstration would only mislead.
+            usable = (things[:, 0, FOUND] > 0) & (things[:, 1, FOUND] == things[:, 1, NAMED])
+            self.samples = Split(
+                *(
+                    rows[usable.numpy()[rows]]
+                    for rows in (self.samples.training, self.samples.held_out)
+                )
+            )
 
     def glimpses(self, frames: Tensor, features: str) -> Observation:
         return stack_glimpses(
@@ -93,8 +114,7 @@ class Demonstrations:
 
     def head_config(self, features: str, model: str) -> HeadConfig:
         dataset, sample = self._dataset, self.sample(features, 1)
-        found = [self._arrays(start)["things"][0, FOUND] for start in set(self._starts.tolist())]
-        grounded = bool(np.mean(found) > _GROUNDED)
+        grounded = self._is_grounded
         return HeadConfig.for_set(
             dataset.meta,
             features,

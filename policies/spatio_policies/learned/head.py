@@ -23,7 +23,7 @@ from spatio_policies.learned.observation import (
 )
 
 _SENTENCE, _CELL, _BLOCKS = 24, 48, 3
-_JITTER = 0.002
+_JITTER, _SIZE_NOISE = 0.002, 0.06
 _FAR, _NEAR = 0.1, 0.02  # metres: the scales at which an offset is shown
 
 
@@ -136,6 +136,11 @@ class ActionHead(nn.Module):
         """``patches`` is (B,): 1 where to use the patches and the words, and 0 for things alone."""
         glimpse = Observation(*(part.to(self.word_mean.device) for part in glimpse))
         things = glimpse.things
+        if self.training and self.config.open_vocabulary:
+            # A size's last digits would otherwise tell the demonstrations apart.
+            things = things.clone()
+            for columns in (SIZE, LENGTH, YAW, AXIS):
+                things[..., columns] *= 1 + _SIZE_NOISE * torch.randn_like(things[..., columns])
         used = things.new_full([len(things)], self.reads_patches) if patches is None else patches
         sentence = self.sentence(glimpse.words - self.word_mean)
         points = things.new_zeros(len(things), self.config.keypoints, 3)

@@ -16,8 +16,6 @@ from spatio_perception.model.speed import fast_products
 from spatio_robot import SpatioError
 from torch import Tensor, nn
 
-from spatio_research.common.remotes import stored_module
-
 
 class Replay(NamedTuple):
     """A question and a given answer, run through the model."""
@@ -178,7 +176,7 @@ def probe_of(perceiver: Perceiver, image: np.ndarray, spatial: bool = True) -> P
     """Return a probe that answers as the "module" answerer does, or without ``spatial`` as "base"."""
     if not (spatial and perceiver.knows_any_name):
         return Probe(perceiver.model, image, spatial)
-    if not (stored := stored_module(perceiver)):
+    if not (stored := perceiver.answer_module):
         raise SpatioError(
             "This checkpoint has had no language training, so it has no answer module."
         )

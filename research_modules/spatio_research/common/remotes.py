@@ -5,21 +5,15 @@ from __future__ import annotations
 from spatio_perception import Perceiver, load_answerer
 from spatio_perception.answering.answerer import Answerer
 from spatio_perception.answering.choice import answerer_for
-from spatio_perception.answering.module import StoredModule
 
 LARGE = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 REMOTES = ("scene", "large")
 OWN = ("scene", "auto")  # of the same model. They are asked a question as it was put.
 
 
-def stored_module(perceiver: Perceiver) -> StoredModule | None:
-    """Return an open-vocabulary model's answer module, if it has one."""
-    return perceiver._answer_module
-
-
 def plain_answerer(perceiver: Perceiver, kind: str) -> Answerer:
     """Return one of the model's own answerers, with no plug-in in front of it."""
-    return answerer_for(perceiver, perceiver.model, kind, stored=stored_module(perceiver))
+    return answerer_for(perceiver, perceiver.model, kind, stored=perceiver.answer_module)
 
 
 def load_remote(name: str, perceiver: Perceiver) -> Answerer:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -36,11 +37,13 @@ def measure_payoff(
     The baselines decline more of its episodes, until as few are attempted as with the modules.
     """
     check_settings(task, phrasing, "hard", library)
-    runs, models = {}, list[str | None]()
+    runs, models, adapters = {}, list[str | None](), ExitStack()
 
     def same_model(model: str | None) -> Perceiver:
         models.append(model)
-        return load(models[0])
+        perceiver = load(models[0])
+        adapters.enter_context(perceiver.model.adaptations)
+        return perceiver
 
     label = "-".join(text.partition(":")[0] for texts in chosen.values() for text in texts)
     for name, own in ((label, chosen), ("plain", {})):
@@ -48,6 +51,7 @@ def measure_payoff(
         bench_episodes(
             task, evaluated, seeds, out / name, phrasing, 0, "hard", ranks, library=library
         )
+        adapters.close()  # One may have changed the whole process.
         stored = read_records(out / name / "episodes.jsonl")
         runs[name] = [stored[seed] for seed in seeds]
     (attempted, success), (tried, worked) = (

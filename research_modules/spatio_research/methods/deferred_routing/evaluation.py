@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 from spatio_perception.scene.serialization import array_from_json
 
-from spatio_research.common.remotes import REMOTES, stored_module
+from spatio_research.common.remotes import REMOTES
 from spatio_research.fits import Fit, weights_of
 from spatio_research.methods.deferred_routing import algorithm as method
 from spatio_research.methods.deferred_routing.plugin import HIDDEN, NAME, PRICE
@@ -64,7 +64,7 @@ def fit(
         else requests.costs
     )
     scorer = requests.scorer(np.ones(len(requests.tables), bool))
-    stored = stored_module(study.perceiver)
+    stored = study.perceiver.answer_module
     notes = {"remotes": requests.remotes, "answer_module": stored and stored.fingerprint}
     return Fit(NAME, study.model, {"costs": prices, **weights_of(scorer)}, notes)
 

@@ -18,7 +18,7 @@ from spatio_perception.answering.spatial import AutoAnswerer
 from spatio_robot import SpatioError
 
 from spatio_research.common.probing import probe_of
-from spatio_research.common.remotes import OWN, load_remote, plain_answerer, stored_module
+from spatio_research.common.remotes import OWN, load_remote, plain_answerer
 from spatio_research.common.wrapping import Wrapped
 from spatio_research.fits import Fit, Fitted
 from spatio_research.methods.deferred_routing.algorithm import LOCAL, Scorer, decide
@@ -87,7 +87,7 @@ class Deferral(Fitted):
     def _check_model(self, perceiver: Perceiver) -> None:
         """An answer module can be trained anew without changing the model's fingerprint."""
         self.check(perceiver.fingerprint)
-        stored = stored_module(perceiver)
+        stored = perceiver.answer_module
         if stored and self.fit.notes.get("answer_module") != stored.fingerprint:
             raise SpatioError(
                 f"{NAME} was fitted for another answer module. "

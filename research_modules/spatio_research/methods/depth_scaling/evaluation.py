@@ -17,7 +17,6 @@ from pydantic import Field
 from spatio_sim.benchmarks.records import Record
 
 from spatio_research.common.probing import probe_of
-from spatio_research.common.remotes import stored_module
 from spatio_research.fits import Fit
 from spatio_research.methods.depth_scaling.algorithm import fit_law, step_angles, update_angles
 from spatio_research.methods.depth_scaling.plugin import NAME, SKIPPED, without_layers
@@ -39,7 +38,7 @@ _PROFILED, _ASKED, _DEPTHS = 8, 16, 6
 def _profile(study: Study, number: int) -> dict[str, np.ndarray]:
     """Mean angles by layer. The first token, which every model treats apart, is left out."""
     asked, model = module_quiz(study.is_open, number), study.perceiver.model
-    has_module = not study.is_open or stored_module(study.perceiver) is not None
+    has_module = not study.is_open or study.perceiver.answer_module is not None
     probe = probe_of(study.perceiver, asked.image, has_module)
     ids, layers = probe.prompt(asked.questions[0].text), model.backbone.language_model.layers
     states = []
@@ -70,7 +69,7 @@ def fit(study: Study) -> Fit:
     means = {name: np.mean([own[name] for own in profiles], axis=0) for name in profiles[0]}
     steps = means["image tokens, step"] + means["text tokens, step"]
     first = study.perceiver.model.config.layers_in_use
-    if stored := stored_module(study.perceiver):
+    if stored := study.perceiver.answer_module:
         first = max(first, stored.module.config.taps[-1] + 1)
     free = range(first, len(steps) - 1)
     return Fit(

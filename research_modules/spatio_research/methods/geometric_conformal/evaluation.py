@@ -14,11 +14,20 @@ from spatio_research.common.conformal import conformal_threshold
 from spatio_research.fits import Fit
 from spatio_research.methods.geometric_conformal import algorithm as geometry
 from spatio_research.methods.geometric_conformal import plugin
-from spatio_research.methods.geometric_conformal.photographs import photograph_rows
+from spatio_research.methods.geometric_conformal.photographs import scaled_errors
 from spatio_research.study.rows import Row, compare, first_against_rest, ratio
 from spatio_research.study.study import Study
+from spatio_research.study.tables import Table
 
-_ALPHA, _REFERENCE = 0.1, 1000
+_ALPHA, _REFERENCE, _FOLDS = 0.1, 1000, 5
+
+
+def _sightings(table: Table, is_open: bool) -> list[tuple[int, int]]:
+    """Return rows with their items. Of a thing that was split into masks, the largest stands for it."""
+    if not is_open:
+        return table.real
+    by_size = sorted(table.real, key=lambda pair: table.scene.objects[pair[0]].size.prod())
+    return [(row, item) for item, row in {item: row for row, item in by_size}.items()]
 
 
 class _Errors:
@@ -26,7 +35,9 @@ class _Errors:
 
     def __init__(self, study: Study, split: str) -> None:
         tables = study.tables(split)
-        self.rows = [(table, row, item) for table in tables for row, item in table.real]
+        self.rows = [
+            (table, row, item) for table in tables for row, item in _sightings(table, study.is_open)
+        ]
         self.things = [table.scene.objects[row] for table, row, _ in self.rows]
         self.axes = np.array(
             [
@@ -50,8 +61,11 @@ class _Errors:
         return plugin.expected_error(self.features, coefficients)[:, None]
 
 
-def fit(study: Study) -> Fit:
-    training, calibration = (_Errors(study, split) for split in ("training", "calibration"))
+def fit(
+    study: Study, on: Literal["calibration", "test"] = "calibration", frames: Path | None = None
+) -> Fit:
+    """It is calibrated ``on`` these tables, or else on ``frames``: photographs with a sensor's depth."""
+    training, calibration = (_Errors(study, split) for split in ("training", on))
     from sklearn.linear_model import QuantileRegressor
 
     # The tail is what the region has to hold, so the scale is fitted to a high quantile.
@@ -72,21 +86,32 @@ def fit(study: Study) -> Fit:
         "reference": np.random.default_rng(0).permutation(scaled @ whitener)[:_REFERENCE],
         "calibration": calibration.raw / calibration.sizes(scale) @ whitener,
     }
-    notes = {"tables": len(set(calibration.groups)), "open": study.is_open}
+    groups = calibration.groups
+    if frames:
+        arrays["calibration"], groups = scaled_errors(study, frames, arrays)
+    notes = {"tables": len(set(groups)), "open": study.is_open}
     return Fit(plugin.NAME, study.model, arrays, notes)
 
 
-def _recalibrated_row(fitted: Fit, test: _Errors, method: str, covered: np.ndarray) -> list[Row]:
-    """Each half of the test tables is judged by a threshold from the other half."""
-    arrays, again = fitted.arrays, np.zeros_like(covered)
-    white = test.raw / test.sizes(arrays["scale"]) @ arrays["whitener"]
-    scores = plugin.scorer(method, arrays["reference"]).score(white)
-    for own in (test.groups % 2 == half for half in (0, 1)):
-        again[own] = scores[own] <= conformal_threshold(
-            scores[~own], _ALPHA, len(set(test.groups[~own]))
+def _recalibrated(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return whether each score is covered, by a threshold from the groups of the other folds."""
+    covered = np.zeros(len(scores), bool)
+    for own in (groups % _FOLDS == fold for fold in range(_FOLDS)):
+        covered[own] = scores[own] <= conformal_threshold(
+            scores[~own], _ALPHA, len(set(groups[~own]))
         )
-    name = "coverage, calibrated on other test tables"
-    return compare(name, again, {"as fitted": covered}, "%", True, groups=test.groups)
+    return covered
+
+
+def _shifted_rows(
+    where: str, regions: plugin.Regions, errors: np.ndarray, groups: np.ndarray
+) -> list[Row]:
+    """Compare the fitted threshold with one that was calibrated on others of these scaled errors."""
+    scores = regions.scorer.score(errors)
+    again = {"calibrated on the others": _recalibrated(scores, groups)}
+    return compare(
+        f"coverage, {where}", scores <= regions.threshold, again, "%", True, groups=groups
+    )
 
 
 def evaluate(
@@ -156,9 +181,10 @@ def evaluate(
         np.median,
         test.groups,
     )
-    rows += _recalibrated_row(fitted, test, method, covered[method.upper()])
+    regions = plugin.Regions(method, _ALPHA, fitted)
+    rows += _shifted_rows("test tables", regions, test.raw / sizes @ whitener, test.groups)
     if frames:
-        rows += photograph_rows(study, fitted, method, frames)
+        rows += _shifted_rows("photographs", regions, *scaled_errors(study, frames, fitted.arrays))
     place = {(table.number, row): index for index, (table, row, _) in enumerate(test.rows)}
     tried = [
         (place[table.number, attempt.row], attempt.worked)

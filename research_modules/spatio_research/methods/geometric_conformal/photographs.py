@@ -1,7 +1,8 @@
-"""Whether the regions from a real RGB picture hold the centres that a depth sensor gives."""
+"""Errors of position in real RGB pictures, against the centres that a depth sensor gives."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import cv2
@@ -13,13 +14,10 @@ from spatio_robot import SpatioError, load_camera
 from spatio_sim.benchmarks.photo_lists import Photo, identity_of, read_photos
 from spatio_sim.benchmarks.records import Record
 
-from spatio_research.common.conformal import conformal_threshold
-from spatio_research.fits import Fit
 from spatio_research.methods.geometric_conformal import plugin
-from spatio_research.study.rows import Row, compare
 from spatio_research.study.study import Study
 
-_SAME_BOX, _FOLDS, _ALPHA = 0.5, 5, 0.1
+_SAME_BOX = 0.5
 
 
 def _record(study: Study, photo: Photo) -> Record:
@@ -52,7 +50,10 @@ def _record(study: Study, photo: Photo) -> Record:
     }
 
 
-def photograph_rows(study: Study, fitted: Fit, method: str, frames: Path) -> list[Row]:
+def scaled_errors(
+    study: Study, frames: Path, arrays: Mapping[str, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return (N, 3) errors, scaled and whitened by a fit's ``arrays``, and the photograph of each."""
     photos = [one for one in read_photos(frames) if one.camera and one.depth and one.objects]
     if not (photos and study.is_open):
         raise SpatioError(
@@ -66,15 +67,5 @@ def photograph_rows(study: Study, fitted: Fit, method: str, frames: Path) -> lis
     features, errors = (
         np.array([row for one in records for row in one[key]]) for key in ("features", "errors")
     )
-    arrays, regions = fitted.arrays, plugin.Regions(method, _ALPHA, fitted)  # type: ignore[arg-type]
-    white = errors / plugin.expected_error(features, arrays["scale"])[:, None] @ arrays["whitener"]
-    scores = regions.scorer.score(white)
-    again = np.zeros(len(scores), bool)
-    for own in (groups % _FOLDS == fold for fold in range(_FOLDS)):
-        again[own] = scores[own] <= conformal_threshold(
-            scores[~own], _ALPHA, len(set(groups[~own]))
-        )
-    others = {"calibrated on the other photographs": again}
-    return compare(
-        "coverage, photographs", scores <= regions.threshold, others, "%", True, groups=groups
-    )
+    sizes = plugin.expected_error(features, arrays["scale"])
+    return errors / sizes[:, None] @ arrays["whitener"], groups
