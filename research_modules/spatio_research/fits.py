@@ -120,7 +120,8 @@ class Fitted:
     def check(self, model: str) -> None:
         if self._is_shipped and self.fit.model not in (None, model):
             weights = TABLETOP if model == TABLETOP_FINGERPRINT else DEFAULT
-            if (path := shipped_path(self.fit.module, weights)).is_file():
-                self.fit = Fit.load(self.fit.module, path)
+            path = shipped_path(self.fit.module, weights)
+            if path.is_file() and (other := Fit.load(self.fit.module, path)).model == model:
+                self.fit = other
                 self.take_up()
         self.fit.check(model)

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from spatio_perception import Perceiver, load_image
 from spatio_perception.io.images import save_image
+from spatio_perception.scene.fusion import fuse
 from spatio_perception.scene.serialization import scene_from_json, scene_to_json
 from spatio_perception.scene.shortlists import Shortlist, with_shortlist
 from spatio_perception.slots import SEEING
 from spatio_policies import PolicyFactory
+from spatio_policies.executor.doubts import doubt_about
 from spatio_policies.grasping.presets import STANDARD
 from spatio_policies.grounding.goals import Goal
 from spatio_policies.motion.obstacles import padding_of
@@ -81,12 +83,35 @@ def test_a_shortlist_makes_the_arm_ask_and_the_answer_is_followed(scene):
     rows = tuple(row for row, one in enumerate(scene.objects) if not one.hollow)
     doubted = with_shortlist(scene, "the strawberry", Shortlist(rows, False))
     assert lift(doubted) == ("ambiguous", None)
+    assert lift(fuse([doubted, doubted])) == ("ambiguous", None)
+    assert lift(fuse([doubted, scene]))[1] == 0
     assert lift(doubted, Person())[1] == 1
     assert lift(with_shortlist(scene, "the strawberry", Shortlist((), True))) == ("ambiguous", None)
     absent = replace(scene, matches={"the strawberry": ()})
     assert not with_shortlist(absent, "the strawberry", Shortlist(rows, False)).best(
         "the strawberry"
     )
+
+
+@pytest.mark.parametrize(
+    "text", ["put the lemon next to the bowl", "lift the lemon nearest the bowl"]
+)
+def test_the_arm_does_not_go_by_a_thing_that_may_be_something_else(
+    text, everyday, image, kinematics
+):
+    seen = everyday.perceive(image, LAYOUT.camera, instruction=text).scene
+    plans = [
+        PolicyFactory().start(kinematics, None, text).preview_all(one, np.array(LAYOUT.joints))
+        for one in (seen, with_shortlist(seen, "the bowl", Shortlist((), True)))
+    ]
+    assert isinstance(plans[0], list) and plans[1].code in ("ambiguous", "absent")
+
+
+def test_a_destination_may_be_off_only_as_far_as_the_thing_would_still_land_in_it(scene):
+    thing, bowl = scene.best("the strawberry"), next(one for one in scene.objects if one.hollow)
+    for share, code in ((0.2, None), (0.5, "uncertain")):
+        doubtful = replace(bowl, region=bowl.position + np.array([[share * bowl.width, 0, 0]]))
+        assert getattr(doubt_about(Goal(thing, doubtful), scene, ()), "code", None) == code
 
 
 @pytest.mark.parametrize(("alpha", "is_ambiguous"), [(0.05, False), (0.0001, True)])
@@ -109,7 +134,8 @@ def test_sets_of_objects_cover_as_promised(base, rng):
 
     sets, test = NameSets("features", base).tuned(cases(500), 0.1, 500), cases(4000)
     covered = (sets.calibrated(cases(3000), 0.1, 3000)(test) & test.right).any(1)
-    assert covered.mean() == pytest.approx(0.9, abs=0.025)
+    # The likeliest is in the set even past the threshold, which for SAPS adds much.
+    assert 0.875 < covered.mean() < (0.99 if base == "saps" else 0.925)
 
 
 def test_the_index_declines_by_its_share_and_the_ranking_starts_as_usual(scene):
@@ -131,9 +157,10 @@ def test_a_log_goes_on_with_the_weights_that_it_was_begun_with(scene, shipped, i
     for name, seen in (("old.json", old), ("new.json", scene)):
         (risk,), goal = pilot(name).advisers.risks, Goal(seen.objects[0], None)
         for _ in range(20):
-            risk.objection(goal, seen)
             risk.observe(goal, seen, False, 0)
-        assert "chance" in pilot(name).advisers.risks[0].objection(goal, seen)
+        (again,) = pilot(name).advisers.risks
+        # It declines, and after eleven refusals it is willing to try once more.
+        assert [bool(again.objection(goal, seen)) for _ in range(12)] == [True] * 11 + [False]
     assert (pilot("old.json").choose_model(), pilot("new.json").choose_model()) == (
         "tabletop-0.2",
         None,
@@ -147,7 +174,8 @@ def test_the_recommended_modules_report_in_the_output_and_the_overlay(
     save_image(tmp_path / "table.png", image)
     save_camera(tmp_path / "camera.yaml", LAYOUT.camera)
     plan = "plan", "table.png", LIFT, "--camera", "camera.yaml"
-    plain, helped = command(*plan), command(*plan, "--modules", "recommended")
+    with everyday.model.adaptations:
+        plain, helped = command(*plan), command(*plan, "--modules", "recommended")
     listed = {row["name"] for row in command("modules", "list") if row["recommended"]}
     assert plain["modules"] == {} and set() < set(helped["modules"]) <= listed
     before, after = (load_image(tmp_path / one["overlay"]) for one in (plain, helped))

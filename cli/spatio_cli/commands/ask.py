@@ -114,4 +114,4 @@ def ask(
         for name, value in details_of(answer).items()
     ]
     result["modules"] = plugins.notes()
-    report(result, as_json, [*text.splitlines(), *details, *module_lines(result["modules"])])
+    report(result, as_json, [*text.splitlines(), *details, *module_lines(plugins.notes())])

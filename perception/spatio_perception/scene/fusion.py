@@ -17,6 +17,7 @@ from spatio_perception.scene.world import (
     BASE_FRAME,
     CUT_OFF,
     LOOK_ALIKE,
+    RIVAL,
     Scene,
     SceneObject,
     closest,
@@ -277,11 +278,15 @@ def _matches(
 ) -> tuple[SceneObject, ...]:
     found = []
     for thing, group in zip(objects, groups, strict=True):
-        said = next(filter(None, (one.match(name) for one in group)), None)
-        if said and thing.fits[name] >= 0.5:
+        views = [match for one in group if (match := one.match(name))]
+        # A module's doubt stands until some view of the thing rules it out.
+        is_rival = len(views) == len(group) and any(one.cues.get(RIVAL) for one in views)
+        if views and (is_rival or thing.fits[name] >= 0.5):
+            said, cues = views[0], {**thing.cues, RIVAL: 1.0} if is_rival else thing.cues
             words = {"kind": said.kind, "colour": said.colour, "misfits": said.misfits}
-            found.append(replace(thing, confidence=thing.fits[name], **words))  # type: ignore[arg-type]
-    return tuple(sorted(found, key=lambda one: -one.confidence))
+            found.append(replace(thing, confidence=thing.fits[name], cues=cues, **words))  # type: ignore[arg-type]
+    found.sort(key=lambda one: -one.confidence)
+    return tuple(found) if found and found[0].confidence >= 0.5 else ()
 
 
 def _unnamed(points: np.ndarray, objects: Sequence[SceneObject]) -> np.ndarray:

@@ -73,7 +73,8 @@ def select(
         unclear = next((one for one in anchors if one.unclear), None)
         if unclear and selector.relation not in (*_HOLDERS, "holding"):
             return unclear
-        groups, several = [anchor.things for anchor in anchors], referent.kind == "all"
+        groups = [tuple(one for one in anchor.things if not one.may_be_other) for anchor in anchors]
+        several = referent.kind == "all"
         narrowed = _narrowed(things, selector.relation, groups, several, scene, camera, bound)
         if not narrowed and selector.relation in ("on", "in_or_on") and not several:
             narrowed = _on_hidden(things, selector.anchors[0], scene)

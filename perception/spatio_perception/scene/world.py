@@ -70,6 +70,11 @@ class SceneObject:
         return f"{self.colour} {self.kind}".strip()
 
     @property
+    def may_be_other(self) -> bool:
+        """Whether a module thinks that this match may be nothing of the name at all."""
+        return bool(self.misfits and not self.candidates)
+
+    @property
     def top(self) -> float:
         return float(self.position[2] + self.height / 2)
 

@@ -31,7 +31,7 @@ def _measure(trial: Trial, planner: PathPlanner) -> list[list[float]]:
     ours, middle = course.first_clear(planner.propose(course)), time.process_time()
     plain, ended = course.planned_waypoints(), time.process_time()
     routes = ours, _widened(trial, plain, (middle - started) - (ended - middle)), plain
-    seconds = middle - started, max(middle - started, ended - middle), ended - middle
+    seconds = middle - started, np.nan, ended - middle
     return [
         [1000 * max(trial.true_clearance(route), 0), trial.succeeds(route), 1000 * took]
         for route, took in zip(routes, seconds, strict=True)
@@ -51,4 +51,5 @@ def clearance_rows(trials: Sequence[Trial], planner: PathPlanner) -> list[Row]:
         row
         for column, (name, unit, higher) in zip(values.T, measures, strict=True)
         for row in first_against_rest(name, dict(zip(names, column, strict=True)), unit, higher)
+        if row["baseline"] is not None  # The time that it is given is no measurement.
     ]

@@ -130,7 +130,9 @@ def point_quiz(number: int) -> Quiz:
         "point-range": 100 * float(ranges[0]),
         "point-distance": 100 * float(np.linalg.norm(pair[0, 2:] - pair[1, 2:])),
     }
-    marked = Visuals([image]).with_points({"A": pair[0, :2], "B": pair[1, :2]}).images[0]
+    marked = (
+        Visuals([image]).with_points(dict(zip("AB", pair[:, :2].tolist(), strict=True))).images[0]
+    )
     return Quiz(
         marked,
         [Question(topic, as_sentence(TEMPLATES[topic][0]), own) for topic, own in truths.items()],

@@ -65,10 +65,15 @@ def first_look_row(perceiver: Perceiver, pictures: int = _PICTURES) -> dict[str,
             for row, name in enumerate(names):
                 found = next(iter(seen.scene.matches.get(f"the {name}", ())), None)
                 right.append(
-                    [_is_on(one, layout, row) for one in (found and found.pixel, pixels[row])]
+                    [
+                        _is_on(one, layout, row)
+                        for one in (found.pixel if found else None, pixels[row])
+                    ]
                 )
     return {
-        **speed_row("first-look", *np.transpose(times).tolist(), "ms", owl_sam.NAME),
+        **speed_row(
+            "first-look", [own for own, _ in times], [own for _, own in times], "ms", owl_sam.NAME
+        ),
         **rate_of("right", [own for own, _ in right]),
         **rate_of("baseline_right", [own for _, own in right]),
         "objects": float(np.mean(counts)),

@@ -48,7 +48,10 @@ def _cameras(perceiver: Perceiver, count: int) -> Work:
         for one in cameras
     ]
     return lambda: fuse(
-        [eyes.perceive(*view, instruction=episode.instruction).scene for eyes, *view in views]
+        [
+            eyes.perceive(image, camera, instruction=episode.instruction).scene
+            for eyes, image, camera in views
+        ]
     )
 
 

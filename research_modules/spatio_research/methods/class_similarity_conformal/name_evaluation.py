@@ -87,7 +87,7 @@ def _photographed(study: Study, frames: Path) -> _Asked:
 
 
 def _fit(model: str, training: _Asked, calibration: _Asked) -> Fit:
-    arrays, counts = {}, {}
+    arrays, counts = dict[str, np.ndarray](), {}
     for split, asked in (("training", training), ("calibration", calibration)):
         counts[split] = len(set(asked.pictures.tolist()))
         arrays |= {

@@ -8,21 +8,23 @@ label flipped, and a noisy sign that its check was badly seen.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 import torch
 from scipy.special import expit
+from spatio_policies.grounding.goals import Goal
 from torch import Tensor
 
 from spatio_research.common.situations import situations
 from spatio_research.fits import Fit, weights_of
 from spatio_research.methods.mamba_icl.algorithm import GatedPredictor, Prompts, train_predictor
-from spatio_research.methods.mamba_icl.plugin import EXTRAS, MEMORY, NAME, to_inputs
+from spatio_research.methods.mamba_icl.plugin import EXTRAS, MEMORY, NAME, RecentAttempts, to_inputs
 from spatio_research.study.declining import declining_rows
-from spatio_research.study.rows import Row, first_against_rest
+from spatio_research.study.rows import Row, compare, first_against_rest, ratio
 from spatio_research.study.study import Study
+from spatio_research.study.tables import Attempt
 
 _CORRUPT_IN_TRAINING, _STEPS, _LOGS = 0.6, 2000, 1000
 _SIGN_NOISE, _FAULTY = 0.2, 0.5
@@ -117,6 +119,36 @@ def _recent_vote(prompts: Prompts) -> Tensor:
     return (weights * prompts.labels).sum(1) / weights.sum(1).clamp(min=1e-6)
 
 
+def _in_turn(fitted: Fit, attempts: Sequence[Attempt]) -> list[Row]:
+    """Offer the plug-in itself each attempt in turn. It learns only the results of those that it allows."""
+    plugin, tried = RecentAttempts(fit=fitted), np.zeros(len(attempts), bool)
+    for row, one in enumerate(attempts):
+        goal, scene = Goal(one.thing, None), one.table.scene
+        tried[row] = plugin.objection(goal, scene) is None
+        if tried[row]:
+            plugin.observe(goal, scene, one.worked, 0)
+    failed, tables = (
+        np.array([any(one.failures) for one in attempts]),
+        [one.table.number for one in attempts],
+    )
+    everything = np.ones_like(tried)
+    ours, plain = (np.column_stack([own & failed, own]) for own in (tried, everything))
+    return [
+        *compare(
+            "failures per attempt, as it runs",
+            ours,
+            {"attempting all": plain},
+            "%",
+            False,
+            ratio,
+            tables,
+        ),
+        *compare(
+            "attempted, as it runs", tried, {"attempting all": everything}, "%", True, groups=tables
+        ),
+    ]
+
+
 def evaluate(study: Study) -> list[Row]:
     logs = _Logs(study, "training")
     calibration, test = (_Logs(study, split, logs.scaling) for split in ("calibration", "test"))
@@ -129,7 +161,7 @@ def evaluate(study: Study) -> list[Row]:
     }
     real, draw = test.as_they_came(), partial(test.draw, _LOGS)
     risks = {name: -predict(real).numpy() for name, predict in list(predictors.items())[:-1]}
-    rows = declining_rows(test.attempts, risks)
+    rows = declining_rows(test.attempts, risks) + _in_turn(fit(study), test.attempts)
     for corrupt, placement in [
         *((share, "at random") for share in (0, 0.4, 0.8)),
         (0.4, "earliest"),

@@ -25,6 +25,7 @@ NAME = "mamba_icl"
 MEMORY = 20
 EXTRAS = 2  # inputs besides the measures
 _DOUBT_SIZE = 4.0
+_FEWEST = MEMORY // 2  # attempts, before which it objects to nothing
 
 
 class _Attempt(BaseModel):
@@ -98,23 +99,25 @@ class RecentAttempts(Fitted):
         return float(expit(arrays["logistic"] @ [output, 1]))
 
     def objection(self, goal: Goal, scene: Scene) -> str | None:
-        chance = self.chance(goal, scene)
-        self.note = (
-            "has no attempts to go on"
-            if chance is None
-            else f"gave the grasp a chance of {chance:.0%}"
-        )
-        if chance is None or chance >= self._least:
+        chance, count = self.chance(goal, scene), len(self._attempts)
+        if chance is None or count < _FEWEST:
+            self.note = f"has {count} of the {_FEWEST} attempts that it needs"
             return None
-        return (
-            f"By the last {len(self._attempts)} attempts, this grasp has a chance of {chance:.0%}."
-        )
+        self.note = f"gave the grasp a chance of {chance:.0%}"
+        if chance >= self._least:
+            return None
+        # A declined grasp brings no result, so it would otherwise decline for ever.
+        self._attempts.popleft()
+        self._save()
+        return f"By the last {count} attempts, this grasp has a chance of {chance:.0%}."
 
     def observe(self, goal: Goal, scene: Scene, worked: bool, doubt: float) -> None:
-        self._attempts.append(
-            _Attempt(
-                measures=self._measures(goal.object, scene).tolist(), worked=worked, doubt=doubt
-            )
-        )
+        self.check(scene.model)
+        self._check_log()
+        measures = self._measures(goal.object, scene).tolist()
+        self._attempts.append(_Attempt(measures=measures, worked=worked, doubt=doubt))
+        self._save()
+
+    def _save(self) -> None:
         if self._log:
             write_document(self._log, _Log(attempts=list(self._attempts)).model_dump())

@@ -8,7 +8,7 @@ differ from page to page. No bias is put in by any other means. A line of a prom
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -85,7 +85,7 @@ def reproduce(seed: Seed = 0) -> Reproduction:
         vectors = model.embedding(torch.tensor(np.array([_counts(text) for text in texts])))
         return torch.nn.functional.normalize(vectors).numpy()
 
-    protocols = {
+    protocols: dict[str, tuple[Callable[..., str], Callable[..., int | None]]] = {
         "ours": (method.dashed, method.Matcher(embed, rng)),
         "letters": (method.lettered, method.read_letter),
     }

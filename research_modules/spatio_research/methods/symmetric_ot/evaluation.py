@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -18,7 +18,7 @@ from spatio_robot import SO101
 from spatio_sim.benchmarks.timing import interleaved
 
 from spatio_research.methods.symmetric_ot.algorithm import assign, transport
-from spatio_research.study.rows import Row, compare, first_against_rest
+from spatio_research.study.rows import Row, first_against_rest
 from spatio_research.study.study import Study
 
 _PLACES = 250  # in each set of layouts, before their eight images
@@ -56,17 +56,28 @@ def evaluate(study: Study) -> list[Row]:
 
     turned = cdist(_images(study, "training"), _images(study, "test"), "sqeuclidean")
     parts = _images(study, "test") + np.random.default_rng(0).normal(0, 0.01, (turned.shape[1], 2))
-    bins = cdist(np.repeat(parts[:_BINS], -(-len(parts) // _BINS), axis=0), parts)
-    rows += _race(f"{len(parts)} alike objects into {_BINS} bins", bins)
-    return rows + _race(f"{len(turned)} points with eightfold symmetry", turned)
-
-
-def _race(name: str, costs: np.ndarray) -> list[Row]:
-    masses = [np.full(size, 1 / size) for size in costs.shape]
-    full = partial(ot.emd2, *masses, costs, numItermax=10**8)
-    times = interleaved({"ours": partial(transport, costs, *masses), "POT, unreduced": full}, 5)
-    ours, theirs = (round(cost, 9) for cost in (transport(costs, *masses).cost, full()))
+    by_bin = cdist(parts[:_BINS], parts)
+    by_place = np.repeat(by_bin, len(parts) // _BINS, axis=0)
     return [
-        *first_against_rest(f"time, {name}", times, "ms", False, np.median),
-        *compare(f"cost, {name}", [ours], {"POT, unreduced": [theirs]}, "", False),
+        *rows,
+        *_race(f"{len(turned)} points with eightfold symmetry", turned, {"POT": turned}),
+        *_race(
+            f"{len(parts)} objects into {_BINS} bins",
+            by_place,
+            {"POT": by_place, "POT, told of the bins": by_bin},
+        ),
+    ]
+
+
+def _race(name: str, costs: np.ndarray, for_pot: Mapping[str, np.ndarray]) -> list[Row]:
+    """Every row has the same mass, and so has every column."""
+    supply, demand = (np.full(size, 1 / size) for size in costs.shape)
+    ways: dict[str, Callable[[], float]] = {"ours": lambda: transport(costs, supply, demand).cost}
+    ways |= {
+        label: partial(ot.emd2, [], [], own, numItermax=10**8) for label, own in for_pot.items()
+    }
+    least = {label: [round(solve(), 9)] for label, solve in ways.items()}
+    return [
+        *first_against_rest(f"time, {name}", interleaved(ways, 5), "ms", False, np.median),
+        *first_against_rest(f"cost, {name}", least, "", False),
     ]
