@@ -163,7 +163,7 @@ def folder(tmp_path_factory):
     encode_video(folder / "a.mp4", pictures, (32, 32), 5)
     for name in ("example_arm.urdf", "example_arm.yaml"):
         shutil.copy(CONFIG / name, folder)
-    shutil.copy(fits.SHIPPED / "sos_games.safetensors", folder)
+    shutil.copy(fits.shipped_path("sos_games", "everyday"), folder)
     return folder
 
 
