@@ -44,7 +44,7 @@ MADE_BY = {
     "demonstrations": "data record --task lift --episodes 2 --camera-period 3",
 }
 FIXTURES = {"model": "tiny_model", "backbone": "tiny_backbone", "dino": "tiny_dino"}
-TIMINGS = ("episodes_per_minute", "minutes", "seconds")
+TIMINGS = ("per_minute", "minutes", "seconds")
 
 
 class Inputs(dict):
@@ -72,7 +72,7 @@ def content(path):
 
 
 def without_timings(entry):
-    return {key: value for key, value in entry.items() if key not in TIMINGS}
+    return {key: value for key, value in entry.items() if not key.endswith(TIMINGS)}
 
 
 def results(folder):

@@ -57,8 +57,8 @@ def _cameras(perceiver: Perceiver, count: int) -> Work:
 
 def _steps(perceiver: Perceiver, count: int) -> Work:
     """Planning every move of an instruction of so many steps."""
-    layout = demo_episode(None, None, "red cube, bowl, plate", 0).layout
-    pair = "put the red cube in the bowl", "put the red cube on the plate"
+    layout = demo_episode(None, None, "red cube, blue plate, yellow plate", 0).layout
+    pair = "put the red cube on the blue plate", "put the red cube on the yellow plate"
     text, kinematics = ", then ".join(pair * (count // 2)), Kinematics(SO101)
     scene = perceiver.perceive(_photograph(layout), layout.camera, instruction=text).scene
 
