@@ -90,7 +90,7 @@ def test_it_places_from_the_camera_and_declines_what_is_absent(model, request):
     pilot, perceiver = PolicyFactory.load("learned"), request.getfixturevalue(model)
     with closing(World(LAYOUT)) as world:
         eyes = CameraSource(perceiver, world.photograph, LAYOUT.camera, pilot.features)
-        assert roll_out(world, eyes, "lift the mug", pilot=pilot).outcome.code == "absent"
+        assert roll_out(world, eyes, "lift the scissors", pilot=pilot).outcome.code == "absent"
         rollout = roll_out(world, eyes, DEFAULT_INSTRUCTION, pilot=pilot)
         assert Task("place", 0, 2).achieved(world), rollout.outcome
     assert "following what it learnt" in {snapshot.activity for snapshot in rollout.snapshots}
