@@ -217,6 +217,8 @@ class Perceiver:
             scene = replace(scene, intent=intent_of(instruction, plan, unknown))
             if "words" in features:
                 arrays["words"] = self._words(instruction)
+        if OPEN in features:
+            arrays[OPEN] = np.array([self.knows_any_name], np.float32)
         notes = notes_of([*self._describers, *self._adapters])
         return replace(seen, scene=replace(scene, stamp=stamp, features=arrays, notes=notes))
 

@@ -67,6 +67,7 @@ def test_the_head_runs_on_while_a_picture_is_awaited_and_holds_when_it_is_too_ol
 
 def test_features_cross_to_another_process_and_missing_ones_are_refused(scene):
     sent = scene_from_json(json.loads(json.dumps(scene_to_json(scene))))
+    assert set(load_head(SHIPPED).config.asks_for) <= set(sent.features)
     for name, array in scene.features.items():
         np.testing.assert_array_equal(sent.features[name], array)
     with pytest.raises(SpatioError, match="lacks the words features"):

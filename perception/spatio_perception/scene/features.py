@@ -5,7 +5,7 @@ spatiolm   (cells, channels)   per patch: the heads' skip, the grounding feature
 vlm        (cells, channels)   per patch: the frozen encoder's own states, from a middle layer
 places     (cells, 3)          where each patch is; it comes with either of those
 words      (channels,)         the frozen language model's mean states over the instruction
-open       none                asks that the others come from the open-vocabulary weights
+open       (1,)                1 if the model takes any name. Asking keeps the default weights.
 =========  ==================  ==============================================================
 """
 
