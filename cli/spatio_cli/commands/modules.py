@@ -170,10 +170,7 @@ def _reproduce(text: str, as_json: bool) -> None:
     choice = Choice.parse(text)
     target = find_module(choice.name).paper
     if target is None:
-        raise SpatioError(
-            f"{choice.name} has no reproduction of its paper yet. "
-            "spatio modules list marks those that have one with --paper."
-        )
+        raise SpatioError(f"{choice.name} has no reproduction of its paper.")
     with working():
         result = {"name": choice.name, **choice.prepare(target)(), "choice": text}
     report(result, as_json, [f"The paper's claim: {result['claim']}", *_lines(result["rows"])])

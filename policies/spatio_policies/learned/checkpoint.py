@@ -12,6 +12,7 @@ from spatio_robot.utils.storage import write_document
 
 from spatio_policies.learned.config import HeadConfig
 from spatio_policies.learned.head import ActionHead
+from spatio_policies.learned.observation import WITH_THINGS
 
 SHIPPED = Path(__file__).parents[1] / "weights"
 CONFIG_FILE, WEIGHTS_FILE = "policy.json", "policy.safetensors"
@@ -44,7 +45,7 @@ def head_identity(folder: Path) -> str:
 def pair_with(head: ActionHead, model: str) -> None:
     """Patch features differ from one set of weights to the next, while grounded things do not."""
     config = head.config
-    if config.features in ("spatiolm", "positions") and config.grounded:
+    if config.features in WITH_THINGS and config.grounded:
         head.reads_patches = config.model == model
     elif config.model != model:
         raise SpatioError(

@@ -16,7 +16,7 @@ from torch import Tensor
 NAMED, FOUND, POSITION, SIZE, HOLLOW, YAW = 0, 1, slice(2, 5), slice(5, 7), 7, slice(8, 10)
 # Only an open-vocabulary head gets these. AXIS is of twice the yaw, and is 0 for a square thing.
 LENGTH, AXIS = 10, slice(11, 13)
-_WITH_THINGS = ("spatiolm", "positions")
+WITH_THINGS = ("spatiolm", "positions")  # the variants that are given the named things
 
 
 def thing_width(open_vocabulary: bool) -> int:
@@ -64,7 +64,7 @@ def stack_glimpses(
 
     columns = thing_width(open_vocabulary)
     things = torch.stack([frame["things"][:, :columns].float() for frame in frames])
-    words, things = stacked("words"), things * (features in _WITH_THINGS)
+    words, things = stacked("words"), things * (features in WITH_THINGS)
     if features not in CELL_FEATURES:
         return Observation(words[:, :0, None], words[:, :0, None], things, words)
     return Observation(stacked(features), stacked("places"), things, words)

@@ -21,8 +21,8 @@ from spatio_research.common.situations import situations
 from spatio_research.fits import Fit, weights_of
 from spatio_research.methods.mamba_icl.algorithm import GatedPredictor, Prompts, train_predictor
 from spatio_research.methods.mamba_icl.plugin import EXTRAS, MEMORY, NAME, RecentAttempts, to_inputs
-from spatio_research.study.declining import declining_rows
-from spatio_research.study.rows import Row, compare, first_against_rest, ratio
+from spatio_research.study.declining import declining_rows, failure_rows
+from spatio_research.study.rows import Row, compare, first_against_rest
 from spatio_research.study.study import Study
 from spatio_research.study.tables import Attempt
 
@@ -101,8 +101,11 @@ def _logistic(predict: Callable[[Prompts], Tensor], logs: _Logs) -> np.ndarray:
 
 def fit(study: Study) -> Fit:
     logs = _Logs(study, "training")
-    model, (mean, scale) = _trained(study, logs, True), logs.scaling
-    logistic = _logistic(model, _Logs(study, "calibration", logs.scaling))
+    return _fit_of(study, _trained(study, logs, True), logs.scaling)
+
+
+def _fit_of(study: Study, model: GatedPredictor, scaling: tuple[np.ndarray, np.ndarray]) -> Fit:
+    (mean, scale), logistic = scaling, _logistic(model, _Logs(study, "calibration", scaling))
     arrays = {"mean": mean, "scale": scale, "logistic": logistic, **weights_of(model)}
     return Fit(NAME, study.model, arrays, {"open": study.is_open})
 
@@ -127,22 +130,9 @@ def _in_turn(fitted: Fit, attempts: Sequence[Attempt]) -> list[Row]:
         tried[row] = plugin.objection(goal, scene) is None
         if tried[row]:
             plugin.observe(goal, scene, one.worked, 0)
-    failed, tables = (
-        np.array([any(one.failures) for one in attempts]),
-        [one.table.number for one in attempts],
-    )
-    everything = np.ones_like(tried)
-    ours, plain = (np.column_stack([own & failed, own]) for own in (tried, everything))
+    everything, tables = np.ones_like(tried), [one.table.number for one in attempts]
     return [
-        *compare(
-            "failures per attempt, as it runs",
-            ours,
-            {"attempting all": plain},
-            "%",
-            False,
-            ratio,
-            tables,
-        ),
+        *failure_rows("failures per attempt, as it runs", attempts, {"ours": tried}),
         *compare(
             "attempted, as it runs", tried, {"attempting all": everything}, "%", True, groups=tables
         ),
@@ -152,8 +142,9 @@ def _in_turn(fitted: Fit, attempts: Sequence[Attempt]) -> list[Row]:
 def evaluate(study: Study) -> list[Row]:
     logs = _Logs(study, "training")
     calibration, test = (_Logs(study, split, logs.scaling) for split in ("calibration", "test"))
+    ours = _trained(study, logs, True)
     predictors: dict[str, Callable[[Prompts], Tensor]] = {
-        "ours": _trained(study, logs, True),
+        "ours": ours,
         "linear attention": _trained(study, logs, False),
         "nearest-neighbour vote": _nearest_vote,
         "threshold, then recent vote": _recent_vote,
@@ -161,7 +152,9 @@ def evaluate(study: Study) -> list[Row]:
     }
     real, draw = test.as_they_came(), partial(test.draw, _LOGS)
     risks = {name: -predict(real).numpy() for name, predict in list(predictors.items())[:-1]}
-    rows = declining_rows(test.attempts, risks) + _in_turn(fit(study), test.attempts)
+    rows = declining_rows(test.attempts, risks) + _in_turn(
+        _fit_of(study, ours, logs.scaling), test.attempts
+    )
     for corrupt, placement in [
         *((share, "at random") for share in (0, 0.4, 0.8)),
         (0.4, "earliest"),
